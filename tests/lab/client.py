@@ -1,0 +1,138 @@
+"""A small blocking client for the lab's API server, which shares no code with the exporter."""
+
+import http.client
+import json
+import ssl
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
+
+CLUSTER_SCOPED = {
+    "Node": "v1",
+    "Namespace": "v1",
+    "PersistentVolume": "v1",
+    "StorageClass": "storage.k8s.io/v1",
+    "PriorityClass": "scheduling.k8s.io/v1",
+    "ClusterRole": "rbac.authorization.k8s.io/v1",
+    "ClusterRoleBinding": "rbac.authorization.k8s.io/v1",
+    "CustomResourceDefinition": "apiextensions.k8s.io/v1",
+}
+NAMESPACED = {
+    "CronJob": "batch/v1",
+    "Job": "batch/v1",
+    "Deployment": "apps/v1",
+    "ReplicaSet": "apps/v1",
+    "StatefulSet": "apps/v1",
+    "DaemonSet": "apps/v1",
+    "Role": "rbac.authorization.k8s.io/v1",
+    "RoleBinding": "rbac.authorization.k8s.io/v1",
+    "ResourceClaim": "resource.k8s.io/v1",
+}
+
+
+class ApiError(Exception):
+    def __init__(self, status, body):
+        super().__init__(f"{status}: {body[:1000]}")
+        self.status = status
+
+
+def api_version(kind):
+    return CLUSTER_SCOPED.get(kind) or NAMESPACED.get(kind, "v1")
+
+
+class Client:
+    """Works in one namespace. Objects need only a kind, a name and their content."""
+
+    def __init__(self, port, ca_file, token, namespace="default"):
+        self._port, self._ca_file, self._token, self.namespace = port, ca_file, token, namespace
+        self._tls = ssl.create_default_context(cafile=ca_file)
+        self._local = threading.local()
+
+    def within(self, namespace):
+        """A client for that namespace, which is created if need be."""
+        if not self.exists("Namespace", namespace):
+            self.create({"kind": "Namespace", "metadata": {"name": namespace}})
+        return Client(self._port, self._ca_file, self._token, namespace)
+
+    def request(self, method, path, body=None, content_type="application/json"):
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
+        for last_try in (False, True):  # A kept connection is dead after the API server restarts.
+            if not getattr(self._local, "connection", None):
+                self._local.connection = http.client.HTTPSConnection(
+                    "127.0.0.1", self._port, context=self._tls, timeout=120
+                )
+            try:
+                self._local.connection.request(method, path, body and json.dumps(body), headers)
+                reply = self._local.connection.getresponse()
+                text = reply.read().decode()
+                break
+            except (OSError, http.client.HTTPException):
+                self._local.connection.close()
+                self._local.connection = None
+                if last_try:
+                    raise
+        if reply.status >= 300:
+            raise ApiError(reply.status, text)
+        return json.loads(text) if text.startswith("{") else text
+
+    def path(self, kind, name="", everywhere=False):
+        version = api_version(kind)
+        root = "/api/v1" if version == "v1" else f"/apis/{version}"
+        scope = "" if everywhere or kind in CLUSTER_SCOPED else f"/namespaces/{self.namespace}"
+        plural = kind.lower() + ("es" if kind.endswith("s") else "s")
+        return f"{root}{scope}/{plural}/{name}".rstrip("/")
+
+    def create(self, *objects):
+        for item in objects:
+            body = {"apiVersion": api_version(item["kind"]), **item}
+            created = self.request("POST", self.path(item["kind"]), body)
+        return created
+
+    def create_many(self, objects):
+        with ThreadPoolExecutor(6) as pool:
+            return list(pool.map(lambda item: self.create(item)["metadata"]["uid"], objects))
+
+    def get(self, kind, name):
+        return self.request("GET", self.path(kind, name))
+
+    def exists(self, kind, name):
+        try:
+            return bool(self.get(kind, name))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return False
+
+    def list(self, kind, everywhere=False, **query):
+        return self.request("GET", f"{self.path(kind, everywhere=everywhere)}?{urlencode(query)}")["items"]
+
+    def patch(self, kind, name, change):
+        return self.request("PATCH", self.path(kind, name), change, "application/merge-patch+json")
+
+    def set_status(self, kind, name, **status):
+        return self.patch(kind, f"{name}/status", {"status": status})
+
+    def delete(self, kind, name=""):
+        """Deletes one object, or all of the kind. No kubelet would finish a graceful deletion."""
+        options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
+        self.request("DELETE", self.path(kind, name), options)
+
+    def pending_pods(self):
+        pods = self.list("Pod", everywhere=True, fieldSelector="status.phase=Pending")
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def verdict(self, name):
+        """The scheduler's message about a pod that it could not place."""
+        conditions = self.get("Pod", name)["status"].get("conditions", [])
+        return next((c.get("message") for c in conditions if c["type"] == "PodScheduled"), None)
+
+    def node_of(self, name):
+        return self.get("Pod", name)["spec"].get("nodeName")
+
+    def run(self, pod):
+        """Creates a pod that names its node, and starts it as a kubelet would."""
+        self.set_status("Pod", self.create(pod)["metadata"]["name"], phase="Running")
+
+    def run_bound_pods(self):
+        for pod in self.list("Pod", fieldSelector="status.phase=Pending,spec.nodeName!="):
+            self.set_status("Pod", pod["metadata"]["name"], phase="Running")

@@ -1,0 +1,168 @@
+"""etcd, kube-apiserver, kube-scheduler and kube-controller-manager, on loopback."""
+
+import http.client
+import json
+import secrets
+import subprocess
+import tempfile
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import trustme
+
+from tests.lab import programs
+from tests.lab.client import ApiError, Client
+from tests.lab.processes import Process, free_port, wait_for
+
+# Owners come before what they own, or they would create it again.
+NAMESPACED_KINDS = (
+    *("CronJob", "Job", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"),
+    *("Pod", "PersistentVolumeClaim", "ResourceQuota", "LimitRange", "Event"),
+)
+
+
+class ControlPlane:
+    def __init__(self, stack, minor, api_flags):
+        self._stack = stack
+        self._bin = programs.kubernetes(minor)
+        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pending-pods-lab-")))
+        self.port, self._etcd_url = free_port(), f"http://127.0.0.1:{free_port()}"
+        self.ca_file, self.key_file = self.folder / "ca.crt", self.folder / "server.pem"
+        self._token = secrets.token_hex(16)
+        self._write_credentials()
+        self.kubeconfig = self.write_kubeconfig("admin")
+        self.client = Client(self.port, self.ca_file, self._token)
+        self._start_etcd()
+        self._start_api_server(api_flags)
+
+    def write_kubeconfig(self, name, *, port=None, namespace=None, **user):
+        cluster = {
+            "server": f"https://127.0.0.1:{port or self.port}",
+            "certificate-authority": str(self.ca_file),
+        }
+        context = {"cluster": "lab", "user": "lab", **({"namespace": namespace} if namespace else {})}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "lab",
+            "clusters": [{"name": "lab", "cluster": cluster}],
+            "users": [{"name": "lab", "user": user or {"token": self._token}}],
+            "contexts": [{"name": "lab", "context": context}],
+        }
+        path = self.folder / f"{name}.kubeconfig"
+        path.write_text(json.dumps(config))
+        return path
+
+    def token_of(self, namespace, service_account):
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{service_account}/token"
+        return self.client.request("POST", path, {"spec": {}})["status"]["token"]
+
+    def start_scheduler(self):
+        self.scheduler = self._start_controller("kube-scheduler")
+
+    def start_controller_manager(self):
+        # With no kubelets, the node lifecycle controller would taint every node unreachable.
+        flags = ["--controllers=*,-nodelifecycle", "--pvclaimbinder-sync-period=1s"]
+        flags += [f"--flex-volume-plugin-dir={self.folder}/flex"]
+        self.controller_manager = self._start_controller("kube-controller-manager", *flags)
+        self.controller_manager.wait_until(lambda: self.client.exists("ServiceAccount", "default"))
+
+    def wait_for_api_server(self):
+        def ready():
+            with suppress(OSError, ApiError, http.client.HTTPException):
+                return self.client.request("GET", "/readyz") and self.client.exists("Namespace", "default")
+
+        self.api_server.wait_until(ready)
+
+    def compact_etcd(self):
+        """Drops all history, as the API server does every five minutes."""
+        etcdctl = [programs.etcd() / "etcdctl", "--endpoints", self._etcd_url]
+        reply = subprocess.check_output([*etcdctl, "put", "/lab/tick", "1", "-w", "json"])
+        subprocess.check_output([*etcdctl, "compact", str(json.loads(reply)["header"]["revision"])])
+
+    def clear(self):
+        """Removes every workload, volume and node."""
+
+        def sweep():
+            found = False
+            for kind in NAMESPACED_KINDS:
+                for namespace in {o["metadata"]["namespace"] for o in self.client.list(kind, True)}:
+                    self.client.within(namespace).delete(kind)
+                    found = found or kind != "Event"
+            for kind in ("PersistentVolume", "StorageClass", "Node"):
+                if self.client.list(kind):
+                    self.client.delete(kind)
+                    found = True
+            return not found
+
+        wait_for(sweep, what="an empty cluster")
+
+    def _write_credentials(self):
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(self.ca_file)
+        certificate = authority.issue_cert("127.0.0.1")
+        certificate.private_key_and_cert_chain_pem.write_to_path(self.key_file)
+        certificate.private_key_pem.write_to_path(self.folder / "signing.key")
+        (self.folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+
+    def _start(self, program, *flags):
+        return self._stack.enter_context(Process([program, *flags], self.folder / f"{program.name}.log"))
+
+    def _start_etcd(self):
+        peer = f"http://127.0.0.1:{free_port()}"
+        self._start(
+            programs.etcd() / "etcd",
+            f"--data-dir={self.folder}/etcd",
+            f"--listen-client-urls={self._etcd_url}",
+            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-peer-urls={peer}",
+            f"--initial-advertise-peer-urls={peer}",
+            f"--initial-cluster=default={peer}",
+            f"--quota-backend-bytes={8 << 30}",
+            "--unsafe-no-fsync",
+        )
+
+    def _start_api_server(self, flags):
+        self.api_server = self._start(
+            self._bin / "kube-apiserver",
+            f"--etcd-servers={self._etcd_url}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            f"--secure-port={self.port}",
+            "--endpoint-reconciler-type=none",
+            f"--tls-cert-file={self.key_file}",
+            f"--tls-private-key-file={self.key_file}",
+            f"--token-auth-file={self.folder}/tokens.csv",
+            "--authorization-mode=RBAC",
+            "--service-account-issuer=https://lab.invalid",
+            f"--service-account-key-file={self.folder}/signing.key",
+            f"--service-account-signing-key-file={self.folder}/signing.key",
+            "--service-cluster-ip-range=10.0.0.0/24",
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            *flags,
+        )
+        self.wait_for_api_server()
+
+    def _start_controller(self, name, *flags):
+        program = self._bin / name
+        usage = subprocess.run([program, "--help"], capture_output=True, text=True).stdout
+        # Old releases also open a plain port on every interface.
+        no_plain_port = ["--port=0"] if "--port int" in usage else []
+        return self._start(
+            program,
+            f"--kubeconfig={self.kubeconfig}",
+            "--leader-elect=false",
+            "--secure-port=0",
+            *no_plain_port,
+            *flags,
+        )
+
+
+@contextmanager
+def control_plane(minor=programs.NEWEST, *, controllers=True, api_flags=()):
+    with ExitStack() as stack:
+        plane = ControlPlane(stack, minor, api_flags)
+        if controllers:
+            plane.start_scheduler()
+            plane.start_controller_manager()
+        yield plane
