@@ -1,0 +1,444 @@
+"""The catalogue of causes. Metrics, explanations, runbooks and dashboards are all made from it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+REASONS = {
+    "resource": "The nodes that the pod may use have no room for it.",
+    "affinity": "The pod's placement rules exclude the nodes.",
+    "taint": "The nodes that the pod asks for are reserved for other pods.",
+    "pvc": "The pod's storage is missing or cannot be used.",
+    "quota": "A quota refuses the pod.",
+    "node-state": "The nodes that the pod may use are out of service.",
+    "gated": "The pod is held on purpose.",
+    "scheduler": "The scheduler has not answered, has failed, or does not accept the pod.",
+    "startup": "The pod has a node but has not started.",
+    "unknown": "The scheduler's message is in a wording that the exporter does not know.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Cause:
+    reason: str
+    name: str
+    more_nodes_help: Literal["yes", "no", "maybe"]
+    meaning: str
+    fix: str
+    confirm: tuple[str, ...]
+    detail: str = ""
+    """What the `detail` label holds."""
+
+    def __repr__(self) -> str:
+        return f"{self.reason}/{self.name}"
+
+
+_POD = "kubectl -n $NS describe pod $POD"
+_NODE = "kubectl describe node $NODE"
+_CLAIM = "kubectl -n $NS describe pvc $CLAIM"
+_CLAIMS = "kubectl -n $NS get pvc"
+_CLASSES = "kubectl get storageclass"
+_LABELS = "kubectl get nodes --show-labels"
+_NEIGHBOURS = "kubectl -n $NS get pods -o wide --show-labels"
+_TAINTS = "kubectl get nodes -o 'custom-columns=NAME:.metadata.name,TAINTS:.spec.taints[*].key'"
+_QUOTA = "kubectl -n $NS describe resourcequota"
+_REFUSALS = "kubectl -n $NS get events --field-selector reason=FailedCreate"
+
+
+def _field(path: str) -> str:
+    return f"kubectl -n $NS get pod $POD -o 'jsonpath={{{path}}}'"
+
+
+INSUFFICIENT = Cause(
+    "resource",
+    "insufficient",
+    "yes",
+    meaning="The nodes that the pod may use do not have enough left unrequested.",
+    fix="Requests count, not usage: an idle node can be full. Lower requests that exceed real use, "
+    "or add nodes to this pool.",
+    confirm=(_NODE, _field(".spec.containers[*].resources")),
+    detail="resource names; `pods` for pod slots",
+)
+TOO_LARGE = Cause(
+    "resource",
+    "too_large",
+    "no",
+    meaning="No node that the pod may use could hold it, even when empty.",
+    fix="Check the request and its unit, then lower it or add a larger kind of node.",
+    confirm=(
+        _field(".spec.containers[*].resources"),
+        "kubectl get nodes -o custom-columns=NAME:.metadata.name,HOLDS:.status.allocatable",
+    ),
+    detail="resource names",
+)
+NOT_OFFERED = Cause(
+    "resource",
+    "not_offered",
+    "no",
+    meaning="No node that the pod selects offers an extended resource that it asks for.",
+    fix="Check the resource's name and that its device plugin runs, or add nodes that have the device.",
+    confirm=("kubectl get nodes -o custom-columns=NAME:.metadata.name,OFFERS:.status.capacity",),
+    detail="the resource's name",
+)
+HOST_PORT = Cause(
+    "resource",
+    "host_port",
+    "maybe",
+    meaning="A host port that the pod needs is taken on the nodes that it may use.",
+    fix="Drop the hostPort, choose another port, or remove the pod that holds it. Each node has one of "
+    "each port, so more nodes help a Deployment but not a DaemonSet.",
+    confirm=(
+        "kubectl get pods -A -o 'custom-columns=NAME:.metadata.name,NODE:.spec.nodeName,"
+        "PORTS:.spec.containers[*].ports[*].hostPort'",
+    ),
+)
+DEVICE_CLAIM = Cause(
+    "resource",
+    "device_claim",
+    "maybe",
+    meaning="A ResourceClaim of the pod is missing or cannot be allocated.",
+    fix="Create the claim or its template, check its device class and driver, or free a device.",
+    confirm=("kubectl -n $NS get resourceclaims,resourceclaimtemplates", "kubectl get resourceslices"),
+)
+AWAITING_PREEMPTION = Cause(
+    "resource",
+    "awaiting_preemption",
+    "maybe",
+    meaning="Lower-priority pods are being evicted to make room for the pod.",
+    fix="Wait for them to end. If they linger, check their grace periods and finalizers.",
+    confirm=(_field(".status.nominatedNodeName"), "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
+)
+
+NO_MATCHING_NODE = Cause(
+    "affinity",
+    "no_matching_node",
+    "no",
+    meaning="No node matches the pod's node selector or required node affinity.",
+    fix="Correct the selector, label the nodes, or bring up the pool that it names.",
+    confirm=(_field(".spec.nodeSelector}{.spec.affinity.nodeAffinity"), _LABELS),
+    detail="the label's key",
+)
+POD_AFFINITY = Cause(
+    "affinity",
+    "pod_affinity",
+    "no",
+    meaning="The pod must run beside other pods, and no node that it may use is beside them.",
+    fix="Start the pods that it follows, or correct the rule's selector, namespaces and topology key.",
+    confirm=(_field(".spec.affinity.podAffinity"), _NEIGHBOURS),
+)
+POD_ANTI_AFFINITY = Cause(
+    "affinity",
+    "pod_anti_affinity",
+    "maybe",
+    meaning="An anti-affinity rule keeps the pod off every node that it may use.",
+    fix="Run fewer replicas, make the rule preferred, or add a node or zone, whichever the rule counts.",
+    confirm=(_field(".spec.affinity.podAntiAffinity"), _NEIGHBOURS),
+)
+TOPOLOGY_SPREAD = Cause(
+    "affinity",
+    "topology_spread",
+    "maybe",
+    meaning="Every node that the pod may use would break its topology spread constraint.",
+    fix="Add room in the emptiest domain, raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway.",
+    confirm=(_field(".spec.topologySpreadConstraints"), _NEIGHBOURS),
+)
+TOPOLOGY_LABEL_MISSING = Cause(
+    "affinity",
+    "topology_label_missing",
+    "no",
+    meaning="The nodes lack the label that the pod's spread constraint spreads over.",
+    fix="Correct the constraint's topologyKey, or label the nodes.",
+    confirm=(_field(".spec.topologySpreadConstraints"), _LABELS),
+)
+NODE_FEATURES = Cause(
+    "affinity",
+    "node_features",
+    "no",
+    meaning="The pod uses a feature that the nodes do not declare.",
+    fix="Upgrade or reconfigure the kubelets, or stop using the feature.",
+    confirm=("kubectl get nodes -o custom-columns=NAME:.metadata.name,FEATURES:.status.declaredFeatures",),
+)
+
+UNTOLERATED = Cause(
+    "taint",
+    "untolerated",
+    "no",
+    meaning="Every node that suits the pod has a taint that it does not tolerate.",
+    fix="Add the toleration if the pod belongs on those nodes. Otherwise point it at another pool.",
+    confirm=(_TAINTS, _field(".spec.tolerations")),
+    detail="the taint's key",
+)
+
+CLAIM_MISSING = Cause(
+    "pvc",
+    "claim_missing",
+    "no",
+    meaning="A PersistentVolumeClaim of the pod does not exist or is being deleted.",
+    fix="Create the claim in the pod's namespace, or correct its name in the pod.",
+    confirm=(_field(".spec.volumes"), _CLAIMS),
+)
+CLAIM_UNBOUND = Cause(
+    "pvc",
+    "claim_unbound",
+    "no",
+    meaning="A claim of the pod has no volume yet.",
+    fix="Read the claim's events and check its provisioner, or create a volume that matches it.",
+    confirm=(_CLAIM, "kubectl get pv"),
+    detail="the storage class",
+)
+STORAGE_CLASS_MISSING = Cause(
+    "pvc",
+    "storage_class_missing",
+    "no",
+    meaning="A claim of the pod names a storage class that does not exist, or names none and there is "
+    "no default.",
+    fix="Create the claim again with a class that exists, or create the class or a default one.",
+    confirm=(_CLAIMS, _CLASSES),
+    detail="the storage class; empty when there is no default",
+)
+PROVISIONING = Cause(
+    "pvc",
+    "provisioning",
+    "no",
+    meaning="A node was chosen, and the pod's volume has not been provisioned yet.",
+    fix="Read the claim's events and the CSI controller's log: it may be down, or lack a permission or "
+    "cloud quota.",
+    confirm=(_CLAIM, _CLASSES),
+    detail="the storage class",
+)
+VOLUME_MISSING = Cause(
+    "pvc",
+    "volume_missing",
+    "no",
+    meaning="A claim of the pod is bound to a PersistentVolume that no longer exists.",
+    fix="Restore the volume. If its data can go, create the claim again.",
+    confirm=(_CLAIMS, "kubectl get pv"),
+)
+VOLUME_NODE_AFFINITY = Cause(
+    "pvc",
+    "volume_node_affinity",
+    "maybe",
+    meaning="No node that the pod selects can reach its volumes.",
+    fix="Add a node in the volume's zone, or widen the pod's selector. Nodes elsewhere do not help.",
+    confirm=(_CLAIMS, "kubectl describe pv $VOLUME", "kubectl get nodes -L topology.kubernetes.io/zone"),
+)
+VOLUME_LIMIT = Cause(
+    "pvc",
+    "volume_limit",
+    "yes",
+    meaning="The nodes that the pod may use cannot attach any more volumes.",
+    fix="Add nodes, use a kind of node with a higher limit, or detach volumes that are not in use.",
+    confirm=("kubectl describe csinode $NODE", "kubectl get volumeattachments"),
+)
+CLAIM_IN_USE = Cause(
+    "pvc",
+    "claim_in_use",
+    "no",
+    meaning="Another pod holds a claim or disk that only one pod may use.",
+    fix="Stop the other pod, give each replica its own claim, or roll out with the Recreate strategy.",
+    confirm=(_CLAIM,),
+)
+NO_VOLUME_AVAILABLE = Cause(
+    "pvc",
+    "no_volume_available",
+    "maybe",
+    meaning="No volume can be bound or provisioned on the nodes that the pod may use.",
+    fix="Create a matching volume, free storage, or check the class's allowedTopologies and CSI driver.",
+    confirm=(_CLAIM, "kubectl get pv", "kubectl get csistoragecapacities -A"),
+)
+
+QUOTA_EXCEEDED = Cause(
+    "quota",
+    "exceeded",
+    "no",
+    meaning="A ResourceQuota refuses the workload's pods, so they are never created.",
+    fix="Raise the quota, lower the requests, or scale something down. The controller can take up to "
+    "17 minutes to try again.",
+    confirm=(_QUOTA, _REFUSALS),
+    detail="resource names, as the quota spells them",
+)
+REQUEST_UNSPECIFIED = Cause(
+    "quota",
+    "request_unspecified",
+    "no",
+    meaning="A ResourceQuota refuses the workload's pods for lacking a request or limit that it counts.",
+    fix="Set it on every container, init containers included, or add a LimitRange with defaults.",
+    confirm=(_REFUSALS, _QUOTA),
+)
+USAGE_UNKNOWN = Cause(
+    "quota",
+    "usage_unknown",
+    "no",
+    meaning="A ResourceQuota refuses the workload's pods because its usage has not been computed.",
+    fix="This passes within seconds of creating a quota. If it lasts, check kube-controller-manager.",
+    confirm=(_QUOTA, _REFUSALS),
+)
+QUEUE = Cause(
+    "quota",
+    "queue",
+    "no",
+    meaning="A batch scheduler holds the pod because its queue is over quota.",
+    fix="Wait for the queue's other jobs to end, or raise the queue's quota.",
+    confirm=(_POD,),
+)
+
+CORDONED = Cause(
+    "node-state",
+    "cordoned",
+    "maybe",
+    meaning="Nodes that the pod needs are cordoned.",
+    fix="Finish the maintenance or upgrade, then run kubectl uncordon on them.",
+    confirm=("kubectl get nodes --field-selector spec.unschedulable=true",),
+)
+NOT_READY = Cause(
+    "node-state",
+    "not_ready",
+    "maybe",
+    meaning="Nodes that the pod needs are not ready or cannot be reached.",
+    fix="Repair or replace them: check the machine, its kubelet and its network.",
+    confirm=("kubectl get nodes", _NODE),
+)
+PRESSURE = Cause(
+    "node-state",
+    "pressure",
+    "maybe",
+    meaning="Nodes that the pod needs are running out of memory, disk or process IDs.",
+    fix="Find what fills them, and set limits on it or give the nodes more.",
+    confirm=(_TAINTS, _NODE),
+    detail="`memory`, `disk` or `pid`",
+)
+STARTING = Cause(
+    "node-state",
+    "starting",
+    "no",
+    meaning="Nodes that the pod needs have joined and are still being set up.",
+    fix="Wait a few minutes. If the start-up taint stays, check the agent that removes it.",
+    confirm=(_TAINTS, "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
+)
+DRAINING = Cause(
+    "node-state",
+    "draining",
+    "yes",
+    meaning="Nodes that the pod needs are being removed.",
+    fix="Check that replacements are coming, and that no disruption budget holds up the drain.",
+    confirm=(_TAINTS, "kubectl get pdb -A"),
+)
+NO_NODES = Cause(
+    "node-state",
+    "no_nodes",
+    "yes",
+    meaning="The cluster has no nodes.",
+    fix="Add nodes, or find out why they do not register.",
+    confirm=("kubectl get nodes",),
+)
+NODE_GONE = Cause(
+    "node-state",
+    "node_gone",
+    "no",
+    meaning="The pod is assigned to a node that does not exist.",
+    fix="Correct spec.nodeName if it was set by hand. Kubernetes deletes such pods in about a minute.",
+    confirm=(_field(".spec.nodeName"), "kubectl get nodes"),
+)
+
+SCHEDULING_GATE = Cause(
+    "gated",
+    "scheduling_gate",
+    "no",
+    meaning="A scheduling gate holds the pod until the controller that set it lets go.",
+    fix="Ask that controller. Kueue gives its reason on the Workload object.",
+    confirm=(_field(".spec.schedulingGates"),),
+    detail="the gate's name",
+)
+GANG = Cause(
+    "gated",
+    "gang",
+    "maybe",
+    meaning="The pod waits until enough of its group can be placed together.",
+    fix="Check that the whole group exists, and why its other members do not fit.",
+    confirm=("kubectl -n $NS describe podgroups", _POD),
+)
+
+WAITING = Cause(
+    "scheduler",
+    "waiting",
+    "no",
+    meaning="The pod's scheduler has given no verdict that fits the cluster as it is now.",
+    fix="This is normal for seconds. If it lasts, check spec.schedulerName and that the scheduler runs.",
+    confirm=(_field(".spec.schedulerName"), "kubectl -n kube-system get lease kube-scheduler -o yaml"),
+    detail="the scheduler's name",
+)
+SCHEDULER_ERROR = Cause(
+    "scheduler",
+    "error",
+    "no",
+    meaning="The scheduler failed while placing or binding the pod.",
+    fix="Read the error and the scheduler's log. Check its extenders, and webhooks on pods/binding.",
+    confirm=(_POD,),
+)
+REJECTED = Cause(
+    "scheduler",
+    "rejected",
+    "no",
+    meaning="The scheduler does not accept the pod as it is written.",
+    fix="Change what the message names, in the pod or in the scheduler's profile, and create the pod again.",
+    confirm=(_POD,),
+)
+
+IMAGE_PULL = Cause(
+    "startup",
+    "image_pull",
+    "no",
+    meaning="The node cannot pull one of the pod's images.",
+    fix="Check the image's name and tag, the pull secret, and the node's route to the registry.",
+    confirm=(_POD,),
+)
+CONTAINER_CONFIG = Cause(
+    "startup",
+    "container_config",
+    "no",
+    meaning="The kubelet cannot create one of the pod's containers.",
+    fix="Create the Secret, ConfigMap or key that it refers to, or correct its security context.",
+    confirm=(_POD,),
+)
+VOLUME_MOUNT = Cause(
+    "startup",
+    "volume_mount",
+    "no",
+    meaning="One of the pod's volumes cannot be attached or mounted.",
+    fix="Create the Secret or ConfigMap that it mounts, or detach the disk from its last node.",
+    confirm=(_POD, "kubectl get volumeattachments"),
+)
+SANDBOX = Cause(
+    "startup",
+    "sandbox",
+    "maybe",
+    meaning="The node cannot set up the pod's sandbox or network.",
+    fix="Check the node's network plugin and container runtime, and whether IP addresses have run out.",
+    confirm=(_POD, "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
+)
+INIT_CONTAINERS = Cause(
+    "startup",
+    "init_containers",
+    "no",
+    meaning="The pod's init containers are still running or keep failing.",
+    fix="Read their logs to see what they wait for.",
+    confirm=("kubectl -n $NS logs $POD -c $INIT_CONTAINER",),
+)
+CREATING = Cause(
+    "startup",
+    "creating",
+    "no",
+    meaning="The pod has a node, and the kubelet has reported no trouble.",
+    fix="This is normal while images download. If it lasts, check the kubelet.",
+    confirm=(_POD,),
+)
+
+UNRECOGNIZED = Cause(
+    "unknown",
+    "unrecognized",
+    "maybe",
+    meaning="The scheduler refuses the pod in words that the exporter does not know.",
+    fix="Read the message, and report it to this project so that the wording can be added.",
+    confirm=(_POD,),
+)
+
+CAUSES = tuple(value for value in globals().values() if isinstance(value, Cause))

@@ -1,0 +1,142 @@
+"""The nodes, arranged so that the cost of a question does not grow with their number."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from itertools import accumulate
+from operator import and_, or_
+from typing import NamedTuple
+
+from exporter.diagnose import causes
+from exporter.diagnose.diagnosis import Finding, NodeSet
+from exporter.diagnose.taints import DEAD_NODE_TAINTS, compares, node_state, tolerates
+from exporter.values import Affinity, Node, Requirement, Taint, Toleration
+
+POOL_LABELS = (
+    "karpenter.sh/nodepool",
+    "karpenter.sh/provisioner-name",
+    "eks.amazonaws.com/nodegroup",
+    "alpha.eksctl.io/nodegroup-name",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+)
+
+
+class Conventions(NamedTuple):
+    """What the user has told us about this cluster's nodes."""
+
+    pool_label: str = ""
+    lifecycle_taints: tuple[str, ...] = ()
+
+    def pool_of(self, node: Node) -> str:
+        return next(filter(None, map(node.labels.get, (self.pool_label, *POOL_LABELS))), "")
+
+
+class Barriers(NamedTuple):
+    """The nodes that a pod's tolerations do not open, by taint key or by state."""
+
+    reserved: NodeSet
+    by_key: Mapping[str, NodeSet]
+    out_of_service: NodeSet
+    by_state: Mapping[Finding, NodeSet]
+
+
+def union(sets: Iterable[NodeSet]) -> NodeSet:
+    return reduce(or_, sets, 0)
+
+
+class NodeIndex:
+    def __init__(self, nodes: Iterable[Node], conventions: Conventions) -> None:
+        self._nodes = sorted(nodes, key=lambda node: node.name)
+        self._conventions = conventions
+        self.all: NodeSet = (1 << len(self._nodes)) - 1
+        self._named: dict[str, NodeSet] = {}
+        self._labelled: dict[str, dict[str, NodeSet]] = defaultdict(lambda: defaultdict(int))
+        self._tainted: dict[Taint, NodeSet] = defaultdict(int)
+        self._offering: dict[str, NodeSet] = defaultdict(int)
+        self._pools: dict[str, NodeSet] = defaultdict(int)
+        sized: dict[str, dict[int, NodeSet]] = defaultdict(lambda: defaultdict(int))
+        for position, node in enumerate(self._nodes):
+            bit = self._named[node.name] = 1 << position
+            self._pools[conventions.pool_of(node)] |= bit
+            for key, value in node.labels.items():
+                self._labelled[key][value] |= bit
+            for taint in node.taints:
+                self._tainted[taint] |= bit
+            for resource in node.offers:
+                self._offering[resource] |= bit
+            for resource, amount in node.allocatable.items():
+                sized[resource][amount] |= bit
+        self._having = {key: union(values.values()) for key, values in self._labelled.items()}
+        self._sizes = {resource: _at_least(by_amount) for resource, by_amount in sized.items()}
+        self._states = {
+            key: node_state(key, conventions.lifecycle_taints) for key in {t.key for t in self._tainted}
+        }
+        self._barriers: dict[tuple[Toleration, ...], Barriers] = {}
+
+    def meeting(self, requirement: Requirement) -> NodeSet:
+        key, operator, values, is_field = requirement
+        by_value = self._named if is_field else self._labelled.get(key, {})
+        if operator in {"In", "NotIn"}:
+            listed = union(by_value.get(value, 0) for value in values)
+            return listed if operator == "In" else self.all & ~listed
+        if operator in {"Exists", "DoesNotExist"}:
+            having = self._having.get(key, 0)
+            return having if operator == "Exists" else self.all & ~having
+        if operator in {"Gt", "Lt"} and len(values) == 1:
+            return union(nodes for value, nodes in by_value.items() if compares(value, operator, values[0]))
+        return 0
+
+    def matching(self, affinities: Iterable[Affinity]) -> NodeSet:
+        nodes = self.all
+        for terms in affinities:
+            # An empty term matches no node.
+            nodes &= union(reduce(and_, map(self.meeting, term)) for term in terms if term)
+        return nodes
+
+    def offering(self, resource: str) -> NodeSet:
+        return self._offering.get(resource, 0)
+
+    def holding(self, resource: str, amount: int) -> NodeSet:
+        amounts, nodes = self._sizes.get(resource, ([], [0]))
+        return nodes[bisect_left(amounts, amount)]
+
+    def barriers(self, tolerations: tuple[Toleration, ...]) -> Barriers:
+        if tolerations not in self._barriers:
+            if len(self._barriers) >= 256:
+                self._barriers.clear()
+            self._barriers[tolerations] = self._find_barriers(tolerations)
+        return self._barriers[tolerations]
+
+    def shared_pool(self, nodes: NodeSet) -> str:
+        if not nodes:
+            return ""
+        pool = self._conventions.pool_of(self._nodes[nodes.bit_length() - 1])
+        return "" if nodes & ~self._pools[pool] else pool
+
+    def members(self, nodes: NodeSet) -> list[Node]:
+        return [node for position, node in enumerate(self._nodes) if nodes >> position & 1]
+
+    def _find_barriers(self, tolerations: tuple[Toleration, ...]) -> Barriers:
+        by_key: dict[str, NodeSet] = defaultdict(int)
+        by_state: dict[Finding, NodeSet] = defaultdict(int)
+        dead: NodeSet = 0
+        for taint, nodes in self._tainted.items():
+            if any(tolerates(toleration, taint) for toleration in tolerations):
+                continue
+            if state := self._states[taint.key]:
+                by_state[state] |= nodes
+                dead |= nodes if taint.key in DEAD_NODE_TAINTS else 0
+            else:
+                by_key[taint.key] |= nodes
+        by_state[Finding(causes.STARTING)] &= ~dead
+        return Barriers(union(by_key.values()), dict(by_key), union(by_state.values()), dict(by_state))
+
+
+def _at_least(by_amount: Mapping[int, NodeSet]) -> tuple[list[int], list[NodeSet]]:
+    """The amounts in rising order, and for each the nodes that have as much or more."""
+    amounts = sorted(by_amount)
+    largest_first = accumulate((by_amount[amount] for amount in reversed(amounts)), or_, initial=0)
+    return amounts, list(largest_first)[::-1]

@@ -1,0 +1,29 @@
+"""Kubernetes quantities, as whole thousandths of their unit."""
+
+import math
+import re
+from fractions import Fraction
+from functools import lru_cache
+
+_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d{1,3})|([KMGTPE]i|[numkMGTPE])?)")
+_BINARY = {f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTPE", start=1)}
+_POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+
+
+@lru_cache(maxsize=1024)
+def parse_quantity(text: str) -> int:
+    match = _QUANTITY.fullmatch(text)
+    if not match:
+        raise ValueError(f"not a quantity: {text[:40]!r}")
+    number, exponent, suffix = match.groups()
+    scale = _BINARY.get(suffix) or Fraction(10) ** int(exponent or _POWERS_OF_TEN.get(suffix, 0))
+    return math.ceil(Fraction(number) * scale * 1000)
+
+
+def format_quantity(resource: str, thousandths: int) -> str:
+    """For people: bytes are rounded to two decimals of a binary unit."""
+    if resource in {"memory", "ephemeral-storage"} or resource.startswith("hugepages-"):
+        for suffix, size in reversed(_BINARY.items()):
+            if abs(thousandths) >= size * 1000:
+                return f"{round(thousandths / size / 1000, 2):g}{suffix}"
+    return f"{thousandths}m" if thousandths % 1000 else str(thousandths // 1000)
