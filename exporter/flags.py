@@ -1,0 +1,63 @@
+"""Makes command-line flags from a settings class."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from typing import NoReturn, TypeVar
+
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings
+
+from exporter import __version__
+
+S = TypeVar("S", bound=BaseSettings)
+
+
+class UsageError(Exception):
+    """A flag or variable that cannot be used."""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def parser_for(
+    settings: type[BaseSettings], prog: str, description: str, spellings: Mapping[str, Sequence[str]] = {}
+) -> Parser:
+    """`spellings` gives a field other names than `--its-name`, or makes it positional."""
+    parser = Parser(
+        prog,
+        description=description,
+        epilog="Every flag has a variable: --node-pool-label is PPE_NODE_POOL_LABEL.",
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"pending-pods-exporter {__version__}")
+    for name, field in settings.model_fields.items():
+        names = spellings.get(name, [flag_of(name)])
+        default = f"{field.default / 60:g}m" if field.annotation is float else field.default
+        shows_default = field.default and field.annotation is not bool
+        text = f"{field.description} Default: {default}." if shows_default else field.description
+        if field.annotation is bool:
+            parser.add_argument(*names, action=argparse.BooleanOptionalAction, help=text)
+        else:
+            parser.add_argument(*names, nargs=None if names[0].startswith("-") else "?", help=text)
+    return parser
+
+
+def parse(settings: type[S], parser: Parser, arguments: Sequence[str]) -> S:
+    given = vars(parser.parse_args(arguments))
+    try:
+        return settings(**given)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        problem = error["msg"].removeprefix("Value error, ")
+        if not error["loc"]:
+            raise UsageError(problem) from invalid
+        name = str(error["loc"][0])
+        source = flag_of(name) if name in given else f"PPE_{name.upper()}"
+        raise UsageError(f"{source}: {problem} (got {error['input']!r})") from invalid
+
+
+def flag_of(field: str) -> str:
+    return f"--{field.replace('_', '-')}"

@@ -1,0 +1,100 @@
+"""Runs the diagnosis as the cluster changes, and holds the latest result."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import NamedTuple, NoReturn
+
+import structlog
+
+from exporter.diagnose.census import Group, Labels, add_case, cases
+from exporter.diagnose.pods import Diagnostician
+from exporter.publish.unrecognized import Unrecognized
+from exporter.values import Cluster
+from exporter.watch.source import Source
+
+_TICK = 1.0
+_SHORTEST_PAUSE = 0.2
+_PAUSE_PER_CPU_SECOND = 3
+"""However fast the cluster changes, the diagnosis takes at most a quarter of a core."""
+_LONGEST_SLICE = 0.02
+_EVENTS_AGE_EVERY = 30
+
+log = structlog.get_logger()
+
+
+class Snapshot(NamedTuple):
+    cluster: Cluster
+    groups: dict[Labels, Group]
+    overdue_before: float
+    valid_until: float
+    """When time alone may change it: a pod becomes overdue, or an event grows too old."""
+
+
+class Monitor:
+    def __init__(self, source: Source, diagnostician: Diagnostician, overdue_after: float) -> None:
+        self.source, self.diagnostician, self._overdue_after = source, diagnostician, overdue_after
+        self.unrecognized = Unrecognized()
+        self.snapshot: Snapshot | None = None
+        """Absent until the first full sync, and left as it is through an outage."""
+        self.confirmed_at = 0.0
+        self._errors_when_confirmed = -1
+
+    @property
+    def fresh(self) -> bool:
+        """Not merely that the watches are back: the snapshot must have caught up with them."""
+        all_up = all(health.up for health in self.source.health().values())
+        return all_up and self._errors_when_confirmed == self._errors()
+
+    async def run(self) -> NoReturn:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_TICK):
+                    await self.source.changed.wait()
+            self.source.changed.clear()
+            if self.source.can_count:
+                spent = await self._update()
+                await asyncio.sleep(max(_SHORTEST_PAUSE, spent * _PAUSE_PER_CPU_SECOND))
+
+    async def _update(self) -> float:
+        """Returns the time that it spent computing."""
+        all_up, errors = all(health.up for health in self.source.health().values()), self._errors()
+        cluster, now = await self.source.read(), time.time()
+        failures = [error for lookup in self.source.lookups for error in lookup.failures.values()]
+        if self.snapshot is None and not all(error.forbidden for error in failures):
+            return 0  # Refused pods may be missing from the count.
+        spent = 0.0
+        if self.snapshot is None or cluster != self.snapshot.cluster or now >= self.snapshot.valid_until:
+            snapshot, spent = await self._diagnose(cluster, now)
+            self._announce(snapshot)
+            self.snapshot = snapshot
+        self.confirmed_at, self._errors_when_confirmed = now, errors if all_up else -1
+        return spent
+
+    async def _diagnose(self, cluster: Cluster, now: float) -> tuple[Snapshot, float]:
+        groups: dict[Labels, Group] = {}
+        messages: set[str] = set()
+        overdue_before, valid_until = now - self._overdue_after, now + _EVENTS_AGE_EVERY
+        spent, slice_began = 0.0, time.monotonic()
+        for case in cases(self.diagnostician, cluster, now):
+            add_case(groups, case)
+            if case.pod and case.message:
+                messages.add(case.message)
+            if case.since >= overdue_before:
+                valid_until = min(valid_until, case.since + self._overdue_after)
+            if (elapsed := time.monotonic() - slice_began) > _LONGEST_SLICE:
+                await asyncio.sleep(0)  # Probes and scrapes are answered in between.
+                spent, slice_began = spent + elapsed, time.monotonic()
+        self.unrecognized.report(messages)
+        return Snapshot(cluster, groups, overdue_before, valid_until), spent + time.monotonic() - slice_began
+
+    def _announce(self, snapshot: Snapshot) -> None:
+        if self.snapshot is None:
+            log.info("synced", pending_pods=len(snapshot.cluster.pods))
+        if snapshot.cluster.nodes is None and (
+            self.snapshot is None or self.snapshot.cluster.nodes is not None
+        ):
+            log.warning("nodes are not read: diagnosing from the scheduler's messages alone")
+
+    def _errors(self) -> int:
+        return sum(health.errors for health in self.source.health().values())

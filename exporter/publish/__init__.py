@@ -1,0 +1,1 @@
+"""Shows the diagnosis: metrics, probes, the page and its JSON."""

@@ -1,0 +1,31 @@
+"""The HTTP routes."""
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.aiohttp import make_aiohttp_handler
+
+from exporter.monitor import Monitor
+from exporter.publish.metrics import PendingPodsCollector
+from exporter.settings import ServeSettings
+
+
+def application(monitor: Monitor, settings: ServeSettings) -> web.Application:
+    registry = CollectorRegistry()
+    registry.register(PendingPodsCollector(monitor, settings))
+    ProcessCollector(registry=registry)
+
+    async def alive(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def ready(_: web.Request) -> web.Response:
+        # It stays ready through an outage: an unready pod could drop out of scraping just when it matters.
+        if monitor.snapshot:
+            return web.Response(text="ok\n")
+        behind = ", ".join(name for name, health in monitor.source.health().items() if not health.up)
+        return web.Response(status=503, text=f"waiting for the first sync of: {behind or 'the diagnosis'}\n")
+
+    app = web.Application()
+    app.router.add_get("/metrics", make_aiohttp_handler(registry))
+    app.router.add_get("/healthz", alive)
+    app.router.add_get("/readyz", ready)
+    return app

@@ -1,0 +1,136 @@
+"""The Prometheus collector. It builds every family afresh, so that series vanish with their pods."""
+
+import platform
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from exporter import __version__
+from exporter.diagnose.causes import CAUSES, REASONS
+from exporter.diagnose.census import Labels
+from exporter.monitor import Monitor, Snapshot
+from exporter.publish.series import workload_series
+from exporter.settings import ServeSettings
+
+Rows = Iterable[tuple[Sequence[str], float]]
+
+
+class PendingPodsCollector(Collector):
+    def __init__(self, monitor: Monitor, settings: ServeSettings) -> None:
+        self._monitor, self._settings = monitor, settings
+        self._constant = list(_constant_families(settings))
+        self._rendered: Snapshot | None = None
+        self._pod_families: list[Metric] = []
+
+    def collect(self) -> Iterator[Metric]:
+        snapshot = self._monitor.snapshot
+        if snapshot and snapshot is not self._rendered:
+            self._rendered, self._pod_families = snapshot, list(_pod_families(snapshot, self._settings))
+        yield from self._pod_families
+        yield from self._constant
+        yield from _own_families(self._monitor)
+
+
+def _pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metric]:
+    series, folded = workload_series(snapshot.groups, snapshot.overdue_before, settings.max_workload_series)
+    by_reason: Counter[str] = Counter()
+    for labels, values in series.items():
+        by_reason[labels.reason] += values.pods
+    yield _gauge(
+        "pending_pods_by_reason",
+        "Pending pods, and pods that a quota refused, by reason.",
+        ["reason"],
+        (([reason], by_reason[reason]) for reason in REASONS),
+    )
+    yield _gauge(
+        "pending_pods_by_workload",
+        "The same pods, by workload and cause.",
+        Labels._fields,
+        ((labels, values.pods) for labels, values in series.items()),
+    )
+    yield _gauge(
+        "pending_pods_overdue",
+        "Those of them that have waited longer than --overdue-after.",
+        Labels._fields,
+        ((labels, values.overdue) for labels, values in series.items() if values.overdue),
+    )
+    yield _gauge(
+        "pending_pods_since_timestamp_seconds",
+        "When the oldest of them began to wait.",
+        Labels._fields,
+        ((labels, values.since) for labels, values in series.items()),
+    )
+    yield GaugeMetricFamily(
+        "pending_pods_exporter_folded_series", "Series folded into the workload (other).", value=folded
+    )
+    yield GaugeMetricFamily(
+        "pending_pods_exporter_message_only",
+        "1 while nodes are not read, so that reasons come from the scheduler's messages alone.",
+        value=snapshot.cluster.nodes is None,
+    )
+
+
+def _constant_families(settings: ServeSettings) -> Iterator[Metric]:
+    yield _gauge(
+        "pending_pods_cause_info",
+        "Every cause, and whether more nodes of the same kind would help.",
+        ["reason", "cause", "more_nodes_help"],
+        (([cause.reason, cause.name, cause.more_nodes_help], 1) for cause in CAUSES),
+    )
+    yield _gauge(
+        "pending_pods_exporter_build_info",
+        "The exporter's version.",
+        ["version", "python_version"],
+        [([__version__, platform.python_version()], 1)],
+    )
+    yield _gauge(
+        "pending_pods_exporter_shard_info",
+        "The namespaces that this instance covers. Instances with the same shard are replicas.",
+        ["shard"],
+        [([settings.shard], 1)],
+    )
+
+
+def _own_families(monitor: Monitor) -> Iterator[Metric]:
+    health = monitor.source.health()
+    yield GaugeMetricFamily(
+        "pending_pods_exporter_fresh",
+        "1 while every watch is current and the gauges show it.",
+        value=monitor.fresh,
+    )
+    yield _gauge(
+        "pending_pods_exporter_watch_up",
+        "1 while the exporter's copy of this resource is current.",
+        ["resource"],
+        (([name], state.up) for name, state in health.items()),
+    )
+    errors = CounterMetricFamily(
+        "pending_pods_exporter_watch_errors", "Failed reads of the API.", labels=["resource"]
+    )
+    unreadable = CounterMetricFamily(
+        "pending_pods_exporter_unreadable_objects", "Objects that could not be decoded.", labels=["resource"]
+    )
+    for name, state in health.items():
+        errors.add_metric([name], state.errors)
+        unreadable.add_metric([name], state.unreadable)
+    yield errors
+    yield unreadable
+    yield CounterMetricFamily(
+        "pending_pods_exporter_unrecognized_clauses",
+        "Distinct wordings met in schedulers' messages that the exporter does not know.",
+        value=monitor.unrecognized.total,
+    )
+    yield CounterMetricFamily(
+        "pending_pods_exporter_diagnoses",
+        "Times that a set of constraints was checked against the nodes.",
+        value=monitor.diagnostician.narrowings,
+    )
+
+
+def _gauge(name: str, description: str, labels: Sequence[str], rows: Rows) -> Metric:
+    family = GaugeMetricFamily(name, description, labels=labels)
+    for values, value in rows:
+        family.add_metric(values, value)
+    return family

@@ -1,0 +1,107 @@
+"""Flags. Each can also be given as a `PPE_` variable, which the flag overrides."""
+
+import hashlib
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from exporter.diagnose.node_index import Conventions
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|[smhd]) ?"
+
+
+def _duration(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = value.strip().lower()
+    if text == "0":
+        return 0
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+        raise ValueError("expected a duration with its unit, such as 90s, 15m or 1h30m")
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
+
+
+def _names(value: object) -> object:
+    return tuple(sorted(set(value.replace(",", " ").split()))) if isinstance(value, str) else value
+
+
+def _namespace(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?", name):
+        raise ValueError("a namespace's name has only lower-case letters, digits and dashes")
+    return name
+
+
+Duration = Annotated[float, BeforeValidator(_duration)]
+Namespace = Annotated[str, AfterValidator(_namespace)]
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)]
+Namespaces = Annotated[tuple[Namespace, ...], NoDecode, BeforeValidator(_names)]
+AnyCase = BeforeValidator(lambda value: value.strip().lower())
+
+
+class CommonSettings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="PPE_", env_ignore_empty=True, str_strip_whitespace=True, frozen=True
+    )
+
+    kubeconfig: str = Field(
+        "",
+        description="Without it: in-cluster credentials, else KUBECONFIG, else ~/.kube/config.",
+    )
+    context: str = Field("", description="Kubeconfig context, if not the current one.")
+    node_pool_label: str = Field(
+        "", description="Node label that names its pool, tried before Karpenter's, EKS's, GKE's and AKS's."
+    )
+    lifecycle_taints: Names = Field(
+        (),
+        description="More taint keys of nodes out of service, comma-separated; * is a wildcard.",
+    )
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(self.node_pool_label, self.lifecycle_taints)
+
+
+class ServeSettings(CommonSettings):
+    host: str = Field(
+        "127.0.0.1", description="Address to listen on. Empty for every interface, IPv4 and IPv6."
+    )
+    port: int = Field(10742, ge=1, le=65535, description="Port to listen on.")
+    namespaces: Namespaces = Field((), description="Watch only these namespaces, comma-separated.")
+    namespaces_denylist: Namespaces = Field((), description="Leave out these namespaces, comma-separated.")
+    namespaced: bool = Field(
+        False,
+        description="Read nothing outside --namespaces, so that Roles suffice. Reasons come from messages.",
+    )
+    overdue_after: Duration = Field(900, description="How long a pod waits before it is overdue.")
+    max_workload_series: int = Field(
+        2000, ge=0, description="Workload series to keep before folding the rest."
+    )
+    watch_timeout: Duration = Field(
+        120,
+        ge=1,
+        description="How long each watch request lasts, and so how soon a silent connection is noticed.",
+    )
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
+        "info", description="debug, info, warning or error."
+    )
+    log_format: Annotated[Literal["auto", "json", "console"], AnyCase] = Field(
+        "auto", description="json, console, or auto for console on a terminal."
+    )
+
+    @model_validator(mode="after")
+    def _has_something_to_watch(self) -> Self:
+        if self.namespaced and not self.namespaces:
+            raise ValueError("--namespaced needs --namespaces")
+        if self.namespaces and not set(self.namespaces) - set(self.namespaces_denylist):
+            raise ValueError("--namespaces-denylist leaves none of --namespaces")
+        return self
+
+    @property
+    def shard(self) -> str:
+        """A name that is equal for instances that cover the same namespaces."""
+        name = ",".join(n for n in self.namespaces if n not in self.namespaces_denylist)
+        name = name or ",".join(["*", *(f"-{denied}" for denied in self.namespaces_denylist)])
+        return name if len(name) <= 100 else f"{name[:80]}...{hashlib.sha256(name.encode()).hexdigest()[:12]}"

@@ -1,0 +1,1 @@
+"""Reads the Kubernetes API into the values of `exporter.values`, and keeps them current."""

@@ -1,0 +1,118 @@
+"""One list or one watch request for the objects of a kind."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from typing import Annotated, Any, Generic, TypeVar
+
+import structlog
+from pydantic import AliasPath, Field, ValidationError
+
+from exporter.watch.api import Api, ApiError, Status
+from exporter.watch.decode.common import Object, Wire
+from exporter.watch.resources import Resource
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Object)
+W = TypeVar("W", bound=Wire)
+
+_PAGE_SIZE = 100
+"""A page is parsed whole, at several times its size, so this sets the peak of memory."""
+
+log = structlog.get_logger()
+
+
+class _Page(Wire, Generic[M]):
+    items: list[Annotated[M | Object, Field(union_mode="left_to_right")]] | None
+    version: str = Field("", validation_alias=AliasPath("metadata", "resourceVersion"))
+    token: str = Field("", validation_alias=AliasPath("metadata", "continue"))
+
+
+class _Change(Wire, Generic[M]):
+    type: str
+    object: Annotated[M | Object, Field(union_mode="left_to_right")]
+
+
+class _Failure(Wire):
+    object: Status
+
+
+@cache
+def _envelopes(model: Any) -> tuple[type[_Page[Object]], type[_Change[Object]]]:
+    return _Page[model], _Change[model]
+
+
+def decode(model: type[W], body: bytes) -> W:
+    try:
+        return model.model_validate_json(body)
+    except ValidationError as error:
+        raise ApiError(0, f"cannot decode the reply: {error.errors()[0]['msg']}") from error
+
+
+class Collection(Generic[T]):
+    def __init__(
+        self, api: Api, resource: Resource[T], namespace: str = "", selector: tuple[str, ...] = ()
+    ) -> None:
+        self._api, self.resource, self.namespace = api, resource, namespace
+        self._path = resource.path(namespace)
+        self._selector = ",".join(resource.selector + selector)
+        self._page, self._change = _envelopes(resource.model)
+        self.version = ""
+        """Where the next watch goes on from. Empty when only a list can bring us up to date."""
+        self.unreadable = 0
+
+    async def list(self) -> dict[str, T]:
+        self.version, token = "", ""
+        items: dict[str, T] = {}
+        while True:
+            # No resourceVersion: "0" would be cheaper for the server, but may be stale and ignores the limit.
+            query = {"fieldSelector": self._selector, "limit": str(_PAGE_SIZE), "continue": token}
+            page = decode(self._page, await self._api.get(self._path, {k: v for k, v in query.items() if v}))
+            for item in page.items or ():
+                if (value := self._value(item)) is not None:
+                    items[self.resource.key(item.metadata)] = value
+            if not (token := page.token):
+                self.version = page.version
+                return items
+
+    @asynccontextmanager
+    async def watch(self, seconds: int, grace: float) -> AsyncIterator[AsyncIterator[tuple[str, T | None]]]:
+        """The changes after `version`, as a key and its new value, or `None` once it is gone."""
+        query: dict[str, str | int] = {
+            "watch": "true",
+            "fieldSelector": self._selector,
+            "resourceVersion": self.version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": seconds,
+        }
+        async with self._api.stream(self._path, query, seconds + grace) as lines:
+            yield self._changes(lines)
+
+    async def _changes(self, lines: AsyncIterator[bytes]) -> AsyncIterator[tuple[str, T | None]]:
+        async for line in lines:
+            change = decode(self._change, line)
+            if change.type == "ERROR":
+                status = decode(_Failure, line).object
+                raise ApiError(status.code, status.message)
+            metadata = change.object.metadata
+            if change.type == "DELETED":
+                yield self.resource.key(metadata), None
+            elif change.type in {"ADDED", "MODIFIED"}:
+                yield self.resource.key(metadata), self._value(change.object)
+            self.version = metadata.resource_version
+
+    def _value(self, item: Object) -> T | None:
+        try:
+            if isinstance(item, self.resource.model):
+                return self.resource.convert(item)
+        except ValueError:
+            pass
+        self.unreadable += 1
+        metadata = item.metadata
+        log.warning(
+            "cannot decode an object",
+            resource=self.resource.name,
+            namespace=metadata.namespace,
+            name=metadata.name,
+        )
+        return self.resource.unreadable(metadata)

@@ -1,0 +1,103 @@
+"""The parts that objects of every kind have."""
+
+from collections.abc import Hashable, Mapping
+from datetime import datetime
+from functools import lru_cache
+from typing import TypeVar, cast
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from exporter.quantities import parse_quantity
+from exporter.values import Affinity, Reference, Requirement
+
+H = TypeVar("H", bound=Hashable)
+
+
+class Wire(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True, defer_build=True)
+
+
+class OwnerReference(Wire):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool | None = None
+
+
+class Metadata(Wire):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+
+
+class OwnedMetadata(Metadata):
+    owner_references: tuple[OwnerReference, ...] = ()
+
+    def owner(self) -> Reference | None:
+        """The controlling owner, else the first: some operators never mark one."""
+        owners = self.owner_references
+        owner = next((owner for owner in owners if owner.controller), owners[0] if owners else None)
+        if owner is None:
+            return None
+        return shared(Reference(owner.api_version, owner.kind, self.namespace, owner.name, owner.uid))
+
+
+class Object(Wire):
+    """Any object. One that its own kind cannot decode is read as this."""
+
+    metadata: Metadata
+
+
+class Condition(Wire):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    last_transition_time: datetime | None = None
+
+
+class Expression(Wire):
+    key: str = ""
+    operator: str = ""
+    values: tuple[str, ...] | None = None
+
+    def value(self, is_field: bool) -> Requirement:
+        return Requirement(self.key, self.operator, self.values or (), is_field)
+
+
+class NodeSelectorTerm(Wire):
+    match_expressions: tuple[Expression, ...] = ()
+    match_fields: tuple[Expression, ...] = ()
+
+
+class NodeSelector(Wire):
+    node_selector_terms: tuple[NodeSelectorTerm, ...] | None = None
+
+    def value(self) -> Affinity:
+        return tuple(
+            (*(e.value(False) for e in term.match_expressions), *(e.value(True) for e in term.match_fields))
+            for term in self.node_selector_terms or ()
+        )
+
+
+def seconds(moment: datetime | None) -> float:
+    return moment.timestamp() if moment else 0
+
+
+def amounts(quantities: Mapping[str, str] | None) -> dict[str, int]:
+    return {name: parse_quantity(text) for name, text in quantities.items()} if quantities else {}
+
+
+def shared(value: H) -> H:
+    """An equal value seen lately, so that replicas hold one copy. `sys.intern` never frees on 3.12."""
+    return cast(H, _first_seen(value))
+
+
+@lru_cache(maxsize=2048, typed=True)
+def _first_seen(value: Hashable) -> Hashable:
+    return value

@@ -1,0 +1,70 @@
+"""The controllers that create pods, and how many pods each is short of."""
+
+from pydantic import AliasPath, Field
+
+from exporter.values import Controller, Workload
+from exporter.watch.decode.common import Condition, Object, OwnedMetadata, Wire, seconds
+
+_JOB_ENDINGS = {"Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"}
+
+
+class _Spec(Wire):
+    priority_class: str = Field("", validation_alias=AliasPath("template", "spec", "priorityClassName"))
+    replicas: int = 1
+    pod_management_policy: str = ""
+    parallelism: int = 1
+    completions: int | None = None
+    suspend: bool = False
+    pod_replacement_policy: str = ""
+
+
+class _Status(Wire):
+    conditions: tuple[Condition, ...] = ()
+    replicas: int = 0
+    desired_number_scheduled: int = 0
+    current_number_scheduled: int = 0
+    active: int = 0
+    succeeded: int = 0
+    terminating: int = 0
+
+
+class ControllerObject(Object):
+    kind: str
+    metadata: OwnedMetadata
+    spec: _Spec
+    status: _Status
+
+    def value(self) -> Controller:
+        holding = {
+            condition.type: condition for condition in self.status.conditions if condition.status == "True"
+        }
+        failure = holding.get("ReplicaFailure")
+        ordered = self.spec.pod_management_policy == "OrderedReady"
+        ending = self.metadata.deletion_timestamp or holding.keys() & _JOB_ENDINGS
+        missing = 0 if ending else max(0, self._shortfall())
+        return Controller(
+            workload=self._workload(),
+            missing=min(missing, 1) if ordered else missing,
+            priority_class=self.spec.priority_class,
+            one_at_a_time=ordered,
+            failing_since=seconds(failure.last_transition_time) if failure else None,
+        )
+
+    def _workload(self) -> Workload:
+        owner = self.metadata.owner()
+        if owner and (self.kind == "ReplicaSet" or owner.kind == "CronJob"):
+            return Workload(owner.kind.lower(), owner.name)
+        return Workload(self.kind.lower(), self.metadata.name)
+
+    def _shortfall(self) -> int:
+        spec, status = self.spec, self.status
+        if self.kind == "DaemonSet":
+            return status.desired_number_scheduled - status.current_number_scheduled
+        if self.kind != "Job":
+            return spec.replicas - status.replicas
+        if spec.suspend or (spec.completions is None and status.succeeded):
+            return 0
+        wanted = spec.parallelism
+        if spec.completions is not None:
+            wanted = min(wanted, spec.completions - status.succeeded)
+        return wanted - status.active - (status.terminating if spec.pod_replacement_policy == "Failed" else 0)

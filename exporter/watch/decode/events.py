@@ -1,0 +1,41 @@
+"""Events, through core/v1. The scheduler and the controllers fill in different fields."""
+
+from datetime import datetime
+
+from pydantic import AliasPath, Field
+
+from exporter.values import Event, Reference
+from exporter.watch.decode.common import Object, Wire, seconds, shared
+
+
+class _Subject(Wire):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+
+
+class EventObject(Object):
+    involved_object: _Subject
+    reason: str = ""
+    message: str = ""
+    reporting_component: str = ""
+    source: str = Field("", validation_alias=AliasPath("source", "component"))
+    first_timestamp: datetime | None = None
+    last_timestamp: datetime | None = None
+    event_time: datetime | None = None
+    last_observed: datetime | None = Field(None, validation_alias=AliasPath("series", "lastObservedTime"))
+
+    def value(self) -> Event:
+        subject, metadata = self.involved_object, self.metadata
+        first = self.first_timestamp or self.event_time or metadata.creation_timestamp
+        return Event(
+            subject=Reference(
+                subject.api_version, subject.kind, metadata.namespace, subject.name, subject.uid
+            ),
+            reason=self.reason,
+            message=shared(self.message.strip().removeprefix("(combined from similar events): ")),
+            reporter=self.reporting_component or self.source,
+            first=seconds(first),
+            last=seconds(self.last_observed or self.last_timestamp or first),
+        )

@@ -1,0 +1,47 @@
+"""Nodes. Heartbeats, images and addresses are left out, so an update to them changes no value."""
+
+from pydantic import AliasPath, Field
+
+from exporter.values import Node, Taint
+from exporter.watch.decode.common import Metadata, Object, Wire, amounts, shared
+
+_CORDON = Taint("node.kubernetes.io/unschedulable")
+
+
+class _NodeMetadata(Metadata):
+    labels: dict[str, str] | None = None
+
+
+class _Taint(Wire):
+    key: str = ""
+    value: str = ""
+    effect: str = ""
+
+
+class _Condition(Wire):
+    type: str = ""
+    status: str = ""
+
+
+class NodeObject(Object):
+    metadata: _NodeMetadata
+    taints: tuple[_Taint, ...] = Field((), validation_alias=AliasPath("spec", "taints"))
+    cordoned: bool = Field(False, validation_alias=AliasPath("spec", "unschedulable"))
+    capacity: dict[str, str] | None = Field(None, validation_alias=AliasPath("status", "capacity"))
+    allocatable: dict[str, str] | None = Field(None, validation_alias=AliasPath("status", "allocatable"))
+    conditions: tuple[_Condition, ...] = Field((), validation_alias=AliasPath("status", "conditions"))
+
+    def value(self) -> Node:
+        taints = {
+            Taint(t.key, t.value, t.effect) for t in self.taints if t.effect in {"NoSchedule", "NoExecute"}
+        }
+        if self.cordoned:
+            taints.add(_CORDON)
+        return Node(
+            name=self.metadata.name,
+            labels=self.metadata.labels or {},
+            taints=shared(tuple(sorted(taints))),
+            allocatable=amounts(self.allocatable),
+            offers=shared(frozenset([*(self.capacity or ()), *(self.allocatable or ())])),
+            ready=all(c.status == "True" for c in self.conditions if c.type == "Ready"),
+        )

@@ -1,0 +1,119 @@
+"""Keeps a copy of one collection current: list, watch, and recover."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from enum import Enum, auto
+from http import HTTPStatus
+from typing import Generic, NoReturn, TypeVar
+
+import structlog
+
+from exporter.watch.api import ApiError
+from exporter.watch.collection import Collection
+
+T = TypeVar("T")
+
+_FIRST_DELAY, _LONGEST_DELAY = 1.0, 16.0
+_STEADY_AFTER = 0.9
+"""A watch that ends sooner than this was turned away, however politely."""
+
+log = structlog.get_logger()
+
+
+class State(Enum):
+    STARTING = auto()
+    CURRENT = auto()
+    FAILING = auto()
+    FORBIDDEN = auto()
+
+
+class Watch(Generic[T]):
+    def __init__(
+        self,
+        collection: Collection[T],
+        on_change: Callable[[], None],
+        revise: Callable[[T | None, T], T] = lambda _, new: new,
+    ) -> None:
+        """`revise` gets each object's stored and new value, and returns the one to store."""
+        self.collection, self._on_change, self._revise = collection, on_change, revise
+        self.items: dict[str, T] = {}
+        self.state = State.STARTING
+        self.errors = 0
+        self._log = log.bind(resource=collection.resource.name, namespace=collection.namespace)
+        self._last_error = ""
+
+    async def load(self) -> None:
+        listed = await self.collection.list()
+        self.items = {key: self._revise(self.items.get(key), value) for key, value in listed.items()}
+        self._on_change()
+
+    async def run(self, watch_seconds: float) -> NoReturn:
+        delay = _FIRST_DELAY
+        while True:
+            began, was_current = time.monotonic(), self.state is State.CURRENT
+            try:
+                await self._list_and_watch(watch_seconds)
+                delay = _FIRST_DELAY
+            except ApiError as error:
+                if self.state is State.CURRENT and time.monotonic() - began > _LONGEST_DELAY:
+                    delay = _FIRST_DELAY
+                if was_current and self._expired_while_quiet(error) and delay == _FIRST_DELAY:
+                    self.collection.version = ""
+                else:
+                    self._fail(error)
+                    await asyncio.sleep(max(error.retry_after, delay * random.uniform(0.5, 1)))
+                delay = min(delay * 2, _LONGEST_DELAY)
+
+    async def _list_and_watch(self, watch_seconds: float) -> None:
+        if not self.collection.version:
+            await self.load()
+        began = time.monotonic()
+        # The server ends each watch, so one that outlives its time is a connection that has gone silent.
+        seconds = max(1, round(watch_seconds * random.uniform(0.75, 1)))
+        async with self.collection.watch(seconds, grace=min(watch_seconds + 2, 15)) as changes:
+            self._recover()
+            async for key, value in changes:
+                self._store(key, value)
+        if time.monotonic() - began < _STEADY_AFTER:
+            raise ApiError(0, "the server ended the watch at once")
+
+    def _store(self, key: str, value: T | None) -> None:
+        stored = self.items.get(key)
+        if value is not None:
+            value = self._revise(stored, value)
+        if value == stored:
+            return
+        if value is None:
+            del self.items[key]
+        else:
+            self.items[key] = value
+        self._on_change()
+
+    def _expired_while_quiet(self, error: ApiError) -> bool:
+        """Without bookmarks, a quiet watch falls behind etcd's compaction every few minutes."""
+        return error.status == HTTPStatus.GONE and not self.collection.resource.has_bookmarks
+
+    def _recover(self) -> None:
+        if self.state is State.CURRENT:
+            return
+        if self.state is not State.STARTING:
+            self._log.info("watch recovered")
+        self.state, self._last_error = State.CURRENT, ""
+        self._on_change()
+
+    def _fail(self, error: ApiError) -> None:
+        # Going on from where we were could say "current" before the gap is filled, and after a restore
+        # of etcd it would wait in silence for a version from the future.
+        self.collection.version = ""
+        self.state = State.FORBIDDEN if error.forbidden else State.FAILING
+        self.errors += 1
+        if str(error) != self._last_error:
+            self._last_error = str(error)
+            if error.forbidden:
+                needs = f"list and watch {self.collection.resource.plural}"
+                self._log.error("missing permission", needs=needs, error=str(error))
+            else:
+                self._log.warning("watch failed", error=str(error))
+        self._on_change()

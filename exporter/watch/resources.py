@@ -1,0 +1,92 @@
+"""The kinds that are watched, and how each is selected and decoded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from exporter.diagnose.events import USEFUL_EVENTS
+from exporter.values import Event
+from exporter.watch.decode.common import Metadata, Object
+from exporter.watch.decode.events import EventObject
+from exporter.watch.decode.nodes import NodeObject
+from exporter.watch.decode.pods import PodObject, unreadable_pod
+from exporter.watch.decode.storage import ClaimObject, StorageClassObject, VolumeObject
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Resource(Generic[T]):
+    name: str
+    """The `resource` label of the exporter's own metrics."""
+    plural: str
+    model: type[Object]
+    convert: Callable[[Any], T | None]
+    """From an instance of `model`. `None` leaves the object out."""
+    key: Callable[[Metadata], str] = lambda metadata: metadata.name
+    unreadable: Callable[[Metadata], T | None] = lambda _: None
+    group: str = ""
+    namespaced: bool = False
+    selector: tuple[str, ...] = ()
+    has_bookmarks: bool = True
+
+    def path(self, namespace: str) -> str:
+        return collection_path(f"{self.group}/v1".lstrip("/"), namespace, self.plural)
+
+
+def collection_path(api_version: str, namespace: str, plural: str) -> str:
+    root = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+    return f"{root}/namespaces/{namespace}/{plural}" if namespace else f"{root}/{plural}"
+
+
+def _uid(metadata: Metadata) -> str:
+    return metadata.uid
+
+
+def events(
+    name: str, *selector: str, convert: Callable[[EventObject], Event | None] = EventObject.value
+) -> Resource[Event]:
+    # Events bypass the API server's watch cache, which is what sends bookmarks.
+    return Resource(
+        name, "events", EventObject, convert, _uid, namespaced=True, selector=selector, has_bookmarks=False
+    )
+
+
+# A selector cannot say "or", and each further watch makes the API server decode every event in the
+# cluster once more. So one watch leaves out what running pods chatter, and the rest is dropped here.
+_CHATTER = (
+    *("Scheduled", "Pulling", "Pulled", "Created", "Started", "Killing", "Failed", "BackOff", "Unhealthy"),
+    *("ProbeWarning", "SandboxChanged", "SuccessfulAttachVolume", "AddedInterface", "DNSConfigForming"),
+    *("Evicted", "Preempted", "NodeNotReady", "TaintManagerEviction", "PolicyViolation"),
+)
+
+PODS = Resource(
+    "pods",
+    "pods",
+    PodObject,
+    PodObject.value,
+    _uid,
+    unreadable_pod,
+    namespaced=True,
+    selector=("status.phase=Pending",),
+)
+POD_EVENTS = events(
+    "pod_events",
+    "involvedObject.kind=Pod",
+    *(f"reason!={reason}" for reason in _CHATTER),
+    convert=lambda event: event.value() if event.reason in USEFUL_EVENTS else None,
+)
+REFUSALS = events("failed_create_events", "reason=FailedCreate")
+CLAIMS = Resource(
+    "persistentvolumeclaims",
+    "persistentvolumeclaims",
+    ClaimObject,
+    ClaimObject.value,
+    lambda metadata: f"{metadata.namespace}/{metadata.name}",
+    namespaced=True,
+)
+NODES = Resource("nodes", "nodes", NodeObject, NodeObject.value)
+VOLUMES = Resource("persistentvolumes", "persistentvolumes", VolumeObject, VolumeObject.value)
+STORAGE_CLASSES = Resource(
+    "storageclasses", "storageclasses", StorageClassObject, StorageClassObject.value, group="storage.k8s.io"
+)

@@ -1,0 +1,124 @@
+"""All the watches and lookups of one exporter, as one view of the cluster."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from exporter.values import Cluster, Pod
+from exporter.watch import resources
+from exporter.watch.api import Api
+from exporter.watch.collection import Collection
+from exporter.watch.lookups import Lookup
+from exporter.watch.loop import State, Watch
+from exporter.watch.owners import Owners
+from exporter.watch.refusals import Refusals
+from exporter.watch.resources import Resource
+
+T = TypeVar("T")
+
+
+class Scope(NamedTuple):
+    namespaces: tuple[str, ...] = ()
+    """Empty for all."""
+    denylist: tuple[str, ...] = ()
+    cluster_wide_reads: bool = True
+
+
+class Health(NamedTuple):
+    up: bool
+    errors: int
+    unreadable: int = 0
+
+
+class Source:
+    def __init__(self, api: Api, scope: Scope) -> None:
+        self._api, self._scope = api, scope
+        self.changed = asyncio.Event()
+        self.watches: list[Watch[Any]] = []
+        self._owners, self._refusals = Owners(api), Refusals(api)
+        self.lookups: list[Lookup[Any]] = [
+            self._owners.parents,
+            self._owners.device_claims,
+            self._refusals.controllers,
+        ]
+        self._pods = self._watch(resources.PODS, self._revise_pod)
+        self._failed_creates = self._watch(resources.REFUSALS)
+        self._pod_events = self._watch(resources.POD_EVENTS)
+        self._claims = self._watch(resources.CLAIMS)
+        self._nodes = self._watch(resources.NODES)
+        self._volumes = self._watch(resources.VOLUMES)
+        self._storage_classes = self._watch(resources.STORAGE_CLASSES)
+
+    @property
+    def can_count(self) -> bool:
+        """Pods and refusals make the counts. The rest only sharpens reasons, and may be forbidden."""
+        essential: list[Watch[Any]] = [*self._pods, *self._failed_creates]
+        settled = all(watch.state in {State.CURRENT, State.FORBIDDEN} for watch in self.watches)
+        return settled and all(watch.state is State.CURRENT for watch in essential)
+
+    def health(self) -> dict[str, Health]:
+        health: dict[str, Health] = {}
+        for watch in self.watches:
+            up, errors, unreadable = health.get(watch.collection.resource.name, Health(True, 0))
+            health[watch.collection.resource.name] = Health(
+                up and watch.state is State.CURRENT,
+                errors + watch.errors,
+                unreadable + watch.collection.unreadable,
+            )
+        health["workloads"] = Health(
+            not any(lookup.failures for lookup in self.lookups), sum(lookup.errors for lookup in self.lookups)
+        )
+        return health
+
+    async def read(self) -> Cluster:
+        """A copy, which later changes leave alone."""
+        cluster = Cluster(
+            pods=_merged(self._pods) or {},
+            nodes=_merged(self._nodes),
+            claims=_merged(self._claims),
+            volumes=_merged(self._volumes),
+            storage_classes=_merged(self._storage_classes),
+            pod_events=tuple(event for watch in self._pod_events for event in watch.items.values()),
+        )
+        await self._refusals.refresh(
+            event for watch in self._failed_creates for event in watch.items.values()
+        )
+        await self._owners.refresh(cluster.pods.values())
+        return cluster._replace(
+            refusals=self._refusals.current(),
+            workloads=self._owners.workloads(),
+            missing_device_claims=self._owners.missing_device_claims(),
+        )
+
+    def _watch(
+        self, resource: Resource[T], revise: Callable[[T | None, T], T] = lambda _, new: new
+    ) -> list[Watch[T]]:
+        scope = self._scope
+        if not resource.namespaced:
+            collections = [Collection(self._api, resource)] if scope.cluster_wide_reads else []
+        elif scope.namespaces:
+            collections = [
+                Collection(self._api, resource, n) for n in scope.namespaces if n not in scope.denylist
+            ]
+        else:
+            denied = tuple(f"metadata.namespace!={name}" for name in scope.denylist)
+            collections = [Collection(self._api, resource, selector=denied)]
+        watches = [Watch(collection, self.changed.set, revise) for collection in collections]
+        self.watches += watches
+        return watches
+
+    def _revise_pod(self, stored: Pod | None, pod: Pod) -> Pod:
+        self._refusals.saw_pod(pod)
+        if stored and stored.ungated and pod.ungated:
+            # Its trace of the ungating moves with each new verdict, so the earliest seen is the best.
+            return pod._replace(since=min(stored.since, pod.since))
+        return pod
+
+
+def _merged(watches: list[Watch[T]]) -> dict[str, T] | None:
+    if not watches or any(watch.state is State.FORBIDDEN for watch in watches):
+        return None
+    merged: dict[str, T] = {}
+    for watch in watches:
+        merged |= watch.items
+    return merged

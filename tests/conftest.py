@@ -1,0 +1,42 @@
+import itertools
+
+import pytest
+
+from tests.lab.control_plane import control_plane
+from tests.lab.exporter import Exporter
+
+_namespaces = (f"test-{number}" for number in itertools.count())
+
+
+@pytest.fixture(scope="session")
+def plane():
+    with control_plane() as running:
+        yield running
+
+
+@pytest.fixture
+def kube(plane):
+    """A namespace of its own, in a cluster that has no nodes and no pods."""
+    plane.clear()
+    return plane.client.within(next(_namespaces))
+
+
+@pytest.fixture(scope="session")
+def exporter(plane):
+    """One with default flags, which outlives the tests' objects as a real one does."""
+    with Exporter(plane.folder, "--kubeconfig", plane.kubeconfig) as running:
+        yield running.ready()
+
+
+@pytest.fixture
+def start_exporter(plane, tmp_path):
+    started = []
+
+    def start(*flags, kubeconfig=plane.kubeconfig, **options):
+        credentials = ["--kubeconfig", kubeconfig] if kubeconfig else []
+        started.append(Exporter(tmp_path, *credentials, *flags, **options))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.stop()

@@ -1,0 +1,48 @@
+"""`make demo`: the exporter on a local control plane with stuck pods of every reason."""
+
+import signal
+import sys
+from contextlib import ExitStack, suppress
+
+from tests.lab import scenario
+from tests.lab.control_plane import control_plane
+from tests.lab.exporter import Exporter
+from tests.lab.processes import assert_becomes
+
+
+def run(stack):
+    print("Starting etcd, kube-apiserver, kube-scheduler and kube-controller-manager on loopback")
+    plane = stack.enter_context(control_plane())
+    print("Creating nodes and stuck pods")
+    scenario.populate(plane.client)
+    exporter = stack.enter_context(Exporter(plane.folder, "--kubeconfig", plane.kubeconfig)).ready()
+    assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED, timeout=90)
+
+    print(f"\n{'REASON':12}{'CAUSE':23}{'DETAIL':26}{'WORKLOAD':18}PODS")
+    for sample in sorted(exporter.samples("pending_pods_by_workload"), key=lambda s: s.labels["reason"]):
+        namespace, workload, reason, cause, detail = (sample.labels[name] for name in scenario.LABELS)
+        print(f"{reason:12}{cause:23}{detail:26}{f'{namespace}/{workload}':18}{sample.value:.0f}")
+    print(f"\nMetrics       {exporter.url}/metrics")
+    print(f"Kubeconfig    {plane.kubeconfig}")
+    print("\nPress Ctrl-C to stop.")
+    signal.pause()
+
+
+def main():
+    sys.stdout.reconfigure(line_buffering=True)
+    stop_signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+    def stop(*_):
+        for number in stop_signals:  # A second Ctrl-C must not interrupt the clean-up.
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in stop_signals:
+        signal.signal(number, stop)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        run(stack)
+    print("\nStopped, and removed the cluster.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""The demo's cluster: a shop with stuck pods of every reason."""
+
+from tests.lab import objects as o
+from tests.lab.processes import wait_for
+
+EXPECTED = {
+    "shop/checkout/resource/insufficient/cpu": 3,
+    "shop/search/resource/too_large/memory": 1,
+    "shop/thumbnails/affinity/no_matching_node/disktype": 2,
+    "shop/storefront/startup/image_pull": 1,
+    "ml/trainer/taint/untolerated/nvidia.com/gpu": 2,
+    "ml/sweep/gated/scheduling_gate/kueue.x-k8s.io/admission": 1,
+    "ml/notebook/scheduler/waiting/volcano": 1,
+    "ml/render/unknown/unrecognized": 1,
+    "data/postgres/pvc/storage_class_missing/fast-sdd": 1,
+    "data/indexer/node-state/cordoned": 2,
+    "team-a/reports/quota/exceeded/pods": 4,
+}
+LABELS = ("namespace", "workload", "reason", "cause", "detail")
+
+
+def create_quota(kube, hard):
+    kube.create(o.quota(hard))
+    wait_for(lambda: kube.get("ResourceQuota", "budget")["status"].get("used"), what="the quota's usage")
+
+
+def give_verdict(kube, name, message, reason="Unschedulable"):
+    """Answers for a scheduler that the lab does not have."""
+    condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
+    kube.set_status("Pod", name, conditions=[condition])
+
+
+def waiting_container(reason, name="app"):
+    state = {"waiting": {"reason": reason}}
+    return {"name": name, "state": state, "image": "", "imageID": "", "ready": False, "restartCount": 0}
+
+
+def populate(client):
+    shop, ml, data, team = (client.within(name) for name in ("shop", "ml", "data", "team-a"))
+    client.create(
+        o.node("control-plane-0", taints=[o.CONTROL_PLANE]),
+        *o.nodes("web", 3),
+        *o.nodes("general", 4),
+        *o.nodes("batch", 2, cordoned=True),
+        *o.nodes("gpu", 2, taints=[f"{o.GPU}=present"], offers={o.GPU: "4"}),
+        o.storage_class("fast-ssd"),
+    )
+    for index in range(3):
+        shop.run(o.pod(f"cache-{index}", nodeName=f"web-{index}", cpu="3800m"))
+
+    shop.create(
+        o.deployment("checkout", 3, pool="web", cpu="500m"),
+        o.deployment("search", 1, pool="general", memory="100Gi"),
+        o.deployment("thumbnails", 2, nodeSelector={"disktype": "nvme"}),
+        o.pod("storefront", nodeName="general-0"),
+    )
+    shop.set_status("Pod", "storefront", containerStatuses=[waiting_container("ImagePullBackOff")])
+    ml.create(
+        o.job("trainer", parallelism=2, devices={o.GPU: "1"}),
+        o.pod("sweep", schedulingGates=[{"name": "kueue.x-k8s.io/admission"}]),
+        o.pod("notebook", schedulerName="volcano"),
+        o.pod("render", schedulerName="in-house"),
+    )
+    give_verdict(ml, "render", "no licence seat is free")
+    data.create(
+        o.stateful_set("postgres", 1, claims=[o.claim("data", "fast-sdd")]),
+        o.deployment("indexer", 2, pool="batch"),
+    )
+    create_quota(team, {"pods": "1"})
+    team.create(o.deployment("reports", 5, pool="general"))
+    wait_for(lambda: team.list("Pod", fieldSelector="spec.nodeName!="), what="the one pod within quota")
+    team.run_bound_pods()
