@@ -24,6 +24,7 @@ accuracy: $(READY)  ## Fault injection on five Kubernetes releases
 
 lock:  ## Pin the dependencies again; needs uv
 	uv pip compile $(LOCK) pyproject.toml -o requirements/runtime.txt
+	uv pip compile $(LOCK) requirements/build.in -o requirements/build.txt
 	uv pip compile $(LOCK) requirements/dev.in -o requirements/dev.txt
 LOCK := --quiet --universal --python-version 3.11 --generate-hashes --custom-compile-command "make lock"
 

@@ -47,7 +47,7 @@ async def serve(settings: ServeSettings) -> int:
 
 async def _listen(runner: web.AppRunner, host: str, port: int) -> None:
     try:
-        await web.TCPSite(runner, host.strip("[]") or None, port).start()
+        await web.TCPSite(runner, host.strip("[]"), port).start()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise CommandError(f"cannot listen on {host}:{port}: {cause}") from error

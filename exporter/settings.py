@@ -66,7 +66,7 @@ class CommonSettings(BaseSettings):
 
 class ServeSettings(CommonSettings):
     host: str = Field(
-        "127.0.0.1", description="Address to listen on. Empty for every interface, IPv4 and IPv6."
+        "127.0.0.1", min_length=1, description="Address to listen on: 0.0.0.0 or :: for every interface."
     )
     port: int = Field(10742, ge=1, le=65535, description="Port to listen on.")
     namespaces: Namespaces = Field((), description="Watch only these namespaces, comma-separated.")

@@ -442,3 +442,18 @@ UNRECOGNIZED = Cause(
 )
 
 CAUSES = tuple(value for value in globals().values() if isinstance(value, Cause))
+
+BLIND = Cause(
+    "exporter",
+    "blind",
+    "no",
+    meaning="No exporter is current, so the gauges are old or absent and no new alert about pods can fire.",
+    fix="If the exporter is not running, find out why. If it is, its log names the watch that fails: "
+    "restore the permission, or its route to the API server. If it is fresh and Prometheus does not know, "
+    "check that the ServiceMonitor is selected.",
+    confirm=(
+        "kubectl get pods -A -l app.kubernetes.io/name=pending-pods-exporter",
+        "kubectl -n $NS logs -l app.kubernetes.io/name=pending-pods-exporter",
+    ),
+)
+"""No pod has this cause. It is the runbook entry of PendingPodsExporterBlind."""

@@ -31,6 +31,8 @@ def clauses_about(remaining: int, verdict: Verdict, discarded: Discarded) -> lis
     if not verdict.first_failure_only:
         return [clause for clause in clauses if clause.nodes >= remaining] or clauses
 
+    if taken := _ports_taken_on_all(remaining + unaccounted, verdict, discarded):
+        return taken
     # Only remaining nodes get past the volume filters. Before those, a count that the discarded
     # nodes cannot fill must include remaining ones.
     certain = [c for c in clauses if c.stage > Stage.VOLUME_BINDING or c.nodes > unaccounted]
@@ -39,6 +41,13 @@ def clauses_about(remaining: int, verdict: Verdict, discarded: Discarded) -> lis
     if not discarded.volumes_checked:
         clauses = [clause for clause in clauses if clause.stage is not Stage.VOLUME_REACH] or clauses
     return _furthest_covering(remaining, clauses)
+
+
+def _ports_taken_on_all(nodes: int, verdict: Verdict, discarded: Discarded) -> list[Clause]:
+    """Ports are checked first, so a node that is too small and not counted as such was stopped there."""
+    short = {clause.detail: clause.nodes for clause in verdict.clauses if clause.stage is Stage.FIT}
+    stopped = sum(max(0, small - short.get(name, 0)) for name, small in discarded.too_small.items())
+    return [c for c in verdict.clauses if c.stage is Stage.PORTS and c.nodes - stopped >= nodes]
 
 
 def _furthest_covering(remaining: int, clauses: list[Clause]) -> list[Clause]:

@@ -299,7 +299,8 @@ _KARPENTER = [
 ]
 
 KARPENTER_PREFIX = re.compile(r"(?:failed to|could not) schedule pod, ", re.IGNORECASE)
-_WORDINGS = _KUBE_SCHEDULER + _BATCH_SCHEDULERS
+_SCHEDULERS = _KUBE_SCHEDULER + _BATCH_SCHEDULERS
+ALL = _SCHEDULERS + _KARPENTER
 _LONGEST_WORDING = 512  # Bounds the work of a pattern with wildcards.
 
 
@@ -309,7 +310,7 @@ def recognize(clause: str) -> tuple[Wording, str] | None:
         matches = ((row, row.pattern.search(clause)) for row in _KARPENTER)
     else:
         start = clause[:_LONGEST_WORDING].removeprefix("node(s) ").removeprefix("node-group(s) ")
-        matches = ((row, row.pattern.match(start)) for row in _WORDINGS)
+        matches = ((row, row.pattern.match(start)) for row in _SCHEDULERS)
     for row, match in matches:
         if match:
             return row, (match[1] if match.lastindex else row.detail)

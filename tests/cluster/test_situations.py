@@ -269,6 +269,12 @@ MIXED_POOLS = [
         "resource/insufficient/cpu",
     ),
     case(
+        "a shortage on nodes without the device does not hide a taken port",
+        [o.node("gpu", offers={o.GPU: "4"}), *o.nodes("cpu", 3), on("gpu", port=80), on("cpu-0", cpu="4")],
+        {"cpu": "1", "port": 80, "devices": {o.GPU: "1"}},
+        "resource/host_port",
+    ),
+    case(
         "a shortage in another zone is not the volume's",
         [
             o.node("a", zone="a"),

@@ -114,8 +114,7 @@ class Client:
 
     def delete(self, kind, name=""):
         """Deletes one object, or all of the kind. No kubelet would finish a graceful deletion."""
-        options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
-        self.request("DELETE", self.path(kind, name), options)
+        self.request("DELETE", f"{self.path(kind, name)}?gracePeriodSeconds=0&propagationPolicy=Background")
 
     def pending_pods(self):
         pods = self.list("Pod", everywhere=True, fieldSelector="status.phase=Pending")

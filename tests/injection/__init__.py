@@ -1,0 +1,1 @@
+"""Seeded fault injection: the real scheduler is the judge of what the true reason is."""
