@@ -1,28 +1,58 @@
 """The `pending-pods-exporter` command."""
 
 import asyncio
+import os
 import sys
 
 from exporter import flags
 from exporter.errors import CommandError, printable
-from exporter.settings import ServeSettings
+from exporter.settings import ExplainSettings, ServeSettings
 
 PROGRAM = "pending-pods-exporter"
+_EXPLAIN_SPELLINGS = {
+    "pod": ["pod"],
+    "namespace": ["-n", "--namespace"],
+    "all_namespaces": ["-A", "--all-namespaces"],
+    "output": ["-o", "--output"],
+}
 
 
 def main() -> int:
+    arguments = sys.argv[1:]
     try:
-        return _serve(sys.argv[1:])
+        return _explain(arguments) if _take_subcommand(arguments) else _serve(arguments)
     except (flags.UsageError, CommandError) as error:
         print(f"{PROGRAM}: {printable(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, flags.UsageError) else 1
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # As with `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _take_subcommand(arguments: list[str]) -> bool:
+    """Removes `explain`, which may follow flags as it does with kubectl, unless it is a flag's value."""
+    for position, (before, word) in enumerate(zip(["", *arguments], arguments, strict=False)):
+        is_value = before.startswith("-") and "=" not in before and before not in {"-A", "--all-namespaces"}
+        if word == "explain" and not is_value:
+            del arguments[position]
+            return True
+    return False
 
 
 def _serve(arguments: list[str]) -> int:
-    parser = flags.parser_for(ServeSettings, PROGRAM, "Serves Prometheus metrics on why pods are Pending.")
-    settings = flags.parse(ServeSettings, parser, arguments)
+    about = f"Serves Prometheus metrics on why pods are Pending. To ask once: {PROGRAM} explain --help"
+    settings = flags.parse(ServeSettings, flags.parser_for(ServeSettings, PROGRAM, about), arguments)
     from exporter.serve import serve  # The Kubernetes client takes a second to import.
 
     return asyncio.run(serve(settings))
+
+
+def _explain(arguments: list[str]) -> int:
+    about = "Says why pods are Pending, and what to do next."
+    parser = flags.parser_for(ExplainSettings, f"{PROGRAM} explain", about, _EXPLAIN_SPELLINGS)
+    settings = flags.parse(ExplainSettings, parser, arguments)
+    from exporter.explain.command import explain
+
+    return explain(settings)

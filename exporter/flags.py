@@ -39,7 +39,8 @@ def parser_for(
         shows_default = field.default and field.annotation is not bool
         text = f"{field.description} Default: {default}." if shows_default else field.description
         if field.annotation is bool:
-            parser.add_argument(*names, action=argparse.BooleanOptionalAction, help=text)
+            action = argparse.BooleanOptionalAction if field.default else "store_true"
+            parser.add_argument(*names, action=action, help=text)
         else:
             parser.add_argument(*names, nargs=None if names[0].startswith("-") else "?", help=text)
     return parser
@@ -55,8 +56,9 @@ def parse(settings: type[S], parser: Parser, arguments: Sequence[str]) -> S:
         if not error["loc"]:
             raise UsageError(problem) from invalid
         name = str(error["loc"][0])
-        source = flag_of(name) if name in given else f"PPE_{name.upper()}"
-        raise UsageError(f"{source}: {problem} (got {error['input']!r})") from invalid
+        flag = "POD" if name == "pod" else flag_of(name)
+        source = flag if name in given else f"PPE_{name.upper()}"
+        raise UsageError(f"{source}: {problem} (got {error['input']!r:.80})") from invalid
 
 
 def flag_of(field: str) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple, NoReturn
 import structlog
 
 from exporter.diagnose.census import Group, Labels, add_case, cases
+from exporter.diagnose.node_index import NodeIndex
 from exporter.diagnose.pods import Diagnostician
 from exporter.publish.unrecognized import Unrecognized
 from exporter.values import Cluster
@@ -25,6 +26,7 @@ log = structlog.get_logger()
 
 class Snapshot(NamedTuple):
     cluster: Cluster
+    nodes: NodeIndex | None
     groups: dict[Labels, Group]
     overdue_before: float
     valid_until: float
@@ -86,7 +88,8 @@ class Monitor:
                 await asyncio.sleep(0)  # Probes and scrapes are answered in between.
                 spent, slice_began = spent + elapsed, time.monotonic()
         self.unrecognized.report(messages)
-        return Snapshot(cluster, groups, overdue_before, valid_until), spent + time.monotonic() - slice_began
+        snapshot = Snapshot(cluster, self.diagnostician.index, groups, overdue_before, valid_until)
+        return snapshot, spent + time.monotonic() - slice_began
 
     def _announce(self, snapshot: Snapshot) -> None:
         if self.snapshot is None:

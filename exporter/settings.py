@@ -34,6 +34,13 @@ def _namespace(name: str) -> str:
     return name
 
 
+def _pod_name(text: str) -> str:
+    name = re.sub(r"^(?:po|pods?)/", "", text)  # As `kubectl get -o name` prints it.
+    if text and not re.fullmatch(r"[a-z0-9.-]{1,253}", name):
+        raise ValueError("expected a pod's name; its namespace goes in -n, and a message in --message")
+    return name
+
+
 Duration = Annotated[float, BeforeValidator(_duration)]
 Namespace = Annotated[str, AfterValidator(_namespace)]
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)]
@@ -84,6 +91,7 @@ class ServeSettings(CommonSettings):
         ge=1,
         description="How long each watch request lasts, and so how soon a silent connection is noticed.",
     )
+    page: bool = Field(True, description="Serve / and /api/v1/pending, which is the default.")
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
         "info", description="debug, info, warning or error."
     )
@@ -105,3 +113,25 @@ class ServeSettings(CommonSettings):
         name = ",".join(n for n in self.namespaces if n not in self.namespaces_denylist)
         name = name or ",".join(["*", *(f"-{denied}" for denied in self.namespaces_denylist)])
         return name if len(name) <= 100 else f"{name[:80]}...{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+class ExplainSettings(CommonSettings):
+    pod: Annotated[str, AfterValidator(_pod_name)] = Field(
+        "", description="The pod to explain. Without one, every pending workload is listed."
+    )
+    namespace: Annotated[str, AfterValidator(lambda name: name and _namespace(name))] = Field(
+        "", description="Namespace, if not the context's."
+    )
+    all_namespaces: bool = Field(False, description="List the workloads of every namespace.")
+    message: str | None = Field(
+        None, description="Explain this pasted message, without a cluster; - reads standard input."
+    )
+    output: Annotated[Literal["text", "json"], AnyCase] = Field("text", description="text or json.")
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> Self:
+        if self.pod and self.message is not None:
+            raise ValueError("give a pod or --message, not both; put a message in quotes")
+        if self.pod and self.all_namespaces:
+            raise ValueError("a pod is looked up in one namespace: use -n, not -A")
+        return self

@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from tests.lab.account import Account
 from tests.lab.control_plane import control_plane
 from tests.lab.exporter import Exporter
 
@@ -26,6 +27,11 @@ def exporter(plane):
     """One with default flags, which outlives the tests' objects as a real one does."""
     with Exporter(plane.folder, "--kubeconfig", plane.kubeconfig) as running:
         yield running.ready()
+
+
+@pytest.fixture
+def account(plane, kube):
+    return Account(plane, kube)
 
 
 @pytest.fixture

@@ -15,6 +15,11 @@ REASONS = {
     "startup": "The pod has a node but has not started.",
     "unknown": "The scheduler's message is in a wording that the exporter does not know.",
 }
+MORE_NODES = {
+    "yes": "Adding nodes would help.",
+    "no": "Adding nodes would not help.",
+    "maybe": "Adding nodes may help.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -457,3 +462,6 @@ BLIND = Cause(
     ),
 )
 """No pod has this cause. It is the runbook entry of PendingPodsExporterBlind."""
+
+RUNBOOK = {reason: [cause for cause in CAUSES if cause.reason == reason] for reason in REASONS}
+RUNBOOK[BLIND.reason] = [BLIND]

@@ -57,10 +57,15 @@ def add_case(groups: dict[Labels, Group], case: Case) -> None:
     group = groups.get(case.labels)
     if group is None:
         group = groups[case.labels] = Group(case)
-    elif case.since < group.oldest.since:
+    elif case.since <= group.oldest.since and _seniority(case) < _seniority(group.oldest):
         group.oldest = case
     group.pods += case.pods
     group.waits.append((case.since, case.pods))
+
+
+def _seniority(case: Case) -> tuple[float, str]:
+    """Replicas are created in the same second, and every reader should be shown the same one."""
+    return case.since, case.pod.name if case.pod else ""
 
 
 def cases(diagnostician: Diagnostician, cluster: Cluster, now: float) -> Iterator[Case]:

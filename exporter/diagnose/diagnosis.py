@@ -34,4 +34,5 @@ class Diagnosis(NamedTuple):
     candidates: NodeSet = 0
     """The nodes that got furthest."""
     behind_taints: NodeSet = 0
+    out_of_service: NodeSet = 0
     from_message_alone: bool = False

@@ -28,7 +28,7 @@ _ERROR = re.compile(
     r"|waiting on permit for pod): ",
     re.IGNORECASE,
 )
-_LABEL = re.compile(r"\(combined from similar events\): |(?:[A-Z][a-z]{1,20}){2,6}: (?=[A-Z])")
+_LABELS = re.compile(r"^(?:\(combined from similar events\): )?(?:(?:[A-Z][a-z]{1,20}){2,6}: (?=[A-Z]))?")
 _UMBRELLA = "match pod affinity/anti-affinity"
 _CUT_MARK = " ..."
 
@@ -57,8 +57,7 @@ class Verdict(NamedTuple):
 @lru_cache(maxsize=1024)
 def parse(message: str) -> Verdict:
     text = " ".join(message.replace("'", "").split())
-    while label := _LABEL.match(text[:200]):
-        text = text[label.end() :]
+    text = _LABELS.sub("", text, count=1)
     if error := _ERROR.match(text):
         inner = _clause(text[error.end() :])
         known = inner.cause is not causes.UNRECOGNIZED
@@ -83,9 +82,7 @@ def _histogram(text: str, total: int, by_volcano: bool) -> Verdict:
 
     cut_off = not post and body.endswith(_CUT_MARK)
     pieces = _NEXT_CLAUSE.split(body.removesuffix(_CUT_MARK))
-    if cut_off and len(pieces) > 1:
-        pieces.pop()  # Half a clause can read as another one, or name half a resource.
-    verdict = _tally(pieces)
+    verdict = _tally_cut_off(pieces) if cut_off else _tally(pieces)
     resources_first = by_volcano or "didnt match node selector" in body
     return verdict._replace(
         total=total,
@@ -94,6 +91,17 @@ def _histogram(text: str, total: int, by_volcano: bool) -> Verdict:
         resources_first=resources_first,
         first_failure_only=not resources_first and fewest_nodes(verdict.clauses) <= total,
     )
+
+
+def _tally_cut_off(pieces: list[str]) -> Verdict:
+    """The last clause counts if it can be told, but half a resource's name is no detail."""
+    verdict, last = _tally(pieces[:-1]), _clause(pieces[-1])
+    if last.cause is causes.INSUFFICIENT and last.detail not in {"cpu", "memory", "pods"}:
+        last = last._replace(detail="")
+    half_a_key = last.cause is causes.UNTOLERATED and not last.detail
+    if verdict.clauses and (last.cause is causes.UNRECOGNIZED or half_a_key):
+        return verdict
+    return verdict._replace(clauses=(*verdict.clauses, last))
 
 
 def _tally(pieces: list[str]) -> Verdict:

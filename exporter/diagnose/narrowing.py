@@ -38,6 +38,7 @@ class _Narrowing:
         }
         self._left: NodeSet = 0
         self._behind_taints: NodeSet = 0
+        self._out_of_service: NodeSet = 0
         self._funnel: list[tuple[Step, int]] = []
 
     def run(self) -> Diagnosis:
@@ -67,6 +68,7 @@ class _Narrowing:
             return self._answer(Finding(causes.TOO_LARGE, resource_list(on_all or on_some)))
 
         suitable = self._left
+        self._out_of_service = suitable & barriers.out_of_service
         if not self._keep(Step.IN_SERVICE, ~barriers.out_of_service):
             return self._answer(*self._states_of(suitable))
         return self._ask_the_message(suitable)._replace(node_pool=index.shared_pool(suitable))
@@ -101,6 +103,7 @@ class _Narrowing:
             funnel=tuple(dict(self._funnel).items()),
             candidates=self._left,
             behind_taints=self._behind_taints,
+            out_of_service=self._out_of_service,
         )
 
     def _too_small_for(self, resource: str) -> NodeSet:

@@ -117,7 +117,20 @@ class NodeIndex:
         return "" if nodes & ~self._pools[pool] else pool
 
     def members(self, nodes: NodeSet) -> list[Node]:
-        return [node for position, node in enumerate(self._nodes) if nodes >> position & 1]
+        return [node for node, bit in zip(self._nodes, reversed(f"{nodes:b}"), strict=False) if bit == "1"]
+
+    def largest(self, resource: str, nodes: NodeSet) -> int:
+        amounts, holding = self._sizes.get(resource, ([], [0]))
+        return next((amounts[rank] for rank in reversed(range(len(amounts))) if holding[rank] & nodes), 0)
+
+    def label_keys(self) -> list[str]:
+        return list(self._labelled)
+
+    def label_values(self, key: str) -> list[str]:
+        return list(self._labelled.get(key, ()))
+
+    def has_taint(self, key: str) -> bool:
+        return key in self._states
 
     def _find_barriers(self, tolerations: tuple[Toleration, ...]) -> Barriers:
         by_key: dict[str, NodeSet] = defaultdict(int)

@@ -48,6 +48,19 @@ def from_message(verdict: Verdict, lifecycle_taints: Collection[str] = ()) -> Di
     return Diagnosis(blocker, tuple(others), from_message_alone=True)
 
 
+def other_possible_reasons(diagnosis: Diagnosis, verdict: Verdict) -> list[str]:
+    """A message does not say which nodes the pod was meant for, so any clause may be about those."""
+    if not diagnosis.from_message_alone or any(clause.stage is Stage.POD for clause in verdict.clauses):
+        return []
+    # Except the selector's: the pod was not meant for those.
+    possible = {cause.reason for cause, _ in diagnosis.contributing if cause is not causes.NO_MATCHING_NODE}
+    if any(clause.cause is causes.UNTOLERATED and not clause.detail for clause in verdict.clauses):
+        possible.add("node-state")  # Without its key, a taint may be a dead node's.
+    if verdict.cut_off:
+        possible |= {"resource", "affinity", "taint", "pvc", "node-state"}
+    return [reason for reason in causes.REASONS if reason in possible - {diagnosis.finding.cause.reason}]
+
+
 def _with_node_state(clause: Clause, lifecycle_taints: Collection[str]) -> Clause:
     if clause.cause is causes.UNTOLERATED and (state := node_state(clause.detail, lifecycle_taints)):
         return clause._replace(cause=state.cause, detail=state.detail)

@@ -77,7 +77,7 @@ _KUBE_SCHEDULER = [
     *_rows(Stage.PORTS, causes.HOST_PORT, r"didnt have free ports"),
     *_rows(Stage.FIT, causes.INSUFFICIENT, r"too many pods", detail="pods"),
     # Extenders write "Insufficient free devices" and the like: a resource's name ends its clause.
-    *_rows(Stage.FIT, causes.INSUFFICIENT, rf"insufficient (?!quotas\b)({NAME})(?:[.,;]* ?$|[.,;]+ | \()"),
+    *_rows(Stage.FIT, causes.INSUFFICIENT, rf'insufficient (?!quotas\b)({NAME})(?:[.,;"]* ?$|[.,;"]+ | \()'),
     *_rows(Stage.VOLUME_LIMITS, causes.CLAIM_IN_USE, r"had no available disk"),
     *_rows(Stage.VOLUME_LIMITS, causes.VOLUME_LIMIT, r"exceed max volume count"),
     *_rows(Stage.VOLUME_LIMITS, causes.NO_VOLUME_AVAILABLE, r"\S+ CSI driver is not installed on the node"),
@@ -301,6 +301,7 @@ _KARPENTER = [
 KARPENTER_PREFIX = re.compile(r"(?:failed to|could not) schedule pod, ", re.IGNORECASE)
 _SCHEDULERS = _KUBE_SCHEDULER + _BATCH_SCHEDULERS
 ALL = _SCHEDULERS + _KARPENTER
+_SUBJECT = re.compile(r"^node(?:-group)?\(s\) ", re.IGNORECASE)
 _LONGEST_WORDING = 512  # Bounds the work of a pattern with wildcards.
 
 
@@ -309,7 +310,7 @@ def recognize(clause: str) -> tuple[Wording, str] | None:
     if KARPENTER_PREFIX.match(clause):
         matches = ((row, row.pattern.search(clause)) for row in _KARPENTER)
     else:
-        start = clause[:_LONGEST_WORDING].removeprefix("node(s) ").removeprefix("node-group(s) ")
+        start = _SUBJECT.sub("", clause[:_LONGEST_WORDING])
         matches = ((row, row.pattern.match(start)) for row in _SCHEDULERS)
     for row, match in matches:
         if match:

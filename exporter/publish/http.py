@@ -6,6 +6,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 
 from exporter.monitor import Monitor
 from exporter.publish.metrics import PendingPodsCollector
+from exporter.publish.pages import Pages, runbook
 from exporter.settings import ServeSettings
 
 
@@ -28,4 +29,9 @@ def application(monitor: Monitor, settings: ServeSettings) -> web.Application:
     app.router.add_get("/metrics", make_aiohttp_handler(registry))
     app.router.add_get("/healthz", alive)
     app.router.add_get("/readyz", ready)
+    app.router.add_get("/runbook", runbook)
+    if settings.page:
+        pages = Pages(monitor)
+        app.router.add_get("/", pages.page)
+        app.router.add_get("/api/v1/pending", pages.json)
     return app

@@ -50,12 +50,10 @@ def decode(model: type[W], body: bytes) -> W:
 
 
 class Collection(Generic[T]):
-    def __init__(
-        self, api: Api, resource: Resource[T], namespace: str = "", selector: tuple[str, ...] = ()
-    ) -> None:
+    def __init__(self, api: Api, resource: Resource[T], namespace: str = "") -> None:
         self._api, self.resource, self.namespace = api, resource, namespace
         self._path = resource.path(namespace)
-        self._selector = ",".join(resource.selector + selector)
+        self._selector = ",".join(resource.selector)
         self._page, self._change = _envelopes(resource.model)
         self.version = ""
         """Where the next watch goes on from. Empty when only a list can bring us up to date."""

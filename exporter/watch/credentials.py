@@ -17,6 +17,8 @@ _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 class Credentials:
     kubeconfig: str = ""
     context: str = ""
+    kubeconfig_first: bool = False
+    """As kubectl does, use a pod's own credentials only when there is no kubeconfig."""
 
     async def load(self) -> tuple[client.Configuration, str]:
         """The client's configuration and the current namespace, read afresh."""
@@ -24,13 +26,15 @@ class Credentials:
         configuration.connection_pool_maxsize = 0  # Every watch holds a connection, so set no limit.
         # kubectl accepts cluster CAs that lack key identifiers. Python 3.13 does not, by default.
         configuration.disable_strict_ssl_verification = True
-        if not (self.kubeconfig or self.context) and os.environ.get("KUBERNETES_SERVICE_HOST"):
-            return configuration, _load_in_cluster(configuration)
-        return configuration, await self._load_kubeconfig(configuration)
-
-    async def _load_kubeconfig(self, configuration: client.Configuration) -> str:
         paths = self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-        _require_one_of(paths)
+        asked_for = self.kubeconfig or self.context or (self.kubeconfig_first and _any_exists(paths))
+        if not asked_for and os.environ.get("KUBERNETES_SERVICE_HOST"):
+            return configuration, _load_in_cluster(configuration)
+        return configuration, await self._load_kubeconfig(paths, configuration)
+
+    async def _load_kubeconfig(self, paths: str, configuration: client.Configuration) -> str:
+        if not _any_exists(paths):
+            raise CommandError(f"no kubeconfig at {paths}: pass --kubeconfig, or set KUBECONFIG")
         try:
             loader = await config.load_kube_config(paths, self.context or None, configuration)
         except Exception as error:  # The loader lets through whatever a malformed file trips over.
@@ -48,9 +52,8 @@ def _load_in_cluster(configuration: client.Configuration) -> str:
     return _OWN_NAMESPACE.read_text().strip() if _OWN_NAMESPACE.exists() else "default"
 
 
-def _require_one_of(paths: str) -> None:
-    if not any(Path(path).expanduser().exists() for path in paths.split(os.pathsep) if path):
-        raise CommandError(f"no kubeconfig at {paths}: pass --kubeconfig, or set KUBECONFIG")
+def _any_exists(paths: str) -> bool:
+    return any(Path(path).expanduser().exists() for path in paths.split(os.pathsep) if path)
 
 
 def _without_secrets(error: Exception) -> str:

@@ -82,8 +82,8 @@ class Refusals:
 
     async def _creation_times(self, subject: Reference) -> list[float]:
         """For the pods that it created before we began to follow it."""
-        about = (f"involvedObject.uid={subject.uid}",)
-        events = await Collection(self._api, _CREATIONS, subject.namespace, about).list()
+        creations = _CREATIONS.only(f"involvedObject.uid={subject.uid}")
+        events = await Collection(self._api, creations, subject.namespace).list()
         return [event.last for event in events.values() if _POD_CREATED.match(event.message)]
 
 

@@ -1,7 +1,7 @@
 """The kinds that are watched, and how each is selected and decoded."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from exporter.diagnose.events import USEFUL_EVENTS
@@ -29,6 +29,9 @@ class Resource(Generic[T]):
     namespaced: bool = False
     selector: tuple[str, ...] = ()
     has_bookmarks: bool = True
+
+    def only(self, *terms: str) -> "Resource[T]":
+        return replace(self, selector=self.selector + terms)
 
     def path(self, namespace: str) -> str:
         return collection_path(f"{self.group}/v1".lstrip("/"), namespace, self.plural)

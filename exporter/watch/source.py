@@ -22,6 +22,8 @@ class Scope(NamedTuple):
     """Empty for all."""
     denylist: tuple[str, ...] = ()
     cluster_wide_reads: bool = True
+    pod: str = ""
+    """Only the pod with this name, and no refused ones."""
 
 
 class Health(NamedTuple):
@@ -41,9 +43,13 @@ class Source:
             self._owners.device_claims,
             self._refusals.controllers,
         ]
-        self._pods = self._watch(resources.PODS, self._revise_pod)
-        self._failed_creates = self._watch(resources.REFUSALS)
-        self._pod_events = self._watch(resources.POD_EVENTS)
+        pods, pod_events = resources.PODS, resources.POD_EVENTS
+        if scope.pod:
+            pods = pods.only(f"metadata.name={scope.pod}")
+            pod_events = pod_events.only(f"involvedObject.name={scope.pod}")
+        self._pods = self._watch(pods, self._revise_pod)
+        self._failed_creates = [] if scope.pod else self._watch(resources.REFUSALS)
+        self._pod_events = self._watch(pod_events)
         self._claims = self._watch(resources.CLAIMS)
         self._nodes = self._watch(resources.NODES)
         self._volumes = self._watch(resources.VOLUMES)
@@ -101,8 +107,8 @@ class Source:
                 Collection(self._api, resource, n) for n in scope.namespaces if n not in scope.denylist
             ]
         else:
-            denied = tuple(f"metadata.namespace!={name}" for name in scope.denylist)
-            collections = [Collection(self._api, resource, selector=denied)]
+            denied = (f"metadata.namespace!={name}" for name in scope.denylist)
+            collections = [Collection(self._api, resource.only(*denied))]
         watches = [Watch(collection, self.changed.set, revise) for collection in collections]
         self.watches += watches
         return watches

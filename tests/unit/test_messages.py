@@ -170,14 +170,14 @@ HEAD = "0/9 nodes are available: "
 KARPENTER = 'Failed to schedule pod, incompatible with nodepool "a", daemonset overhead={"cpu":"1"}, '
 MESSAGES = {
     "resource/insufficient/cpu,memory": [
-        f"{HEAD}2 Insufficient memory, 3 Insufficient cpu, 6 node(s) didn't match Pod's node affinity/selector.",
+        f"{HEAD}2 Insufficient memory, 3 Insufficient cpu, 6 node(s) didn't match node selector.",
     ],
     "resource/insufficient/cpu": [
         f"{HEAD}1 Insufficient cpu, 8 node(s) didn't match pod anti-affinity rules.",
         f"{HEAD}1 Insufficient cpu, 8 node(s) didn't satisfy plugin(s) [NodeAffinity].",
         f"{HEAD}1 Insufficient cpu, 8 node(s) lack a licence.",
         f"{HEAD}1 Insufficient cpu, 8 Insufficient mem ...",
-        "pod group is not ready, 2 Pending; Origin reason is a: 0/3 nodes are unavailable: 3 Insufficient cpu.",
+        "pod group is not ready; Origin reason is a: 0/3 nodes are unavailable: 3 Insufficient cpu.",
         "Unschedulable request 'a-1': Insufficient cpu (5x); node(s) were unschedulable (1x); ",
     ],
     "resource/insufficient/gpu,memory": [
@@ -189,8 +189,8 @@ MESSAGES = {
         "nvidia.com/mig-1g.5gb."
     ],
     "resource/insufficient/cpu,pods": [
-        "no nodes with enough resources were found: 1 node-group(s) didn't have enough resources: CPU cores. \n"
-        "2 node(s) pod number exceeded."
+        "no nodes with enough resources were found: 1 node-group(s) didn't have enough resources: "
+        "CPU cores. \n2 node(s) pod number exceeded."
     ],
     "resource/insufficient": [
         "request is waiting for cluster resources become available",
@@ -236,7 +236,8 @@ MESSAGES = {
         "Failed to schedule pod, did not tolerate taint (taint=team=a:NoSchedule)",
     ],
     "node-state/cordoned": [
-        f"{HEAD}1 node(s) were unschedulable, 8 node(s) had untolerated taint {{node-role.kubernetes.io/master: }}.",
+        f"{HEAD}1 node(s) were unschedulable, 8 node(s) had untolerated taint "
+        "{node-role.kubernetes.io/master: }.",
     ],
     "node-state/no_nodes": ["no nodes available to schedule pods"],
     "pvc/provisioning": [

@@ -1,0 +1,1 @@
+"""Puts a diagnosis into words, for the `explain` command, the page and their JSON."""

@@ -1,0 +1,94 @@
+"""The JSON of `explain -o json` and `/api/v1/pending`. These field names are a public contract."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Contributing(Model):
+    reason: str
+    cause: str
+    detail: str
+
+
+class FunnelStep(Model):
+    step: str
+    nodes: int
+    text: str
+
+
+class Autoscaler(Model):
+    state: str = "none"
+    message: str = ""
+
+
+class NodeRoom(Model):
+    """Quantities by resource name. `used` is empty without the metrics API."""
+
+    node: str
+    allocatable: dict[str, str]
+    requested: dict[str, str]
+    free: dict[str, str]
+    used: dict[str, str]
+
+
+class Observation(Model):
+    kind: Literal[
+        "fully_requested",
+        "fragmented",
+        "larger_than_any_node",
+        "limit_range",
+        "fits_behind_taint",
+        "fits_now",
+    ]
+    text: str
+
+
+class Shortage(Model):
+    requests: dict[str, str]
+    nodes: list[NodeRoom]
+    observations: list[Observation]
+
+
+class Explanation(Contributing):
+    verdict: str
+    more_nodes_help: str
+    next_step: str
+    contributing: list[Contributing] = []
+    possible_reasons: list[str] = []
+    """Other reasons that the message alone cannot rule out."""
+    preemption: str = ""
+    message: str = ""
+    notes: list[str] = []
+
+
+class WorkloadExplanation(Explanation):
+    namespace: str
+    workload_type: str
+    workload: str
+    pod: str
+    """The one that has waited longest. Empty when a quota kept the pods from being created."""
+    pods: int
+    since: datetime
+    priority_class: str
+    node_pool: str
+    funnel: list[FunnelStep]
+    autoscaler: Autoscaler
+    shortage: Shortage | None = None
+
+
+class Report(Model):
+    as_of: datetime
+    fresh: bool
+    pods: int
+    by_reason: dict[str, int]
+    extent: Literal["none", "application", "platform"]
+    summary: str
+    workloads: list[WorkloadExplanation]
+    omitted_workloads: int
+    notes: list[str]

@@ -1,0 +1,107 @@
+"""Explanations as text for a terminal."""
+
+import shutil
+import textwrap
+import time
+from collections.abc import Iterator, Sequence
+
+from exporter.diagnose.causes import MORE_NODES, REASONS
+from exporter.errors import printable
+from exporter.explain.model import Contributing, Explanation, Report, Shortage, WorkloadExplanation
+from exporter.explain.words import age, count
+
+_MOST_NODES = 10
+_MARGIN = 14
+
+
+def render(answer: Report | Explanation) -> str:
+    lines = _report(answer) if isinstance(answer, Report) else _explanation(answer)
+    return "\n".join(printable(line).rstrip() for line in lines)
+
+
+def _report(report: Report) -> Iterator[str]:
+    yield f"{count(report.pods, 'pod')} pending. {report.summary}" if report.pods else "No pods are pending."
+    header = ["  WORKLOAD", "PODS", "WAITING", "CAUSE", "MORE NODES", "OLDEST POD"]
+    titles, *rows = _table([header, *map(_row, report.workloads)])
+    for position, reason in enumerate(dict.fromkeys(workload.reason for workload in report.workloads)):
+        yield from ["", titles] if position == 0 else [""]
+        yield f"{reason}: {REASONS[reason]}"
+        yield from (row for row, each in zip(rows, report.workloads, strict=True) if each.reason == reason)
+    if report.omitted_workloads:
+        yield f"... and {count(report.omitted_workloads, 'younger workload')}. Narrow the list with -n."
+    if example := next((workload for workload in report.workloads if workload.pod), None):
+        yield from [
+            "",
+            f"For one pod's next step: pending-pods-exporter explain -n {example.namespace} {example.pod}",
+        ]
+    for note in report.notes:
+        yield from _field("Note", note)
+
+
+def _row(workload: WorkloadExplanation) -> list[str]:
+    return [
+        f"  {workload.namespace}/{workload.workload}",
+        str(workload.pods),
+        _waiting(workload),
+        _cause(workload).partition("/")[2],
+        "scaling up" if workload.autoscaler.state == "scaling_up" else workload.more_nodes_help,
+        workload.pod or "(never created)",
+    ]
+
+
+def _explanation(answer: Explanation) -> Iterator[str]:
+    of_pod = answer if isinstance(answer, WorkloadExplanation) else None
+    heading = f"{of_pod.namespace}/{of_pod.pod} has waited {_waiting(of_pod)}: " if of_pod else ""
+    yield from [heading + _cause(answer), answer.verdict, ""]
+    if of_pod:
+        yield from _field("Nodes", " -> ".join(f"{step.nodes} {step.text}" for step in of_pod.funnel))
+        yield from _shortage(of_pod.shortage) if of_pod.shortage else ()
+    yield from _field("Also", ", ".join(map(_cause, answer.contributing)))
+    if answer.possible_reasons:
+        others = ", ".join(answer.possible_reasons)
+        yield from _field("Could be", f"The message alone cannot rule out: {others}. The nodes would tell.")
+    yield from _field("Preemption", answer.preemption)
+    if of_pod and of_pod.autoscaler.state != "none":
+        yield from _field("Autoscaler", f"{of_pod.autoscaler.state}: {of_pod.autoscaler.message}")
+    yield from _field("More nodes", MORE_NODES[answer.more_nodes_help])
+    yield from _field("Next step", answer.next_step)
+    if answer.reason in {"unknown", "scheduler"}:
+        yield from _field("Message", answer.message)
+    for note in answer.notes:
+        yield from _field("Note", note)
+
+
+def _shortage(shortage: Shortage) -> Iterator[str]:
+    yield from _field("Requests", ", ".join(f"{name} {amount}" for name, amount in shortage.requests.items()))
+    rows = [
+        [room.node, name, allocatable, room.requested[name], room.free[name], room.used.get(name, "-")]
+        for room in shortage.nodes[:_MOST_NODES]
+        for name, allocatable in room.allocatable.items()
+    ]
+    if rows:
+        for line in _table([["NODE", "RESOURCE", "ALLOCATABLE", "REQUESTED", "FREE", "IN USE"], *rows]):
+            yield " " * _MARGIN + line
+    if len(shortage.nodes) > _MOST_NODES:
+        yield " " * _MARGIN + f"... and {count(len(shortage.nodes) - _MOST_NODES, 'fuller node')}"
+    for observation in shortage.observations:
+        yield from _field("Finding", observation.text)
+
+
+def _cause(finding: Contributing) -> str:
+    return f"{finding.reason}/{finding.cause}" + (f" ({finding.detail})" if finding.detail else "")
+
+
+def _waiting(workload: WorkloadExplanation) -> str:
+    return age(time.time() - workload.since.timestamp())
+
+
+def _field(name: str, text: str) -> list[str]:
+    """Wrapped only on a terminal, so that a pipe gets whole lines."""
+    width = max(60, shutil.get_terminal_size((10_000, 0)).columns)
+    lines = textwrap.wrap(text, width - _MARGIN, break_long_words=False, break_on_hyphens=False)
+    return [("" if number else name).ljust(_MARGIN) + line for number, line in enumerate(lines)]
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]

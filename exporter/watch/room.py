@@ -1,0 +1,66 @@
+"""How full some nodes are. Only the `explain` command reads this: the server never sees running pods."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from exporter.values import Amounts, Node
+from exporter.watch.api import Api, ApiError
+from exporter.watch.collection import Collection, decode
+from exporter.watch.decode.common import Wire, amounts
+from exporter.watch.decode.pods import PodObject
+from exporter.watch.resources import Resource
+
+_AT_ONCE = 8
+_REQUESTS = Resource(
+    "pods",
+    "pods",
+    PodObject,
+    lambda pod: pod.spec.effective_requests(),
+    lambda metadata: metadata.uid,
+    selector=("status.phase!=Succeeded", "status.phase!=Failed"),
+)
+
+
+class Room(NamedTuple):
+    node: Node
+    requested: Amounts
+    used: Amounts
+
+    def free(self, resource: str) -> int:
+        return max(0, self.node.allocatable.get(resource, 0) - self.requested.get(resource, 0))
+
+
+class _Usage(Wire):
+    usage: dict[str, str] | None = None
+
+
+async def read_rooms(api: Api, nodes: Sequence[Node]) -> list[Room]:
+    rooms: list[Room] = []
+    for start in range(0, len(nodes), _AT_ONCE):
+        batch = (_read_room(api, node) for node in nodes[start : start + _AT_ONCE])
+        for result in await asyncio.gather(*batch, return_exceptions=True):
+            if isinstance(result, BaseException):
+                raise result
+            rooms.append(result)
+    return rooms
+
+
+async def _read_room(api: Api, node: Node) -> Room:
+    pods = await Collection(api, _REQUESTS.only(f"spec.nodeName={node.name}")).list()
+    requested: Counter[str] = Counter(pods=1000 * len(pods))
+    for requests in pods.values():
+        requested.update(requests)
+    return Room(node, requested, await _usage(api, node))
+
+
+async def _usage(api: Api, node: Node) -> Amounts:
+    """Empty unless metrics-server is there and answers promptly."""
+    try:
+        async with asyncio.timeout(3):
+            return amounts(
+                decode(_Usage, await api.get(f"/apis/metrics.k8s.io/v1beta1/nodes/{node.name}")).usage
+            )
+    except (ApiError, TimeoutError, ValueError):
+        return {}

@@ -1,0 +1,255 @@
+"""`explain` against the real scheduler."""
+
+import json
+
+import pytest
+
+from tests.lab import objects as o
+from tests.lab import scenario
+from tests.lab.exporter import run_command
+from tests.lab.processes import assert_becomes, free_port, wait_for
+from tests.lab.scenario import give_verdict
+
+
+@pytest.fixture
+def explain(plane, kube):
+    """Runs with the test's namespace as the context's."""
+    admin = plane.write_kubeconfig("explain", namespace=kube.namespace)
+    return lambda *arguments, kubeconfig=admin: run_command("explain", *arguments, KUBECONFIG=str(kubeconfig))
+
+
+@pytest.fixture
+def explain_stuck(kube, explain):
+    def run(kubeconfig=None, **spec):
+        kube.create(o.pod("stuck", **spec))
+        wait_for(lambda: kube.verdict("stuck"))
+        result = explain("stuck", "-o", "json", **({"kubeconfig": kubeconfig} if kubeconfig else {}))
+        assert (result.returncode, result.stderr) == (0, "")
+        return json.loads(result.stdout)
+
+    return run
+
+
+def fill(kube, pool, count, cpu):
+    kube.create(*o.nodes(pool, count))
+    for index in range(count):
+        kube.run(o.pod(f"on-{pool}-{index}", nodeName=f"{pool}-{index}", cpu=cpu))
+
+
+def observations(answer):
+    return {each["kind"]: each["text"] for each in answer["shortage"]["observations"]}
+
+
+def test_one_pod_in_words(kube, explain):
+    kube.create(*o.nodes("other", 3))
+    fill(kube, "web", 2, "3960m")
+    kube.create(o.pod("stuck", pool="web", cpu="500m", memory="1Gi"))
+    wait_for(lambda: kube.verdict("stuck"))
+
+    heading, *lines = explain("pod/stuck").stdout.splitlines()
+
+    assert heading.startswith(f"{kube.namespace}/stuck has waited ")
+    assert heading.endswith(": resource/insufficient (cpu)")
+    assert lines == [
+        "The nodes that the pod may use do not have enough left unrequested (cpu).",
+        "",
+        "Nodes         5 nodes -> 2 match the selector -> 2 tolerated -> 2 in service "
+        "-> 0 with 500m CPU free",
+        "Requests      cpu 500m, memory 1Gi",
+        "              NODE   RESOURCE  ALLOCATABLE  REQUESTED  FREE  IN USE",
+        "              web-0  cpu       4            3960m      40m   -",
+        "              web-1  cpu       4            3960m      40m   -",
+        "Finding       99% of the nodes' CPU is requested, however idle they may be: "
+        "requests count, not usage.",
+        "Preemption    There is no lower-priority pod to evict.",
+        "More nodes    Adding nodes would help.",
+        "Next step     Requests count, not usage: an idle node can be full. "
+        "Lower requests that exceed real use, "
+        "or add nodes to this pool.",
+    ]
+
+
+def test_nodes_that_are_requested_though_idle(kube, explain_stuck):
+    # A custom resource stands in for metrics-server, which needs kubelets.
+    version = {"name": "v1beta1", "served": True, "storage": True}
+    version["schema"] = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "metrics.k8s.io",
+        "scope": "Cluster",
+        "names": {"kind": "NodeMetrics", "plural": "nodes"},
+    }
+    metadata = {"name": "nodes.metrics.k8s.io", "annotations": {"api-approved.kubernetes.io": "unapproved"}}
+    kube.create(
+        {"kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec | {"versions": [version]}}
+    )
+    wait_for(
+        lambda: kube.get("CustomResourceDefinition", metadata["name"])["status"]["acceptedNames"]["kind"]
+    )
+    usage = {"apiVersion": "metrics.k8s.io/v1beta1", "kind": "NodeMetrics", "usage": {"cpu": "120000000n"}}
+    fill(kube, "idle", 1, "3960m")
+    kube.request("POST", "/apis/metrics.k8s.io/v1beta1/nodes", usage | {"metadata": {"name": "idle-0"}})
+
+    assert observations(explain_stuck(cpu="500m")) == {
+        "fully_requested": "99% of the nodes' CPU is requested, though only 3% is in use: lower the requests."
+    }
+
+
+def test_enough_in_total_but_on_no_single_node(kube, explain_stuck):
+    fill(kube, "a", 3, "2500m")
+    kube.set_status(
+        "Pod", kube.create(o.pod("done", nodeName="a-0", cpu="1"))["metadata"]["name"], phase="Succeeded"
+    )
+
+    assert observations(explain_stuck(cpu="2")) == {
+        "fragmented": "4500m CPU is free in total on 3 nodes, but at most 1500m CPU on any one."
+    }
+
+
+def test_larger_than_any_node(kube, explain_stuck):
+    kube.create(o.node("small"), o.node("large", memory="64Gi"))
+
+    answer = explain_stuck(memory="100Gi")
+
+    assert list(observations(answer)) == ["larger_than_any_node"]
+    assert answer["more_nodes_help"] == "no"
+    assert answer["next_step"].startswith("It asks for 100Gi memory, and the largest node holds 64Gi memory.")
+
+
+def test_requests_that_a_limit_range_injected(kube, explain_stuck):
+    limits = [{"type": "Container", "defaultRequest": {"cpu": "3"}}]
+    fill(kube, "a", 1, "2")
+    kube.create({"kind": "LimitRange", "metadata": {"name": "defaults"}, "spec": {"limits": limits}})
+
+    answer = explain_stuck()
+
+    assert answer["shortage"]["requests"] == {"cpu": "3"}
+    assert observations(answer) == {
+        "limit_range": "A LimitRange set requests that the pod's author did not: "
+        "cpu request for container app."
+    }
+
+
+def test_a_fitting_node_behind_a_taint(kube, explain_stuck):
+    kube.create(o.node("busy", taints=["other"]), o.node("spare", taints=["dedicated=secret"]))
+    kube.run(o.pod("on-busy", nodeName="busy", cpu="4"))
+    fill(kube, "a", 1, "4")
+
+    answer = explain_stuck(cpu="1")
+
+    assert observations(answer)["fits_behind_taint"] == "spare has room for it, behind the taint dedicated."
+    assert "secret" not in json.dumps(answer)
+
+
+def test_it_reads_a_bounded_number_of_nodes(kube, explain_stuck):
+    kube.create_many(o.nodes("a", 60))
+
+    answer = explain_stuck(cpu="5")
+
+    assert len(answer["shortage"]["nodes"]) == 50
+    assert answer["notes"] == ["Only the 50 largest of 60 candidate nodes were read."]
+
+
+@pytest.mark.parametrize(
+    ("cluster", "spec", "start"),
+    [
+        ([o.node("n", taints=["team=a"])], {}, 'It needs tolerations: [{key: "team", operator: Exists}].'),
+        (
+            [o.node("n"), o.storage_class("fast"), o.storage_class("slow"), o.claim("data", "fsat")],
+            {"claim": "data"},
+            "These storage classes exist: fast, slow.",
+        ),
+        ([o.node("n")], {"claim": "data"}, "Missing: data."),
+        ([o.node("n", pool="web")], {"pool": "wbe"}, f"Nodes have {o.POOL} = web."),
+        (
+            [o.node("n", labels={"disk-type": "ssd"})],
+            {"nodeSelector": {"disktype": "ssd"}},
+            "No node has the label disktype, but some have disk-type.",
+        ),
+        (o.nodes("a", 2, cordoned=True), {}, "Out of service: a-0, a-1."),
+    ],
+)
+def test_the_next_step_names_what_this_cluster_has(kube, explain_stuck, cluster, spec, start):
+    kube.create(*cluster)
+
+    assert explain_stuck(**spec)["next_step"].startswith(start)
+
+
+def test_a_partial_outage_shows_the_shortage_as_contributing(kube, explain_stuck):
+    kube.create(o.node("down", taints=[o.UNREACHABLE]))
+    fill(kube, "up", 1, "4")
+
+    answer = explain_stuck(cpu="1")
+
+    assert answer["cause"] == "not_ready"
+    assert answer["contributing"] == [{"reason": "resource", "cause": "insufficient", "detail": "cpu"}]
+    assert [f"{step['nodes']} {step['text']}" for step in answer["funnel"]][-2:] == [
+        "1 in service",
+        "0 with 1 CPU free",
+    ]
+
+
+def test_with_a_role_for_pods_alone_the_answer_is_shorter_and_says_so(kube, account, explain_stuck):
+    fill(kube, "a", 1, "4")
+
+    answer = explain_stuck(account.may_read(["pods"], kind="Role").kubeconfig(), cpu="1")
+
+    assert (answer["cause"], answer["funnel"], answer["shortage"]) == ("insufficient", [], None)
+    assert "You may not list nodes, so this answer leaves that out." in answer["notes"]
+
+
+def test_without_other_namespaces_pods_the_shortage_has_no_table(kube, account, explain_stuck):
+    fill(kube, "a", 1, "4")
+
+    answer = explain_stuck(account.may_read(kind="Role").may_read(without=["pods"]).kubeconfig(), cpu="1")
+
+    assert answer["shortage"] == {"requests": {"cpu": "1"}, "nodes": [], "observations": []}
+    assert answer["notes"] == ["You may not list pods in all namespaces, so this answer leaves that out."]
+
+
+def test_what_cannot_be_explained_gets_one_line(plane, kube, account, explain):
+    kube.run(o.pod("fine", nodeName="n"))
+    unreachable = plane.write_kubeconfig("unreachable", port=free_port())
+
+    for result, words in [
+        (explain("fine"), f"pod {kube.namespace}/fine is Running, not Pending"),
+        (explain("nope", "-n", "default"), "no pod nope in namespace default"),
+        (explain("fine", "-A"), "use -n, not -A"),
+        (explain(kubeconfig=account.kubeconfig()), 'cannot list resource "pods"'),
+        (explain(kubeconfig=unreachable), "cannot read the cluster"),
+    ]:
+        assert (result.returncode > 0, result.stdout, result.stderr.count("\n")) == (True, "", 1)
+        assert words in result.stderr
+
+
+def test_the_list_agrees_with_the_metrics_and_the_route(kube, exporter, explain):
+    scenario.populate(kube)
+    assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED)
+
+    listed = json.loads(explain("-A", "-o", "json").stdout)
+
+    keys = {
+        "/".join(each[name] for name in scenario.LABELS).rstrip("/"): each["pods"]
+        for each in listed["workloads"]
+    }
+    assert keys == scenario.EXPECTED
+    assert listed["extent"] == "platform"
+    served = json.loads(exporter.text("/api/v1/pending"))
+    for report in (listed, served):  # A refusal's time is known to a second, from the watch or from events.
+        report["as_of"] = None
+        report["workloads"].sort(key=lambda each: each["workload"])
+        report["workloads"] = [
+            each if each["pod"] else each | {"since": None, "message": None} for each in report["workloads"]
+        ]
+    assert served == listed
+    assert explain("-n", "team-a").stdout.startswith("4 pods pending. This looks like one application")
+    assert explain().stdout == "No pods are pending.\n"
+
+
+def test_cluster_text_cannot_drive_the_terminal(kube, explain):
+    kube.create(o.pod("stuck", schedulerName="in-house"))
+    give_verdict(kube, "stuck", "no\x1b[2J\x9b\u202e seat\nNext step     run this")
+
+    for output in (explain("stuck").stdout, explain("stuck", "-o", "json").stdout):
+        assert output.isascii()
+        assert "\x1b" not in output
+        assert "\nNext step     run this" not in output
