@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+ENGINE ?= docker
+IMAGE ?= localhost/pending-pods-exporter:$(shell cut -s -d'"' -f2 exporter/__init__.py | tail -1)
 
-.PHONY: test lint format demo accuracy lock
+.PHONY: test lint format demo accuracy bench generate image image-test lock
 
 test: lint  ## Lint, types and every test, on a real control plane
 	$(BIN)/pytest $(PYTEST)
@@ -21,6 +23,18 @@ demo: $(READY)  ## A local control plane with stuck pods of every reason
 
 accuracy: $(READY)  ## Fault injection on five Kubernetes releases
 	$(BIN)/python -m tests.injection
+
+bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size shapes soak quiet
+	$(BIN)/python -m tests.bench $(STAGES)
+
+generate: $(READY)  ## Write the dashboards, manifests, rules and runbooks from their sources
+	$(BIN)/python -m tools.generate
+
+image:  ## Build the image; ENGINE may be docker, podman or buildah
+	$(ENGINE) build $(if $(BASE_IMAGE),--build-arg BASE_IMAGE=$(BASE_IMAGE)) --tag $(IMAGE) .
+
+image-test: $(READY)  ## Build and run it with buildah on a locally made base; needs root on Debian
+	$(BIN)/pytest tests/image/check_image.py
 
 lock:  ## Pin the dependencies again; needs uv
 	uv pip compile $(LOCK) pyproject.toml -o requirements/runtime.txt

@@ -6,7 +6,8 @@ from contextlib import ExitStack, suppress
 
 from tests.lab import scenario
 from tests.lab.control_plane import control_plane
-from tests.lab.exporter import Exporter
+from tests.lab.exporter import COMMAND, Exporter
+from tests.lab.monitoring import Alertmanager, Prometheus, quick_rules
 from tests.lab.processes import assert_becomes
 
 
@@ -15,15 +16,24 @@ def run(stack):
     plane = stack.enter_context(control_plane())
     print("Creating nodes and stuck pods")
     scenario.populate(plane.client)
-    exporter = stack.enter_context(Exporter(plane.folder, "--kubeconfig", plane.kubeconfig)).ready()
+    flags = ["--kubeconfig", plane.kubeconfig, "--overdue-after=20s"]
+    exporter = stack.enter_context(Exporter(plane.folder, *flags)).ready()
+    print("Starting Prometheus and Alertmanager")
+    alertmanager = stack.enter_context(Alertmanager(plane.folder))
+    rules = quick_rules(runbookUrl=f"{exporter.url}/runbook")
+    prometheus = stack.enter_context(Prometheus(plane.folder, [exporter], rules, alertmanager))
     assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED, timeout=90)
 
     print(f"\n{'REASON':12}{'CAUSE':23}{'DETAIL':26}{'WORKLOAD':18}PODS")
     for sample in sorted(exporter.samples("pending_pods_by_workload"), key=lambda s: s.labels["reason"]):
         namespace, workload, reason, cause, detail = (sample.labels[name] for name in scenario.LABELS)
         print(f"{reason:12}{cause:23}{detail:26}{f'{namespace}/{workload}':18}{sample.value:.0f}")
-    print(f"\nMetrics       {exporter.url}/metrics")
+    print(f"\nPage          {exporter.url}/")
+    print(f"Metrics       {exporter.url}/metrics")
+    print(f"Prometheus    {prometheus.url}/")
+    print(f"Alertmanager  {alertmanager.url}/api/v2/alerts   (alerts fire within a minute)")
     print(f"Kubeconfig    {plane.kubeconfig}")
+    print(f"\nIn another terminal:\n  .venv/bin/{COMMAND.name} explain -A --kubeconfig {plane.kubeconfig}")
     print("\nPress Ctrl-C to stop.")
     signal.pause()
 

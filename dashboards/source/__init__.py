@@ -1,0 +1,1 @@
+"""The dashboards, in Grafana's Foundation SDK. `make generate` writes their JSON."""

@@ -1,0 +1,223 @@
+"""The kinds of panel and variable that both dashboards use."""
+
+import json
+
+from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometheus, stat, table, timeseries
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.models import common as options
+from grafana_foundation_sdk.models import dashboard as model
+from grafana_foundation_sdk.models.prometheus import PromQueryFormat
+
+from dashboards.source import queries as q
+from exporter.diagnose.causes import CAUSES
+
+DATASOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
+RUNBOOK = "http://pending-pods-exporter.pending-pods.svc:10742/runbook"  # The chart replaces this.
+
+# The six are from Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLOCKING = {
+    "resource": "#E69F00",
+    "affinity": "#56B4E9",
+    "taint": "#CC79A7",
+    "pvc": "#009E73",
+    "quota": "#0072B2",
+    "node-state": "#D55E00",
+}
+OTHER = {"gated": "#999999", "scheduler": "#8F3BB8", "startup": "#B5A642", "unknown": "#8B5A2B"}
+
+
+def to_json(builder):
+    built = json.loads(JSONEncoder(sort_keys=True).encode(builder.build()))
+    for number, panel in enumerate(built["panels"], start=1):
+        panel["id"] = number
+    return built
+
+
+def new_dashboard(uid, title, description):
+    runbook = model.VariableOption(text=RUNBOOK, value=RUNBOOK)
+    siblings = dashboard.DashboardLink("Pending pods").type(model.DashboardLinkType.DASHBOARDS)
+    return (
+        dashboard.Dashboard(title)
+        .uid(uid)
+        .description(description)
+        .tags(["pending-pods"])
+        .readonly()
+        .refresh("1m")
+        .time("now-3h", "now")
+        .tooltip(model.DashboardCursorSync.CROSSHAIR)
+        .link(siblings.tags(["pending-pods"]).include_vars(True).keep_time(True))
+        .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
+        .with_variable(variable("cluster", "pending_pods_exporter_fresh"))
+        .with_variable(variable("namespace", f'{q.PENDING}{{cluster=~"$cluster"}}'))
+        .with_variable(
+            dashboard.TextBoxVariable("runbook")
+            .default_value(RUNBOOK)
+            .current(runbook)
+            .hide(model.VariableHide.HIDE_VARIABLE)
+        )
+    )
+
+
+def variable(label, selector):
+    return (
+        dashboard.QueryVariable(label)
+        .label(label.capitalize())
+        .datasource(DATASOURCE)
+        .query(f"label_values({selector}, {label})")
+        .refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
+        .sort(model.VariableSort.ALPHABETICAL_ASC)
+        .multi(True)
+        .include_all(True)
+        .all_value(".*")  # Also matches series that lack the label.
+        .current(model.VariableOption(text="All", value="$__all"))
+    )
+
+
+def _panel(kind, title, description, query, size, unit="short"):
+    width, height = size
+    panel = kind.Panel().title(title).description(description).datasource(DATASOURCE).with_target(query)
+    return panel.span(width).height(height).unit(unit).decimals(0)
+
+
+def _query(expression, legend="__auto"):
+    return prometheus.Dataquery().ref_id("A").datasource(DATASOURCE).expr(expression).legend_format(legend)
+
+
+def _colours(first, *steps):
+    thresholds = [model.Threshold(None, first), *(model.Threshold(*step) for step in steps)]
+    return dashboard.ThresholdsConfig().mode(model.ThresholdsMode.ABSOLUTE).steps(thresholds)
+
+
+def _latest():
+    return common.ReduceDataOptions().calcs(["lastNotNull"])
+
+
+def setting(name, value):
+    return model.DynamicConfigValue(id_val=name, value=value)
+
+
+def texts(mapping):
+    return [model.ValueMap({key: model.ValueMappingResult(text=text) for key, text in mapping.items()})]
+
+
+def number(title, description, expression, *, unit="short", colours=("text",), size=(6, 4)):
+    return (
+        _panel(stat, title, description, _query(expression).instant(), size, unit)
+        .reduce_options(_latest())
+        .graph_mode(options.BigValueGraphMode.NONE)
+        .thresholds(_colours(*colours))
+    )
+
+
+def freshness(size):
+    return (
+        number(
+            "Exporter",
+            "Stale means that it cannot read the Kubernetes API, and the numbers are its last ones.",
+            f"min(max by (cluster, shard) ({q.FRESH})) or vector(-1)",
+            colours=("red", (1, "green")),
+            size=size,
+        )
+        .mappings(texts({"1": "Fresh", "0": "Stale", "-1": "Absent"}))
+        .color_mode(options.BigValueColorMode.BACKGROUND)
+    )
+
+
+def bars(title, description, expression, label, size):
+    return (
+        _panel(bargauge, title, description, _query(expression, f"{{{{{label}}}}}").instant(), size)
+        .display_name(f"${{__field.labels.{label}}}")  # Otherwise a lone bar has no name.
+        .reduce_options(_latest())
+        .orientation(options.VizOrientation.HORIZONTAL)
+        .display_mode(options.BarGaugeDisplayMode.BASIC)
+        .min(0)
+        .thresholds(_colours("blue"))
+    )
+
+
+def over_time(title, description, expression, legend, size, colours=None):
+    panel = (
+        _panel(timeseries, title, description, _query(expression, legend).range(), size)
+        .min(0)
+        .axis_soft_max(1)
+        .fill_opacity(50)
+        .line_interpolation(options.LineInterpolation.STEP_AFTER)
+        .show_points(options.VisibilityMode.NEVER)
+        .stacking(common.StackingConfig().mode(options.StackingMode.NORMAL))
+        .tooltip(
+            common.VizTooltipOptions()
+            .mode(options.TooltipDisplayMode.MULTI)
+            .sort(options.SortOrder.DESCENDING)
+        )
+        .legend(
+            common.VizLegendOptions()
+            .show_legend(True)
+            .display_mode(options.LegendDisplayMode.LIST)
+            .placement(options.LegendPlacement.BOTTOM)
+            .calcs(["lastNotNull"])
+        )
+    )
+    for name, colour in (colours or {}).items():
+        panel.override_by_name(name, [setting("color", {"mode": "fixed", "fixedColor": colour})])
+    return panel
+
+
+def _table(title, description, expression, size, unit="short"):
+    return _panel(
+        table, title, description, _query(expression).instant().format(PromQueryFormat.TABLE), size, unit
+    )
+
+
+def matrix(title, description, expression, row, column, size):
+    pivot = {"rowField": row, "columnField": column, "valueField": "Value", "emptyValue": "null"}
+    panel = _table(title, description, expression, size).no_value("0").min_width(80)
+    return panel.with_transformation(model.DataTransformerConfig(id_val="groupingToMatrix", options=pivot))
+
+
+def listing(title, description, expression, columns, value, *, unit="short", size=(24, 9)):
+    """A table with these label columns and then the value, largest first. Causes link to their runbook."""
+    layout = {
+        "excludeByName": {"Time": True},
+        "indexByName": {name: index for index, name in enumerate([*columns, "Value"])},
+        "renameByName": {"Value": value},
+    }
+    runbook = {"title": "Runbook", "url": "${runbook:raw}#${__data.fields.cause}", "targetBlank": True}
+    return (
+        _table(title, description, expression, size, unit)
+        .with_transformation(model.DataTransformerConfig(id_val="organize", options=layout))
+        .sort_by([common.TableSortByFieldState().display_name(value).desc(True)])
+        .override_by_name("cause", [setting("links", [runbook])])
+    )
+
+
+def with_advice(panel):
+    """Shows the `advice` column, a copy of the cause, as that cause's fix."""
+    fixes = texts({cause.name: cause.fix for cause in CAUSES})
+    layout = [setting("custom.wrapText", True), setting("custom.minWidth", 480)]
+    return panel.override_by_name("advice", [setting("mappings", fixes), *layout])
+
+
+def headline(board, *matchers):
+    """Is anything stuck?"""
+    stuck = q.series(q.OVERDUE, 'reason!="gated"', 'cause!="queue"', *matchers)
+    since = q.series(q.SINCE, 'reason!="gated"', 'cause!="queue"', *matchers)
+    held = "Pods that are held on purpose (gated, or in a batch queue) are left out."
+    alarm = ("green", (1, "red"))
+    return (
+        board.with_panel(
+            number(
+                "Overdue pods",
+                f"Waiting longer than --overdue-after. {held}",
+                q.or_zero(f"sum({stuck})"),
+                colours=alarm,
+            )
+        )
+        .with_panel(
+            number(
+                "Pending pods",
+                "All Pending pods, and those that a quota refused. A few are normal while things start.",
+                q.or_zero(f"sum({q.series(q.PENDING, *matchers)})"),
+            )
+        )
+        .with_panel(number("Longest wait", held, q.or_zero(f"time() - min({since})"), unit="s"))
+    )

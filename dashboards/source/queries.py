@@ -1,0 +1,54 @@
+"""PromQL for the panels. It needs no recording rule, and works with or without a `cluster` label."""
+
+REPLICA = "cluster, job, instance"
+FRESH = (
+    f'(pending_pods_exporter_fresh{{cluster=~"$cluster"}} * on ({REPLICA}) group_left (shard) '
+    f'pending_pods_exporter_shard_info or on ({REPLICA}) pending_pods_exporter_fresh{{cluster=~"$cluster"}})'
+)
+# One replica for each shard: a fresh one if there is one, and never one that has yet to sync.
+CHOSEN = f"topk by (cluster, shard) (1, {FRESH} and on ({REPLICA}) pending_pods_by_reason)"
+# Zeros come from the exporter's own series, so that a missing exporter is "No data" and not all clear.
+SYNCED = 'pending_pods_by_reason{cluster=~"$cluster"}'
+ZERO = f"0 * count({SYNCED})"
+HELPS = "topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))"
+
+PENDING = "pending_pods_by_workload"
+OVERDUE = "pending_pods_overdue"
+SINCE = "pending_pods_since_timestamp_seconds"
+
+
+def series(metric, *matchers):
+    selector = ", ".join(['cluster=~"$cluster"', 'namespace=~"$namespace"', *matchers])
+    return f"({metric}{{{selector}}} and on ({REPLICA}) {CHOSEN})"
+
+
+def labelled(expression, label, value):
+    return f'label_replace({expression}, "{label}", "{value}", "{label}", "")'
+
+
+def or_zero(expression, *labels):
+    """A single zero when there is nothing, with "(none)" for these labels."""
+    zero = ZERO
+    for label in labels:
+        zero = labelled(zero, label, "(none)")
+    return f"{expression} or on () {zero}"
+
+
+def by_reason(pods, reasons):
+    wanted = f'pending_pods_by_reason{{cluster=~"$cluster", reason=~"{"|".join(reasons)}"}}'
+    zeros = f"0 * count by (reason) ({wanted})"
+    return f"(sum by (reason) ({pods}) and on (reason) {zeros}) or {zeros}"
+
+
+def with_help(pods):
+    return f"({pods} * on (reason, cause) group_left (more_nodes_help) {HELPS})"
+
+
+def by_help(pods):
+    zeros = f"0 * count by (more_nodes_help) (pending_pods_cause_info and on ({REPLICA}) {SYNCED})"
+    return f"sum by (more_nodes_help) ({with_help(pods)}) or {zeros}"
+
+
+def by_autoscaler(pods):
+    zeros = (labelled(ZERO, "autoscaler", state) for state in ("scaling_up", "cannot_help", "none"))
+    return " or ".join([f"sum by (autoscaler) ({pods})", *zeros])

@@ -1,0 +1,53 @@
+"""The drill-down: one workload's causes, and what to do about each."""
+
+from dashboards.source import panels as p
+from dashboards.source import queries as q
+
+WORKLOAD = 'workload=~"$workload"'
+PODS = q.series(q.PENDING, WORKLOAD)
+CAUSES = ["namespace", "workload", "reason", "cause", "detail", "node_pool", "autoscaler", "more_nodes_help"]
+
+
+def dashboard():
+    causes = f"sum by ({', '.join(CAUSES)}) ({q.with_help(PODS)})"
+    advised = f'label_replace({causes}, "advice", "$1", "cause", "(.*)")'
+    board = p.new_dashboard(
+        "pending-pods-workload", "Pending pods / Workload", "Why one workload's pods wait."
+    )
+    board.with_variable(
+        p.variable("workload", f'{q.PENDING}{{cluster=~"$cluster", namespace=~"$namespace"}}')
+    )
+    return (
+        p.headline(board, WORKLOAD)
+        .with_panel(p.freshness((6, 4)))
+        .with_panel(
+            p.with_advice(
+                p.listing(
+                    "Causes and what to do",
+                    "A cause opens its runbook. Where the autoscaler is `scaling_up`, wait for it.",
+                    q.or_zero(f"topk(50, {advised})", "workload"),
+                    [*CAUSES, "advice"],
+                    "pods",
+                )
+            )
+        )
+        .with_panel(
+            p.over_time(
+                "Pods by cause",
+                "A pod keeps its clock when its cause changes.",
+                q.or_zero(f"sum by (reason, cause) ({PODS})", "cause"),
+                "{{reason}} {{cause}}",
+                (16, 8),
+            )
+        )
+        .with_panel(
+            p.over_time(
+                "Autoscaler",
+                "The autoscaler's latest word on these pods. `none` does not mean that no node is coming.",
+                q.by_autoscaler(PODS),
+                "{{autoscaler}}",
+                (8, 8),
+                {"scaling_up": "green", "cannot_help": "red", "none": "#999999"},
+            )
+        )
+    )

@@ -1,0 +1,198 @@
+# Made by `make generate` from the Helm chart. Edit that, not this.
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: "pending-pods-exporter-pending-pods"
+  labels:
+    app.kubernetes.io/instance: pending-pods-exporter
+    app.kubernetes.io/name: pending-pods-exporter
+    app.kubernetes.io/version: 0.1.0
+value: 1000000
+description: Lets pending-pods-exporter run on a cluster that is full.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "pending-pods-exporter"
+  namespace: "pending-pods"
+  labels:
+    app.kubernetes.io/instance: pending-pods-exporter
+    app.kubernetes.io/name: pending-pods-exporter
+    app.kubernetes.io/version: 0.1.0
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "pending-pods-exporter-pending-pods"
+  labels:
+    app.kubernetes.io/instance: pending-pods-exporter
+    app.kubernetes.io/name: pending-pods-exporter
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups: [""]
+    resources: [pods, events, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [nodes, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+  # Read one at a time, and only for a pod that is stuck or refused.
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets, daemonsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "pending-pods-exporter-pending-pods"
+  labels:
+    app.kubernetes.io/instance: pending-pods-exporter
+    app.kubernetes.io/name: pending-pods-exporter
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "pending-pods-exporter-pending-pods"
+subjects:
+  - kind: ServiceAccount
+    name: "pending-pods-exporter"
+    namespace: "pending-pods"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: "pending-pods-exporter"
+  namespace: "pending-pods"
+  labels:
+    app.kubernetes.io/instance: pending-pods-exporter
+    app.kubernetes.io/name: pending-pods-exporter
+    app.kubernetes.io/version: 0.1.0
+  annotations:
+    prometheus.io/port: "10742"
+    prometheus.io/scrape: "true"
+spec:
+  type: ClusterIP
+  selector:
+    app.kubernetes.io/name: "pending-pods-exporter"
+    app.kubernetes.io/instance: "pending-pods-exporter"
+  ports:
+    - name: http
+      port: 10742
+      targetPort: http
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: "pending-pods-exporter"
+  namespace: "pending-pods"
+  labels:
+    app.kubernetes.io/instance: pending-pods-exporter
+    app.kubernetes.io/name: pending-pods-exporter
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "pending-pods-exporter"
+      app.kubernetes.io/instance: "pending-pods-exporter"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: pending-pods-exporter
+        app.kubernetes.io/name: pending-pods-exporter
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: "pending-pods-exporter"
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      priorityClassName: "pending-pods-exporter-pending-pods"
+      securityContext:
+        runAsGroup: 65534
+        runAsNonRoot: true
+        runAsUser: 65534
+        seccompProfile:
+          type: RuntimeDefault
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: kubernetes.io/os
+                operator: NotIn
+                values:
+                - windows
+      tolerations:
+        - key: CriticalAddonsOnly
+          operator: Exists
+        - effect: NoSchedule
+          key: node-role.kubernetes.io/control-plane
+          operator: Exists
+        - effect: NoSchedule
+          key: node-role.kubernetes.io/master
+          operator: Exists
+        - effect: NoExecute
+          key: node.kubernetes.io/unreachable
+          operator: Exists
+          tolerationSeconds: 60
+        - effect: NoExecute
+          key: node.kubernetes.io/not-ready
+          operator: Exists
+          tolerationSeconds: 60
+      containers:
+        - name: exporter
+          image: "localhost/pending-pods-exporter:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - "--host=0.0.0.0"
+            - --overdue-after=15m
+            - --max-workload-series=2000
+            - --log-level=info
+          ports:
+            - name: http
+              containerPort: 10742
+          terminationMessagePolicy: FallbackToLogsOnError
+          livenessProbe:
+            failureThreshold: 3
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 20
+            timeoutSeconds: 10
+          readinessProbe:
+            failureThreshold: 6
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 384Mi
+            requests:
+              cpu: 10m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          startupProbe:
+            failureThreshold: 90
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 2
+            timeoutSeconds: 2

@@ -1,0 +1,8 @@
+apiVersion: v2
+name: pending-pods-exporter
+description: A Prometheus exporter that says why Kubernetes pods are Pending
+type: application
+version: 0.1.0
+appVersion: "0.1.0"
+kubeVersion: ">=1.21.0-0"
+keywords: [prometheus, monitoring, scheduler, pending]

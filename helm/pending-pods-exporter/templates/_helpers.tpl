@@ -1,0 +1,89 @@
+{{- define "ppe.name" -}}
+{{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "ppe.fullname" -}}
+{{- $name := include "ppe.name" . }}
+{{- $joined := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) }}
+{{- .Values.fullnameOverride | default $joined | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "ppe.namespace" -}}
+{{ .Values.namespaceOverride | default .Release.Namespace }}
+{{- end }}
+
+{{/* For objects outside the release's namespace, which releases of one name would otherwise share. */}}
+{{- define "ppe.uniqueName" -}}
+{{ include "ppe.fullname" . }}-{{ include "ppe.namespace" . }}
+{{- end }}
+
+{{- define "ppe.serviceAccountName" -}}
+{{ .Values.serviceAccount.name | default (.Values.serviceAccount.create | ternary (include "ppe.fullname" .) "default") }}
+{{- end }}
+
+{{- define "ppe.selectorLabels" -}}
+app.kubernetes.io/name: {{ include "ppe.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* Takes the root and a map of more labels. The selector's labels cannot be overridden. */}}
+{{- define "ppe.labels" -}}
+{{- $root := first . }}
+{{- $labels := dict
+  "app.kubernetes.io/version" $root.Chart.AppVersion
+  "app.kubernetes.io/managed-by" $root.Release.Service
+  "helm.sh/chart" (printf "%s-%s" $root.Chart.Name $root.Chart.Version | replace "+" "_") }}
+{{- $selector := include "ppe.selectorLabels" $root | fromYaml }}
+{{- include "ppe.textMap" (mergeOverwrite $labels $root.Values.commonLabels (last . | default dict) $selector) }}
+{{- end }}
+
+{{/* Labels and annotations must be text, and --set makes 1 and true something else. */}}
+{{- define "ppe.textMap" -}}
+{{- $text := dict }}
+{{- range $key, $value := . }}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := set $text $key (toString $value) }}{{ end }}
+{{- end }}
+{{- toYaml $text }}
+{{- end }}
+
+{{/* Takes the root, and optionally name, namespace, labels and annotations. */}}
+{{- define "ppe.metadata" -}}
+metadata:
+  name: {{ .name | default (include "ppe.fullname" .root) | quote }}
+  {{- if not .clusterWide }}
+  namespace: {{ .namespace | default (include "ppe.namespace" .root) | quote }}
+  {{- end }}
+  labels:
+    {{- include "ppe.labels" (list .root .labels) | nindent 4 }}
+  {{- with .annotations }}
+  annotations:
+    {{- include "ppe.textMap" . | nindent 4 }}
+  {{- end }}
+{{- end }}
+
+{{- define "ppe.image" -}}
+{{- $image := .Values.image }}
+{{- $registry := .Values.global.imageRegistry | default $image.registry }}
+{{- $repository := $registry | empty | ternary $image.repository (printf "%s/%s" $registry (trimPrefix "localhost/" $image.repository)) }}
+{{- $repository }}:{{ $image.tag | default .Chart.AppVersion }}
+{{- with $image.sha }}@sha256:{{ trimPrefix "sha256:" . }}{{ end }}
+{{- end }}
+
+{{/* A list, or text with commas, as comma-separated text. */}}
+{{- define "ppe.commas" -}}
+{{ regexSplit "[,\\s]+" (join "," .) -1 | compact | uniq | join "," }}
+{{- end }}
+
+{{- define "ppe.namespaces" -}}
+{{ include "ppe.commas" .Values.namespaces | default (.Values.rbac.useClusterRole | ternary "" (include "ppe.namespace" .)) }}
+{{- end }}
+
+{{- define "ppe.ownPriorityClass" -}}
+{{- if and .Values.priorityClass.create .Values.rbac.useClusterRole (not .Values.priorityClassName) }}
+{{- include "ppe.uniqueName" . }}
+{{- end }}
+{{- end }}
+
+{{- define "ppe.runbookUrl" -}}
+{{ .Values.runbookUrl | default (printf "http://%s.%s.svc:%d/runbook" (include "ppe.fullname" .) (include "ppe.namespace" .) (int .Values.service.port)) }}
+{{- end }}

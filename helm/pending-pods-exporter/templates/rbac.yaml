@@ -1,0 +1,52 @@
+{{- if .Values.rbac.create }}
+{{- $clusterWide := .Values.rbac.useClusterRole }}
+{{- $kind := $clusterWide | ternary "ClusterRole" "Role" }}
+{{- $name := include "ppe.uniqueName" . }}
+{{- range $namespace := $clusterWide | ternary (list "") (splitList "," (include "ppe.namespaces" .)) }}
+{{- $metadata := include "ppe.metadata" (dict "root" $ "name" $name "namespace" $namespace "clusterWide" $clusterWide) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+{{ $metadata }}
+rules:
+  - apiGroups: [""]
+    resources: [pods, events, persistentvolumeclaims]
+    verbs: [list, watch]
+  {{- if $clusterWide }}
+  - apiGroups: [""]
+    resources: [nodes, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+  {{- end }}
+  # Read one at a time, and only for a pod that is stuck or refused.
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets, daemonsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get]
+  {{- with $.Values.rbac.extraRules }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ $metadata }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ quote $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "ppe.serviceAccountName" $ | quote }}
+    namespace: {{ include "ppe.namespace" $ | quote }}
+{{- end }}
+{{- end }}

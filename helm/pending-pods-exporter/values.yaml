@@ -1,0 +1,209 @@
+image:
+  # No image is published. Build and push your own, and name it here.
+  registry: ""
+  repository: localhost/pending-pods-exporter
+  # Empty for the chart's appVersion.
+  tag: ""
+  # A digest, with or without "sha256:".
+  sha: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+global:
+  imageRegistry: ""
+  imagePullSecrets: []
+
+nameOverride: ""
+fullnameOverride: ""
+namespaceOverride: ""
+commonLabels: {}
+
+# Watch only these namespaces, or all but those. Lists, or comma-separated text.
+namespaces: []
+namespacesDenylist: []
+# How long a pod waits before it is overdue, and so before anyone is alerted.
+overdueAfter: 15m
+maxWorkloadSeries: 2000
+# The node label that names a pool, if not Karpenter's, EKS's, GKE's or AKS's.
+nodePoolLabel: ""
+# More taint keys that mean a node is out of service.
+lifecycleTaints: []
+logLevel: info
+# "::" on an IPv6 cluster.
+listenAddress: 0.0.0.0
+page:
+  # Serves / and /api/v1/pending, which show pod names and scheduler messages to whoever can reach them.
+  enabled: true
+extraArgs: []
+env: []
+extraVolumes: []
+extraVolumeMounts: []
+# More objects to install. Each is rendered as a template.
+extraManifests: []
+
+rbac:
+  create: true
+  # false is the namespaced mode: a Role in each of `namespaces` (default: the release's own), and
+  # reasons from the scheduler's messages alone.
+  useClusterRole: true
+  extraRules: []
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+# Replicas need no leader: the rules and dashboards choose a fresh one.
+replicas: 1
+# See docs/performance.md for sizing. A CPU limit would only slow the first sync.
+resources:
+  requests:
+    cpu: 10m
+    memory: 128Mi
+  limits:
+    memory: 384Mi
+podAnnotations: {}
+podLabels: {}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65534
+  runAsGroup: 65534
+  seccompProfile:
+    type: RuntimeDefault
+containerSecurityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+startupProbe:
+  httpGet: {path: /healthz, port: http}
+  periodSeconds: 2
+  timeoutSeconds: 2
+  failureThreshold: 90
+livenessProbe:
+  httpGet: {path: /healthz, port: http}
+  periodSeconds: 20
+  timeoutSeconds: 10
+  failureThreshold: 3
+readinessProbe:
+  httpGet: {path: /readyz, port: http}
+  periodSeconds: 5
+  timeoutSeconds: 5
+  failureThreshold: 6
+
+# The exporter is needed most when pods do not fit, so it may displace ordinary ones. The chart brings
+# its own class because some platforms keep the system-* ones for kube-system.
+priorityClass:
+  # Has no effect in the namespaced mode, or when priorityClassName is set.
+  create: true
+  value: 1000000
+priorityClassName: ""
+nodeSelector: {}
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: kubernetes.io/os, operator: NotIn, values: [windows]}
+tolerations:
+  # It can run on the system nodes when the workers are gone,
+  - {key: CriticalAddonsOnly, operator: Exists}
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+  - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
+  # and leaves a dead node after one minute instead of five.
+  - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 60}
+  - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 60}
+topologySpreadConstraints: []
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+  # Replaces maxUnavailable when set.
+  minAvailable: ""
+
+service:
+  type: ClusterIP
+  port: 10742
+  annotations: {}
+# prometheus.io/* annotations on the Service. Left out when there is a ServiceMonitor.
+prometheusScrape: true
+networkPolicy:
+  enabled: false
+  # Who may connect. Empty for anyone, on the exporter's port only.
+  from: []
+  # The API server's address differs between clusters, so by default its usual ports are open.
+  egress:
+    - ports:
+        - {port: 443, protocol: TCP}
+        - {port: 6443, protocol: TCP}
+        - {port: 8443, protocol: TCP}
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+
+serviceMonitor:
+  enabled: false
+  namespace: ""
+  additionalLabels: {}
+  interval: 30s
+  scrapeTimeout: ""
+  # Without this, a pod's namespace is renamed exported_namespace, and the rules and routes break.
+  honorLabels: true
+  relabelings: []
+  metricRelabelings: []
+  sampleLimit: 0
+
+# Where the runbooks are, for alerts and dashboards: your copy of docs/runbooks.md, or the exporter's
+# /runbook behind your ingress. Empty for that route at the Service's in-cluster address.
+runbookUrl: ""
+
+prometheusRule:
+  enabled: false
+  namespace: ""
+  additionalLabels: {}
+  # Added to every alert, for routing.
+  additionalRuleLabels: {}
+  # Label matchers for the exporter's targets, such as job="pending-pods-exporter". Empty for all.
+  jobSelector: ""
+  # Label matchers for more pods that alert nobody, such as priority_class="overprovisioning".
+  muteSelector: ""
+  # Pods of these classes make PendingPodsStuck critical.
+  criticalPriorityClasses: [system-cluster-critical, system-node-critical]
+  # keepFiringFor carries an alert over a restart of the exporter. It needs Prometheus 2.42; "" omits it.
+  alerts:
+    PendingPodsStuck:
+      enabled: true
+      severity: warning
+      for: 2m
+      keepFiringFor: 5m
+    PendingPodsWidespread:
+      enabled: true
+      severity: critical
+      for: 2m
+      keepFiringFor: 5m
+      minNamespaces: 3
+    PendingPodsSchedulerSilent:
+      enabled: true
+      severity: critical
+      # It fires after silentSeconds and then `for`: five minutes in all.
+      silentSeconds: 240
+      for: 1m
+      keepFiringFor: 5m
+    PendingPodsExporterBlind:
+      enabled: true
+      severity: warning
+      for: 5m
+      keepFiringFor: ""
+
+dashboards:
+  namespace: ""
+  # A ConfigMap for Grafana's sidecar.
+  configMap:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+    annotations: {}
+  # GrafanaDashboard objects for the Grafana Operator.
+  operator:
+    enabled: false
+    # The labels of your Grafana object. Required.
+    matchLabels: {}
+    folder: ""
+    allowCrossNamespaceImport: true
+    resyncPeriod: 10m

@@ -1,0 +1,139 @@
+"""What the chart renders."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.lab.chart import CHART, HelmError, helm, objects
+
+STACK = yaml.safe_load((CHART / "values-kube-prometheus-stack.yaml").read_text())
+
+
+def one(kind, values=None):
+    [found] = [item for item in objects(values) if item["kind"] == kind]
+    return found
+
+
+def pod_spec(values=None):
+    return one("Deployment", values)["spec"]["template"]["spec"]
+
+
+@pytest.mark.parametrize("major", [3, 4])
+def test_it_lints_and_both_helms_render_the_same(major):
+    assert "0 chart(s) failed" in helm("lint", "--strict", CHART, values=STACK, major=major)
+    assert objects(STACK, major=major) == objects(STACK)
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"replicaCount": 2}, "replicaCount"),
+        ({"serviceMonitor": {"enable": True}}, "enable"),
+        ({"resources": {"limit": {"memory": "1Gi"}}}, "limit"),
+        ({"prometheusRule": {"alerts": {"PendingPodStuck": {"enabled": False}}}}, "PendingPodStuck"),
+        ({"prometheusRule": {"muteSelector": "priority_class=low"}}, "muteSelector"),
+        ({"overdueAfter": "15 minutes"}, "overdueAfter"),
+        ({"dashboards": {"operator": {"enabled": True}}}, "matchLabels"),
+    ],
+)
+def test_a_mistake_is_refused_by_name(values, named):
+    with pytest.raises(HelmError, match=named):
+        objects(values)
+
+
+def test_the_role_only_reads_and_never_secrets():
+    rules = one("ClusterRole")["rules"]
+
+    assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list", "watch"}
+    assert not {resource for rule in rules for resource in rule["resources"]} & {"secrets", "configmaps", "*"}
+
+
+def test_the_namespaced_mode_has_nothing_cluster_wide():
+    found = objects({"rbac": {"useClusterRole": False}, "namespaces": "shop, ml"})
+
+    assert all(item["metadata"].get("namespace") for item in found)
+    assert [item["metadata"]["namespace"] for item in found if item["kind"] == "Role"] == ["shop", "ml"]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ({}, "localhost/pending-pods-exporter:0.1.0"),
+        ({"image": {"registry": "r.example", "tag": 7}}, "r.example/pending-pods-exporter:7"),
+        ({"image": {"repository": "r.example/me/p", "sha": "sha256:ab"}}, "r.example/me/p:0.1.0@sha256:ab"),
+        ({"global": {"imageRegistry": "g.example"}, "image": {"repository": "p"}}, "g.example/p:0.1.0"),
+    ],
+)
+def test_the_images_name(values, expected):
+    assert pod_spec(values)["containers"][0]["image"] == expected
+
+
+def test_values_become_flags():
+    values = {
+        "namespacesDenylist": ["a", "b"],
+        "lifecycleTaints": ["*/x"],
+        "nodePoolLabel": "rack",
+        "maxWorkloadSeries": 1000000,
+        "page": {"enabled": False},
+        "extraArgs": ["--watch-timeout=50s"],
+    }
+
+    assert pod_spec(values)["containers"][0]["args"] == [
+        *("--host=0.0.0.0", "--overdue-after=15m", "--max-workload-series=1000000", "--log-level=info"),
+        *("--lifecycle-taints=*/x", "--namespaces-denylist=a,b", "--node-pool-label=rack"),
+        *("--no-page", "--watch-timeout=50s"),
+    ]
+
+
+def test_the_values_for_kube_prometheus_stack():
+    monitor, service = one("ServiceMonitor", STACK), one("Service", STACK)
+
+    assert monitor["metadata"]["labels"]["release"] == "kube-prometheus-stack"
+    assert one("PrometheusRule", STACK)["metadata"]["labels"]["release"] == "kube-prometheus-stack"
+    assert monitor["spec"]["endpoints"] == [{"port": "http", "honorLabels": True, "interval": "30s"}]
+    assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert "annotations" not in service["metadata"]
+    assert one("Service")["metadata"]["annotations"]["prometheus.io/scrape"] == "true"
+
+
+def test_dashboards_reach_the_sidecar_and_the_operator_with_the_runbooks_address():
+    operator = {"enabled": True, "matchLabels": {"dashboards": "grafana"}}
+    values = {
+        "runbookUrl": "https://wiki.example/r",
+        "dashboards": {**STACK["dashboards"], "operator": operator},
+    }
+    config_map = one("ConfigMap", values)
+    references = [
+        item["spec"]["configMapRef"] for item in objects(values) if item["kind"] == "GrafanaDashboard"
+    ]
+
+    assert config_map["metadata"]["labels"]["grafana_dashboard"] == "1"
+    assert references == [{"name": config_map["metadata"]["name"], "key": key} for key in config_map["data"]]
+    dashboards = [json.loads(text) for text in config_map["data"].values()]
+    assert [dashboard["uid"] for dashboard in dashboards] == [
+        "pending-pods-overview",
+        "pending-pods-workload",
+    ]
+    runbooks = {v["query"] for d in dashboards for v in d["templating"]["list"] if v["name"] == "runbook"}
+    assert runbooks == {"https://wiki.example/r"}
+
+
+def test_alerts_can_be_disabled_and_tuned():
+    alerts = {name: {"enabled": False} for name in ("PendingPodsWidespread", "PendingPodsSchedulerSilent")}
+    alerts["PendingPodsStuck"] = {"for": "9m", "severity": "info", "keepFiringFor": ""}
+    rule = {
+        "enabled": True,
+        "alerts": alerts,
+        "criticalPriorityClasses": [],
+        "additionalRuleLabels": {"team": "x"},
+    }
+
+    [group] = one("PrometheusRule", {"prometheusRule": rule})["spec"]["groups"]
+
+    stuck, blind = [each for each in group["rules"] if "alert" in each]
+    assert (stuck["for"], stuck["labels"]["severity"], "keep_firing_for" in stuck) == ("9m", "info", False)
+    assert (blind["alert"], blind["labels"]) == (
+        "PendingPodsExporterBlind",
+        {"severity": "warning", "team": "x"},
+    )

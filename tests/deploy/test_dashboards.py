@@ -1,0 +1,166 @@
+"""Every query of the committed dashboards, on a real Prometheus."""
+
+import json
+import re
+import time
+from string import Template
+
+import pytest
+
+from tests.lab import ROOT, scenario
+from tests.lab import objects as o
+from tests.lab.monitoring import Prometheus
+from tests.lab.processes import assert_becomes
+
+DASHBOARDS = {
+    name: json.loads((ROOT / f"dashboards/pending-pods-{name}.json").read_text())
+    for name in ("overview", "workload")
+}
+ALL = {"cluster": ".*", "namespace": ".*", "workload": ".*", "__rate_interval": "1m"}
+WATCHES = (
+    "pods pod_events failed_create_events nodes "
+    "persistentvolumeclaims persistentvolumes storageclasses workloads"
+)
+NO_ERRORS = dict.fromkeys(WATCHES.split(), 0)
+NO_WORD = {"cannot_help": 0, "scaling_up": 0, "none": 0}
+
+
+def panels(dashboard):
+    return [panel for panel in DASHBOARDS[dashboard]["panels"] if panel["type"] != "row"]
+
+
+def results(prometheus, dashboard, **variables):
+    """Each panel's values. A wait is only told apart from no wait."""
+    found = {}
+    for panel in panels(dashboard):
+        [target] = panel["targets"]
+        values = prometheus.query(Template(target["expr"]).safe_substitute(ALL | variables))
+        is_wait = panel["fieldConfig"]["defaults"]["unit"] == "s"
+        found[panel["title"]] = {
+            key: (0 < value < 600 if is_wait else value) for key, value in values.items()
+        }
+    return found
+
+
+def overview_of_the_scenario(cluster):
+    waits = [
+        "scaling_up/insufficient/{}cpu/shop/resource/checkout/deployment",
+        "none/insufficient/{}cpu/shop/resource/checkout/deployment",
+        "none/too_large/{}memory/shop/resource/search/deployment",
+        "none/no_matching_node/{}disktype/shop/affinity/thumbnails/deployment",
+        "none/image_pull/{}shop/startup/storefront/barepod",
+        "none/untolerated/{}nvidia.com/gpu/ml/taint/trainer/job",
+        "none/waiting/{}volcano/ml/scheduler/notebook/barepod",
+        "none/unrecognized/{}ml/unknown/render/barepod",
+        "none/storage_class_missing/{}fast-sdd/data/pvc/postgres/statefulset",
+        "none/cordoned/{}data/node-state/indexer/deployment",
+        "none/exceeded/{}pods/team-a/quota/reports/deployment",
+    ]
+    return {
+        "Overdue pods": {"": 18},
+        "Pending pods": {"": 19},
+        "Longest wait": {"": True},
+        "Namespaces affected": {"": 4},
+        "Pods by reason": {"resource": 4, "affinity": 2, "taint": 2, "pvc": 1, "quota": 4, "node-state": 2},
+        "Other pending pods": {"gated": 1, "scheduler": 1, "startup": 1, "unknown": 1},
+        "Namespace by reason": {
+            "shop/resource": 4,
+            "shop/affinity": 2,
+            "shop/startup": 1,
+            "data/pvc": 1,
+            "data/node-state": 2,
+            "ml/taint": 2,
+            "ml/gated": 1,
+            "ml/scheduler": 1,
+            "ml/unknown": 1,
+            "team-a/quota": 4,
+        },
+        "Node pools": {"web": 3, "general": 1, "gpu": 2, "batch": 2, "(no single pool)": 9},
+        "More nodes would help": {"yes": 3, "maybe": 3, "no": 11},
+        "Autoscaler": NO_WORD | {"scaling_up": 1, "none": 16},
+        "Longest waits": {wait.format(cluster and f"{cluster}/"): True for wait in waits},
+        "Exporter": {"": 1},
+        "Failed reads": NO_ERRORS,
+    }
+
+
+@pytest.mark.parametrize(
+    ("replicas", "cluster"),
+    [([[]], ""), ([[], []], "east"), ([["--namespaces=shop"], ["--namespaces-denylist=shop"]], "")],
+    ids=["one replica", "two replicas with a cluster label", "two shards"],
+)
+def test_queries_return_what_the_scenario_implies(kube, start_exporter, tmp_path, replicas, cluster):
+    scenario.populate(kube)
+    shop = kube.within("shop")
+    pod = shop.get("Pod", shop.list("Pod", labelSelector="app=checkout")[0]["metadata"]["name"])
+    shop.create(
+        o.event(pod, "TriggeredScaleUp", "pod triggered scale-up: [{web 3->4 (max: 9)}]", source="autoscaler")
+    )
+    exporters = [start_exporter("--overdue-after=0", *flags) for flags in replicas]
+
+    with Prometheus(tmp_path, exporters, labels={"cluster": cluster}) as prometheus:
+        assert_becomes(lambda: results(prometheus, "overview"), overview_of_the_scenario(cluster), timeout=60)
+        assert results(
+            prometheus, "workload", cluster=cluster or ".*", namespace="shop", workload="checkout"
+        ) == {
+            "Overdue pods": {"": 3},
+            "Pending pods": {"": 3},
+            "Longest wait": {"": True},
+            "Exporter": {"": 1},
+            "Causes and what to do": {
+                "insufficient/none/insufficient/cpu/yes/shop/web/resource/checkout": 2,
+                "insufficient/scaling_up/insufficient/cpu/yes/shop/web/resource/checkout": 1,
+            },
+            "Pods by cause": {"insufficient/resource": 3},
+            "Autoscaler": NO_WORD | {"scaling_up": 1, "none": 2},
+        }
+        assert variables(prometheus, "workload", namespace="data") == {
+            "cluster": [cluster] if cluster else [],
+            "namespace": ["data", "ml", "shop", "team-a"],
+            "workload": ["indexer", "postgres"],
+        }
+
+
+def variables(prometheus, dashboard, **chosen):
+    found = {}
+    for variable in DASHBOARDS[dashboard]["templating"]["list"]:
+        if variable["type"] == "query":
+            query = Template(variable["query"]).substitute(ALL | chosen)
+            series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", query).groups()
+            found[variable["name"]] = prometheus.api(f"label/{label}/values", **{"match[]": series})
+    return found
+
+
+def test_a_healthy_cluster_shows_zeros_and_a_missing_exporter_does_not(kube, start_exporter, tmp_path):
+    exporter = start_exporter().ready()
+
+    def distinct_values(dashboard):
+        return {title: set(values.values()) for title, values in results(prometheus, dashboard).items()}
+
+    with Prometheus(tmp_path, [exporter]) as prometheus:
+        for dashboard in DASHBOARDS:
+            zeros = {panel["title"]: {0} for panel in panels(dashboard)}
+            assert_becomes(lambda name=dashboard: distinct_values(name), zeros | {"Exporter": {1}})
+        for panel in (
+            panel for name in DASHBOARDS for panel in panels(name) if panel["type"] == "timeseries"
+        ):
+            query, now = Template(panel["targets"][0]["expr"]).safe_substitute(ALL), time.time()
+            assert prometheus.api("query_range", query=query, start=now - 60, end=now, step=1)["result"]
+
+        exporter.stop()
+
+        nothing = {panel["title"]: set() for panel in panels("workload")}
+        assert_becomes(lambda: distinct_values("workload"), nothing | {"Exporter": {-1}})
+
+
+@pytest.mark.parametrize("dashboard", DASHBOARDS)
+def test_panels_are_described_and_fit_the_grid(dashboard):
+    cells = []
+    for panel in panels(dashboard):
+        assert all([panel["title"], panel["description"], panel["fieldConfig"]["defaults"]["unit"]])
+        assert panel["datasource"]["uid"] == "${datasource}"
+        x, y, width, height = (panel["gridPos"][key] for key in "xywh")
+        cells += [(column, row) for column in range(x, x + width) for row in range(y, y + height)]
+
+    assert len(cells) == len(set(cells))
+    assert max(column for column, _ in cells) == 23

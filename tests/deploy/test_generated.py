@@ -1,0 +1,69 @@
+"""Copies, and documents, that must agree with their source."""
+
+import re
+
+import pytest
+import yaml
+
+from exporter import __version__
+from exporter.diagnose.causes import RUNBOOK
+from exporter.flags import flag_of
+from exporter.settings import ExplainSettings, ServeSettings
+from tests.lab import ROOT
+from tests.lab.chart import CHART
+from tools import generate
+
+DOCUMENTS = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def test_no_generated_file_has_drifted():
+    drifted = [
+        str(path.relative_to(ROOT)) for path, content in generate.files() if path.read_text() != content
+    ]
+
+    assert drifted == [], "run `make generate`"
+
+
+def test_the_chart_has_the_exporters_version():
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == __version__
+
+
+def test_the_docs_list_exactly_the_metrics(exporter):
+    served = set(re.findall(r"^# TYPE (pending_pods\w+)", exporter.text("/metrics"), re.MULTILINE))
+
+    assert set(re.findall(r"^\| `(pending_pods\w+)", page("metrics.md"), re.MULTILINE)) == served
+
+
+def test_the_docs_list_exactly_the_flags():
+    flags = {
+        flag_of(name) for name in ServeSettings.model_fields | ExplainSettings.model_fields if name != "pod"
+    }
+
+    assert set(re.findall(r"^\| (?:`-\w`, )?`(--[a-z-]+)", page("configuration.md"), re.MULTILINE)) == flags
+
+
+def test_the_docs_list_exactly_the_alerts():
+    rules = (ROOT / "deploy/prometheus-rules.yaml").read_text()
+
+    assert set(re.findall(r"^\| `(PendingPods\w+)", page("alerts.md"), re.MULTILINE)) == set(
+        re.findall(r"alert: (\w+)", rules)
+    )
+
+
+def test_each_runbook_has_an_anchor_of_its_own(exporter):
+    names = [cause.name for causes in RUNBOOK.values() for cause in causes]
+
+    assert len({*names, *RUNBOOK}) == len(names) + len(RUNBOOK)
+    assert re.findall(r"^### (\w+)$", page("runbooks.md"), re.MULTILINE) == names
+    assert re.findall(r'<h3 id="(\w+)">', exporter.text("/runbook")) == names
+
+
+@pytest.mark.parametrize("document", DOCUMENTS, ids=lambda path: path.name)
+def test_links_lead_somewhere(document):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", document.read_text())
+
+    assert [target for target in targets if not (document.parent / target).exists()] == []

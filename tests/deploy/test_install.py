@@ -1,0 +1,142 @@
+"""Installing on the real API server, and running the exporter as the rendered pod would run it."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.lab import ROOT, programs, scenario
+from tests.lab import objects as o
+from tests.lab.chart import CHART, helm
+from tests.lab.exporter import environment
+from tests.lab.processes import assert_becomes, wait_for
+
+NAME = "pending-pods-exporter"
+RESTRICTED = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
+# The library's paths for a pod's credentials are fixed, and a test must not write there.
+IN_A_POD = """
+import sys
+from kubernetes_asyncio.config import incluster_config as paths
+from exporter.cli import main
+paths.SERVICE_TOKEN_FILENAME, paths.SERVICE_CERT_FILENAME = sys.argv.pop(1), sys.argv.pop(1)
+sys.exit(main())
+"""
+
+
+@pytest.fixture
+def install(plane, kube):
+    kube.patch("Namespace", kube.namespace, RESTRICTED)
+
+    def run(verb, *arguments, **options):
+        return helm(verb, NAME, *arguments, "-n", kube.namespace, kubeconfig=plane.kubeconfig, **options)
+
+    yield run
+    run("uninstall", "--ignore-not-found")
+
+
+@pytest.fixture
+def run_its_pod(plane, start_exporter, tmp_path):
+    """Takes the pod that the Deployment made, and runs its arguments with its service account's token."""
+
+    def run(kube):
+        pod = wait_for(lambda: kube.list("Pod", labelSelector=f"app.kubernetes.io/name={NAME}"))[0]
+        wait_for(lambda: kube.node_of(pod["metadata"]["name"]))
+        kube.run_bound_pods()
+        (tmp_path / "token").write_text(plane.token_of(kube.namespace, pod["spec"]["serviceAccountName"]))
+        return start_exporter(
+            *pod["spec"]["containers"][0]["args"],
+            kubeconfig=None,
+            command=[sys.executable, "-c", IN_A_POD, tmp_path / "token", plane.ca_file],
+            KUBERNETES_SERVICE_HOST="127.0.0.1",
+            KUBERNETES_SERVICE_PORT=str(plane.port),
+        ).ready()
+
+    return run
+
+
+@pytest.mark.parametrize("major", [3, 4])
+def test_install_upgrade_and_uninstall(kube, install, major):
+    notes = install("install", CHART, major=major)
+    assert "`release` label" in notes
+    wait_for(lambda: len(kube.list("Pod")) == 1, what="Pod Security to admit the pod")
+
+    more = {"replicas": 2, "networkPolicy": {"enabled": True}, "podDisruptionBudget": {"enabled": True}}
+    more |= {"dashboards": {"configMap": {"enabled": True}}, "commonLabels": {"tier": 1}}
+    install("upgrade", CHART, values=more, major=major)
+    assert kube.get("Deployment", NAME)["spec"]["replicas"] == 2
+    assert len(kube.get("ConfigMap", f"{NAME}-dashboards")["data"]) == 2
+
+    install("uninstall", major=major)
+    for kind in (
+        "Deployment",
+        "Service",
+        "ServiceAccount",
+        "ClusterRole",
+        "ClusterRoleBinding",
+        "PriorityClass",
+    ):
+        assert kube.list(kind, labelSelector=f"app.kubernetes.io/name={NAME}") == []
+
+
+def test_with_the_charts_cluster_role_it_diagnoses_everything(kube, install, run_its_pod):
+    scenario.populate(kube)
+    install("install", CHART)
+
+    exporter = run_its_pod(kube)
+
+    assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED)
+    assert_becomes(exporter.fresh, 1)
+    assert {line["level"] for line in exporter.logs() if "clause" not in line} == {"info"}
+
+
+def test_with_roles_alone_it_reads_messages_and_is_fresh(kube, install, run_its_pod):
+    scenario.populate(kube)
+    install("install", CHART, values={"rbac": {"useClusterRole": False}, "namespaces": ["shop", "team-a"]})
+
+    exporter = run_its_pod(kube)
+
+    assert_becomes(
+        lambda: exporter.by("workload", "reason"),
+        {
+            "checkout/resource": 3,
+            "search/resource": 1,
+            "thumbnails/affinity": 2,
+            "storefront/startup": 1,
+            "reports/quota": 4,
+        },
+    )
+    assert_becomes(exporter.fresh, 1)
+    assert exporter.value("pending_pods_exporter_message_only") == 1
+    assert exporter.value("pending_pods_exporter_watch_errors_total") == 0
+
+
+@pytest.mark.parametrize(
+    "cluster",
+    [
+        [o.node("worker", taints=[o.UNREACHABLE]), o.node("chosen", taints=[o.CONTROL_PLANE])],
+        [o.node("chosen"), o.pod("hog", nodeName="chosen", cpu="4", terminationGracePeriodSeconds=0)],
+    ],
+    ids=["the workers are gone", "the nodes are full"],
+)
+def test_its_own_pod_is_scheduled_on_a_troubled_cluster(kube, install, cluster):
+    kube.within("default").create(*cluster)
+
+    install("install", CHART)
+
+    assert_becomes(lambda: [pod["spec"].get("nodeName") for pod in kube.list("Pod")], ["chosen"])
+
+
+def test_the_plain_manifests(plane, kube, run_its_pod):
+    def kubectl(*arguments):
+        command = [programs.kubectl(), f"--kubeconfig={plane.kubeconfig}", *arguments]
+        return subprocess.run(
+            command, capture_output=True, text=True, env=environment(HOME=str(plane.folder))
+        )
+
+    kube.create(o.node("n"), o.pod("stuck", memory="100Gi"))
+
+    applied = kubectl("apply", "-k", ROOT / "deploy")
+
+    assert (applied.returncode, applied.stderr) == (0, "")
+    assert_becomes(run_its_pod(kube.within("pending-pods")).diagnoses, {"resource/too_large/memory": 1})
+    assert kubectl("delete", "-f", ROOT / "deploy/manifests.yaml").returncode == 0

@@ -1,0 +1,265 @@
+"""The shipped rules under `promtool test rules`. Series have one sample a minute."""
+
+import subprocess
+
+import pytest
+import yaml
+
+from exporter.diagnose.causes import CAUSES
+from tests.lab import ROOT, chart, programs
+
+SHIPPED = (ROOT / "deploy/prometheus-rules.yaml").read_text()
+RUNBOOK = "http://pending-pods-exporter.pending-pods.svc:10742/runbook"
+END = 60
+ALWAYS = range(END)
+STUCK, WIDESPREAD = "PendingPodsStuck", "PendingPodsWidespread"
+SILENT, BLIND = "PendingPodsSchedulerSilent", "PendingPodsExporterBlind"
+
+
+def selector(name, labels):
+    return name + "{" + ",".join(f'{key}="{value}"' for key, value in labels.items() if value) + "}"
+
+
+class Replica:
+    """The series of one exporter, as Prometheus would have scraped them."""
+
+    def __init__(self, instance="a", *, up=ALWAYS, stale=(), shard="*", job="ppe", cluster=""):
+        self._target, self._up, self._stale = (
+            {"cluster": cluster, "job": job, "instance": instance},
+            up,
+            stale,
+        )
+        self.series = []
+        own = {"namespace": "monitoring"}
+        self._add("pending_pods_exporter_fresh", own, {m: int(m not in stale) for m in up})
+        self._add("pending_pods_exporter_shard_info", own | {"shard": shard}, dict.fromkeys(up, 1))
+        for cause in CAUSES:
+            labels = {"reason": cause.reason, "cause": cause.name, "more_nodes_help": cause.more_nodes_help}
+            self._add("pending_pods_cause_info", own | labels, dict.fromkeys(up, 1))
+
+    def pods(self, minutes, why="resource/insufficient/cpu", *, count=3, since=None, **labels):
+        """`since` gives, for a minute, the minute at which the oldest pod began to wait."""
+        reason, cause, detail = [*why.split("/"), ""][:3]
+        labels = {
+            "namespace": "shop",
+            "workload_type": "deployment",
+            "workload": "web",
+            "autoscaler": "none",
+            **labels,
+        }
+        labels |= {"reason": reason, "cause": cause, "detail": detail}
+        began = {m: since(m) if since else minutes[0] for m in minutes if m in self._up}
+        self._add("pending_pods_by_workload", labels, dict.fromkeys(began, count))
+        self._add(
+            "pending_pods_since_timestamp_seconds", labels, {m: 60 * start for m, start in began.items()}
+        )
+        self._add("pending_pods_overdue", labels, {m: count for m, start in began.items() if m - start >= 15})
+        return self
+
+    def _add(self, name, labels, by_minute):
+        values = [by_minute.get(m, "stale" if m - 1 in by_minute else "_") for m in ALWAYS]
+        self.series.append(
+            {"series": selector(name, self._target | labels), "values": " ".join(map(str, values))}
+        )
+
+
+def alert(name, severity, **labels):
+    return selector("ALERTS", {"alertname": name, "alertstate": "firing", "severity": severity, **labels})
+
+
+def stuck(severity="warning", **labels):
+    return alert(
+        STUCK, severity, **{"namespace": "shop", "workload_type": "deployment", "workload": "web", **labels}
+    )
+
+
+@pytest.fixture
+def promtool(tmp_path):
+    def check(replicas, firing, *, rules=SHIPPED, texts=()):
+        """`firing` gives each alert's minutes. No other alert may fire at any minute."""
+        every_minute = [
+            {
+                "expr": 'ALERTS{alertstate="firing"}',
+                "eval_time": f"{minute}m",
+                "exp_samples": [
+                    {"labels": name, "value": 1} for name, when in firing.items() if minute in when
+                ],
+            }
+            for minute in ALWAYS
+        ]
+        test = {
+            "interval": "1m",
+            "input_series": [series for replica in replicas for series in replica.series],
+        }
+        test |= {"promql_expr_test": every_minute, "alert_rule_test": list(texts)}
+        (tmp_path / "rules.yaml").write_text(rules)
+        (tmp_path / "test.yaml").write_text(yaml.safe_dump({"rule_files": ["rules.yaml"], "tests": [test]}))
+        command = [programs.monitoring("promtool"), "test", "rules", tmp_path / "test.yaml"]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0, (result.stdout + result.stderr)[:3000]
+
+    return check
+
+
+def test_no_alert_for_a_three_minute_scale_up(promtool):
+    promtool([Replica().pods(range(5, 8), count=200)], {})
+
+
+def test_no_alert_for_a_stream_of_short_lived_pods(promtool):
+    replica = Replica().pods(ALWAYS, since=lambda minute: minute - 2)
+    promtool([replica.pods(ALWAYS, "scheduler/waiting/default-scheduler", since=lambda minute: minute)], {})
+
+
+@pytest.mark.parametrize(
+    "why", ["gated/scheduling_gate/x", "gated/gang", "quota/queue", "startup/image_pull"]
+)
+def test_no_alert_for_pods_that_are_held_or_starting(promtool, why):
+    promtool([Replica().pods(ALWAYS, why)], {})
+
+
+def test_no_alert_for_muted_placeholders(promtool):
+    replica = Replica().pods(ALWAYS, workload="spare", priority_class="placeholder").pods(ALWAYS)
+    rules = chart.rules({"muteSelector": '{priority_class="placeholder"}'})
+
+    promtool([replica], {stuck(): range(17, END)}, rules=rules)
+
+
+def test_it_fires_when_overdue_and_resolves_once_scheduled(promtool):
+    promtool([Replica().pods(range(30))], {stuck(): range(17, 35)})
+
+
+def test_listed_priority_classes_are_critical(promtool):
+    replica = (
+        Replica()
+        .pods(ALWAYS, priority_class="system-node-critical")
+        .pods(ALWAYS, workload="b", priority_class="a.b")
+    )
+    promtool([replica], {stuck("critical"): range(17, END), stuck(workload="b"): range(17, END)})
+    promtool(
+        [replica],
+        {stuck(): range(17, END), stuck("critical", workload="b"): range(17, END)},
+        rules=chart.rules({"criticalPriorityClasses": ["a.b"]}),
+    )
+
+
+def page(minute, why, description, more_nodes_help, autoscaler="none"):
+    reason, cause, detail = [*why.split("/"), ""][:3]
+    labels = {"namespace": "shop", "workload_type": "deployment", "workload": "web", "severity": "warning"}
+    annotations = {"summary": "A workload's pods have been pending for too long.", "description": description}
+    annotations |= {"reason": reason, "cause": cause, "detail": detail, "runbook_url": f"{RUNBOOK}#{cause}"}
+    annotations |= {"more_nodes_help": more_nodes_help, "autoscaler": autoscaler}
+    expected = [{"exp_labels": labels, "exp_annotations": annotations}]
+    return {"eval_time": f"{minute}m", "alertname": STUCK, "exp_alerts": expected}
+
+
+def test_two_replicas_that_differ_give_one_alert_and_count_once(promtool):
+    why = "resource/insufficient/cpu"
+    replicas = [
+        Replica("a", stale=ALWAYS).pods(ALWAYS, "taint/untolerated/x"),
+        Replica("b").pods(ALWAYS, why),
+    ]
+    replicas.append(Replica("c").pods(ALWAYS, why))
+    text = (
+        "deployment shop/web has 3 pods pending for too long: resource/insufficient (cpu). "
+        "Adding nodes would help."
+    )
+
+    promtool(replicas, {stuck(): range(17, END)}, texts=[page(20, why, text, "yes")])
+
+
+def test_a_new_cause_changes_the_text_and_not_the_alert(promtool):
+    why, from_zero = "affinity/no_matching_node/pool", lambda _: 0
+    replica = Replica().pods(range(25), count=1)
+    replica.pods(range(25, 40), why, count=1, since=from_zero, autoscaler="cannot_help")
+    replica.pods(range(40, END), why, count=1, since=from_zero, autoscaler="scaling_up")
+    start = "deployment shop/web has 1 pod pending for too long: affinity/no_matching_node (pool). "
+    texts = [
+        page(
+            25,
+            why,
+            f"{start}Adding nodes would not help. The autoscaler says that it cannot help.",
+            "no",
+            "cannot_help",
+        ),
+        page(40, why, f"{start}The autoscaler is already adding nodes for it.", "no", "scaling_up"),
+    ]
+
+    promtool([replica], {stuck(): range(17, END)}, texts=texts)
+
+
+def test_a_restart_of_the_exporter_does_not_resolve_it(promtool):
+    replicas = [Replica("old", up=range(25)).pods(ALWAYS), Replica("new", up=range(29, END)).pods(ALWAYS)]
+    promtool(replicas, {stuck(): range(17, END)})
+
+
+def test_a_stale_replica_keeps_an_alert_and_starts_none(promtool):
+    replica = Replica(stale=range(20, END)).pods(ALWAYS).pods(range(4, END), workload="later")
+    promtool([replica], {stuck(): range(17, END), alert(BLIND, "warning"): range(25, END)})
+
+
+def test_blind_when_the_exporter_is_gone_or_never_came(promtool):
+    promtool([Replica(up=range(10))], {alert(BLIND, "warning"): range(15, END)})
+    promtool([Replica(up=())], {alert(BLIND, "warning"): range(5, END)})
+
+
+def test_blind_goes_by_the_job_selector(promtool):
+    rules = chart.rules({"jobSelector": 'job="ours"'})
+    promtool([Replica(job="theirs").pods(ALWAYS)], {alert(BLIND, "warning"): range(5, END)}, rules=rules)
+    promtool([Replica(job="ours")], {}, rules=rules)
+
+
+def test_clusters_are_judged_apart(promtool):
+    replicas = [Replica(cluster="east").pods(ALWAYS), Replica(cluster="west").pods(ALWAYS)]
+    replicas.append(Replica(cluster="north", up=range(10)))
+    firing = {stuck(cluster=name): range(17, END) for name in ("east", "west")}
+
+    promtool(replicas, firing | {alert(BLIND, "warning", cluster="north"): range(15, END)})
+
+
+def test_shards_add_up_to_widespread(promtool):
+    first = Replica("a", shard="shop,ml", job="one").pods(ALWAYS, count=4)
+    first.pods(ALWAYS, "node-state/not_ready", namespace="ml", count=3)
+    second = Replica("b", shard="data", job="two").pods(
+        range(10, END), "node-state/not_ready", namespace="data", count=2
+    )
+    annotations = {
+        "summary": "Pods are stuck in several namespaces, which points to the platform.",
+        "description": "9 pods in 3 namespaces are pending for too long. "
+        "The commonest cause, as in deployment "
+        "ml/web, is node-state/not_ready. Adding nodes may help.",
+        "reason": "node-state",
+        "cause": "not_ready",
+        "detail": "",
+        "more_nodes_help": "maybe",
+        "autoscaler": "none",
+        "runbook_url": f"{RUNBOOK}#not_ready",
+    }
+    expected = [{"exp_labels": {"severity": "critical"}, "exp_annotations": annotations}]
+    firing = {stuck(): range(17, END), stuck(namespace="ml"): range(17, END)}
+    firing |= {stuck(namespace="data"): range(27, END), alert(WIDESPREAD, "critical"): range(27, END)}
+
+    promtool(
+        [first, second], firing, texts=[{"eval_time": "30m", "alertname": WIDESPREAD, "exp_alerts": expected}]
+    )
+
+
+def test_a_shard_that_vanishes_is_blind_and_one_that_is_renamed_is_not(promtool):
+    first, second = Replica("a", shard="shop", job="one"), Replica("b", shard="ml", job="two", up=range(10))
+    promtool([first, second], {alert(BLIND, "warning"): range(15, END)})
+    promtool([first, second, Replica("c", shard="ml,data", job="two", up=range(11, END))], {})
+
+
+def test_the_default_scheduler_is_silent(promtool):
+    replica = Replica().pods(range(10, 22), "scheduler/waiting/default-scheduler")
+    replica.pods(range(30, 42), "scheduler/waiting/volcano")
+
+    promtool([replica], {alert(SILENT, "critical"): range(16, 27)})
+
+
+def test_an_old_pod_between_two_verdicts_is_not_a_silent_scheduler(promtool):
+    replica = (
+        Replica()
+        .pods(range(10))
+        .pods(range(10, 13), "scheduler/waiting/default-scheduler", since=lambda _: 0)
+    )
+    promtool([replica], {})
