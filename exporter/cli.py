@@ -1,8 +1,11 @@
 """The `pending-pods-exporter` command."""
 
 import asyncio
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from exporter import flags
 from exporter.errors import CommandError, printable
@@ -44,9 +47,20 @@ def _take_subcommand(arguments: list[str]) -> bool:
 def _serve(arguments: list[str]) -> int:
     about = f"Serves Prometheus metrics on why pods are Pending. To ask once: {PROGRAM} explain --help"
     settings = flags.parse(ServeSettings, flags.parser_for(ServeSettings, PROGRAM, about), arguments)
-    from exporter.serve import serve  # The Kubernetes client takes a second to import.
+    with _without_collection():
+        from exporter.serve import serve  # The Kubernetes client takes a second to import.
 
     return asyncio.run(serve(settings))
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """For imports. Modules stay for good, and each full collection would walk through them again."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.set_threshold(20_000)  # A page of objects comes and goes without a collection.
+    gc.enable()
 
 
 def _explain(arguments: list[str]) -> int:

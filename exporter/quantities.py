@@ -1,8 +1,6 @@
 """Kubernetes quantities, as whole thousandths of their unit."""
 
-import math
 import re
-from fractions import Fraction
 from functools import lru_cache
 
 _QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d{1,3})|([KMGTPE]i|[numkMGTPE])?)")
@@ -16,8 +14,10 @@ def parse_quantity(text: str) -> int:
     if not match:
         raise ValueError(f"not a quantity: {text[:40]!r}")
     number, exponent, suffix = match.groups()
-    scale = _BINARY.get(suffix) or Fraction(10) ** int(exponent or _POWERS_OF_TEN.get(suffix, 0))
-    return math.ceil(Fraction(number) * scale * 1000)
+    whole, _, decimals = number.partition(".")
+    digits = int(whole + decimals) * _BINARY.get(suffix, 1)
+    power = int(exponent or _POWERS_OF_TEN.get(suffix, 0)) + 3 - len(decimals)
+    return int(digits * 10**power if power >= 0 else -(-digits // 10**-power))  # Rounded up.
 
 
 def format_quantity(resource: str, thousandths: int) -> str:

@@ -8,16 +8,13 @@ from typing import Annotated, Any, Generic, TypeVar
 import structlog
 from pydantic import AliasPath, Field, ValidationError
 
-from exporter.watch.api import Api, ApiError, Status
+from exporter.watch.api import Api, ApiError, Query, Status
 from exporter.watch.decode.common import Object, Wire
 from exporter.watch.resources import Resource
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Object)
 W = TypeVar("W", bound=Wire)
-
-_PAGE_SIZE = 100
-"""A page is parsed whole, at several times its size, so this sets the peak of memory."""
 
 log = structlog.get_logger()
 
@@ -64,7 +61,11 @@ class Collection(Generic[T]):
         items: dict[str, T] = {}
         while True:
             # No resourceVersion: "0" would be cheaper for the server, but may be stale and ignores the limit.
-            query = {"fieldSelector": self._selector, "limit": str(_PAGE_SIZE), "continue": token}
+            query: Query = {
+                "fieldSelector": self._selector,
+                "limit": self.resource.page_size,
+                "continue": token,
+            }
             page = decode(self._page, await self._api.get(self._path, {k: v for k, v in query.items() if v}))
             for item in page.items or ():
                 if (value := self._value(item)) is not None:
@@ -76,7 +77,7 @@ class Collection(Generic[T]):
     @asynccontextmanager
     async def watch(self, seconds: int, grace: float) -> AsyncIterator[AsyncIterator[tuple[str, T | None]]]:
         """The changes after `version`, as a key and its new value, or `None` once it is gone."""
-        query: dict[str, str | int] = {
+        query: Query = {
             "watch": "true",
             "fieldSelector": self._selector,
             "resourceVersion": self.version,

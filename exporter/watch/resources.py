@@ -29,6 +29,8 @@ class Resource(Generic[T]):
     namespaced: bool = False
     selector: tuple[str, ...] = ()
     has_bookmarks: bool = True
+    page_size: int = 500
+    """A page is parsed whole, at several times its size, so this sets the peak of memory."""
 
     def only(self, *terms: str) -> "Resource[T]":
         return replace(self, selector=self.selector + terms)
@@ -72,6 +74,7 @@ PODS = Resource(
     unreadable_pod,
     namespaced=True,
     selector=("status.phase=Pending",),
+    page_size=150,
 )
 POD_EVENTS = events(
     "pod_events",
@@ -88,7 +91,7 @@ CLAIMS = Resource(
     lambda metadata: f"{metadata.namespace}/{metadata.name}",
     namespaced=True,
 )
-NODES = Resource("nodes", "nodes", NodeObject, NodeObject.value)
+NODES = Resource("nodes", "nodes", NodeObject, NodeObject.value, page_size=100)
 VOLUMES = Resource("persistentvolumes", "persistentvolumes", VolumeObject, VolumeObject.value)
 STORAGE_CLASSES = Resource(
     "storageclasses", "storageclasses", StorageClassObject, StorageClassObject.value, group="storage.k8s.io"

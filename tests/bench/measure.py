@@ -17,6 +17,7 @@ from tests.lab.exporter import Exporter, environment
 from tests.lab.processes import wait_for
 
 FLOOR = "import aiohttp.web, kubernetes_asyncio, prometheus_client, pydantic, pydantic_settings, structlog\n"
+OWN_IMPORTS = "import gc; gc.disable(); import exporter.cli, exporter.serve"
 BASELINE = """
 import asyncio, sys
 async def main():
@@ -40,19 +41,6 @@ class Cost(NamedTuple):
         return f"{self.cpu:.2f} CPU-s, {self.mebibytes:.1f} MiB"
 
 
-class Target(NamedTuple):
-    name: str
-    measured: float
-    at_most: float
-
-    def report(self):
-        held = self.measured <= self.at_most
-        print(
-            f"{'ok    ' if held else 'MISSED'} {self.name}: {self.measured:.3g} (at most {self.at_most:.3g})"
-        )
-        return held
-
-
 def cpu_of(pid):
     return time.clock_gettime(~pid << 3 | 2)  # Linux's clock for a process's CPU time, in nanoseconds.
 
@@ -65,9 +53,8 @@ def cost_of(pid):
     return Cost(cpu_of(pid), memory_of(pid))
 
 
-def best(costs):
-    """Noise only ever adds CPU time, and moves memory both ways."""
-    return Cost(min(cost.cpu for cost in costs), median(cost.mebibytes for cost in costs))
+def typical(costs):
+    return Cost(*map(median, zip(*costs, strict=True)))
 
 
 def script_cost(code, *arguments):

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from tests.bench import measure as m
 from tests.bench import realistic as r
-from tests.bench.measure import Target
+from tests.bench.target import Target
 from tests.lab import objects as o
 from tests.lab.control_plane import control_plane
 from tests.lab.processes import assert_becomes
@@ -50,7 +50,7 @@ def in_service(number):
 def run():
     costs, slowest = defaultdict(list), 0
     with control_plane(controllers=False, api_flags=["--event-ttl=24h"]) as plane:
-        empty = m.best([m.sync_cost(plane, {}) for _ in range(3)])
+        empty = m.typical([m.sync_cost(plane, {}) for _ in range(3)])
         for start, size in zip((0, *SIZES), SIZES, strict=False):
             print(f"Loading {size:,} nodes, and as many pods of each shape")
             plane.client.create_many([in_service(number) for number in range(start, size)])
@@ -59,7 +59,7 @@ def run():
                 r.in_parallel(lambda number, kube=kube, shape=shape: shape(kube, number), range(start, size))
             for name in SHAPES:
                 flag = f"--namespaces={name}"
-                cost = m.best([m.sync_cost(plane, {"resource": size}, flag) for _ in range(3)])
+                cost = m.typical([m.sync_cost(plane, {"resource": size}, flag) for _ in range(3)])
                 costs[name].append(cost._replace(cpu=cost.cpu - empty.cpu))
                 slowest = max(slowest, m.slowest_answer_while_syncing(plane, flag))
 

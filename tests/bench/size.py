@@ -2,10 +2,11 @@
 
 import json
 from collections import Counter
+from functools import partial
 
 from tests.bench import measure as m
 from tests.bench import realistic as r
-from tests.bench.measure import Target
+from tests.bench.target import Target
 from tests.lab.control_plane import control_plane
 from tests.lab.processes import wait_for
 
@@ -52,6 +53,9 @@ class Load:
 
         r.in_parallel(create, range(pods))
 
+    def sync_cost(self):
+        return m.sync_cost(self._plane, self.expected)
+
     def _ask_the_scheduler(self):
         """The real scheduler's message for one pod of each workload."""
         for number in range(WORKLOADS):
@@ -75,38 +79,54 @@ class Load:
 
 
 def run():
-    with control_plane(controllers=False, api_flags=["--event-ttl=24h"]) as plane:
-        load = Load(plane)
-        load.grow(nodes=1000, pending=3000)
-        alone_floor, alone = _costs(plane, load, "Usual, no running pods")
-        load.add_running(27_000)
-        floor, usual = _costs(plane, load, "Usual")
-        baseline = m.best([m.script_cost(m.FLOOR + m.BASELINE, plane.kubeconfig) for _ in range(3)])
-        print(f"Baseline: {baseline}; {_weights(plane)}")
-        yield Target("usual: peak memory / floor's", usual.mebibytes / floor.mebibytes, 1.25)
-        yield Target("usual: CPU / floor's", usual.cpu / floor.cpu, 2)
-        after_imports = (usual.cpu - floor.cpu) / (baseline.cpu - floor.cpu)
-        yield Target("usual: CPU after imports / baseline's", after_imports, 1 / 8)
-        yield _scrape("usual", plane, load)
-        yield Target("running pods: memory with / without", usual.mebibytes / alone.mebibytes, 1.03)
-        # Minutes lie between the two, so each is taken relative to the floor of its own moment.
-        yield Target(
-            "running pods: CPU with / without", usual.cpu / floor.cpu / (alone.cpu / alone_floor.cpu), 1.03
+    with _plane() as bare_plane, _plane() as plane:
+        bare, busy = Load(bare_plane), Load(plane)
+        for load in (bare, busy):
+            load.grow(nodes=1000, pending=3000)
+        busy.add_running(27_000)
+        print(_weights(plane))
+        floor, imports, alone, usual = _rounds(
+            31,
+            floor=partial(m.script_cost, m.FLOOR),
+            own_imports=partial(m.script_cost, m.OWN_IMPORTS),
+            usual_without_running_pods=bare.sync_cost,
+            usual=busy.sync_cost,
         )
+        [baseline] = _rounds(5, baseline=partial(m.script_cost, m.FLOOR + m.BASELINE, plane.kubeconfig))
+        our_work = m.typical(usual).cpu - m.typical(imports).cpu
+        their_work = m.typical(baseline).cpu - m.typical(floor).cpu
+        yield Target("usual: peak memory / floor's", _ratios(usual, floor, "mebibytes"), 1.25)
+        yield Target("usual: CPU / floor's", _ratios(usual, floor, "cpu"), 2)
+        yield Target("usual: CPU after imports / baseline's", our_work / their_work, 1 / 8)
+        yield _scrape("usual", plane, busy)
+        yield Target("running pods: memory with / without", _ratios(usual, alone, "mebibytes"), 1.03)
+        yield Target("running pods: CPU with / without", _ratios(usual, alone, "cpu"), 1.03)
 
-        load.grow(nodes=5000, pending=30_000)
-        floor, large = _costs(plane, load, "Large", runs=3)
-        yield Target("large: peak memory / floor's", large.mebibytes / floor.mebibytes, 2.5)
-        yield Target("large: CPU / usual size's", large.cpu / usual.cpu, 12)
-        yield _scrape("large", plane, load)
+        busy.grow(nodes=5000, pending=30_000)
+        floor, usual, large = _rounds(
+            7, floor=partial(m.script_cost, m.FLOOR), usual=bare.sync_cost, large=busy.sync_cost
+        )
+        yield Target("large: peak memory / floor's", _ratios(large, floor, "mebibytes"), 2.5)
+        yield Target("large: CPU / usual size's", _ratios(large, usual, "cpu"), 12)
+        yield _scrape("large", plane, busy)
         yield Target("large: slowest answer while syncing, s", m.slowest_answer_while_syncing(plane), 1)
 
 
-def _costs(plane, load, name, runs=15):
-    pairs = [(m.script_cost(m.FLOOR), m.sync_cost(plane, load.expected)) for _ in range(runs)]
-    floor, exporter = map(m.best, zip(*pairs, strict=True))
-    print(f"{name}: {exporter}; floor: {floor}")
-    return floor, exporter
+def _plane():
+    return control_plane(controllers=False, api_flags=["--event-ttl=24h"])
+
+
+def _rounds(count, **measurements):
+    """Each one's costs. They take turns, because a shared machine's speed drifts from minute to minute."""
+    rounds = [[measure() for measure in measurements.values()] for _ in range(count)]
+    series = list(zip(*rounds, strict=True))
+    for name, costs in zip(measurements, series, strict=True):
+        print(f"{name.replace('_', ' ')}: {m.typical(costs)}")
+    return series
+
+
+def _ratios(costs, references, field):
+    return [getattr(a, field) / getattr(b, field) for a, b in zip(costs, references, strict=True)]
 
 
 def _scrape(name, plane, load):
@@ -121,4 +141,4 @@ def _weights(plane):
         [item] = plane.client.list(kind, everywhere=True, limit=1)
         return len(json.dumps(item, separators=(",", ":"))) / 1000
 
-    return f"a pod is {size('Pod'):.1f} KB and a node {size('Node'):.1f} KB"
+    return f"A pod is {size('Pod'):.1f} KB and a node {size('Node'):.1f} KB"

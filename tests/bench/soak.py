@@ -8,7 +8,7 @@ from statistics import median
 
 from tests.bench import measure as m
 from tests.bench import realistic as r
-from tests.bench.measure import Target
+from tests.bench.target import Target
 from tests.lab import objects as o
 from tests.lab.control_plane import control_plane
 from tests.lab.exporter import Exporter
