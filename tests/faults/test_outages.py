@@ -178,7 +178,7 @@ def test_etcd_is_compacted_between_two_watches(plane, kube, proxy, start):
 
 
 def test_a_continue_token_expires(plane, kube, proxy, start_exporter):
-    kube.create_many([o.pod(f"pod-{number:03}") for number in range(150)])
+    kube.create_many([o.pod(f"pod-{number:03}") for number in range(200)])
 
     def compact_once(request):
         if "continue" in request.query:
@@ -189,7 +189,7 @@ def test_a_continue_token_expires(plane, kube, proxy, start_exporter):
     proxy.before_forwarding = compact_once
     exporter = start_exporter(*QUICK, kubeconfig=proxy.kubeconfig).ready()
 
-    assert exporter.reasons() == {"scheduler": 149}
+    assert exporter.reasons() == {"scheduler": 199}
     assert "HTTP 410" in exporter.log.read_text()
 
 
