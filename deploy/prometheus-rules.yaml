@@ -139,7 +139,7 @@ groups:
           autoscaler: "{{ $labels.autoscaler }}"
           runbook_url: "http://pending-pods-exporter.pending-pods.svc:10742/runbook#{{ $labels.cause }}"
 
-      # An old pod waits for a moment whenever its verdict is out of date, so it must have waited then too.
+      # An old pod is without a verdict for a moment when its claim arrives, so it must have waited then too.
       - record: workload:pending_pods_by_workload:unanswered
         expr: |
           sum by (cluster, namespace, workload_type, workload) (

@@ -94,6 +94,7 @@ class Node(NamedTuple):
     allocatable: Amounts
     offers: frozenset[str] = frozenset()
     ready: bool = True
+    created: float = 0
 
 
 class Claim(NamedTuple):

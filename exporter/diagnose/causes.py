@@ -68,7 +68,8 @@ TOO_LARGE = Cause(
     "too_large",
     "no",
     meaning="No node that the pod may use could hold it, even when empty.",
-    fix="Check the request and its unit, then lower it or add a larger kind of node.",
+    fix="Check the request and its unit, then lower it or add a larger kind of node. "
+    "If the nodes hold none of a device, check its device plugin.",
     confirm=(
         _field(".spec.containers[*].resources"),
         "kubectl get nodes -o custom-columns=NAME:.metadata.name,HOLDS:.status.allocatable",
@@ -168,7 +169,8 @@ UNTOLERATED = Cause(
     "untolerated",
     "no",
     meaning="Every node that suits the pod has a taint that it does not tolerate.",
-    fix="Add the toleration if the pod belongs on those nodes. Otherwise point it at another pool.",
+    fix="Add the toleration if the pod belongs on those nodes. Otherwise point it at another pool, "
+    "or bring back the nodes that it was meant for.",
     confirm=(_TAINTS, _field(".spec.tolerations")),
     detail="the taint's key",
 )
@@ -369,7 +371,7 @@ WAITING = Cause(
     meaning="The pod's scheduler has given no verdict that fits the cluster as it is now.",
     fix="This is normal for seconds. If it lasts, check spec.schedulerName and that the scheduler runs.",
     confirm=(_field(".spec.schedulerName"), "kubectl -n kube-system get lease kube-scheduler -o yaml"),
-    detail="the scheduler's name",
+    detail="the scheduler's name, if it has given no verdict at all",
 )
 SCHEDULER_ERROR = Cause(
     "scheduler",

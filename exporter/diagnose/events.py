@@ -21,6 +21,7 @@ _AUTOSCALER_EVENTS: dict[str, AutoscalerState] = {
     "NotTriggerScaleUp": "cannot_help",
     "FailedScaleUp": "cannot_help",
 }
+_NOMINATED_TO_FOREIGN_NODE = "Pod should schedule on: node/"  # Without a nodeclaim, nothing is launched.
 _VERDICT_EVENTS = {"FailedScheduling", "Unschedulable"}  # The second is KAI's.
 _YUNIKORN_EVENT = "Informational"
 _YUNIKORN_VERDICT = re.compile(r"Unschedulable request |Request \S+ (?:does not fit in queue|exceeds the)")
@@ -41,6 +42,8 @@ NO_WORD = AutoscalerWord()
 def autoscaler_word(events: Sequence[Event], now: float) -> AutoscalerWord:
     for event in reversed(events):
         if now - event.last > AUTOSCALER_LIFETIME:
+            break
+        if event.message.startswith(_NOMINATED_TO_FOREIGN_NODE):
             break
         if event.reason in _AUTOSCALER_EVENTS:
             return AutoscalerWord(_AUTOSCALER_EVENTS[event.reason], event.message)

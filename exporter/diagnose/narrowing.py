@@ -2,11 +2,12 @@
 
 from exporter.diagnose import causes
 from exporter.diagnose.diagnosis import Diagnosis, Finding, NodeSet, Step
-from exporter.diagnose.message import Verdict
+from exporter.diagnose.message import Clause, Verdict
 from exporter.diagnose.node_index import NodeIndex, union
 from exporter.diagnose.ranking import CONTROL_PLANE_TAINTS, rank, resource_list
 from exporter.diagnose.remaining import Discarded, clauses_about
 from exporter.diagnose.taints import STATES_WORST_FIRST
+from exporter.diagnose.wordings import Stage
 from exporter.values import Affinity, Needs
 
 _NEEDS_SPARE_NODES = {causes.TOPOLOGY_SPREAD, causes.POD_ANTI_AFFINITY}
@@ -75,7 +76,7 @@ class _Narrowing:
 
     def _ask_the_message(self, suitable: NodeSet) -> Diagnosis:
         remaining = self._left.bit_count()
-        findings = rank(clauses_about(remaining, self._verdict, self._discarded()))
+        findings = rank(clauses_about(remaining, self._verdict, self._discarded()) or self._standing())
         if not findings:
             # The nodes have changed since the verdict, and the scheduler is about to try again.
             return self._answer(Finding(causes.UNRECOGNIZED if self._verdict.cut_off else causes.WAITING))
@@ -141,6 +142,26 @@ class _Narrowing:
                 counts[state] = affected.bit_count()
                 nodes &= ~affected
         return dict(sorted(counts.items(), key=lambda item: -item[1]))
+
+    def _standing(self) -> list[Clause]:
+        """The later filters' clauses as they are, unless the remaining nodes are new or newly usable.
+
+        Counts stop adding up when other nodes come or go, which makes the scheduler try nothing again.
+        """
+        index, barriers, verdict = self._index, self._barriers, self._verdict
+        usable = self._selected & ~barriers.reserved & ~barriers.out_of_service
+        refused_early = sum(clause.nodes for clause in verdict.clauses if clause.stage <= Stage.SELECTOR)
+        cured = max(0, refused_early - (index.all & ~usable).bit_count())
+        unseen = self._left & index.newest(index.all.bit_count() - verdict.total) if verdict.total else 0
+        if cured + unseen.bit_count() >= self._left.bit_count():
+            return []
+        out_of_reach = (usable & ~self._in_reach).bit_count()
+        return [
+            clause
+            for clause in verdict.clauses
+            if clause.stage > Stage.SELECTOR
+            and (clause.stage is not Stage.VOLUME_REACH or clause.nodes > out_of_reach)
+        ]
 
     def _discarded(self) -> Discarded:
         """The nodes that we ruled out and that the scheduler still tried its later filters on."""

@@ -4,8 +4,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import reduce
+from heapq import nlargest
 from itertools import accumulate
-from operator import and_, or_
+from operator import and_, attrgetter, or_
 from typing import NamedTuple
 
 from exporter.diagnose import causes
@@ -115,6 +116,9 @@ class NodeIndex:
             return ""
         pool = self._conventions.pool_of(self._nodes[nodes.bit_length() - 1])
         return "" if nodes & ~self._pools[pool] else pool
+
+    def newest(self, count: int) -> NodeSet:
+        return union(self._named[node.name] for node in nlargest(count, self._nodes, attrgetter("created")))
 
     def members(self, nodes: NodeSet) -> list[Node]:
         return [node for node, bit in zip(self._nodes, reversed(f"{nodes:b}"), strict=False) if bit == "1"]

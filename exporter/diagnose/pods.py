@@ -49,17 +49,21 @@ class Diagnostician:
         if self._lacks_device_claim(pod):
             return Diagnosis(Finding(causes.DEVICE_CLAIM))
 
-        diagnosis = self._from_verdict(pod, message) if message else Diagnosis(Finding(causes.WAITING))
-        if diagnosis.finding.cause is causes.WAITING:
-            return diagnosis._replace(finding=Finding(causes.WAITING, pod.scheduler))
-        return diagnosis
+        # Only a pod with no verdict at all names its scheduler, which is what pages for a silent one.
+        if not message or parse(message).clauses[0].cause is causes.SCHEDULING_GATE:
+            return Diagnosis(Finding(causes.WAITING, pod.scheduler))
+        return self._from_verdict(pod, message)
 
     def _on_its_node(self, pod: Pod, events: Sequence[Event], now: float) -> Diagnosis:
+        startup = startup_finding(pod, events, now)
         if self._nodes is None:
-            return Diagnosis(startup_finding(pod, events, now))
+            return Diagnosis(startup)
         node = self._nodes.get(pod.node)
-        finding = node_trouble(node, self._conventions.lifecycle_taints) or startup_finding(pod, events, now)
-        return Diagnosis(finding, node_pool=self._conventions.pool_of(node) if node else "")
+        pool = self._conventions.pool_of(node) if node else ""
+        if trouble := node_trouble(node, self._conventions.lifecycle_taints):
+            # A network agent that cannot pull its image may be why its node is not ready.
+            return Diagnosis(trouble, () if startup.cause is causes.CREATING else (startup,), node_pool=pool)
+        return Diagnosis(startup, node_pool=pool)
 
     def _lacks_device_claim(self, pod: Pod) -> bool:
         if not pod.device_claims or pod.message:
@@ -98,14 +102,12 @@ class Diagnostician:
 
     def _is_outdated(self, clause: Clause, pod: Pod) -> bool:
         """Whether we have checked what the clause complains of, and found it mended."""
-        claims_checked = bool(claims.claims_of(pod, self._cluster))
+        checked = claims.claims_of(pod, self._cluster)
         if clause.cause is causes.CLAIM_MISSING:
-            return claims_checked
-        if clause.cause is causes.CLAIM_UNBOUND:
-            return claims_checked and self._cluster.storage_classes is not None
-        if clause.cause is causes.NO_NODES:
-            return bool(self._nodes)
-        return clause.cause is causes.SCHEDULING_GATE
+            return bool(checked)
+        if clause.cause is causes.CLAIM_UNBOUND:  # Fargate refuses even a claim that waits for its pod.
+            return bool(checked) and all(claim and claim.bound for claim in checked)
+        return clause.cause is causes.NO_NODES and bool(self._nodes)
 
     def _with_class(self, finding: Finding, pod: Pod) -> Finding:
         if finding.cause in {causes.CLAIM_UNBOUND, causes.PROVISIONING}:

@@ -9,6 +9,7 @@ from exporter.diagnose.causes import Cause
 from exporter.diagnose.claims import claims_of
 from exporter.diagnose.diagnosis import Diagnosis
 from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.ranking import CONTROL_PLANE_TAINTS
 from exporter.explain.words import amount_of, some_of
 from exporter.values import Cluster, Pod
 
@@ -30,6 +31,8 @@ def next_step(situation: Situation) -> str:
 
 def _toleration(situation: Situation) -> str:
     key = situation.diagnosis.finding.detail
+    if key in CONTROL_PLANE_TAINTS and not situation.pod.needs.affinities and situation.nodes:
+        return "Only control-plane nodes suit it, and it does not ask for them: check for missing workers."
     return key and f'It needs tolerations: [{{key: "{key}", operator: Exists}}].'
 
 

@@ -75,7 +75,7 @@ async def _read_once(source: Source) -> tuple[Cluster, list[str]]:
     errors = await asyncio.gather(*map(load, source.watches))
     notes = []
     for watch, error in zip(source.watches, errors, strict=True):
-        if error and (watch.collection.resource.name == resources.PODS.name or not error.forbidden):
+        if error and watch.collection.resource.name == resources.PODS.name:
             raise error
         if error:
             notes.append(_left_out(f"list {watch.collection.resource.plural}", error))

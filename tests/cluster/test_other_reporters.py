@@ -58,6 +58,15 @@ def test_the_newest_word_wins_and_never_replaces_the_schedulers_verdict(kube, ex
     assert_becomes(lambda: word(exporter), {"no_matching_node/cannot_help": 1})
 
 
+def test_a_nomination_to_a_node_that_karpenter_did_not_launch_is_no_scale_up(kube, exporter, pod):
+    tell(kube, pod, NOMINATED, seconds_ago=10)
+    assert_becomes(lambda: word(exporter), {"no_matching_node/scaling_up": 1})
+
+    tell(kube, pod, ("Nominated", "Pod should schedule on: node/n", "karpenter"))
+
+    assert_becomes(lambda: word(exporter), {"no_matching_node/none": 1})
+
+
 def test_a_word_expires_by_itself(kube, exporter, pod):
     tell(kube, pod, SCALE_UP, seconds_ago=15 * 60 - 5)
     assert_becomes(lambda: word(exporter), {"no_matching_node/scaling_up": 1})
@@ -129,6 +138,16 @@ def test_a_batch_schedulers_condition(kube, exporter, reason, message, expected)
     assert_becomes(exporter.diagnoses, {expected: 1})
 
 
+def test_fargate_refuses_a_claim_that_waits_for_its_pod(kube, exporter):
+    kube.create(o.storage_class("gp2", "WaitForFirstConsumer"), o.claim("data", "gp2"))
+    pod = kube.create(o.pod("stuck", schedulerName="fargate-scheduler", claim="data"))
+    message = "Pod not supported on Fargate: volumes not supported: PVC data not bound"
+
+    tell(kube, pod, ("FailedScheduling", message, "fargate-scheduler"))
+
+    assert_becomes(exporter.diagnoses, {"pvc/claim_unbound/gp2": 1})
+
+
 def test_yunikorns_events_say_more_than_its_condition(kube, exporter):
     pod = kube.create(o.node("n"), o.pod("stuck", schedulerName="yunikorn"))
 
@@ -177,6 +196,15 @@ def test_a_pod_on_its_node(kube, exporter, status, events, expected):
 
     assert_becomes(exporter.diagnoses, {f"startup/{expected}": 1})
     assert_stays(exporter.diagnoses, {f"startup/{expected}": 1}, seconds=0.5)
+
+
+def test_a_pod_that_cannot_start_on_an_unready_node_shows_both(kube, exporter):
+    kube.create(o.node("n", taints=["node.kubernetes.io/not-ready"]), o.pod("cni", nodeName="n"))
+
+    kube.set_status("Pod", "cni", containerStatuses=[waiting_container("ImagePullBackOff")])
+
+    assert_becomes(exporter.diagnoses, {"node-state/not_ready": 1})
+    assert_becomes(lambda: [each["cause"] for each in explanation(exporter)["contributing"]], ["image_pull"])
 
 
 def test_a_pod_on_a_node_that_goes_down_and_then_away(kube, exporter):

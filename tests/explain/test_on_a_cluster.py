@@ -8,6 +8,7 @@ from tests.lab import objects as o
 from tests.lab import scenario
 from tests.lab.exporter import run_command
 from tests.lab.processes import assert_becomes, free_port, wait_for
+from tests.lab.proxy import Proxy
 from tests.lab.scenario import give_verdict
 
 
@@ -204,6 +205,28 @@ def test_without_other_namespaces_pods_the_shortage_has_no_table(kube, account, 
 
     assert answer["shortage"] == {"requests": {"cpu": "1"}, "nodes": [], "observations": []}
     assert answer["notes"] == ["You may not list pods in all namespaces, so this answer leaves that out."]
+
+
+def test_a_list_that_fails_shortens_the_answer(plane, kube):
+    fill(kube, "a", 1, "4")
+
+    with Proxy(plane) as proxy:
+        proxy.refuse(500, only="/events")
+        kube.create(o.pod("stuck", cpu="1"))
+        wait_for(lambda: kube.verdict("stuck"))
+        flags = ["--kubeconfig", proxy.kubeconfig, "-n", kube.namespace, "-o", "json"]
+        answer = json.loads(run_command("explain", "stuck", *flags).stdout)
+
+    assert answer["cause"] == "insufficient"
+    assert answer["notes"] == [
+        "Could not list events (HTTP 500: try again later), so this answer leaves that out."
+    ]
+
+
+def test_a_cluster_without_workers_is_not_told_to_tolerate_its_control_plane(kube, explain_stuck):
+    kube.create(o.node("cp", taints=[o.CONTROL_PLANE]))
+
+    assert explain_stuck()["next_step"].startswith("Only control-plane nodes suit it")
 
 
 def test_what_cannot_be_explained_gets_one_line(plane, kube, account, explain):

@@ -3,7 +3,7 @@
 from pydantic import AliasPath, Field
 
 from exporter.values import Node, Taint
-from exporter.watch.decode.common import Metadata, Object, Wire, amounts, shared
+from exporter.watch.decode.common import Metadata, Object, Wire, amounts, seconds, shared
 
 _CORDON = Taint("node.kubernetes.io/unschedulable")
 
@@ -44,4 +44,5 @@ class NodeObject(Object):
             allocatable=amounts(self.allocatable),
             offers=shared(frozenset([*(self.capacity or ()), *(self.allocatable or ())])),
             ready=all(c.status == "True" for c in self.conditions if c.type == "Ready"),
+            created=seconds(self.metadata.creation_timestamp),
         )

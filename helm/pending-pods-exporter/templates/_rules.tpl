@@ -145,7 +145,7 @@ groups:
       {{- $waiting := `{reason="scheduler", cause="waiting", detail="default-scheduler"}` }}
       {{- $silent := "workload:pending_pods_by_workload:unanswered" }}
 
-      # An old pod waits for a moment whenever its verdict is out of date, so it must have waited then too.
+      # An old pod is without a verdict for a moment when its claim arrives, so it must have waited then too.
       - record: {{ $silent }}
         expr: |
           sum by ({{ $workload }}) (
