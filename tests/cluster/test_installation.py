@@ -53,7 +53,7 @@ def test_the_demo_shows_every_reason_and_leaves_nothing_behind(tmp_path):
         children = psutil.Process(demo.popen.pid).children(recursive=True)
         kubeconfig = Path(re.search(r"Kubeconfig +(\S+)", output)[1])
         assert set(REASONS) <= set(re.findall(r"^\S+", output, re.MULTILINE))
-        assert {fetch(url)[0] for url in re.findall(r"http://\S+", output)} == {200}
+        assert [fetch(url)[0] for url in re.findall(r"http://127\.0\.0\.1:\S+", output)] == [200] * 4
 
         os.killpg(demo.popen.pid, signal.SIGINT)
 
