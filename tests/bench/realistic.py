@@ -90,9 +90,10 @@ def create_refused(kube, made, message, events=1):
     created = kube.create(made)
     kube.set_status("Pod", created["metadata"]["name"], conditions=[condition(message)])
     for _ in range(events):
-        add_event(kube, created, message)
+        kube.create(failed_scheduling(created, message))
+    return created
 
 
-def add_event(kube, created, message):
+def failed_scheduling(created, message):
     event = o.event(created, "FailedScheduling", message, source="default-scheduler")
-    kube.create(event | {"metadata": {"name": uuid.uuid4().hex}})
+    return event | {"metadata": {"name": uuid.uuid4().hex}}

@@ -9,6 +9,7 @@ from tests.bench import realistic as r
 from tests.bench.target import Target
 from tests.lab.control_plane import control_plane
 from tests.lab.processes import wait_for
+from tests.lab.proxy import Proxy
 
 WORKLOADS = 150
 TROUBLES = [
@@ -25,6 +26,7 @@ class Load:
         self._plane = plane
         self._spaces = [plane.client.within(f"team-{number}") for number in range(r.NAMESPACES)]
         self._nodes = self._replicas = 0
+        self._unsent_events = []
         self.expected = Counter()
 
     def grow(self, nodes, pending):
@@ -34,7 +36,9 @@ class Load:
 
         def create(replica_and_number):
             replica, number = replica_and_number
-            r.create_refused(self._space(number), self._pod(number, replica), messages[number])
+            kube, message = self._space(number), messages[number]
+            created = r.create_refused(kube, self._pod(number, replica), message, events=0)
+            self._unsent_events.append(partial(kube.create, r.failed_scheduling(created, message)))
 
         replicas = range(self._replicas, pending // WORKLOADS)
         r.in_parallel(create, [(replica, number) for replica in replicas for number in range(WORKLOADS)])
@@ -52,6 +56,10 @@ class Load:
             self._space(number).run(made)
 
         r.in_parallel(create, range(pods))
+
+    def add_events(self):
+        print(f"Loading {len(self._unsent_events):,} FailedScheduling events")
+        r.in_parallel(lambda send: send(), self._unsent_events)
 
     def sync_cost(self):
         return m.sync_cost(self._plane, self.expected)
@@ -111,6 +119,17 @@ def run():
         yield _scrape("large", plane, busy)
         yield Target("large: slowest answer while syncing, s", m.slowest_answer_while_syncing(plane), 1)
 
+        # For sizing. The targets leave events out, as the baseline does.
+        for load in (bare, busy):
+            load.add_events()
+        _rounds(
+            7,
+            floor=partial(m.script_cost, m.FLOOR),
+            usual_with_events=bare.sync_cost,
+            large_with_events=busy.sync_cost,
+        )
+        print(f"Large, after three outages: {_peak_after_relists(plane, busy):.1f} MiB")
+
 
 def _plane():
     return control_plane(controllers=False, api_flags=["--event-ttl=24h"])
@@ -134,6 +153,20 @@ def _scrape(name, plane, load):
         ours, theirs = m.scrape_seconds(exporter)
     print(f"Scrape: {ours * 1000:.1f} ms; prometheus-client alone: {theirs * 1000:.1f} ms")
     return Target(f"{name}: scrape / prometheus-client's", ours / theirs, 1.5)
+
+
+def _peak_after_relists(plane, load):
+    """A relist holds the old copy and the new one at once."""
+    with (
+        Proxy(plane) as proxy,
+        m.synced(plane, load.expected, "--kubeconfig", proxy.kubeconfig) as (exporter, _),
+    ):
+        for _ in range(3):
+            proxy.refuse(503)
+            wait_for(lambda: not exporter.fresh())
+            proxy.heal()
+            wait_for(exporter.fresh, 300)
+        return m.memory_of(exporter.popen.pid)
 
 
 def _weights(plane):
