@@ -57,6 +57,15 @@ def typical(costs):
     return Cost(*map(median, zip(*costs, strict=True)))
 
 
+def rounds(count, **measurements):
+    """Each one's costs. They take turns, because a shared machine's speed drifts from minute to minute."""
+    taken = [[measure() for measure in measurements.values()] for _ in range(count)]
+    series = list(zip(*taken, strict=True))
+    for name, costs in zip(measurements, series, strict=True):
+        print(f"{name.replace('_', ' ')}: {typical(costs)}")
+    return series
+
+
 def script_cost(code, *arguments):
     command = [sys.executable, "-c", f"{code}\nprint(flush=True); input()", *arguments]
     with subprocess.Popen(

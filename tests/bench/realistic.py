@@ -5,6 +5,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.lab import objects as o
+from tests.lab.control_plane import control_plane
 
 POOLS = 20
 NAMESPACES = 15
@@ -97,3 +98,8 @@ def create_refused(kube, made, message, events=1):
 def failed_scheduling(created, message):
     event = o.event(created, "FailedScheduling", message, source="default-scheduler")
     return event | {"metadata": {"name": uuid.uuid4().hex}}
+
+
+def plane():
+    """A control plane that keeps what is loaded: no controllers act on it, and its events last."""
+    return control_plane(controllers=False, api_flags=["--event-ttl=24h"])

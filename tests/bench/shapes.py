@@ -1,17 +1,18 @@
 """Clusters that defeat the sharing of diagnoses, each at two sizes. Cost should follow size."""
 
 import time
-from collections import defaultdict
+from functools import partial
+from itertools import count
 
 from tests.bench import measure as m
 from tests.bench import realistic as r
 from tests.bench.target import Target
 from tests.lab import objects as o
-from tests.lab.control_plane import control_plane
 from tests.lab.processes import assert_becomes
 
-SIZES = (1250, 5000)
+SMALL = 1250
 NEAR_LINEAR = 6
+DIAGNOSES = "pending_pods_exporter_diagnoses_total"
 FULL = "0/5000 nodes are available: 1 Insufficient cpu, 4999 node(s) {}."
 OFF_SELECTOR = FULL.format("didn't match Pod's node affinity/selector")
 
@@ -47,61 +48,76 @@ def in_service(number):
     return r.node(number) | {"spec": {}}
 
 
+class Cluster:
+    """As many nodes as `size`, and as many pods of each shape, in a namespace of the shape's name."""
+
+    def __init__(self, plane, size):
+        print(f"Loading {size:,} nodes, and as many pods of each shape")
+        self._plane, self._size, self._storms = plane, size, count()
+        self.waits, self.heartbeat_diagnoses = [], 0
+        plane.client.create_many([in_service(number) for number in range(size)])
+        for name, shape in SHAPES.items():
+            r.in_parallel(partial(shape, plane.client.within(name)), range(size))
+            self.waits.append(m.slowest_answer_while_syncing(plane, f"--namespaces={name}"))
+
+    def sync(self, name):
+        return m.sync_cost(self._plane, {"resource": self._size}, f"--namespaces={name}")
+
+    def heartbeats(self):
+        def beat(number):
+            self._plane.client.set_status("Node", f"node-{number}", **r.heartbeat())
+
+        with m.synced(self._plane, {"resource": self._size}, "--namespaces=pinned") as (exporter, before):
+            diagnoses = exporter.value(DIAGNOSES)
+            r.in_parallel(beat, range(self._size))
+            time.sleep(2)
+            self.heartbeat_diagnoses += exporter.value(DIAGNOSES) - diagnoses
+            return _since(before, exporter)
+
+    def storm(self):
+        """Pods of 150 workloads arrive as fast as the server takes them. A node joins for every tenth."""
+        kube = self._plane.client.within(f"storm-{next(self._storms)}")
+
+        def arrive(number):
+            made = r.pod(f"storm-{number}", f"storm-{number % 150}", cpu=f"{100 + number % 150}m")
+            r.create_refused(kube, made, OFF_SELECTOR)
+            if number % 10 == 0:
+                kube.create(in_service(100_000 + number))
+
+        with (
+            m.synced(self._plane, {}, f"--namespaces={kube.namespace}") as (exporter, before),
+            m.probing(exporter) as waits,
+        ):
+            r.in_parallel(arrive, range(self._size))
+            assert_becomes(exporter.reasons, {"resource": self._size})
+            cost = _since(before, exporter)
+        self.waits += waits
+        r.in_parallel(lambda n: kube.delete("Node", f"node-{100_000 + n}"), range(0, self._size, 10))
+        return cost
+
+
 def run():
-    costs, slowest = defaultdict(list), 0
-    with control_plane(controllers=False, api_flags=["--event-ttl=24h"]) as plane:
-        empty = m.typical([m.sync_cost(plane, {}) for _ in range(3)])
-        for start, size in zip((0, *SIZES), SIZES, strict=False):
-            print(f"Loading {size:,} nodes, and as many pods of each shape")
-            plane.client.create_many([in_service(number) for number in range(start, size)])
-            for name, shape in SHAPES.items():
-                kube = plane.client.within(name)
-                r.in_parallel(lambda number, kube=kube, shape=shape: shape(kube, number), range(start, size))
-            for name in SHAPES:
-                flag = f"--namespaces={name}"
-                cost = m.typical([m.sync_cost(plane, {"resource": size}, flag) for _ in range(3)])
-                costs[name].append(cost._replace(cpu=cost.cpu - empty.cpu))
-                slowest = max(slowest, m.slowest_answer_while_syncing(plane, flag))
-
-            cost, diagnoses = _heartbeats(plane, size)
-            costs["heartbeats"].append(cost)
-            yield Target(f"diagnoses after {size:,} heartbeats", diagnoses, 0)
-            cost, wait = _storm(plane, size)
-            costs["storm"].append(cost)
-            slowest = max(slowest, wait)
-
-    for name, (small, large) in costs.items():
-        print(f"{name}: {small} at {SIZES[0]:,}; {large} at {SIZES[1]:,}")
-        yield Target(f"{name}: CPU at four times the size", large.cpu / small.cpu, NEAR_LINEAR)
-    yield Target("slowest probe or scrape, s", slowest, 1)
+    with r.plane() as empty_plane, r.plane() as small_plane, r.plane() as large_plane:
+        small, large = Cluster(small_plane, SMALL), Cluster(large_plane, 4 * SMALL)
+        for name in SHAPES:
+            empty, *costs = m.rounds(
+                11,
+                empty=partial(m.sync_cost, empty_plane, {}),
+                small=partial(small.sync, name),
+                large=partial(large.sync, name),
+            )
+            yield _growth(name, *costs, start_up=m.typical(empty).cpu)
+        yield _growth("heartbeats", *m.rounds(3, small=small.heartbeats, large=large.heartbeats))
+        yield _growth("storm", *m.rounds(3, small=small.storm, large=large.storm))
+    yield Target("diagnoses caused by heartbeats", small.heartbeat_diagnoses + large.heartbeat_diagnoses, 0)
+    yield Target("slowest probe or scrape, s", max(small.waits + large.waits), 1)
 
 
-def _heartbeats(plane, size):
-    with m.synced(plane, {"resource": size}, "--namespaces=pinned") as (exporter, before):
-        diagnoses = exporter.value("pending_pods_exporter_diagnoses_total")
-        r.in_parallel(lambda n: plane.client.set_status("Node", f"node-{n}", **r.heartbeat()), range(size))
-        time.sleep(2)
-        after = m.cost_of(exporter.popen.pid)
-        more = exporter.value("pending_pods_exporter_diagnoses_total") - diagnoses
-    return after._replace(cpu=after.cpu - before.cpu), more
+def _growth(name, small, large, start_up=0):
+    ratios = [(b.cpu - start_up) / (a.cpu - start_up) for a, b in zip(small, large, strict=True)]
+    return Target(f"{name}: CPU at four times the size", ratios, NEAR_LINEAR)
 
 
-def _storm(plane, size):
-    """Pods of 150 workloads arrive as fast as the server takes them, and a node joins for every tenth."""
-    kube = plane.client.within(f"storm-{size}")
-
-    def arrive(number):
-        made = r.pod(f"storm-{number}", f"storm-{number % 150}", cpu=f"{100 + number % 150}m")
-        r.create_refused(kube, made, OFF_SELECTOR)
-        if number % 10 == 0:
-            kube.create(in_service(100_000 + number))
-
-    with (
-        m.synced(plane, {}, f"--namespaces={kube.namespace}") as (exporter, before),
-        m.probing(exporter) as waits,
-    ):
-        r.in_parallel(arrive, range(size))
-        assert_becomes(exporter.reasons, {"resource": size})
-        after = m.cost_of(exporter.popen.pid)
-    r.in_parallel(lambda number: kube.delete("Node", f"node-{100_000 + number}"), range(0, size, 10))
-    return after._replace(cpu=after.cpu - before.cpu), max(waits)
+def _since(before, exporter):
+    now = m.cost_of(exporter.popen.pid)
+    return now._replace(cpu=now.cpu - before.cpu)

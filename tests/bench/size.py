@@ -7,7 +7,6 @@ from functools import partial
 from tests.bench import measure as m
 from tests.bench import realistic as r
 from tests.bench.target import Target
-from tests.lab.control_plane import control_plane
 from tests.lab.processes import wait_for
 from tests.lab.proxy import Proxy
 
@@ -87,20 +86,20 @@ class Load:
 
 
 def run():
-    with _plane() as bare_plane, _plane() as plane:
+    with r.plane() as bare_plane, r.plane() as plane:
         bare, busy = Load(bare_plane), Load(plane)
         for load in (bare, busy):
             load.grow(nodes=1000, pending=3000)
         busy.add_running(27_000)
         print(_weights(plane))
-        floor, imports, alone, usual = _rounds(
+        floor, imports, alone, usual = m.rounds(
             31,
             floor=partial(m.script_cost, m.FLOOR),
             own_imports=partial(m.script_cost, m.OWN_IMPORTS),
             usual_without_running_pods=bare.sync_cost,
             usual=busy.sync_cost,
         )
-        [baseline] = _rounds(5, baseline=partial(m.script_cost, m.FLOOR + m.BASELINE, plane.kubeconfig))
+        [baseline] = m.rounds(5, baseline=partial(m.script_cost, m.FLOOR + m.BASELINE, plane.kubeconfig))
         our_work = m.typical(usual).cpu - m.typical(imports).cpu
         their_work = m.typical(baseline).cpu - m.typical(floor).cpu
         yield Target("usual: peak memory / floor's", _ratios(usual, floor, "mebibytes"), 1.25)
@@ -111,7 +110,7 @@ def run():
         yield Target("running pods: CPU with / without", _ratios(usual, alone, "cpu"), 1.03)
 
         busy.grow(nodes=5000, pending=30_000)
-        floor, usual, large = _rounds(
+        floor, usual, large = m.rounds(
             7, floor=partial(m.script_cost, m.FLOOR), usual=bare.sync_cost, large=busy.sync_cost
         )
         yield Target("large: peak memory / floor's", _ratios(large, floor, "mebibytes"), 2.5)
@@ -122,26 +121,13 @@ def run():
         # For sizing. The targets leave events out, as the baseline does.
         for load in (bare, busy):
             load.add_events()
-        _rounds(
+        m.rounds(
             7,
             floor=partial(m.script_cost, m.FLOOR),
             usual_with_events=bare.sync_cost,
             large_with_events=busy.sync_cost,
         )
         print(f"Large, after three outages: {_peak_after_relists(plane, busy):.1f} MiB")
-
-
-def _plane():
-    return control_plane(controllers=False, api_flags=["--event-ttl=24h"])
-
-
-def _rounds(count, **measurements):
-    """Each one's costs. They take turns, because a shared machine's speed drifts from minute to minute."""
-    rounds = [[measure() for measure in measurements.values()] for _ in range(count)]
-    series = list(zip(*rounds, strict=True))
-    for name, costs in zip(measurements, series, strict=True):
-        print(f"{name.replace('_', ' ')}: {m.typical(costs)}")
-    return series
 
 
 def _ratios(costs, references, field):
