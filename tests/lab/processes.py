@@ -1,6 +1,7 @@
 """Starts and stops the lab's processes, and waits for things."""
 
 import ctypes
+import os
 import signal
 import socket
 import subprocess
@@ -34,7 +35,8 @@ class Process:
             )
 
     def stop(self):
-        self.popen.kill()
+        if self.popen.poll() is None:
+            os.killpg(self.popen.pid, signal.SIGKILL)  # The group, or `make demo` would leave its child.
         self.popen.wait()
 
     def wait_until(self, ready, timeout=90):
