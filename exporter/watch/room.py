@@ -9,6 +9,7 @@ from exporter.values import Amounts, Node
 from exporter.watch.api import Api, ApiError
 from exporter.watch.collection import Collection, decode
 from exporter.watch.decode.common import Wire, amounts
+from exporter.watch.decode.needs import needs_of
 from exporter.watch.decode.pods import PodObject
 from exporter.watch.resources import Resource
 
@@ -17,7 +18,7 @@ _REQUESTS = Resource(
     "pods",
     "pods",
     PodObject,
-    lambda pod: pod.spec.effective_requests(),
+    lambda pod: dict(needs_of(pod.needs).requests),
     lambda metadata: metadata.uid,
     selector=("status.phase!=Succeeded", "status.phase!=Failed"),
 )

@@ -3,7 +3,8 @@
 from collections.abc import Hashable, Mapping
 from datetime import datetime
 from functools import lru_cache
-from typing import TypeVar, cast
+from operator import attrgetter
+from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
@@ -23,7 +24,7 @@ class OwnerReference(Wire):
     kind: str = ""
     name: str = ""
     uid: str = ""
-    controller: bool | None = None
+    controller: bool = False
 
 
 class Metadata(Wire):
@@ -40,10 +41,9 @@ class OwnedMetadata(Metadata):
 
     def owner(self) -> Reference | None:
         """The controlling owner, else the first: some operators never mark one."""
-        owners = self.owner_references
-        owner = next((owner for owner in owners if owner.controller), owners[0] if owners else None)
-        if owner is None:
+        if not self.owner_references:
             return None
+        owner = max(self.owner_references, key=attrgetter("controller"))
         return shared(Reference(owner.api_version, owner.kind, self.namespace, owner.name, owner.uid))
 
 
@@ -93,11 +93,9 @@ def amounts(quantities: Mapping[str, str] | None) -> dict[str, int]:
     return {name: parse_quantity(text) for name, text in quantities.items()} if quantities else {}
 
 
-def shared(value: H) -> H:
-    """An equal value seen lately, so that replicas hold one copy. `sys.intern` never frees on 3.12."""
-    return cast(H, _first_seen(value))
+class _Sharer(Protocol):
+    def __call__(self, value: H, /) -> H: ...
 
 
-@lru_cache(maxsize=2048, typed=True)
-def _first_seen(value: Hashable) -> Hashable:
-    return value
+shared: _Sharer = lru_cache(maxsize=2048, typed=True)(lambda value: value)
+"""An equal value seen lately, so that replicas hold one copy. `sys.intern` never frees on 3.12."""

@@ -1,6 +1,7 @@
 """Nodes. Heartbeats, images and addresses are left out, so an update to them changes no value."""
 
 from pydantic import AliasPath, Field
+from typing_extensions import TypedDict
 
 from exporter.values import Node, Taint
 from exporter.watch.decode.common import Metadata, Object, Wire, amounts, seconds, shared
@@ -18,9 +19,9 @@ class _Taint(Wire):
     effect: str = ""
 
 
-class _Condition(Wire):
-    type: str = ""
-    status: str = ""
+class _Condition(TypedDict, total=False):
+    type: str
+    status: str
 
 
 class NodeObject(Object):
@@ -43,6 +44,6 @@ class NodeObject(Object):
             taints=shared(tuple(sorted(taints))),
             allocatable=amounts(self.allocatable),
             offers=shared(frozenset([*(self.capacity or ()), *(self.allocatable or ())])),
-            ready=all(c.status == "True" for c in self.conditions if c.type == "Ready"),
+            ready=all(c.get("status") == "True" for c in self.conditions if c.get("type") == "Ready"),
             created=seconds(self.metadata.creation_timestamp),
         )

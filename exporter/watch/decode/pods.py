@@ -2,30 +2,31 @@
 
 import time
 from datetime import datetime
+from typing import Annotated, Required
 
 from pydantic import AliasPath, Field
+from typing_extensions import TypedDict
 
-from exporter.values import Affinity, Needs, Pod, Reference, Requirement, Toleration, Workload
+from exporter.values import Pod, Reference, Workload
 from exporter.watch.decode.common import (
     Condition,
     Metadata,
-    NodeSelector,
     Object,
     OwnedMetadata,
     Wire,
-    amounts,
     seconds,
     shared,
 )
+from exporter.watch.decode.needs import RawNeeds, needs_of
 
 _SCHEDULED_FIELDS = AliasPath("fieldsV1", "f:status", "f:conditions", 'k:{"type":"PodScheduled"}')
-_REQUIRED_AFFINITY = AliasPath("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-_REQUESTS = AliasPath("resources", "requests")
 
 
-class _Manager(Wire):
-    time: datetime | None = None
-    scheduled_fields: dict[str, object] | None = Field(None, validation_alias=_SCHEDULED_FIELDS)
+class _Manager(TypedDict, total=False):
+    """Pods have many managers and volumes, and a dict costs less than a model."""
+
+    time: datetime | None
+    scheduled_fields: Annotated[dict[str, object], Field(validation_alias=_SCHEDULED_FIELDS)]
 
 
 class _PodMetadata(OwnedMetadata):
@@ -35,25 +36,14 @@ class _PodMetadata(OwnedMetadata):
     managed_fields: tuple[_Manager, ...] = ()
 
 
-class _Container(Wire):
-    restart_policy: str = ""
-    requests: dict[str, str] | None = Field(None, validation_alias=_REQUESTS)
-
-
-class _Toleration(Wire):
-    key: str = ""
-    operator: str = "Equal"
-    value: str = ""
-    effect: str = ""
-
-
 class _Named(Wire):
     name: str = ""
 
 
-class _Volume(_Named):
-    claim: str = Field("", validation_alias=AliasPath("persistentVolumeClaim", "claimName"))
-    ephemeral: Wire | None = None
+class _Volume(TypedDict, total=False):
+    name: Required[str]
+    claim: Annotated[str, Field(validation_alias=AliasPath("persistentVolumeClaim", "claimName"))]
+    ephemeral: Wire | None
 
 
 class _DeviceClaim(_Named):
@@ -61,13 +51,6 @@ class _DeviceClaim(_Named):
 
 
 class _Spec(Wire):
-    containers: tuple[_Container, ...] = ()
-    init_containers: tuple[_Container, ...] = ()
-    overhead: dict[str, str] | None = None
-    requests: dict[str, str] | None = Field(None, validation_alias=_REQUESTS)
-    node_selector: dict[str, str] | None = None
-    affinity: NodeSelector | None = Field(None, validation_alias=_REQUIRED_AFFINITY)
-    tolerations: tuple[_Toleration, ...] = ()
     volumes: tuple[_Volume, ...] = ()
     resource_claims: tuple[_DeviceClaim, ...] = ()
     scheduling_gates: tuple[_Named, ...] = ()
@@ -75,35 +58,6 @@ class _Spec(Wire):
     node_name: str = ""
     priority_class_name: str = ""
     priority: int = 0
-
-    def needs(self) -> Needs:
-        affinities: list[Affinity] = []
-        if self.node_selector:
-            affinities.append((tuple(Requirement(k, "In", (v,)) for k, v in self.node_selector.items()),))
-        if self.affinity:
-            affinities.append(self.affinity.value())
-        tolerations = tuple(Toleration(t.key, t.operator, t.value, t.effect) for t in self.tolerations)
-        requests = tuple(sorted(self.effective_requests().items()))
-        return Needs(tuple(affinities), shared(tolerations), shared(requests))
-
-    def effective_requests(self) -> dict[str, int]:
-        """What the scheduler reserves: the most that the pod needs at any moment of its life."""
-        running: dict[str, int] = {}
-        peak: dict[str, int] = {}
-        for container in self.init_containers:
-            for name, amount in amounts(container.requests).items():
-                with_sidecars = running.get(name, 0) + amount
-                peak[name] = max(peak.get(name, 0), with_sidecars)
-                if container.restart_policy == "Always":
-                    running[name] = with_sidecars
-        for container in self.containers:
-            for name, amount in amounts(container.requests).items():
-                running[name] = running.get(name, 0) + amount
-                peak[name] = max(peak.get(name, 0), running[name])
-        peak |= amounts(self.requests)
-        for name, amount in amounts(self.overhead).items():
-            peak[name] = peak.get(name, 0) + amount
-        return {name: amount for name, amount in peak.items() if amount}
 
 
 class _ContainerStatus(Wire):
@@ -127,23 +81,21 @@ class _Status(Wire):
 class PodObject(Object):
     metadata: _PodMetadata
     spec: _Spec
+    needs: RawNeeds = Field(validation_alias=AliasPath("spec"))
     status: _Status
 
     def value(self) -> Pod | None:
         metadata, spec, status = self.metadata, self.spec, self.status
         if metadata.deletion_timestamp:
             return None
-        holds = {condition.type for condition in status.conditions if condition.status == "True"}
-        scheduled = next((c for c in status.conditions if c.type == "PodScheduled"), None)
+        conditions = {condition.type: condition for condition in status.conditions}
+        scheduled = conditions.get("PodScheduled")
         verdict = scheduled if scheduled and scheduled.status != "True" else None
-        created, ungated, owner = (
-            seconds(metadata.creation_timestamp),
-            self._ungated(verdict),
-            metadata.owner(),
-        )
         bound = seconds(scheduled.last_transition_time) if scheduled and not verdict else 0
-        statuses = status.init_container_statuses + status.container_statuses
-        return Pod(
+        created = seconds(metadata.creation_timestamp)
+        ungated = self._ungated(verdict)
+        owner = metadata.owner()
+        pod = Pod(
             uid=metadata.uid,
             namespace=shared(metadata.namespace),
             name=metadata.name,
@@ -154,21 +106,28 @@ class PodObject(Object):
             ungated=bool(ungated),
             priority_class=spec.priority_class_name,
             priority=spec.priority,
-            needs=shared(spec.needs()),
+            needs=needs_of(self.needs),
             defaulted_requests=metadata.limit_ranger and shared(metadata.limit_ranger),
-            claims=tuple(
-                v.claim or f"{metadata.name}-{v.name}" for v in spec.volumes if v.claim or v.ephemeral
-            ),
+            claims=self._claims(),
             device_claims=self._device_claims(),
-            gates=tuple(sorted(gate.name for gate in spec.scheduling_gates)),
+            gates=tuple(sorted(gate.name for gate in spec.scheduling_gates)) if spec.scheduling_gates else (),
             scheduler=spec.scheduler_name,
             condition_reason=verdict.reason if verdict else "",
             message=shared(verdict.message.strip()) if verdict else "",
             nominated=bool(status.nominated_node_name),
             node=spec.node_name,
+        )
+        return self._with_startup(pod) if pod.node else pod
+
+    def _with_startup(self, pod: Pod) -> Pod:
+        """What the kubelet reports, once the pod has a node."""
+        status = self.status
+        holds = {condition.type for condition in status.conditions if condition.status == "True"}
+        statuses = status.init_container_statuses + status.container_statuses
+        init_has_run = any(each.has_run() for each in status.init_container_statuses)
+        return pod._replace(
             container_waits=shared(tuple(each.waiting for each in statuses if each.waiting)),
-            init_started="Initialized" not in holds
-            and any(s.has_run() for s in status.init_container_statuses),
+            init_started=init_has_run and "Initialized" not in holds,
             sandbox_ready="PodReadyToStartContainers" in holds,
         )
 
@@ -179,10 +138,13 @@ class PodObject(Object):
         if verdict.reason == "SchedulingGated":  # The scheduler has not got to it yet.
             return time.time()
         # The API server writes a gated pod's condition, so no manager comes to own its type.
-        writers = [(m.scheduled_fields, m.time) for m in self.metadata.managed_fields if m.scheduled_fields]
-        if any("f:type" in fields or "f:status" in fields for fields, _ in writers):
-            return 0
-        return min((seconds(moment) for _, moment in writers), default=0)
+        moments = []
+        for manager in self.metadata.managed_fields:
+            if fields := manager.get("scheduled_fields"):
+                if "f:type" in fields or "f:status" in fields:
+                    return 0
+                moments.append(seconds(manager.get("time")))
+        return min(moments, default=0)
 
     def _workload(self, owner: Reference | None) -> Workload:
         metadata = self.metadata
@@ -193,6 +155,13 @@ class PodObject(Object):
         if owner.kind == "ReplicaSet" and metadata.template_hash and owner.name.endswith(suffix):
             return Workload("deployment", owner.name.removesuffix(suffix))
         return Workload(owner.kind.lower(), owner.name)
+
+    def _claims(self) -> tuple[str, ...]:
+        return tuple(
+            volume.get("claim") or f"{self.metadata.name}-{volume['name']}"
+            for volume in self.spec.volumes
+            if volume.get("claim") or volume.get("ephemeral")
+        )
 
     def _device_claims(self) -> tuple[str, ...]:
         if not self.spec.resource_claims:
