@@ -92,19 +92,18 @@ def run():
             load.grow(nodes=1000, pending=3000)
         busy.add_running(27_000)
         print(_weights(plane))
-        floor, imports, alone, usual = m.rounds(
+        floor, imports, alone, usual, baseline = m.rounds(
             31,
             floor=partial(m.script_cost, m.FLOOR),
             own_imports=partial(m.script_cost, m.OWN_IMPORTS),
             usual_without_running_pods=bare.sync_cost,
             usual=busy.sync_cost,
+            baseline=partial(m.script_cost, m.FLOOR + m.BASELINE, plane.kubeconfig),
         )
-        [baseline] = m.rounds(5, baseline=partial(m.script_cost, m.FLOOR + m.BASELINE, plane.kubeconfig))
-        our_work = m.typical(usual).cpu - m.typical(imports).cpu
-        their_work = m.typical(baseline).cpu - m.typical(floor).cpu
+        after_imports = _ratios(_less(usual, imports), _less(baseline, floor), "cpu")
         yield Target("usual: peak memory / floor's", _ratios(usual, floor, "mebibytes"), 1.25)
         yield Target("usual: CPU / floor's", _ratios(usual, floor, "cpu"), 2)
-        yield Target("usual: CPU after imports / baseline's", our_work / their_work, 1 / 8)
+        yield Target("usual: CPU after imports / baseline's", after_imports, 1 / 8)
         yield _scrape("usual", plane, busy)
         yield Target("running pods: memory with / without", _ratios(usual, alone, "mebibytes"), 1.03)
         yield Target("running pods: CPU with / without", _ratios(usual, alone, "cpu"), 1.03)
@@ -132,6 +131,10 @@ def run():
 
 def _ratios(costs, references, field):
     return [getattr(a, field) / getattr(b, field) for a, b in zip(costs, references, strict=True)]
+
+
+def _less(costs, imports):
+    return [cost._replace(cpu=cost.cpu - spent.cpu) for cost, spent in zip(costs, imports, strict=True)]
 
 
 def _scrape(name, plane, load):
