@@ -1,12 +1,12 @@
 """One list or one watch request for the objects of a kind."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache
 from typing import Annotated, Any, Generic, TypeVar
 
 import structlog
-from pydantic import AliasPath, Field, ValidationError
+from pydantic import AfterValidator, AliasPath, Field, ValidationError, ValidationInfo
 
 from exporter.watch.api import Api, ApiError, Query, Status
 from exporter.watch.decode.common import Object, Wire
@@ -19,8 +19,13 @@ W = TypeVar("W", bound=Wire)
 log = structlog.get_logger()
 
 
+def _hand_over(item: Object, info: ValidationInfo[Callable[[Object], None]]) -> None:
+    """Each item is used and freed as it is read, while it is still in the CPU's cache."""
+    info.context(item)
+
+
 class _Page(Wire, Generic[M]):
-    items: list[Annotated[M | Object, Field(union_mode="left_to_right")]] | None
+    items: list[Annotated[M | Object, Field(union_mode="left_to_right"), AfterValidator(_hand_over)]] | None
     version: str = Field("", validation_alias=AliasPath("metadata", "resourceVersion"))
     token: str = Field("", validation_alias=AliasPath("metadata", "continue"))
 
@@ -39,9 +44,9 @@ def _envelopes(model: Any) -> tuple[type[_Page[Object]], type[_Change[Object]]]:
     return _Page[model], _Change[model]
 
 
-def decode(model: type[W], body: bytes) -> W:
+def decode(model: type[W], body: bytes, on_item: Callable[[Object], None] | None = None) -> W:
     try:
-        return model.model_validate_json(body)
+        return model.model_validate_json(body, context=on_item)
     except ValidationError as error:
         raise ApiError(0, f"cannot decode the reply: {error.errors()[0]['msg']}") from error
 
@@ -59,6 +64,11 @@ class Collection(Generic[T]):
     async def list(self) -> dict[str, T]:
         self.version, token = "", ""
         items: dict[str, T] = {}
+
+        def keep(item: Object) -> None:
+            if (value := self._value(item)) is not None:
+                items[self.resource.key(item.metadata)] = value
+
         while True:
             # No resourceVersion: "0" would be cheaper for the server, but may be stale and ignores the limit.
             query: Query = {
@@ -66,10 +76,8 @@ class Collection(Generic[T]):
                 "limit": self.resource.page_size,
                 "continue": token,
             }
-            page = decode(self._page, await self._api.get(self._path, {k: v for k, v in query.items() if v}))
-            for item in page.items or ():
-                if (value := self._value(item)) is not None:
-                    items[self.resource.key(item.metadata)] = value
+            asked = {name: value for name, value in query.items() if value}
+            page = decode(self._page, await self._api.get(self._path, asked), keep)
             if not (token := page.token):
                 self.version = page.version
                 return items
