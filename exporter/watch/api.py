@@ -1,6 +1,7 @@
 """Raw reads of the API server, with the status checks and timeouts that the library leaves out."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -17,6 +18,7 @@ from exporter.watch.decode.common import Wire
 
 Query = Mapping[str, str | int]
 _LONGEST_RETRY_AFTER = 120
+_PASSWORD_IN_URL = re.compile(r"[^\s/]+@")  # aiohttp's errors quote a proxy's URL whole.
 
 
 class ApiError(Exception):
@@ -80,7 +82,7 @@ class Api:
         except TimeoutError as error:
             raise ApiError(0, f"no answer from {self.host} in time") from error
         except (aiohttp.ClientError, OSError, client.OpenApiException) as error:
-            raise ApiError(0, f"{type(error).__name__}: {error}") from error
+            raise ApiError(0, _PASSWORD_IN_URL.sub("", f"{type(error).__name__}: {error}")) from error
 
     async def _reload_credentials(self) -> None:
         """The library never reads a kubeconfig's token file or runs its exec plugin a second time."""

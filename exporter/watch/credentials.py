@@ -4,6 +4,8 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import yaml
 from kubernetes_asyncio import client, config
@@ -29,8 +31,13 @@ class Credentials:
         paths = self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
         asked_for = self.kubeconfig or self.context or (self.kubeconfig_first and _any_exists(paths))
         if not asked_for and os.environ.get("KUBERNETES_SERVICE_HOST"):
-            return configuration, _load_in_cluster(configuration)
-        return configuration, await self._load_kubeconfig(paths, configuration)
+            namespace = _load_in_cluster(configuration)
+        else:
+            namespace = await self._load_kubeconfig(paths, configuration)
+        # aiohttp would read ~/.netrc for each request, and send its password to the cluster or fail on it.
+        configuration.trust_env = False
+        configuration.proxy = configuration.proxy or _proxy_from_environment(configuration.host or "")
+        return configuration, namespace
 
     async def _load_kubeconfig(self, paths: str, configuration: client.Configuration) -> str:
         if not _any_exists(paths):
@@ -50,6 +57,11 @@ def _load_in_cluster(configuration: client.Configuration) -> str:
     except (config.ConfigException, OSError) as error:
         raise CommandError(f"cannot use the pod's service account: {error}") from error
     return _OWN_NAMESPACE.read_text().strip() if _OWN_NAMESPACE.exists() else "default"
+
+
+def _proxy_from_environment(server: str) -> str | None:
+    url = urlsplit(server)
+    return None if proxy_bypass(url.hostname or "") else getproxies().get(url.scheme)
 
 
 def _any_exists(paths: str) -> bool:
