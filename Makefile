@@ -19,13 +19,13 @@ format: $(READY)
 	$(BIN)/ruff format .
 
 demo: $(READY)  ## A local control plane with stuck pods of every reason
-	@exec $(BIN)/python -m tests.demo
+	@exec $(BIN)/python -m lab.demo
 
 accuracy: $(READY)  ## Fault injection on five Kubernetes releases
-	$(BIN)/python -m tests.injection
+	$(BIN)/python -m accuracy
 
 bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size shapes soak quiet
-	$(BIN)/python -m tests.bench $(STAGES)
+	$(BIN)/python -m bench $(STAGES)
 
 generate: $(READY)  ## Write the dashboards, manifests, rules and runbooks from their sources
 	$(BIN)/python -m tools.generate

@@ -2,9 +2,9 @@ import itertools
 
 import pytest
 
-from tests.lab.account import Account
-from tests.lab.control_plane import control_plane
-from tests.lab.exporter import Exporter
+from lab.account import Account
+from lab.control_plane import control_plane
+from lab.exporter import Exporter
 
 _namespaces = (f"test-{number}" for number in itertools.count())
 

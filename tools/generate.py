@@ -6,8 +6,8 @@ import re
 import yaml
 
 from dashboards.source import overview, panels, workload
-from tests.lab import ROOT
-from tests.lab.chart import CHART, render, rules
+from lab import ROOT
+from lab.chart import CHART, render, rules
 from tools import chart_schema, reference
 
 

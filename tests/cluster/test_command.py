@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from exporter import __version__
-from tests.lab.exporter import run_command
+from lab.exporter import run_command
 
 
 def the_one_line(result, status):

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from exporter.watch import resources
-from tests.lab import objects as o
-from tests.lab.control_plane import control_plane
-from tests.lab.exporter import Exporter
-from tests.lab.processes import assert_becomes, assert_stays
-from tests.lab.proxy import Proxy
-from tests.lab.scenario import give_verdict
+from lab import objects as o
+from lab.control_plane import control_plane
+from lab.exporter import Exporter
+from lab.processes import assert_becomes, assert_stays
+from lab.proxy import Proxy
+from lab.scenario import give_verdict
 
 
 def test_a_quiet_cluster_stays_fresh_though_its_event_watches_expire():

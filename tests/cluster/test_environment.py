@@ -3,7 +3,7 @@
 import socket
 from base64 import b64encode
 
-from tests.lab.processes import free_port, wait_for
+from lab.processes import free_port, wait_for
 
 
 def test_a_netrc_file_is_ignored(start_exporter, tmp_path):

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from exporter.diagnose.causes import REASONS
-from tests.lab import ROOT, scenario
-from tests.lab.processes import Process, assert_becomes, fetch
+from lab import ROOT, scenario
+from lab.processes import Process, assert_becomes, fetch
 
 
 def run(*command, **options):

@@ -5,10 +5,10 @@ import time
 import pytest
 
 from exporter.diagnose.causes import REASONS
-from tests.lab import objects as o
-from tests.lab import scenario
-from tests.lab.processes import assert_becomes, wait_for
-from tests.lab.scenario import give_verdict
+from lab import objects as o
+from lab import scenario
+from lab.processes import assert_becomes, wait_for
+from lab.scenario import give_verdict
 
 SINCE = "pending_pods_since_timestamp_seconds"
 GATE = [{"name": "example.com/hold"}]

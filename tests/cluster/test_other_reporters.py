@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.lab import objects as o
-from tests.lab.processes import assert_becomes, assert_stays, wait_for
-from tests.lab.scenario import give_verdict, waiting_container
+from lab import objects as o
+from lab.processes import assert_becomes, assert_stays, wait_for
+from lab.scenario import give_verdict, waiting_container
 
 AUTOSCALER = "cluster-autoscaler"
 SCALE_UP = ("TriggeredScaleUp", "pod triggered scale-up: [{gpu 0->1 (max: 4)}]", AUTOSCALER)

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from tests.lab import objects as o
-from tests.lab.processes import assert_becomes, assert_stays, wait_for
-from tests.lab.scenario import create_quota
+from lab import objects as o
+from lab.processes import assert_becomes, assert_stays, wait_for
+from lab.scenario import create_quota
 
 SINCE = "pending_pods_since_timestamp_seconds"
 

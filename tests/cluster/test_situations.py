@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from tests.lab import objects as o
-from tests.lab.processes import assert_becomes, assert_stays, wait_for
+from lab import objects as o
+from lab.processes import assert_becomes, assert_stays, wait_for
 
 IN_ZONE_A = o.expression(o.ZONE, "In", "a")
 GPU_POOL = {"taints": [f"{o.GPU}=present"], "offers": {o.GPU: "4"}}

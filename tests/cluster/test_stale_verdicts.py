@@ -4,11 +4,11 @@ import time
 
 import pytest
 
-from tests.lab import objects as o
-from tests.lab.control_plane import control_plane
-from tests.lab.exporter import Exporter
-from tests.lab.processes import assert_becomes, assert_stays, wait_for
-from tests.lab.scenario import give_verdict
+from lab import objects as o
+from lab.control_plane import control_plane
+from lab.exporter import Exporter
+from lab.processes import assert_becomes, assert_stays, wait_for
+from lab.scenario import give_verdict
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from tests.lab.chart import CHART, HelmError, helm, objects
+from lab.chart import CHART, HelmError, helm, objects
 
 STACK = yaml.safe_load((CHART / "values-kube-prometheus-stack.yaml").read_text())
 

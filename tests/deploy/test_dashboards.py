@@ -7,10 +7,10 @@ from string import Template
 
 import pytest
 
-from tests.lab import ROOT, scenario
-from tests.lab import objects as o
-from tests.lab.monitoring import Prometheus
-from tests.lab.processes import assert_becomes
+from lab import ROOT, scenario
+from lab import objects as o
+from lab.monitoring import Prometheus
+from lab.processes import assert_becomes
 
 DASHBOARDS = {
     name: json.loads((ROOT / f"dashboards/pending-pods-{name}.json").read_text())

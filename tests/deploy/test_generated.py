@@ -9,8 +9,8 @@ from exporter import __version__
 from exporter.diagnose.causes import RUNBOOK
 from exporter.flags import flag_of
 from exporter.settings import ExplainSettings, ServeSettings
-from tests.lab import ROOT
-from tests.lab.chart import CHART
+from lab import ROOT
+from lab.chart import CHART
 from tools import generate
 
 DOCUMENTS = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]

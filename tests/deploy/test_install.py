@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from tests.lab import ROOT, programs, scenario
-from tests.lab import objects as o
-from tests.lab.chart import CHART, helm
-from tests.lab.exporter import environment
-from tests.lab.processes import assert_becomes, wait_for
+from lab import ROOT, programs, scenario
+from lab import objects as o
+from lab.chart import CHART, helm
+from lab.exporter import environment
+from lab.processes import assert_becomes, wait_for
 
 NAME = "pending-pods-exporter"
 RESTRICTED = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}

@@ -3,10 +3,10 @@
 import subprocess
 from urllib.parse import urldefrag
 
-from tests.lab import objects as o
-from tests.lab import programs, scenario
-from tests.lab.monitoring import Alertmanager, Prometheus, quick_rules, webhook
-from tests.lab.processes import assert_becomes, fetch, wait_for
+from lab import objects as o
+from lab import programs, scenario
+from lab.monitoring import Alertmanager, Prometheus, quick_rules, webhook
+from lab.processes import assert_becomes, fetch, wait_for
 
 
 def test_a_stuck_pod_pages_and_the_page_resolves_once_it_is_scheduled(kube, start_exporter, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from exporter.diagnose.causes import CAUSES
-from tests.lab import ROOT, chart, programs
+from lab import ROOT, chart, programs
 
 SHIPPED = (ROOT / "deploy/prometheus-rules.yaml").read_text()
 RUNBOOK = "http://pending-pods-exporter.pending-pods.svc:10742/runbook"

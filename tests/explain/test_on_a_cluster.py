@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from tests.lab import objects as o
-from tests.lab import scenario
-from tests.lab.exporter import run_command
-from tests.lab.processes import assert_becomes, free_port, wait_for
-from tests.lab.proxy import Proxy
-from tests.lab.scenario import give_verdict
+from lab import objects as o
+from lab import scenario
+from lab.exporter import run_command
+from lab.processes import assert_becomes, free_port, wait_for
+from lab.proxy import Proxy
+from lab.scenario import give_verdict
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import os
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.lab import objects as o
-from tests.lab import programs, scenario
-from tests.lab.processes import assert_becomes
-from tests.lab.proxy import Proxy
-from tests.lab.scenario import give_verdict
+from lab import objects as o
+from lab import programs, scenario
+from lab.processes import assert_becomes
+from lab.proxy import Proxy
+from lab.scenario import give_verdict
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 

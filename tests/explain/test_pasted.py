@@ -9,7 +9,7 @@ import yaml
 
 from exporter.errors import CommandError
 from exporter.explain.pasted import LONGEST_INPUT, explain_pasted
-from tests.lab.exporter import run_command
+from lab.exporter import run_command
 
 NESTED = (
     "preemption: 0/12 nodes are available: 2 Insufficient pods, 10 Preemption is not helpful for scheduling."

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.lab.control_plane import control_plane
-from tests.lab.proxy import Proxy
+from lab.control_plane import control_plane
+from lab.proxy import Proxy
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import pytest
 
-from tests.lab import objects as o
-from tests.lab.processes import assert_becomes, assert_stays, wait_for
-from tests.lab.proxy import Proxy
+from lab import objects as o
+from lab.processes import assert_becomes, assert_stays, wait_for
+from lab.proxy import Proxy
 
 QUICK = ("--watch-timeout=2s", "--overdue-after=0")
 BEFORE = {"stays": 1, "goes": 1}

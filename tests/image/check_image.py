@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.lab import ROOT, programs, scenario
-from tests.lab.processes import assert_becomes
+from lab import ROOT, programs, scenario
+from lab.processes import assert_becomes
 
 CERTIFICATES = Path("/etc/ssl/certs/ca-certificates.crt")
 SECRETS = "var/run/secrets/kubernetes.io/serviceaccount"

@@ -9,7 +9,7 @@ from contextlib import suppress
 import aiohttp
 from aiohttp import web
 
-from tests.lab.processes import free_port
+from lab.processes import free_port
 
 
 class Proxy:

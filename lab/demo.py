@@ -4,11 +4,11 @@ import signal
 import sys
 from contextlib import ExitStack, suppress
 
-from tests.lab import scenario
-from tests.lab.control_plane import control_plane
-from tests.lab.exporter import COMMAND, Exporter
-from tests.lab.monitoring import Alertmanager, Prometheus, quick_rules
-from tests.lab.processes import assert_becomes
+from lab import scenario
+from lab.control_plane import control_plane
+from lab.exporter import COMMAND, Exporter
+from lab.monitoring import Alertmanager, Prometheus, quick_rules
+from lab.processes import assert_becomes
 
 
 def run(stack):

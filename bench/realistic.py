@@ -4,8 +4,8 @@ import hashlib
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.lab import objects as o
-from tests.lab.control_plane import control_plane
+from lab import objects as o
+from lab.control_plane import control_plane
 
 POOLS = 20
 NAMESPACES = 15

@@ -5,13 +5,13 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from accuracy.faults import FAULTS, PINS, Trial
 from exporter.diagnose.message import parse
 from exporter.diagnose.ranking import from_message
-from tests.injection.faults import FAULTS, PINS, Trial
-from tests.lab import objects as o
-from tests.lab.control_plane import control_plane
-from tests.lab.exporter import Exporter
-from tests.lab.processes import wait_for
+from lab import objects as o
+from lab.control_plane import control_plane
+from lab.exporter import Exporter
+from lab.processes import wait_for
 
 SEED = 20260101
 

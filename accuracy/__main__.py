@@ -2,8 +2,8 @@
 
 import sys
 
-from tests.injection.run import RULES, run, share_with_right_reason, wrong_causes
-from tests.lab.programs import KUBERNETES
+from accuracy.run import RULES, run, share_with_right_reason, wrong_causes
+from lab.programs import KUBERNETES
 
 print(f"| Kubernetes | Pods | {' | '.join(RULES)} | Exporter, cause too |")
 print("|---" * (len(RULES) + 3) + "|")

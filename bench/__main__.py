@@ -1,6 +1,6 @@
 import sys
 
-from tests.bench import shapes, size, soak
+from bench import shapes, size, soak
 
 STAGES = {"size": size.run, "shapes": shapes.run, "soak": soak.run, "quiet": soak.quiet_hour}
 

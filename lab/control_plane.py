@@ -10,9 +10,9 @@ from pathlib import Path
 
 import trustme
 
-from tests.lab import programs
-from tests.lab.client import ApiError, Client
-from tests.lab.processes import Process, free_port, wait_for
+from lab import programs
+from lab.client import ApiError, Client
+from lab.processes import Process, free_port, wait_for
 
 # Owners come before what they own, or they would create it again.
 NAMESPACED_KINDS = (

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.injection.faults import FAULTS, PINS
-from tests.injection.run import RULES, run, share_with_right_reason, wrong_causes
+from accuracy.faults import FAULTS, PINS
+from accuracy.run import RULES, run, share_with_right_reason, wrong_causes
 
 
 @pytest.mark.parametrize(("minor", "prints_taint_keys"), [("1.34", False), ("1.29", True)])

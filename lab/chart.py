@@ -6,8 +6,8 @@ import textwrap
 
 import yaml
 
-from tests.lab import ROOT, programs
-from tests.lab.exporter import environment
+from lab import ROOT, programs
+from lab.exporter import environment
 
 CHART = ROOT / "helm/pending-pods-exporter"
 

@@ -4,11 +4,11 @@ import time
 from functools import partial
 from itertools import count
 
-from tests.bench import measure as m
-from tests.bench import realistic as r
-from tests.bench.target import Target
-from tests.lab import objects as o
-from tests.lab.processes import assert_becomes
+from bench import measure as m
+from bench import realistic as r
+from bench.target import Target
+from lab import objects as o
+from lab.processes import assert_becomes
 
 SMALL = 1250
 NEAR_LINEAR = 6

@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 
 import yaml
 
-from tests.lab import ROOT, chart, programs
-from tests.lab.processes import Process, fetch, free_port
+from lab import ROOT, chart, programs
+from lab.processes import Process, fetch, free_port
 
 
 def quick_rules(**values):

@@ -6,14 +6,14 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
-from tests.bench import measure as m
-from tests.bench import realistic as r
-from tests.bench.target import Target
-from tests.lab import objects as o
-from tests.lab.control_plane import control_plane
-from tests.lab.exporter import Exporter
-from tests.lab.processes import assert_becomes, wait_for
-from tests.lab.proxy import Proxy
+from bench import measure as m
+from bench import realistic as r
+from bench.target import Target
+from lab import objects as o
+from lab.control_plane import control_plane
+from lab.exporter import Exporter
+from lab.processes import assert_becomes, wait_for
+from lab.proxy import Proxy
 
 CHANGES, ROUNDS, SLOTS = 100_000, 100, 2000
 # No two pods share a name, a selector, a toleration or a message, so that any cache would have to grow.

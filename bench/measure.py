@@ -13,8 +13,8 @@ from typing import NamedTuple
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.lab.exporter import Exporter, environment
-from tests.lab.processes import wait_for
+from lab.exporter import Exporter, environment
+from lab.processes import wait_for
 
 FLOOR = "import aiohttp.web, kubernetes_asyncio, prometheus_client, pydantic, pydantic_settings, structlog\n"
 OWN_IMPORTS = "import gc; gc.disable(); import exporter.cli, exporter.serve"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tests.lab import objects as o
+from lab import objects as o
 
 
 @dataclass

@@ -4,11 +4,11 @@ import json
 from collections import Counter
 from functools import partial
 
-from tests.bench import measure as m
-from tests.bench import realistic as r
-from tests.bench.target import Target
-from tests.lab.processes import wait_for
-from tests.lab.proxy import Proxy
+from bench import measure as m
+from bench import realistic as r
+from bench.target import Target
+from lab.processes import wait_for
+from lab.proxy import Proxy
 
 WORKLOADS = 150
 TROUBLES = [

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.lab.processes import Process, fetch, free_port
+from lab.processes import Process, fetch, free_port
 
 COMMAND = Path(sys.executable).with_name("pending-pods-exporter")
 

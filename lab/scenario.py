@@ -1,7 +1,7 @@
 """The demo's cluster: a shop with stuck pods of every reason."""
 
-from tests.lab import objects as o
-from tests.lab.processes import wait_for
+from lab import objects as o
+from lab.processes import wait_for
 
 EXPECTED = {
     "shop/checkout/resource/insufficient/cpu": 3,
