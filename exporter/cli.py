@@ -67,6 +67,6 @@ def _explain(arguments: list[str]) -> int:
     about = "Says why pods are Pending, and what to do next."
     parser = flags.parser_for(ExplainSettings, f"{PROGRAM} explain", about, _EXPLAIN_SPELLINGS)
     settings = flags.parse(ExplainSettings, parser, arguments)
-    from exporter.explain.command import explain
+    from exporter.command.explain import explain
 
     return explain(settings)

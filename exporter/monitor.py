@@ -10,7 +10,7 @@ import structlog
 from exporter.diagnose.census import Group, Labels, add_case, cases
 from exporter.diagnose.node_index import NodeIndex
 from exporter.diagnose.pods import Diagnostician
-from exporter.publish.unrecognized import Unrecognized
+from exporter.unrecognized import Unrecognized
 from exporter.values import Cluster
 from exporter.watch.source import Source
 

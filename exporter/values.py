@@ -1,6 +1,7 @@
 """What is kept of each Kubernetes object. Times are Unix seconds."""
 
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import NamedTuple
 
 Amounts = Mapping[str, int]
@@ -97,6 +98,17 @@ class Node(NamedTuple):
     created: float = 0
 
 
+class Room(NamedTuple):
+    """How full a node is."""
+
+    node: Node
+    requested: Amounts
+    used: Amounts
+
+    def free(self, resource: str) -> int:
+        return max(0, self.node.allocatable.get(resource, 0) - self.requested.get(resource, 0))
+
+
 class Claim(NamedTuple):
     storage_class: str | None
     volume: str = ""
@@ -113,6 +125,23 @@ class Volume(NamedTuple):
 class StorageClass(NamedTuple):
     waits_for_pod: bool
     default: bool = False
+
+
+class PodEvent(StrEnum):
+    """The reasons of the events about pods that are kept."""
+
+    FAILED_SCHEDULING = "FailedScheduling"
+    KAI_VERDICT = "Unschedulable"
+    YUNIKORN_NEWS = "Informational"
+    TRIGGERED_SCALE_UP = "TriggeredScaleUp"
+    NOT_TRIGGER_SCALE_UP = "NotTriggerScaleUp"
+    FAILED_SCALE_UP = "FailedScaleUp"
+    NOMINATED = "Nominated"
+    NETWORK_NOT_READY = "NetworkNotReady"
+    FAILED_ATTACH = "FailedAttachVolume"
+    FAILED_MOUNT = "FailedMount"
+    FAILED_MAP = "FailedMapVolume"
+    FAILED_SANDBOX = "FailedCreatePodSandBox"
 
 
 class Event(NamedTuple):
@@ -134,6 +163,10 @@ class Controller(NamedTuple):
     one_at_a_time: bool = False
     failing_since: float | None = None
     """From the ReplicaFailure condition, on the kinds that have one."""
+
+
+REFUSAL_LIFETIME = 25 * 60
+"""Controllers retry at most 1,000 s apart, and the event recorder may then hold back for 300 s."""
 
 
 class Refusal(NamedTuple):

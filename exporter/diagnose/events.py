@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 from exporter.diagnose import causes
 from exporter.diagnose.message import parse
-from exporter.diagnose.startup import KUBELET_EVENTS
 from exporter.diagnose.wordings import KARPENTER_PREFIX
 from exporter.values import Event, Pod
 
@@ -27,8 +26,6 @@ _YUNIKORN_EVENT = "Informational"
 _YUNIKORN_VERDICT = re.compile(r"Unschedulable request |Request \S+ (?:does not fit in queue|exceeds the)")
 _YUNIKORN_RELEASE = re.compile(r"Request \S+ (?:has become schedulable|fits in the available)")
 _YUNIKORN_CONDITION = "request is waiting for cluster resources"
-
-USEFUL_EVENTS = frozenset({*_AUTOSCALER_EVENTS, *_VERDICT_EVENTS, _YUNIKORN_EVENT, *KUBELET_EVENTS})
 
 
 class AutoscalerWord(NamedTuple):

@@ -6,10 +6,7 @@ from exporter.diagnose import causes
 from exporter.diagnose.diagnosis import Finding
 from exporter.diagnose.ranking import resource_list
 from exporter.diagnose.wordings import NAME
-from exporter.values import Refusal
-
-REFUSAL_LIFETIME = 25 * 60
-"""Controllers retry at most 1,000 s apart, and the event recorder may then hold back for 300 s."""
+from exporter.values import REFUSAL_LIFETIME, Refusal
 
 # Tied to admission's own prefix, so that a webhook that speaks of quotas is not taken for one.
 _EXCEEDED = re.compile(r'" is forbidden: exceeded quota: \S{1,254}, requested: (\S*)', re.IGNORECASE)

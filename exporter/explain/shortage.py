@@ -8,8 +8,7 @@ from exporter.diagnose.node_index import NodeIndex
 from exporter.explain.model import NodeRoom, Observation, Shortage
 from exporter.explain.words import amount_of, count, some_of
 from exporter.quantities import format_quantity
-from exporter.values import Amounts, Node, Pod
-from exporter.watch.room import Room
+from exporter.values import Amounts, Node, Pod, Room
 
 SHORTAGES = {causes.INSUFFICIENT, causes.TOO_LARGE}
 _MOST_CANDIDATES, _MOST_TAINTED = 50, 10

@@ -1,9 +1,8 @@
 """Explanations as text for a terminal."""
 
-import shutil
 import textwrap
-import time
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from exporter.diagnose.causes import MORE_NODES, REASONS
 from exporter.errors import printable
@@ -14,15 +13,24 @@ _MOST_NODES = 10
 _MARGIN = 14
 
 
-def render(answer: Report | Explanation) -> str:
-    lines = _report(answer) if isinstance(answer, Report) else _explanation(answer)
+class _Field(NamedTuple):
+    name: str
+    text: str
+
+
+_Line = str | _Field
+
+
+def render(answer: Report | Explanation, now: float, width: int) -> str:
+    parts = _report(answer, now) if isinstance(answer, Report) else _explanation(answer, now)
+    lines = (line for part in parts for line in ([part] if isinstance(part, str) else _wrap(part, width)))
     return "\n".join(printable(line).rstrip() for line in lines)
 
 
-def _report(report: Report) -> Iterator[str]:
+def _report(report: Report, now: float) -> Iterator[_Line]:
     yield f"{count(report.pods, 'pod')} pending. {report.summary}" if report.pods else "No pods are pending."
     header = ["  WORKLOAD", "PODS", "WAITING", "CAUSE", "MORE NODES", "OLDEST POD"]
-    titles, *rows = _table([header, *map(_row, report.workloads)])
+    titles, *rows = _table([header, *(_row(workload, now) for workload in report.workloads)])
     for position, reason in enumerate(dict.fromkeys(workload.reason for workload in report.workloads)):
         yield from ["", titles] if position == 0 else [""]
         yield f"{reason}: {REASONS[reason]}"
@@ -35,44 +43,44 @@ def _report(report: Report) -> Iterator[str]:
             f"For one pod's next step: pending-pods-exporter explain -n {example.namespace} {example.pod}",
         ]
     for note in report.notes:
-        yield from _field("Note", note)
+        yield _Field("Note", note)
 
 
-def _row(workload: WorkloadExplanation) -> list[str]:
+def _row(workload: WorkloadExplanation, now: float) -> list[str]:
     return [
         f"  {workload.namespace}/{workload.workload}",
         str(workload.pods),
-        _waiting(workload),
+        _waiting(workload, now),
         _cause(workload).partition("/")[2],
         "scaling up" if workload.autoscaler.state == "scaling_up" else workload.more_nodes_help,
         workload.pod or "(never created)",
     ]
 
 
-def _explanation(answer: Explanation) -> Iterator[str]:
+def _explanation(answer: Explanation, now: float) -> Iterator[_Line]:
     of_pod = answer if isinstance(answer, WorkloadExplanation) else None
-    heading = f"{of_pod.namespace}/{of_pod.pod} has waited {_waiting(of_pod)}: " if of_pod else ""
+    heading = f"{of_pod.namespace}/{of_pod.pod} has waited {_waiting(of_pod, now)}: " if of_pod else ""
     yield from [heading + _cause(answer), answer.verdict, ""]
     if of_pod:
-        yield from _field("Nodes", " -> ".join(f"{step.nodes} {step.text}" for step in of_pod.funnel))
+        yield _Field("Nodes", " -> ".join(f"{step.nodes} {step.text}" for step in of_pod.funnel))
         yield from _shortage(of_pod.shortage) if of_pod.shortage else ()
-    yield from _field("Also", ", ".join(map(_cause, answer.contributing)))
+    yield _Field("Also", ", ".join(map(_cause, answer.contributing)))
     if answer.possible_reasons:
         others = ", ".join(answer.possible_reasons)
-        yield from _field("Could be", f"The message alone cannot rule out: {others}. The nodes would tell.")
-    yield from _field("Preemption", answer.preemption)
+        yield _Field("Could be", f"The message alone cannot rule out: {others}. The nodes would tell.")
+    yield _Field("Preemption", answer.preemption)
     if of_pod and of_pod.autoscaler.state != "none":
-        yield from _field("Autoscaler", f"{of_pod.autoscaler.state}: {of_pod.autoscaler.message}")
-    yield from _field("More nodes", MORE_NODES[answer.more_nodes_help])
-    yield from _field("Next step", answer.next_step)
+        yield _Field("Autoscaler", f"{of_pod.autoscaler.state}: {of_pod.autoscaler.message}")
+    yield _Field("More nodes", MORE_NODES[answer.more_nodes_help])
+    yield _Field("Next step", answer.next_step)
     if answer.reason in {"unknown", "scheduler"}:
-        yield from _field("Message", answer.message)
+        yield _Field("Message", answer.message)
     for note in answer.notes:
-        yield from _field("Note", note)
+        yield _Field("Note", note)
 
 
-def _shortage(shortage: Shortage) -> Iterator[str]:
-    yield from _field("Requests", ", ".join(f"{name} {amount}" for name, amount in shortage.requests.items()))
+def _shortage(shortage: Shortage) -> Iterator[_Line]:
+    yield _Field("Requests", ", ".join(f"{name} {amount}" for name, amount in shortage.requests.items()))
     rows = [
         [room.node, name, allocatable, room.requested[name], room.free[name], room.used.get(name, "-")]
         for room in shortage.nodes[:_MOST_NODES]
@@ -84,22 +92,20 @@ def _shortage(shortage: Shortage) -> Iterator[str]:
     if len(shortage.nodes) > _MOST_NODES:
         yield " " * _MARGIN + f"... and {count(len(shortage.nodes) - _MOST_NODES, 'fuller node')}"
     for observation in shortage.observations:
-        yield from _field("Finding", observation.text)
+        yield _Field("Finding", observation.text)
 
 
 def _cause(finding: Contributing) -> str:
     return f"{finding.reason}/{finding.cause}" + (f" ({finding.detail})" if finding.detail else "")
 
 
-def _waiting(workload: WorkloadExplanation) -> str:
-    return age(time.time() - workload.since.timestamp())
+def _waiting(workload: WorkloadExplanation, now: float) -> str:
+    return age(now - workload.since.timestamp())
 
 
-def _field(name: str, text: str) -> list[str]:
-    """Wrapped only on a terminal, so that a pipe gets whole lines."""
-    width = max(60, shutil.get_terminal_size((10_000, 0)).columns)
-    lines = textwrap.wrap(text, width - _MARGIN, break_long_words=False, break_on_hyphens=False)
-    return [("" if number else name).ljust(_MARGIN) + line for number, line in enumerate(lines)]
+def _wrap(field: _Field, width: int) -> list[str]:
+    lines = textwrap.wrap(field.text, width - _MARGIN, break_long_words=False, break_on_hyphens=False)
+    return [("" if number else field.name).ljust(_MARGIN) + line for number, line in enumerate(lines)]
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -1,14 +1,13 @@
-"""Follows each controller that a quota has lately refused a pod."""
+"""Follows each controller that has lately been refused a pod."""
 
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 
-from exporter.diagnose.quota import REFUSAL_LIFETIME, quota_finding
-from exporter.values import Controller, Event, Pod, Reference, Refusal
+from exporter.values import REFUSAL_LIFETIME, Controller, Event, Pod, Reference, Refusal
 from exporter.watch import resources
 from exporter.watch.api import Api
 from exporter.watch.collection import Collection
@@ -41,21 +40,14 @@ class Refusals:
             history.last_created = max(history.last_created, pod.created)
 
     async def refresh(self, failed_creates: Iterable[Event]) -> None:
-        now = time.time()
-        by_subject = defaultdict(list)
-        for event in failed_creates:
-            if (event.subject.api_version, event.subject.kind) in CONTROLLERS:
-                by_subject[event.subject].append(event)
-
-        histories = {}
-        for subject, events in by_subject.items():
-            events.sort(key=attrgetter("last", "first"), reverse=True)
-            newest = events[0]
-            if now - newest.last <= REFUSAL_LIFETIME and quota_finding(newest.message):
-                # If it was not there last round it is new, though a reused event may be days old.
-                began = max(_start_of_run(events), min(self._last_round, newest.last))
-                histories[subject] = self._histories.get(subject) or _History(newest, began)
-                histories[subject].event = newest
+        now, histories = time.time(), {}
+        for newest, began in latest_failures(failed_creates, now):
+            # If it was not there last round it is new, though a reused event may be days old.
+            began = max(began, min(self._last_round, newest.last))
+            history = histories[newest.subject] = self._histories.get(newest.subject) or _History(
+                newest, began
+            )
+            history.event = newest
         self._histories, self._last_round = histories, now
         await self.controllers.refresh(histories)
 
@@ -84,7 +76,23 @@ class Refusals:
         """For the pods that it created before we began to follow it."""
         creations = _CREATIONS.only(f"involvedObject.uid={subject.uid}")
         events = await Collection(self._api, creations, subject.namespace).list()
-        return [event.last for event in events.values() if _POD_CREATED.match(event.message)]
+        return [event.last for event in events.values() if is_pod_creation(event)]
+
+
+def latest_failures(failed_creates: Iterable[Event], now: float) -> Iterator[tuple[Event, float]]:
+    """Each controller's newest FailedCreate event, if it is recent, and when its failures began."""
+    by_subject = defaultdict(list)
+    for event in failed_creates:
+        if (event.subject.api_version, event.subject.kind) in CONTROLLERS:
+            by_subject[event.subject].append(event)
+    for events in by_subject.values():
+        events.sort(key=attrgetter("last", "first"), reverse=True)
+        if now - events[0].last <= REFUSAL_LIFETIME:
+            yield events[0], _start_of_run(events)
+
+
+def is_pod_creation(event: Event) -> bool:
+    return event.reason == "SuccessfulCreate" and bool(_POD_CREATED.match(event.message))
 
 
 def _start_of_run(newest_first: list[Event]) -> float:

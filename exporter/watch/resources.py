@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
-from exporter.diagnose.events import USEFUL_EVENTS
-from exporter.values import Event
+from exporter.values import Event, PodEvent
 from exporter.watch.decode.common import Metadata, Object
 from exporter.watch.decode.events import EventObject
 from exporter.watch.decode.nodes import NodeObject
@@ -64,6 +63,7 @@ _CHATTER = (
     *("ProbeWarning", "SandboxChanged", "SuccessfulAttachVolume", "AddedInterface", "DNSConfigForming"),
     *("Evicted", "Preempted", "NodeNotReady", "TaintManagerEviction", "PolicyViolation"),
 )
+_KEPT = frozenset(PodEvent)
 
 PODS = Resource(
     "pods",
@@ -80,7 +80,7 @@ POD_EVENTS = events(
     "pod_events",
     "involvedObject.kind=Pod",
     *(f"reason!={reason}" for reason in _CHATTER),
-    convert=lambda event: event.value() if event.reason in USEFUL_EVENTS else None,
+    convert=lambda event: event.value() if event.reason in _KEPT else None,
 )
 REFUSALS = events("failed_create_events", "reason=FailedCreate")
 CLAIMS = Resource(

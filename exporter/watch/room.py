@@ -2,10 +2,9 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
-from exporter.values import Amounts, Node
+from exporter.values import Amounts, Node, Room
 from exporter.watch.api import Api, ApiError
 from exporter.watch.collection import Collection, decode
 from exporter.watch.decode.common import Wire, amounts
@@ -22,15 +21,6 @@ _REQUESTS = Resource(
     lambda metadata: metadata.uid,
     selector=("status.phase!=Succeeded", "status.phase!=Failed"),
 )
-
-
-class Room(NamedTuple):
-    node: Node
-    requested: Amounts
-    used: Amounts
-
-    def free(self, resource: str) -> int:
-        return max(0, self.node.allocatable.get(resource, 0) - self.requested.get(resource, 0))
 
 
 class _Usage(Wire):
@@ -50,10 +40,14 @@ async def read_rooms(api: Api, nodes: Sequence[Node]) -> list[Room]:
 
 async def _read_room(api: Api, node: Node) -> Room:
     pods = await Collection(api, _REQUESTS.only(f"spec.nodeName={node.name}")).list()
-    requested: Counter[str] = Counter(pods=1000 * len(pods))
-    for requests in pods.values():
-        requested.update(requests)
-    return Room(node, requested, await _usage(api, node))
+    return Room(node, total_requests(pods.values()), await _usage(api, node))
+
+
+def total_requests(pods: Iterable[Amounts]) -> Amounts:
+    total: Counter[str] = Counter(pods=0)
+    for requests in pods:
+        total.update(requests, pods=1000)
+    return total
 
 
 async def _usage(api: Api, node: Node) -> Amounts:

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import shutil
 import sys
+import time
 
 from exporter import logs
 from exporter.errors import CommandError
@@ -18,13 +20,15 @@ def explain(settings: ExplainSettings) -> int:
     if settings.message is not None:
         answer = explain_pasted(_message(settings.message), settings.lifecycle_taints)
     else:
-        from exporter.explain.live import explain_live  # The Kubernetes client takes a second to import.
+        from exporter.command.live import explain_live  # The Kubernetes client takes a second to import.
 
         answer = asyncio.run(explain_live(settings))
-    # json.dumps escapes every control character, some of which a terminal would obey.
-    print(
-        json.dumps(answer.model_dump(mode="json"), indent=2) if settings.output == "json" else render(answer)
-    )
+    if settings.output == "json":
+        # json.dumps escapes every control character, some of which a terminal would obey.
+        print(json.dumps(answer.model_dump(mode="json"), indent=2))
+    else:
+        # Wrapped only on a terminal, so that a pipe gets whole lines.
+        print(render(answer, time.time(), width=max(60, shutil.get_terminal_size((10_000, 0)).columns)))
     return 0
 
 
