@@ -4,10 +4,16 @@ READY := .venv/.ready
 ENGINE ?= docker
 IMAGE ?= localhost/pending-pods-exporter:$(shell cut -s -d'"' -f2 exporter/__init__.py | tail -1)
 
-.PHONY: test lint format demo accuracy bench generate image image-test lock
+.PHONY: test quick record lint format demo accuracy bench generate image image-test lock
 
 test: lint  ## Lint, types and every test, on a real control plane
 	$(BIN)/pytest $(PYTEST)
+
+quick: $(READY)  ## The tests that need no control plane, in seconds
+	$(BIN)/pytest -q tests/quick
+
+record: $(READY)  ## Save the situations that `make quick` replays; ONLY is part of their names
+	RECORD=1 $(BIN)/pytest -q tests/cluster/test_situations.py -k "$(ONLY)"
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -126,12 +126,20 @@ class ExplainSettings(CommonSettings):
     message: str | None = Field(
         None, description="Explain this pasted message, without a cluster; - reads standard input."
     )
+    dump: str | None = Field(
+        None,
+        min_length=1,
+        description="Explain what `kubectl get ... -o json` or `-o yaml` saved in this file, without a "
+        "cluster; - reads standard input.",
+    )
     output: Annotated[Literal["text", "json"], AnyCase] = Field("text", description="text or json.")
 
     @model_validator(mode="after")
     def _asks_one_thing(self) -> Self:
         if self.pod and self.message is not None:
             raise ValueError("give a pod or --message, not both; put a message in quotes")
+        if self.dump and self.message is not None:
+            raise ValueError("give --dump or --message, not both")
         if self.pod and self.all_namespaces:
             raise ValueError("a pod is looked up in one namespace: use -n, not -A")
         return self

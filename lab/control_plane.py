@@ -12,6 +12,7 @@ import trustme
 
 from lab import programs
 from lab.client import ApiError, Client
+from lab.exporter import environment
 from lab.processes import Process, free_port, wait_for
 
 # Owners come before what they own, or they would create it again.
@@ -56,6 +57,10 @@ class ControlPlane:
     def token_of(self, namespace, service_account):
         path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{service_account}/token"
         return self.client.request("POST", path, {"spec": {}})["status"]["token"]
+
+    def kubectl(self, *arguments):
+        command = [programs.kubectl(), f"--kubeconfig={self.kubeconfig}", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, env=environment(HOME=str(self.folder)))
 
     def start_scheduler(self):
         self.scheduler = self._start_controller("kube-scheduler")

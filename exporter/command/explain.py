@@ -2,38 +2,60 @@
 
 import asyncio
 import json
+import shlex
 import shutil
 import sys
 import time
+from pathlib import Path
 
 from exporter import logs
 from exporter.errors import CommandError
 from exporter.explain.model import Explanation, Report
 from exporter.explain.pasted import LONGEST_INPUT, explain_pasted
-from exporter.explain.terminal import render
+from exporter.explain.terminal import Terminal
 from exporter.settings import ExplainSettings
 
 
 def explain(settings: ExplainSettings) -> int:
     logs.configure("critical", "console")  # Whatever goes wrong is a note in the answer.
-    answer: Report | Explanation
-    if settings.message is not None:
-        answer = explain_pasted(_message(settings.message), settings.lifecycle_taints)
-    else:
-        from exporter.command.live import explain_live  # The Kubernetes client takes a second to import.
-
-        answer = asyncio.run(explain_live(settings))
+    answer, now = _answer(settings)
     if settings.output == "json":
         # json.dumps escapes every control character, some of which a terminal would obey.
         print(json.dumps(answer.model_dump(mode="json"), indent=2))
     else:
         # Wrapped only on a terminal, so that a pipe gets whole lines.
-        print(render(answer, time.time(), width=max(60, shutil.get_terminal_size((10_000, 0)).columns)))
+        width = max(60, shutil.get_terminal_size((10_000, 0)).columns)
+        source = ["--dump", settings.dump] if settings.dump else []
+        print(Terminal(now, width, shlex.join(["pending-pods-exporter", "explain", *source])).render(answer))
     return 0
 
 
+def _answer(settings: ExplainSettings) -> tuple[Report | Explanation, float]:
+    """And the moment that it is about. Imports wait, because the Kubernetes client's takes a second."""
+    if settings.message is not None:
+        return explain_pasted(_message(settings.message), settings.lifecycle_taints), time.time()
+    if settings.dump is not None:
+        from exporter.command.dump import explain_saved
+        from exporter.watch.documents import LONGEST_JSON, objects_in
+        from exporter.watch.saved import read_saved
+
+        saved = read_saved(objects_in(_read(settings.dump, LONGEST_JSON + 1)))
+        return explain_saved(saved, settings), saved.taken_at
+    from exporter.command.live import explain_live
+
+    return asyncio.run(explain_live(settings)), time.time()
+
+
 def _message(argument: str) -> str:
-    content = sys.stdin.buffer.read(LONGEST_INPUT + 1) if argument == "-" else argument.encode()
+    content = _read("-", LONGEST_INPUT + 1) if argument == "-" else argument.encode()
     if len(content) > LONGEST_INPUT:
-        raise CommandError("the message is over 1 MiB: paste only the FailedScheduling event")
+        raise CommandError("the message is over 1 MiB: paste only the event, or use --dump")
     return content.decode(errors="replace")
+
+
+def _read(name: str, most: int) -> bytes:
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise CommandError(f"cannot read {name}: {error.strerror}") from error

@@ -1,5 +1,6 @@
 """Explanations as text for a terminal."""
 
+import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -21,16 +22,22 @@ class _Field(NamedTuple):
 _Line = str | _Field
 
 
-def render(answer: Report | Explanation, now: float, width: int) -> str:
-    parts = _report(answer, now) if isinstance(answer, Report) else _explanation(answer, now)
-    lines = (line for part in parts for line in ([part] if isinstance(part, str) else _wrap(part, width)))
-    return "\n".join(printable(line).rstrip() for line in lines)
+class Terminal(NamedTuple):
+    now: float
+    width: int
+    command: str
+    """How to ask about one pod, up to its name."""
+
+    def render(self, answer: Report | Explanation) -> str:
+        parts = _report(answer, self) if isinstance(answer, Report) else _explanation(answer, self.now)
+        lines = (line for p in parts for line in ([p] if isinstance(p, str) else _wrap(p, self.width)))
+        return "\n".join(printable(line).rstrip() for line in lines)
 
 
-def _report(report: Report, now: float) -> Iterator[_Line]:
+def _report(report: Report, terminal: Terminal) -> Iterator[_Line]:
     yield f"{count(report.pods, 'pod')} pending. {report.summary}" if report.pods else "No pods are pending."
     header = ["  WORKLOAD", "PODS", "WAITING", "CAUSE", "MORE NODES", "OLDEST POD"]
-    titles, *rows = _table([header, *(_row(workload, now) for workload in report.workloads)])
+    titles, *rows = _table([header, *(_row(workload, terminal.now) for workload in report.workloads)])
     for position, reason in enumerate(dict.fromkeys(workload.reason for workload in report.workloads)):
         yield from ["", titles] if position == 0 else [""]
         yield f"{reason}: {REASONS[reason]}"
@@ -38,10 +45,8 @@ def _report(report: Report, now: float) -> Iterator[_Line]:
     if report.omitted_workloads:
         yield f"... and {count(report.omitted_workloads, 'younger workload')}. Narrow the list with -n."
     if example := next((workload for workload in report.workloads if workload.pod), None):
-        yield from [
-            "",
-            f"For one pod's next step: pending-pods-exporter explain -n {example.namespace} {example.pod}",
-        ]
+        arguments = shlex.join(["-n", example.namespace, example.pod])
+        yield from ["", f"For one pod's blockers and next step: {terminal.command} {arguments}"]
     for note in report.notes:
         yield _Field("Note", note)
 

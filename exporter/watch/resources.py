@@ -63,7 +63,7 @@ _CHATTER = (
     *("ProbeWarning", "SandboxChanged", "SuccessfulAttachVolume", "AddedInterface", "DNSConfigForming"),
     *("Evicted", "Preempted", "NodeNotReady", "TaintManagerEviction", "PolicyViolation"),
 )
-_KEPT = frozenset(PodEvent)
+KEPT_POD_EVENTS = frozenset(PodEvent)
 
 PODS = Resource(
     "pods",
@@ -80,7 +80,7 @@ POD_EVENTS = events(
     "pod_events",
     "involvedObject.kind=Pod",
     *(f"reason!={reason}" for reason in _CHATTER),
-    convert=lambda event: event.value() if event.reason in _KEPT else None,
+    convert=lambda event: event.value() if event.reason in KEPT_POD_EVENTS else None,
 )
 REFUSALS = events("failed_create_events", "reason=FailedCreate")
 CLAIMS = Resource(

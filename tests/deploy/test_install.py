@@ -1,14 +1,12 @@
 """Installing on the real API server, and running the exporter as the rendered pod would run it."""
 
-import subprocess
 import sys
 
 import pytest
 
-from lab import ROOT, programs, scenario
+from lab import ROOT, scenario
 from lab import objects as o
 from lab.chart import CHART, helm
-from lab.exporter import environment
 from lab.processes import assert_becomes, wait_for
 
 NAME = "pending-pods-exporter"
@@ -127,16 +125,10 @@ def test_its_own_pod_is_scheduled_on_a_troubled_cluster(kube, install, cluster):
 
 
 def test_the_plain_manifests(plane, kube, run_its_pod):
-    def kubectl(*arguments):
-        command = [programs.kubectl(), f"--kubeconfig={plane.kubeconfig}", *arguments]
-        return subprocess.run(
-            command, capture_output=True, text=True, env=environment(HOME=str(plane.folder))
-        )
-
     kube.create(o.node("n"), o.pod("stuck", memory="100Gi"))
 
-    applied = kubectl("apply", "-k", ROOT / "deploy")
+    applied = plane.kubectl("apply", "-k", ROOT / "deploy")
 
     assert (applied.returncode, applied.stderr) == (0, "")
     assert_becomes(run_its_pod(kube.within("pending-pods")).diagnoses, {"resource/too_large/memory": 1})
-    assert kubectl("delete", "-f", ROOT / "deploy/manifests.yaml").returncode == 0
+    assert plane.kubectl("delete", "-f", ROOT / "deploy/manifests.yaml").returncode == 0

@@ -1,0 +1,192 @@
+"""A cluster from saved objects, decoded as the watches would have decoded them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import AliasPath, Field
+from pydantic_core import to_json
+
+from exporter.errors import CommandError
+from exporter.values import Amounts, Cluster, Controller, Event, Reference, Refusal
+from exporter.watch import resources
+from exporter.watch.decode.common import Object, OwnedMetadata, Wire, seconds
+from exporter.watch.decode.controllers import ControllerObject
+from exporter.watch.decode.events import EventObject
+from exporter.watch.decode.needs import needs_of
+from exporter.watch.decode.pods import PodObject
+from exporter.watch.documents import Document
+from exporter.watch.owners import CONTROLLERS
+from exporter.watch.refusals import is_pod_creation, latest_failures
+from exporter.watch.resources import Resource
+from exporter.watch.room import total_requests
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Wire)
+
+_GROUPS = {
+    **dict.fromkeys(("Pod", "Node", "PersistentVolumeClaim", "PersistentVolume", "Event"), ""),
+    "StorageClass": "storage.k8s.io",
+    "ResourceClaim": "resource.k8s.io",
+    **{kind: version.rpartition("/")[0] for version, kind in sorted(CONTROLLERS)},
+}
+"""Other projects have a Node or a Job of their own."""
+_NEWER_EVENT_FIELDS = {
+    "regarding": "involvedObject",
+    "note": "message",
+    "reportingController": "reportingComponent",
+    "deprecatedSource": "source",
+    "deprecatedFirstTimestamp": "firstTimestamp",
+    "deprecatedLastTimestamp": "lastTimestamp",
+}
+_YEAR = 365 * 86400
+
+
+class Saved(NamedTuple):
+    cluster: Cluster
+    taken_at: float
+    """The latest moment that any object shows."""
+    absent_kinds: tuple[str, ...]
+    unreadable: int
+    pod_states: Mapping[tuple[str, str], str]
+    """The phase of every pod, by namespace and name."""
+    requested: Mapping[str, Amounts]
+    """By node. Empty if no running pod was saved."""
+
+
+class _Times(Wire):
+    last_heartbeat_time: datetime | None = None
+    last_transition_time: datetime | None = None
+
+
+class _Any(Object):
+    metadata: OwnedMetadata
+    phase: str = Field("", validation_alias=AliasPath("status", "phase"))
+    conditions: tuple[_Times, ...] | None = Field(None, validation_alias=AliasPath("status", "conditions"))
+
+
+def read_saved(objects: Iterable[Document]) -> Saved:
+    return _Reader(objects).saved()
+
+
+class _Reader:
+    def __init__(self, objects: Iterable[Document]) -> None:
+        self._kinds: dict[str, dict[tuple[str, str], tuple[_Any, bytes]]] = defaultdict(dict)
+        self._unreadable = others = 0
+        for item in map(_as_core_event, objects):
+            group = _GROUPS.get(item["kind"])
+            if str(item.get("apiVersion", f"{group}/")).rpartition("/")[0] != group:
+                others += 1
+            elif decoded := self._attempt(_with_json, item):
+                metadata = decoded[0].metadata
+                self._kinds[item["kind"]][metadata.namespace, metadata.name or metadata.uid] = decoded
+        if (others or self._unreadable) and not self._kinds:
+            raise CommandError("the dump has no pods, nodes, events or controllers that can be read")
+        if self._all("Pod") and not any(pod.phase for pod in self._all("Pod")):
+            raise CommandError(
+                "the dump's pods have no status: it needs what `kubectl get` writes, not manifests"
+            )
+
+    def saved(self) -> Saved:
+        events = [event.value() for event in self._decoded("Event", EventObject)]
+        now, controllers = self._latest_moment(events), dict(self._controllers())
+        pods = self._values("Pod", resources.PODS, lambda pod: pod.phase == "Pending") or {}
+        cluster = Cluster(
+            # A pod that was ungated a moment ago takes the time of reading for its start.
+            pods={key: pod._replace(since=min(pod.since, now)) for key, pod in pods.items()},
+            nodes=self._values("Node", resources.NODES),
+            claims=self._values("PersistentVolumeClaim", resources.CLAIMS),
+            volumes=self._values("PersistentVolume", resources.VOLUMES),
+            storage_classes=self._values("StorageClass", resources.STORAGE_CLASSES),
+            pod_events=tuple(event for event in events if event.reason in resources.KEPT_POD_EVENTS),
+            refusals=tuple(self._refusals(events, controllers, now)),
+            workloads={owner: controller.workload for owner, controller in controllers.items()},
+        )
+        states = {(pod.metadata.namespace, pod.metadata.name): _state(pod) for pod in self._all("Pod")}
+        requested = self._requested() if "Running" in states.values() else {}
+        absent = tuple(kind for kind in _GROUPS if kind not in self._kinds)
+        return Saved(cluster, now, absent, self._unreadable, states, requested)
+
+    def _all(self, kind: str) -> list[_Any]:
+        return [item for item, _ in self._kinds.get(kind, {}).values()]
+
+    def _attempt(self, decode: Callable[[Any], T], source: object) -> T | None:
+        with suppress(ValueError):
+            return decode(source)
+        self._unreadable += 1
+        return None
+
+    def _decoded(self, kind: str, model: type[M]) -> Iterator[M]:
+        bodies = (body for _, body in self._kinds.get(kind, {}).values())
+        return filter(None, (self._attempt(model.model_validate_json, body) for body in bodies))
+
+    def _values(
+        self, kind: str, resource: Resource[T], wanted: Callable[[_Any], bool] = bool
+    ) -> dict[str, T] | None:
+        if kind not in self._kinds:
+            return None
+        values = {}
+        for item, body in self._kinds[kind].values():
+            try:
+                value = resource.convert(resource.model.model_validate_json(body)) if wanted(item) else None
+            except ValueError:
+                self._unreadable += 1
+                value = resource.unreadable(item.metadata)
+            if value is not None:
+                values[resource.key(item.metadata) or f"{item.metadata.namespace}/{item.metadata.name}"] = (
+                    value
+                )
+        return values
+
+    def _latest_moment(self, events: list[Event]) -> float:
+        objects = [item for kind in self._kinds for item in self._all(kind)]
+        created = max((seconds(item.metadata.creation_timestamp) for item in objects), default=0)
+        conditions = (condition for item in objects for condition in item.conditions or ())
+        moments = [seconds(t) for c in conditions for t in (c.last_heartbeat_time, c.last_transition_time)]
+        moments += [event.last for event in events]
+        # Only creation times are the API server's own. Anyone may write an event for the year 2999.
+        return max([created, *(moment for moment in moments if moment < created + _YEAR)])
+
+    def _controllers(self) -> Iterator[tuple[Reference, Controller]]:
+        for version, kind in CONTROLLERS:
+            for each in self._decoded(kind, ControllerObject):
+                metadata = each.metadata
+                yield Reference(version, kind, metadata.namespace, metadata.name, metadata.uid), each.value()
+
+    def _refusals(
+        self, events: list[Event], controllers: Mapping[Reference, Controller], now: float
+    ) -> Iterator[Refusal]:
+        creations = [(event.last, event.subject) for event in events if is_pod_creation(event)]
+        for metadata in (pod.metadata for pod in self._all("Pod")):
+            if owner := metadata.owner():
+                creations.append((seconds(metadata.creation_timestamp), owner))
+        last_created = {owner: moment for moment, owner in sorted(creations)}
+        for event, began in latest_failures((e for e in events if e.reason == "FailedCreate"), now):
+            if controller := controllers.get(event.subject):
+                yield Refusal(event, controller, began, last_created.get(event.subject, 0))
+
+    def _requested(self) -> dict[str, Amounts]:
+        by_node = defaultdict(list)
+        for item, body in self._kinds["Pod"].values():
+            with suppress(ValueError):
+                pod = PodObject.model_validate_json(body)
+                if item.phase not in {"Succeeded", "Failed"}:
+                    by_node[pod.spec.node_name].append(dict(needs_of(pod.needs).requests))
+        return {node: total_requests(pods) for node, pods in by_node.items()}
+
+
+def _with_json(item: Document) -> tuple[_Any, bytes]:
+    body = to_json(item)
+    return _Any.model_validate_json(body), body
+
+
+def _as_core_event(item: Document) -> Document:
+    if not str(item.get("apiVersion")).startswith("events.k8s.io/"):
+        return item
+    return {_NEWER_EVENT_FIELDS.get(name, name): value for name, value in item.items()} | {"apiVersion": "v1"}
+
+
+def _state(pod: _Any) -> str:
+    return "Terminating" if pod.metadata.deletion_timestamp else pod.phase
