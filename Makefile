@@ -13,7 +13,7 @@ quick: $(READY)  ## The tests that need no control plane, in seconds
 	$(BIN)/pytest -q tests/quick
 
 record: $(READY)  ## Save the situations that `make quick` replays; ONLY is part of their names
-	RECORD=1 $(BIN)/pytest -q tests/cluster/test_situations.py -k "$(ONLY)"
+	RECORD=1 $(BIN)/pytest -q tests/cluster -k "test_situation and $(or $(ONLY),test_)"
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from accuracy.faults import FAULTS, PINS, Trial
-from exporter.diagnose.message import parse
-from exporter.diagnose.ranking import from_message
+from exporter.diagnose.message.grammar import parse
+from exporter.diagnose.message.ranking import from_message
 from lab import objects as o
 from lab.control_plane import control_plane
 from lab.exporter import Exporter

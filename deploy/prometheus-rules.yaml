@@ -17,12 +17,13 @@ groups:
           or on (cluster, shard)
           topk by (cluster, shard) (1, replica:pending_pods_exporter_fresh:sharded and on (cluster, job, instance) pending_pods_by_workload)
 
-      # A stale replica keeps an alert firing, and starts none.
+      # A stale replica keeps an alert firing, and starts none. An exporter older than these rules has no
+      # advice for each series, and gets the cause's usual one.
       - record: workload:pending_pods_overdue:alerting
         expr: |
           max by (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) (
             (
-              pending_pods_overdue{reason!~"gated|startup", cause!="queue"}
+              pending_pods_overdue{reason!="startup", cause!~"queue|scheduling_gate|gang"}
             )
             and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen
             and (
@@ -31,8 +32,14 @@ groups:
                 and on (cluster, namespace, workload_type, workload) ALERTS{alertname="PendingPodsStuck", alertstate="firing"}
             )
           )
-          * on (reason, cause) group_left (more_nodes_help)
-            topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))
+          * on (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) group_left (more_nodes_help)
+            topk by (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) (1,
+              pending_pods_advice_info and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen
+              or on (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler)
+                (pending_pods_overdue and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen) ^ 0
+                * on (reason, cause) group_left (more_nodes_help)
+                  topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))
+            )
 
       - alert: PendingPodsStuck
         expr: |

@@ -7,7 +7,8 @@ from typing import NamedTuple, NoReturn
 
 import structlog
 
-from exporter.diagnose.census import Group, Labels, add_case, cases
+from exporter.diagnose.case import Labels, cases
+from exporter.diagnose.census import Census, Group
 from exporter.diagnose.node_index import NodeIndex
 from exporter.diagnose.pods import Diagnostician
 from exporter.unrecognized import Unrecognized
@@ -74,12 +75,12 @@ class Monitor:
         return spent
 
     async def _diagnose(self, cluster: Cluster, now: float) -> tuple[Snapshot, float]:
-        groups: dict[Labels, Group] = {}
+        census = Census(cluster)
         messages: set[str] = set()
         overdue_before, valid_until = now - self._overdue_after, now + _EVENTS_AGE_EVERY
         spent, slice_began = 0.0, time.monotonic()
         for case in cases(self.diagnostician, cluster, now):
-            add_case(groups, case)
+            census.add(case)
             if case.pod and case.message:
                 messages.add(case.message)
             if case.since >= overdue_before:
@@ -88,7 +89,7 @@ class Monitor:
                 await asyncio.sleep(0)  # Probes and scrapes are answered in between.
                 spent, slice_began = spent + elapsed, time.monotonic()
         self.unrecognized.report(messages)
-        snapshot = Snapshot(cluster, self.diagnostician.index, groups, overdue_before, valid_until)
+        snapshot = Snapshot(cluster, self.diagnostician.index, census.groups(), overdue_before, valid_until)
         return snapshot, spent + time.monotonic() - slice_began
 
     def _announce(self, snapshot: Snapshot) -> None:

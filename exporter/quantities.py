@@ -26,4 +26,7 @@ def format_quantity(resource: str, thousandths: int) -> str:
         for suffix, size in reversed(_BINARY.items()):
             if abs(thousandths) >= size * 1000:
                 return f"{round(thousandths / size / 1000, 2):g}{suffix}"
+    for suffix in "TGM":
+        if thousandths and not thousandths % (size := 10 ** (_POWERS_OF_TEN[suffix] + 3)):
+            return f"{thousandths // size}{suffix}"
     return f"{thousandths}m" if thousandths % 1000 else str(thousandths // 1000)

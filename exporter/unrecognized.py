@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import structlog
 
-from exporter.diagnose.message import parse
+from exporter.diagnose.message.grammar import parse
 from exporter.diagnose.taints import without_taint_values
 
 _REMEMBERED = 1000

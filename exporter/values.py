@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 Amounts = Mapping[str, int]
 """Resource name to thousandths of its unit, so that every quantity is a whole number."""
+
+
+NodeSet = int
+"""One bit for each node of a `NodeIndex`, so that a step over 5,000 nodes is one integer operation."""
 
 
 class Requirement(NamedTuple):
@@ -35,6 +39,23 @@ class Toleration(NamedTuple):
     effect: str = ""
 
 
+class PodRule(NamedTuple):
+    """A required rule about where other pods are."""
+
+    kind: Literal["affinity", "anti_affinity", "spread"]
+    topology_key: str
+    selector: Term = ()
+    min_domains: int = 0
+
+
+class TinyMemory(NamedTuple):
+    """Less memory than any process needs, which only a wrong unit explains."""
+
+    container: str
+    is_limit: bool
+    amount: int
+
+
 class Needs(NamedTuple):
     """What a pod asks of a node. Replicas share one, and so share their diagnosis."""
 
@@ -42,6 +63,12 @@ class Needs(NamedTuple):
     """The node selector and the required node affinity. All must hold."""
     tolerations: tuple[Toleration, ...] = ()
     requests: tuple[tuple[str, int], ...] = ()
+    """With the overhead."""
+    overhead: tuple[tuple[str, int], ...] = ()
+    runtime_class: str = ""
+    host_ports: tuple[str, ...] = ()
+    rules: tuple[PodRule, ...] = ()
+    tiny_memory: tuple[TinyMemory, ...] = ()
 
 
 class Reference(NamedTuple):
@@ -57,6 +84,35 @@ class Workload(NamedTuple):
     name: str
 
 
+class DeviceClaim(NamedTuple):
+    name: str
+    """Empty until it has been made from its template."""
+    template: str = ""
+
+
+class Exit(NamedTuple):
+    code: int
+    reason: str = ""
+    message: str = ""
+    """The runtime's words if it never ran. Otherwise its own output, which may hold secrets."""
+
+    @property
+    def never_ran(self) -> bool:
+        return self.reason in {"StartError", "ContainerCannotRun"}
+
+
+class Container(NamedTuple):
+    """One that its pod still waits for."""
+
+    name: str
+    image: str = ""
+    is_init: bool = False
+    running: bool = False
+    waiting: str = ""
+    message: str = ""
+    last_exit: Exit | None = None
+
+
 class Pod(NamedTuple):
     uid: str
     namespace: str
@@ -66,6 +122,8 @@ class Pod(NamedTuple):
     created: float
     since: float
     owner: Reference | None = None
+    revision: str = ""
+    """Equal for the pods of one version of a workload's template."""
     ungated: bool = False
     priority_class: str = ""
     priority: int = 0
@@ -73,17 +131,16 @@ class Pod(NamedTuple):
     defaulted_requests: str = ""
     """What a LimitRange filled in, in its own words."""
     claims: tuple[str, ...] = ()
-    device_claims: tuple[str, ...] = ()
-    """An empty name is a claim that has not been made from its template yet."""
+    device_claims: tuple[DeviceClaim, ...] = ()
+    gang: str = ""
     gates: tuple[str, ...] = ()
     scheduler: str = "default-scheduler"
     condition_reason: str = ""
     message: str = ""
-    nominated: bool = False
+    nominated_node: str = ""
     node: str = ""
-    container_waits: tuple[str, ...] = ()
-    init_started: bool = False
-    """An init container has run, and the pod is not yet initialized."""
+    containers: tuple[Container, ...] = ()
+    """In the order in which they start. Empty until the kubelet reports."""
     sandbox_ready: bool = False
 
 
@@ -96,6 +153,7 @@ class Node(NamedTuple):
     offers: frozenset[str] = frozenset()
     ready: bool = True
     created: float = 0
+    ready_since: float = 0
 
 
 class Room(NamedTuple):
@@ -116,15 +174,25 @@ class Claim(NamedTuple):
     lost: bool = False
     deleting: bool = False
     node_selected: bool = False
+    provisioner: str = ""
+    """The one that it has been handed to."""
+    for_one_pod: bool = False
 
 
 class Volume(NamedTuple):
     affinities: tuple[Affinity, ...] = ()
+    free_in_class: str | None = None
+    """Its storage class, while a claim may still bind it."""
+    driver: str = ""
 
 
 class StorageClass(NamedTuple):
     waits_for_pod: bool
     default: bool = False
+    provisioner: str = ""
+    """Empty if its volumes are made by hand."""
+    affinities: tuple[Affinity, ...] = ()
+    """Where it may provision."""
 
 
 class PodEvent(StrEnum):
@@ -141,7 +209,13 @@ class PodEvent(StrEnum):
     FAILED_ATTACH = "FailedAttachVolume"
     FAILED_MOUNT = "FailedMount"
     FAILED_MAP = "FailedMapVolume"
+    ATTACHED = "SuccessfulAttachVolume"
+    FAILED_DEVICES = "FailedPrepareDynamicResources"
+    FAILED_CGROUP = "FailedCreatePodContainer"
     FAILED_SANDBOX = "FailedCreatePodSandBox"
+    NO_PULL_SECRET = "FailedToRetrieveImagePullSecret"
+    PULLING = "Pulling"
+    FAILED = "Failed"
 
 
 class Event(NamedTuple):
@@ -163,6 +237,8 @@ class Controller(NamedTuple):
     one_at_a_time: bool = False
     failing_since: float | None = None
     """From the ReplicaFailure condition, on the kinds that have one."""
+    revision: int = 0
+    """A ReplicaSet's place in its Deployment's history."""
 
 
 REFUSAL_LIFETIME = 25 * 60
@@ -192,8 +268,10 @@ class Cluster(NamedTuple):
     refusals: tuple[Refusal, ...] = ()
     workloads: Mapping[Reference, Workload] = {}
     """What the pods' owners belong to, where the pods do not show it."""
-    missing_device_claims: frozenset[Reference] = frozenset()
+    revisions: Mapping[Reference, int] = {}
+    """Of the ReplicaSets of a Deployment that has Pending pods in several."""
+    unusable_device_claims: Mapping[Reference, Literal["missing", "deleting"]] = {}
 
 
-def device_claim_references(pod: Pod) -> list[Reference]:
-    return [Reference("resource.k8s.io", "ResourceClaim", pod.namespace, n) for n in pod.device_claims if n]
+def device_claim_reference(pod: Pod, claim: DeviceClaim) -> Reference:
+    return Reference("resource.k8s.io", "ResourceClaim", pod.namespace, claim.name)

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,11 @@ CLUSTER_SCOPED = {
     "Namespace": "v1",
     "PersistentVolume": "v1",
     "StorageClass": "storage.k8s.io/v1",
+    "CSINode": "storage.k8s.io/v1",
+    "RuntimeClass": "node.k8s.io/v1",
+    "ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
+    "ValidatingAdmissionPolicy": "admissionregistration.k8s.io/v1",
+    "ValidatingAdmissionPolicyBinding": "admissionregistration.k8s.io/v1",
     "PriorityClass": "scheduling.k8s.io/v1",
     "ClusterRole": "rbac.authorization.k8s.io/v1",
     "ClusterRoleBinding": "rbac.authorization.k8s.io/v1",
@@ -79,13 +85,13 @@ class Client:
         version = api_version(kind)
         root = "/api/v1" if version == "v1" else f"/apis/{version}"
         scope = "" if everywhere or kind in CLUSTER_SCOPED else f"/namespaces/{self.namespace}"
-        plural = kind.lower() + ("es" if kind.endswith("s") else "s")
+        plural = re.sub("y$", "ie", re.sub("s$", "se", kind.lower())) + "s"
         return f"{root}{scope}/{plural}/{name}".rstrip("/")
 
-    def create(self, *objects):
+    def create(self, *objects, dry_run=False):
         for item in objects:
             body = {"apiVersion": api_version(item["kind"]), **item}
-            created = self.request("POST", self.path(item["kind"]), body)
+            created = self.request("POST", self.path(item["kind"]) + ("?dryRun=All" if dry_run else ""), body)
         return created
 
     def create_many(self, objects):

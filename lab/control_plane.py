@@ -23,7 +23,7 @@ NAMESPACED_KINDS = (
 
 
 class ControlPlane:
-    def __init__(self, stack, minor, api_flags):
+    def __init__(self, stack, minor, api_flags, service_accounts):
         self._stack = stack
         self._bin = programs.kubernetes(minor)
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pending-pods-lab-")))
@@ -34,7 +34,9 @@ class ControlPlane:
         self.kubeconfig = self.write_kubeconfig("admin")
         self.client = Client(self.port, self.ca_file, self._token)
         self._start_etcd()
-        self._start_api_server(api_flags)
+        # Without kubelets, nodes would stay tainted not-ready. Accounts come a moment after their namespace.
+        disabled = "TaintNodesByCondition" + ("" if service_accounts else ",ServiceAccount")
+        self._start_api_server([f"--disable-admission-plugins={disabled}", *api_flags])
 
     def write_kubeconfig(self, name, *, port=None, namespace=None, **user):
         cluster = {
@@ -94,7 +96,7 @@ class ControlPlane:
                 for namespace in {o["metadata"]["namespace"] for o in self.client.list(kind, True)}:
                     self.client.within(namespace).delete(kind)
                     found = found or kind != "Event"
-            for kind in ("PersistentVolume", "StorageClass", "Node"):
+            for kind in ("PersistentVolume", "StorageClass", "CSINode", "Node"):
                 if self.client.list(kind):
                     self.client.delete(kind)
                     found = True
@@ -143,7 +145,6 @@ class ControlPlane:
             f"--service-account-key-file={self.folder}/signing.key",
             f"--service-account-signing-key-file={self.folder}/signing.key",
             "--service-cluster-ip-range=10.0.0.0/24",
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             *flags,
         )
         self.wait_for_api_server()
@@ -164,9 +165,9 @@ class ControlPlane:
 
 
 @contextmanager
-def control_plane(minor=programs.NEWEST, *, controllers=True, api_flags=()):
+def control_plane(minor=programs.NEWEST, *, controllers=True, api_flags=(), service_accounts=False):
     with ExitStack() as stack:
-        plane = ControlPlane(stack, minor, api_flags)
+        plane = ControlPlane(stack, minor, api_flags, service_accounts)
         if controllers:
             plane.start_scheduler()
             plane.start_controller_manager()

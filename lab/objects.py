@@ -114,18 +114,22 @@ def pinned_to(name):
     return node_affinity({"matchFields": [expression("metadata.name", "In", name)]})
 
 
-def inter_pod(kind, app):
-    term = {"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": HOSTNAME}
+def inter_pod(kind, app, key=HOSTNAME):
+    term = {"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key}
     return {kind: {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
 
 
-def apart_from(app):
-    return inter_pod("podAntiAffinity", app)
+def apart_from(app, key=HOSTNAME):
+    return inter_pod("podAntiAffinity", app, key)
 
 
 def spread(app, key=ZONE):
     rule = {"maxSkew": 1, "topologyKey": key, "whenUnsatisfiable": "DoNotSchedule"}
     return [rule | {"labelSelector": {"matchLabels": {"app": app}}}]
+
+
+def mounting(*claims):
+    return [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in claims]
 
 
 def storage_class(name, mode="Immediate", provisioner="csi.example.invalid"):

@@ -5,7 +5,7 @@ import re
 
 import yaml
 
-from dashboards.source import overview, panels, workload
+from dashboards.source import overview, panels, queries, workload
 from lab import ROOT
 from lab.chart import CHART, render, rules
 from tools import chart_schema, reference
@@ -25,12 +25,18 @@ def manifests():
     return _banner("the Helm chart") + re.sub(r"\n{2,}", "\n", text)
 
 
+def held_causes():
+    banner = "{{/* Made by `make generate` from exporter/diagnose/causes.py. Edit that, not this. */}}\n"
+    return banner + '{{- define "ppe.heldCauses" -}}\n' + queries.HELD + "\n{{- end }}\n"
+
+
 def files():
-    """Path and content, in order: the manifests are rendered with the schema that precedes them."""
+    """Path and content, in order: the manifests and rules are rendered with what precedes them."""
     yield (
         CHART / "values.schema.json",
         _json(chart_schema.schema(yaml.safe_load((CHART / "values.yaml").read_text()))),
     )
+    yield CHART / "templates/_causes.tpl", held_causes()
     for module in (overview, workload):
         dashboard = panels.to_json(module.dashboard())
         for folder in (ROOT / "dashboards", CHART / "dashboards"):

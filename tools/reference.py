@@ -1,6 +1,6 @@
 """The pages of docs/ that are made from the catalogue of causes."""
 
-from exporter.diagnose.causes import CAUSES, MORE_NODES, REASONS, RUNBOOK
+from exporter.diagnose.causes import CAUSES, REASONS, runbook
 
 BANNER = "<!-- Made by `make generate` from exporter/diagnose/causes.py. Edit that, not this. -->"
 
@@ -12,7 +12,8 @@ def reasons():
         "",
         "Every Pending pod has one `reason`, one `cause` within it, and a `detail`, which may be empty.",
         "A detail is a name from configuration: never a message, a taint's value or a generated name.",
-        '"More nodes" says whether more nodes of the same kind would help. Each cause links to its runbook.',
+        '"More nodes" and "Responsible" are the usual answers: each pod gets [its own](diagnosis.md#advice).',
+        "Each cause links to its runbook.",
     ]
     for reason, meaning in REASONS.items():
         lines += [
@@ -21,11 +22,12 @@ def reasons():
             "",
             meaning,
             "",
-            "| Cause | Meaning | Detail | More nodes |",
-            "|---" * 4 + "|",
+            "| Cause | Meaning | Detail | More nodes | Responsible |",
+            "|---" * 5 + "|",
         ]
         lines += [
-            f"| [`{c.name}`](runbooks.md#{c.name}) | {c.meaning} | {c.detail} | {c.more_nodes_help} |"
+            f"| [`{c.name}`](runbooks.md#{c.name}) | {c.meaning} | {c.detail} | {c.more_nodes_help} "
+            f"| {c.responsible} |"
             for c in CAUSES
             if c.reason == reason
         ]
@@ -37,13 +39,13 @@ def runbooks():
         BANNER,
         "# Runbooks",
         "",
-        "Start with `pending-pods-exporter explain -n $NS $POD`, which does these checks for one pod.",
+        "Start with `pending-pods-exporter explain -n $NS $POD`, which does these checks for one pod,",
+        "and says whether more nodes would help it.",
         "In the commands, set `$NS`, `$POD`, `$NODE` and the like to your own names.",
     ]
-    for reason, causes in RUNBOOK.items():
+    for reason, causes in runbook().items():
         lines += ["", f"## {reason}"]
         for cause in causes:
-            verdict = f" {MORE_NODES[cause.more_nodes_help]}" if cause in CAUSES else ""
-            lines += ["", f"### {cause.name}", "", cause.meaning + verdict, "", "Confirm it:", ""]
+            lines += ["", f"### {cause.name}", "", cause.meaning, "", "Confirm it:", ""]
             lines += ["```sh", *cause.confirm, "```", "", f"**Fix.** {cause.fix}"]
     return "\n".join(lines) + "\n"

@@ -6,7 +6,7 @@ from dashboards.source import panels as p
 from dashboards.source import queries as q
 
 PODS = q.series(q.PENDING)
-UNPLACED = q.series(q.PENDING, 'reason!~"gated|startup"')
+UNPLACED = q.series(q.PENDING, 'reason!="startup"', q.NOT_HELD)
 WAITING = ["cluster", "namespace", "workload_type", "workload", "reason", "cause", "detail", "autoscaler"]
 DRILL_DOWN = {
     "title": "Open this workload",
@@ -27,7 +27,7 @@ def dashboard():
 
 
 def _is_anything_stuck(board):
-    overdue = q.series(q.OVERDUE, 'reason!="gated"', 'cause!="queue"')
+    overdue = q.series(q.OVERDUE, q.NOT_HELD)
     p.headline(board.with_row(Row("Is anything stuck?"))).with_panel(
         p.number(
             "Namespaces affected",
@@ -94,7 +94,7 @@ def _would_nodes_help(board):
     ).with_panel(
         p.bars(
             "Autoscaler",
-            "Its latest word. `scaling_up` overrides the panel beside this one; `none` does not mean no.",
+            "Its latest word. `none` does not mean that no node is coming.",
             q.by_autoscaler(UNPLACED),
             "autoscaler",
             (12, 5),
@@ -103,11 +103,11 @@ def _would_nodes_help(board):
 
 
 def _who_waits(board):
-    since = q.series(q.SINCE, 'reason!="gated"')
+    since = q.series(q.SINCE, q.NOT_HELD)
     board.with_row(Row("Who has waited longest?")).with_panel(
         p.listing(
             "Longest waits",
-            "The 50 oldest, gated pods aside. A workload opens its dashboard, a cause its runbook.",
+            "The 50 oldest, those held on purpose aside. A workload or a cause opens its page.",
             q.or_zero(f"topk(50, time() - min by ({', '.join(WAITING)}) ({since}))", "workload"),
             WAITING,
             "waiting",

@@ -14,13 +14,14 @@ from exporter.diagnose.causes import CAUSES
 DATASOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 RUNBOOK = "http://pending-pods-exporter.pending-pods.svc:10742/runbook"  # The chart replaces this.
 
-# The six are from Okabe and Ito's palette, which colour-blind readers can tell apart.
+# From Okabe and Ito's palette and Tol's, which colour-blind readers can tell apart.
 BLOCKING = {
     "resource": "#E69F00",
     "affinity": "#56B4E9",
     "taint": "#CC79A7",
     "pvc": "#009E73",
     "quota": "#0072B2",
+    "admission": "#882255",
     "node-state": "#D55E00",
 }
 OTHER = {"gated": "#999999", "scheduler": "#8F3BB8", "startup": "#B5A642", "unknown": "#8B5A2B"}
@@ -191,7 +192,7 @@ def listing(title, description, expression, columns, value, *, unit="short", siz
 
 
 def with_advice(panel):
-    """Shows the `advice` column, a copy of the cause, as that cause's fix."""
+    """Shows the `advice` column, a copy of the cause, as that cause's usual fix."""
     fixes = texts({cause.name: cause.fix for cause in CAUSES})
     layout = [setting("custom.wrapText", True), setting("custom.minWidth", 480)]
     return panel.override_by_name("advice", [setting("mappings", fixes), *layout])
@@ -199,8 +200,8 @@ def with_advice(panel):
 
 def headline(board, *matchers):
     """Is anything stuck?"""
-    stuck = q.series(q.OVERDUE, 'reason!="gated"', 'cause!="queue"', *matchers)
-    since = q.series(q.SINCE, 'reason!="gated"', 'cause!="queue"', *matchers)
+    stuck = q.series(q.OVERDUE, q.NOT_HELD, *matchers)
+    since = q.series(q.SINCE, q.NOT_HELD, *matchers)
     held = "Pods that are held on purpose (gated, or in a batch queue) are left out."
     alarm = ("green", (1, "red"))
     return (
@@ -215,7 +216,7 @@ def headline(board, *matchers):
         .with_panel(
             number(
                 "Pending pods",
-                "All Pending pods, and those that a quota refused. A few are normal while things start.",
+                "Pending pods, and those that the API server refused. A few are normal while things start.",
                 q.or_zero(f"sum({q.series(q.PENDING, *matchers)})"),
             )
         )

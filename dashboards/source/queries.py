@@ -1,5 +1,8 @@
 """PromQL for the panels. It needs no recording rule, and works with or without a `cluster` label."""
 
+from exporter.diagnose.case import Labels
+from exporter.diagnose.causes import CAUSES
+
 REPLICA = "cluster, job, instance"
 FRESH = (
     f'(pending_pods_exporter_fresh{{cluster=~"$cluster"}} * on ({REPLICA}) group_left (shard) '
@@ -10,10 +13,14 @@ CHOSEN = f"topk by (cluster, shard) (1, {FRESH} and on ({REPLICA}) pending_pods_
 # Zeros come from the exporter's own series, so that a missing exporter is "No data" and not all clear.
 SYNCED = 'pending_pods_by_reason{cluster=~"$cluster"}'
 ZERO = f"0 * count({SYNCED})"
-HELPS = "topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))"
+USUAL = "topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))"
+HELD = "|".join(cause.name for cause in CAUSES if cause.held)
+NOT_HELD = f'cause!~"{HELD}"'
+SERIES = ", ".join([REPLICA, *Labels._fields])
 
 PENDING = "pending_pods_by_workload"
 OVERDUE = "pending_pods_overdue"
+ADVICE = "pending_pods_advice_info"
 SINCE = "pending_pods_since_timestamp_seconds"
 
 
@@ -40,13 +47,16 @@ def by_reason(pods, reasons):
     return f"(sum by (reason) ({pods}) and on (reason) {zeros}) or {zeros}"
 
 
-def with_help(pods):
-    return f"({pods} * on (reason, cause) group_left (more_nodes_help) {HELPS})"
+def with_advice(pods):
+    """With its cause's usual answer where an exporter is too old to advise on each series."""
+    advice = f'topk by ({SERIES}) (1, {ADVICE}{{cluster=~"$cluster", namespace=~"$namespace"}})'
+    own = f"{pods} * on ({SERIES}) group_left (more_nodes_help, responsible) {advice}"
+    return f"({own} or on ({SERIES}) {pods} * on (reason, cause) group_left (more_nodes_help) {USUAL})"
 
 
 def by_help(pods):
     zeros = f"0 * count by (more_nodes_help) (pending_pods_cause_info and on ({REPLICA}) {SYNCED})"
-    return f"sum by (more_nodes_help) ({with_help(pods)}) or {zeros}"
+    return f"sum by (more_nodes_help) ({with_advice(pods)}) or {zeros}"
 
 
 def by_autoscaler(pods):

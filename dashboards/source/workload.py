@@ -5,11 +5,12 @@ from dashboards.source import queries as q
 
 WORKLOAD = 'workload=~"$workload"'
 PODS = q.series(q.PENDING, WORKLOAD)
-CAUSES = ["namespace", "workload", "reason", "cause", "detail", "node_pool", "autoscaler", "more_nodes_help"]
+CAUSES = ["namespace", "workload", "reason", "cause", "detail", "node_pool", "autoscaler"]
+CAUSES += ["more_nodes_help", "responsible"]
 
 
 def dashboard():
-    causes = f"sum by ({', '.join(CAUSES)}) ({q.with_help(PODS)})"
+    causes = f"sum by ({', '.join(CAUSES)}) ({q.with_advice(PODS)})"
     advised = f'label_replace({causes}, "advice", "$1", "cause", "(.*)")'
     board = p.new_dashboard(
         "pending-pods-workload", "Pending pods / Workload", "Why one workload's pods wait."
@@ -24,7 +25,8 @@ def dashboard():
             p.with_advice(
                 p.listing(
                     "Causes and what to do",
-                    "A cause opens its runbook. Where the autoscaler is `scaling_up`, wait for it.",
+                    "`more_nodes_help` and `responsible` are about these pods, and `advice` is the cause's "
+                    "usual fix. A cause opens its runbook. If the autoscaler is `scaling_up`, wait for it.",
                     q.or_zero(f"topk(50, {advised})", "workload"),
                     [*CAUSES, "advice"],
                     "pods",

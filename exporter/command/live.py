@@ -5,15 +5,12 @@ import time
 from http import HTTPStatus
 from typing import Any
 
-from exporter.diagnose.census import Case, Group, Labels, add_case, cases
-from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.pods import Diagnostician
+from exporter.command.answer import Answers
 from exporter.errors import CommandError
 from exporter.explain.model import Report, WorkloadExplanation
-from exporter.explain.report import MESSAGE_ONLY, explain_case, report
-from exporter.explain.shortage import SHORTAGES, nodes_to_read, shortage
+from exporter.explain.shortage import has_shortage, nodes_to_read, shortage, unread_note
 from exporter.settings import ExplainSettings
-from exporter.values import Cluster, Pod, Reference
+from exporter.values import Cluster, Reference
 from exporter.watch import resources
 from exporter.watch.api import Api, ApiError, connect
 from exporter.watch.collection import decode
@@ -41,24 +38,35 @@ async def explain_live(settings: ExplainSettings) -> Report | WorkloadExplanatio
 async def _explain(api: Api, namespace: str, settings: ExplainSettings) -> Report | WorkloadExplanation:
     source = Source(api, Scope(namespaces=(namespace,) if namespace else (), pod=settings.pod))
     cluster, notes = await _read_once(source)
-    diagnostician, now = Diagnostician(settings.conventions), time.time()
-    groups: dict[Labels, Group] = {}
-    for case in cases(diagnostician, cluster, now):
-        add_case(groups, case)
-    index = diagnostician.index
-
+    answers = Answers(cluster, settings.conventions, time.time())
+    if namespace and answers.may_be_shared():
+        notes += await _compare_with_other_namespaces(api, answers)
     if not settings.pod:
-        whole = report(groups.values(), cluster, index, as_of=now, fresh=not notes)
-        whole.notes += notes
-        return whole
-    if not groups:
+        return answers.report(fresh=not notes, notes=notes)
+    if not answers.cases:
         raise CommandError(await _why_not_pending(api, namespace, settings.pod))
-    [group] = groups.values()
-    explanation = explain_case(group.oldest, 1, cluster, index)
-    explanation.notes += notes if index else [MESSAGE_ONLY, *notes]
-    if index and group.oldest.pod and group.oldest.diagnosis.finding.cause in SHORTAGES:
-        await _add_shortage(explanation, api, group.oldest, group.oldest.pod, index)
+
+    [case] = answers.cases
+    explanation = answers.explanation(case, notes)
+    if case.pod and answers.index and has_shortage(case.diagnosis):
+        candidates, tainted = nodes_to_read(case.pod, case.diagnosis, answers.index)
+        try:
+            rooms, behind_taints = await read_rooms(api, candidates), await read_rooms(api, tainted)
+        except ApiError as error:
+            rooms, behind_taints = [], []
+            explanation.notes.append(_left_out("list pods in all namespaces", error))
+        explanation.shortage = shortage(case.pod, case.diagnosis, answers.index, rooms, behind_taints)
+        explanation.notes += unread_note(case.diagnosis, rooms)
     return explanation
+
+
+async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str]:
+    """What three namespaces lack is the platform's, and the server's answer says so too."""
+    try:
+        answers.compare_with((await _read_once(Source(api, Scope(pod_events=False))))[0])
+    except ApiError as error:
+        return [_left_out("see whether other namespaces lack the same thing", error)]
+    return []
 
 
 async def _read_once(source: Source) -> tuple[Cluster, list[str]]:
@@ -83,22 +91,6 @@ async def _read_once(source: Source) -> tuple[Cluster, list[str]]:
     for lookup in source.lookups:
         notes += [_left_out(f"get {kind.lower()}s", error) for kind, error in lookup.failures.items()]
     return cluster, list(dict.fromkeys(notes))
-
-
-async def _add_shortage(
-    explanation: WorkloadExplanation, api: Api, case: Case, pod: Pod, index: NodeIndex
-) -> None:
-    candidates, tainted = nodes_to_read(pod, case.diagnosis, index)
-    try:
-        rooms = await read_rooms(api, candidates + tainted)
-    except ApiError as error:
-        rooms = []
-        explanation.notes.append(_left_out("list pods in all namespaces", error))
-    explanation.shortage = shortage(
-        pod, case.diagnosis, index, rooms[: len(candidates)], rooms[len(candidates) :]
-    )
-    if rooms and len(candidates) < (total := case.diagnosis.candidates.bit_count()):
-        explanation.notes.append(f"Only the {len(candidates)} largest of {total} candidate nodes were read.")
 
 
 async def _why_not_pending(api: Api, namespace: str, name: str) -> str:

@@ -1,7 +1,7 @@
 """The catalogue of causes. Metrics, explanations, runbooks and dashboards are all made from it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 REASONS = {
     "resource": "The nodes that the pod may use have no room for it.",
@@ -9,6 +9,7 @@ REASONS = {
     "taint": "The nodes that the pod asks for are reserved for other pods.",
     "pvc": "The pod's storage is missing or cannot be used.",
     "quota": "A quota refuses the pod.",
+    "admission": "The API server refuses to create the pod.",
     "node-state": "The nodes that the pod may use are out of service.",
     "gated": "The pod is held on purpose.",
     "scheduler": "The scheduler has not answered, has failed, or does not accept the pod.",
@@ -22,19 +23,45 @@ MORE_NODES = {
 }
 
 
+Help = Literal["yes", "no", "maybe"]
+Responsible = Literal["platform", "application"]
+
+
 @dataclass(frozen=True, eq=False)
 class Cause:
     reason: str
     name: str
-    more_nodes_help: Literal["yes", "no", "maybe"]
+    more_nodes_help: Help
+    responsible: Responsible
+    """Like `more_nodes_help`, the usual answer. Each pod gets its own."""
     meaning: str
     fix: str
     confirm: tuple[str, ...]
     detail: str = ""
     """What the `detail` label holds."""
+    held: bool = False
+    """The pod waits on purpose: it alerts nobody, is listed last and folds first."""
+
+    def __post_init__(self) -> None:
+        if self.reason in REASONS:
+            CAUSES.append(self)
 
     def __repr__(self) -> str:
         return f"{self.reason}/{self.name}"
+
+
+class Finding(NamedTuple):
+    cause: Cause
+    detail: str = ""
+
+
+CAUSES: list[Cause] = []
+"""Every cause that a pod can have. Each enters itself as it is defined."""
+
+
+def runbook() -> dict[str, list[Cause]]:
+    by_reason = {reason: [cause for cause in CAUSES if cause.reason == reason] for reason in REASONS}
+    return by_reason | {BLIND.reason: [BLIND]}
 
 
 _POD = "kubectl -n $NS describe pod $POD"
@@ -46,6 +73,7 @@ _LABELS = "kubectl get nodes --show-labels"
 _NEIGHBOURS = "kubectl -n $NS get pods -o wide --show-labels"
 _TAINTS = "kubectl get nodes -o 'custom-columns=NAME:.metadata.name,TAINTS:.spec.taints[*].key'"
 _QUOTA = "kubectl -n $NS describe resourcequota"
+_WEBHOOKS = "kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"
 _REFUSALS = "kubectl -n $NS get events --field-selector reason=FailedCreate"
 
 
@@ -57,6 +85,7 @@ INSUFFICIENT = Cause(
     "resource",
     "insufficient",
     "yes",
+    "platform",
     meaning="The nodes that the pod may use do not have enough left unrequested.",
     fix="Requests count, not usage: an idle node can be full. Lower requests that exceed real use, "
     "or add nodes to this pool.",
@@ -67,6 +96,7 @@ TOO_LARGE = Cause(
     "resource",
     "too_large",
     "no",
+    "application",
     meaning="No node that the pod may use could hold it, even when empty.",
     fix="Check the request and its unit, then lower it or add a larger kind of node. "
     "If the nodes hold none of a device, check its device plugin.",
@@ -80,6 +110,7 @@ NOT_OFFERED = Cause(
     "resource",
     "not_offered",
     "no",
+    "application",
     meaning="No node that the pod selects offers an extended resource that it asks for.",
     fix="Check the resource's name and that its device plugin runs, or add nodes that have the device.",
     confirm=("kubectl get nodes -o custom-columns=NAME:.metadata.name,OFFERS:.status.capacity",),
@@ -89,6 +120,7 @@ HOST_PORT = Cause(
     "resource",
     "host_port",
     "maybe",
+    "application",
     meaning="A host port that the pod needs is taken on the nodes that it may use.",
     fix="Drop the hostPort, choose another port, or remove the pod that holds it. Each node has one of "
     "each port, so more nodes help a Deployment but not a DaemonSet.",
@@ -101,6 +133,7 @@ DEVICE_CLAIM = Cause(
     "resource",
     "device_claim",
     "maybe",
+    "platform",
     meaning="A ResourceClaim of the pod is missing or cannot be allocated.",
     fix="Create the claim or its template, check its device class and driver, or free a device.",
     confirm=("kubectl -n $NS get resourceclaims,resourceclaimtemplates", "kubectl get resourceslices"),
@@ -109,6 +142,7 @@ AWAITING_PREEMPTION = Cause(
     "resource",
     "awaiting_preemption",
     "maybe",
+    "platform",
     meaning="Lower-priority pods are being evicted to make room for the pod.",
     fix="Wait for them to end. If they linger, check their grace periods and finalizers.",
     confirm=(_field(".status.nominatedNodeName"), "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
@@ -118,6 +152,7 @@ NO_MATCHING_NODE = Cause(
     "affinity",
     "no_matching_node",
     "no",
+    "application",
     meaning="No node matches the pod's node selector or required node affinity.",
     fix="Correct the selector, label the nodes, or bring up the pool that it names.",
     confirm=(_field(".spec.nodeSelector}{.spec.affinity.nodeAffinity"), _LABELS),
@@ -127,6 +162,7 @@ POD_AFFINITY = Cause(
     "affinity",
     "pod_affinity",
     "no",
+    "application",
     meaning="The pod must run beside other pods, and no node that it may use is beside them.",
     fix="Start the pods that it follows, or correct the rule's selector, namespaces and topology key.",
     confirm=(_field(".spec.affinity.podAffinity"), _NEIGHBOURS),
@@ -135,6 +171,7 @@ POD_ANTI_AFFINITY = Cause(
     "affinity",
     "pod_anti_affinity",
     "maybe",
+    "application",
     meaning="An anti-affinity rule keeps the pod off every node that it may use.",
     fix="Run fewer replicas, make the rule preferred, or add a node or zone, whichever the rule counts.",
     confirm=(_field(".spec.affinity.podAntiAffinity"), _NEIGHBOURS),
@@ -143,6 +180,7 @@ TOPOLOGY_SPREAD = Cause(
     "affinity",
     "topology_spread",
     "maybe",
+    "application",
     meaning="Every node that the pod may use would break its topology spread constraint.",
     fix="Add room in the emptiest domain, raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway.",
     confirm=(_field(".spec.topologySpreadConstraints"), _NEIGHBOURS),
@@ -151,6 +189,7 @@ TOPOLOGY_LABEL_MISSING = Cause(
     "affinity",
     "topology_label_missing",
     "no",
+    "application",
     meaning="The nodes lack the label that the pod's spread constraint spreads over.",
     fix="Correct the constraint's topologyKey, or label the nodes.",
     confirm=(_field(".spec.topologySpreadConstraints"), _LABELS),
@@ -159,6 +198,7 @@ NODE_FEATURES = Cause(
     "affinity",
     "node_features",
     "no",
+    "platform",
     meaning="The pod uses a feature that the nodes do not declare.",
     fix="Upgrade or reconfigure the kubelets, or stop using the feature.",
     confirm=("kubectl get nodes -o custom-columns=NAME:.metadata.name,FEATURES:.status.declaredFeatures",),
@@ -168,6 +208,7 @@ UNTOLERATED = Cause(
     "taint",
     "untolerated",
     "no",
+    "application",
     meaning="Every node that suits the pod has a taint that it does not tolerate.",
     fix="Add the toleration if the pod belongs on those nodes. Otherwise point it at another pool, "
     "or bring back the nodes that it was meant for.",
@@ -179,6 +220,7 @@ CLAIM_MISSING = Cause(
     "pvc",
     "claim_missing",
     "no",
+    "application",
     meaning="A PersistentVolumeClaim of the pod does not exist or is being deleted.",
     fix="Create the claim in the pod's namespace, or correct its name in the pod.",
     confirm=(_field(".spec.volumes"), _CLAIMS),
@@ -187,6 +229,7 @@ CLAIM_UNBOUND = Cause(
     "pvc",
     "claim_unbound",
     "no",
+    "platform",
     meaning="A claim of the pod has no volume yet.",
     fix="Read the claim's events and check its provisioner, or create a volume that matches it.",
     confirm=(_CLAIM, "kubectl get pv"),
@@ -196,6 +239,7 @@ STORAGE_CLASS_MISSING = Cause(
     "pvc",
     "storage_class_missing",
     "no",
+    "application",
     meaning="A claim of the pod names a storage class that does not exist, or names none and there is "
     "no default.",
     fix="Create the claim again with a class that exists, or create the class or a default one.",
@@ -206,6 +250,7 @@ PROVISIONING = Cause(
     "pvc",
     "provisioning",
     "no",
+    "platform",
     meaning="A node was chosen, and the pod's volume has not been provisioned yet.",
     fix="Read the claim's events and the CSI controller's log: it may be down, or lack a permission or "
     "cloud quota.",
@@ -216,6 +261,7 @@ VOLUME_MISSING = Cause(
     "pvc",
     "volume_missing",
     "no",
+    "platform",
     meaning="A claim of the pod is bound to a PersistentVolume that no longer exists.",
     fix="Restore the volume. If its data can go, create the claim again.",
     confirm=(_CLAIMS, "kubectl get pv"),
@@ -224,6 +270,7 @@ VOLUME_NODE_AFFINITY = Cause(
     "pvc",
     "volume_node_affinity",
     "maybe",
+    "application",
     meaning="No node that the pod selects can reach its volumes.",
     fix="Add a node in the volume's zone, or widen the pod's selector. Nodes elsewhere do not help.",
     confirm=(_CLAIMS, "kubectl describe pv $VOLUME", "kubectl get nodes -L topology.kubernetes.io/zone"),
@@ -232,6 +279,7 @@ VOLUME_LIMIT = Cause(
     "pvc",
     "volume_limit",
     "yes",
+    "platform",
     meaning="The nodes that the pod may use cannot attach any more volumes.",
     fix="Add nodes, use a kind of node with a higher limit, or detach volumes that are not in use.",
     confirm=("kubectl describe csinode $NODE", "kubectl get volumeattachments"),
@@ -240,6 +288,7 @@ CLAIM_IN_USE = Cause(
     "pvc",
     "claim_in_use",
     "no",
+    "application",
     meaning="Another pod holds a claim or disk that only one pod may use.",
     fix="Stop the other pod, give each replica its own claim, or roll out with the Recreate strategy.",
     confirm=(_CLAIM,),
@@ -248,6 +297,7 @@ NO_VOLUME_AVAILABLE = Cause(
     "pvc",
     "no_volume_available",
     "maybe",
+    "platform",
     meaning="No volume can be bound or provisioned on the nodes that the pod may use.",
     fix="Create a matching volume, free storage, or check the class's allowedTopologies and CSI driver.",
     confirm=(_CLAIM, "kubectl get pv", "kubectl get csistoragecapacities -A"),
@@ -257,6 +307,7 @@ QUOTA_EXCEEDED = Cause(
     "quota",
     "exceeded",
     "no",
+    "application",
     meaning="A ResourceQuota refuses the workload's pods, so they are never created.",
     fix="Raise the quota, lower the requests, or scale something down. The controller can take up to "
     "17 minutes to try again.",
@@ -267,6 +318,7 @@ REQUEST_UNSPECIFIED = Cause(
     "quota",
     "request_unspecified",
     "no",
+    "application",
     meaning="A ResourceQuota refuses the workload's pods for lacking a request or limit that it counts.",
     fix="Set it on every container, init containers included, or add a LimitRange with defaults.",
     confirm=(_REFUSALS, _QUOTA),
@@ -275,6 +327,7 @@ USAGE_UNKNOWN = Cause(
     "quota",
     "usage_unknown",
     "no",
+    "platform",
     meaning="A ResourceQuota refuses the workload's pods because its usage has not been computed.",
     fix="This passes within seconds of creating a quota. If it lasts, check kube-controller-manager.",
     confirm=(_QUOTA, _REFUSALS),
@@ -283,15 +336,117 @@ QUEUE = Cause(
     "quota",
     "queue",
     "no",
+    "application",
     meaning="A batch scheduler holds the pod because its queue is over quota.",
     fix="Wait for the queue's other jobs to end, or raise the queue's quota.",
     confirm=(_POD,),
+    held=True,
+)
+
+WEBHOOK_UNREACHABLE = Cause(
+    "admission",
+    "webhook_unreachable",
+    "no",
+    "platform",
+    meaning="An admission webhook does not answer, so the pods that it covers are never created.",
+    fix="Bring back the webhook's pods, its certificate, or the API server's route to it. If its own pods "
+    "are refused too, exempt their namespace in its configuration.",
+    confirm=(_REFUSALS, _WEBHOOKS),
+    detail="the webhook's name",
+)
+WEBHOOK_DENIED = Cause(
+    "admission",
+    "webhook_denied",
+    "no",
+    "application",
+    meaning="An admission webhook denies the workload's pods, so they are never created.",
+    fix="Change what its message names, or ask the webhook's owners for an exception.",
+    confirm=(_REFUSALS, _WEBHOOKS),
+    detail="the webhook's name",
+)
+POLICY = Cause(
+    "admission",
+    "policy",
+    "no",
+    "application",
+    meaning="An admission policy denies the workload's pods, so they are never created.",
+    fix="Change what its message names, or ask the policy's owners for an exception.",
+    confirm=(_REFUSALS, "kubectl get validatingadmissionpolicies,validatingadmissionpolicybindings"),
+)
+POD_SECURITY = Cause(
+    "admission",
+    "pod_security",
+    "no",
+    "application",
+    meaning="The workload's pods break the Pod Security level that their namespace enforces.",
+    fix="Set the security context that the message asks for, or run them in a namespace that allows more.",
+    confirm=(_REFUSALS, "kubectl get namespace $NS --show-labels"),
+    detail="the level",
+)
+SERVICE_ACCOUNT_MISSING = Cause(
+    "admission",
+    "service_account_missing",
+    "no",
+    "application",
+    meaning="The workload's pods name a ServiceAccount that does not exist.",
+    fix="Create it in the workload's namespace, or correct serviceAccountName.",
+    confirm=(_REFUSALS, "kubectl -n $NS get serviceaccounts"),
+    detail="the account's name",
+)
+PRIORITY_CLASS_MISSING = Cause(
+    "admission",
+    "priority_class_missing",
+    "no",
+    "application",
+    meaning="The workload's pods name a PriorityClass that does not exist.",
+    fix="Create the class, or correct priorityClassName.",
+    confirm=(_REFUSALS, "kubectl get priorityclasses"),
+    detail="the class's name",
+)
+RUNTIME_CLASS_MISSING = Cause(
+    "admission",
+    "runtime_class_missing",
+    "no",
+    "application",
+    meaning="The workload's pods name a RuntimeClass that does not exist.",
+    fix="Create the class, or correct runtimeClassName.",
+    confirm=(_REFUSALS, "kubectl get runtimeclasses"),
+    detail="the class's name",
+)
+LIMIT_RANGE = Cause(
+    "admission",
+    "limit_range",
+    "no",
+    "application",
+    meaning="The workload's requests or limits are outside what a LimitRange allows.",
+    fix="Bring them within its bounds, or widen the LimitRange.",
+    confirm=(_REFUSALS, "kubectl -n $NS describe limitranges"),
+)
+INVALID = Cause(
+    "admission",
+    "invalid",
+    "no",
+    "application",
+    meaning="The workload's pods are not valid, so they are never created.",
+    fix="Correct the field that the message names. If the template does not set it, a LimitRange's default "
+    "or a mutating webhook does.",
+    confirm=(_REFUSALS, "kubectl -n $NS describe limitranges"),
+)
+REFUSED = Cause(
+    "admission",
+    "refused",
+    "no",
+    "application",
+    meaning="The API server refuses to create the workload's pods.",
+    fix="Read its message. Once that is mended, the controller can take up to 17 minutes to try again.",
+    confirm=(_REFUSALS,),
 )
 
 CORDONED = Cause(
     "node-state",
     "cordoned",
     "maybe",
+    "platform",
     meaning="Nodes that the pod needs are cordoned.",
     fix="Finish the maintenance or upgrade, then run kubectl uncordon on them.",
     confirm=("kubectl get nodes --field-selector spec.unschedulable=true",),
@@ -300,6 +455,7 @@ NOT_READY = Cause(
     "node-state",
     "not_ready",
     "maybe",
+    "platform",
     meaning="Nodes that the pod needs are not ready or cannot be reached.",
     fix="Repair or replace them: check the machine, its kubelet and its network.",
     confirm=("kubectl get nodes", _NODE),
@@ -308,6 +464,7 @@ PRESSURE = Cause(
     "node-state",
     "pressure",
     "maybe",
+    "platform",
     meaning="Nodes that the pod needs are running out of memory, disk or process IDs.",
     fix="Find what fills them, and set limits on it or give the nodes more.",
     confirm=(_TAINTS, _NODE),
@@ -317,6 +474,7 @@ STARTING = Cause(
     "node-state",
     "starting",
     "no",
+    "platform",
     meaning="Nodes that the pod needs have joined and are still being set up.",
     fix="Wait a few minutes. If the start-up taint stays, check the agent that removes it.",
     confirm=(_TAINTS, "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
@@ -325,6 +483,7 @@ DRAINING = Cause(
     "node-state",
     "draining",
     "yes",
+    "platform",
     meaning="Nodes that the pod needs are being removed.",
     fix="Check that replacements are coming, and that no disruption budget holds up the drain.",
     confirm=(_TAINTS, "kubectl get pdb -A"),
@@ -333,6 +492,7 @@ NO_NODES = Cause(
     "node-state",
     "no_nodes",
     "yes",
+    "platform",
     meaning="The cluster has no nodes.",
     fix="Add nodes, or find out why they do not register.",
     confirm=("kubectl get nodes",),
@@ -341,6 +501,7 @@ NODE_GONE = Cause(
     "node-state",
     "node_gone",
     "no",
+    "platform",
     meaning="The pod is assigned to a node that does not exist.",
     fix="Correct spec.nodeName if it was set by hand. Kubernetes deletes such pods in about a minute.",
     confirm=(_field(".spec.nodeName"), "kubectl get nodes"),
@@ -350,24 +511,29 @@ SCHEDULING_GATE = Cause(
     "gated",
     "scheduling_gate",
     "no",
+    "application",
     meaning="A scheduling gate holds the pod until the controller that set it lets go.",
     fix="Ask that controller. Kueue gives its reason on the Workload object.",
     confirm=(_field(".spec.schedulingGates"),),
     detail="the gate's name",
+    held=True,
 )
 GANG = Cause(
     "gated",
     "gang",
     "maybe",
+    "application",
     meaning="The pod waits until enough of its group can be placed together.",
     fix="Check that the whole group exists, and why its other members do not fit.",
     confirm=("kubectl -n $NS describe podgroups", _POD),
+    held=True,
 )
 
 WAITING = Cause(
     "scheduler",
     "waiting",
     "no",
+    "platform",
     meaning="The pod's scheduler has given no verdict that fits the cluster as it is now.",
     fix="This is normal for seconds. If it lasts, check spec.schedulerName and that the scheduler runs.",
     confirm=(_field(".spec.schedulerName"), "kubectl -n kube-system get lease kube-scheduler -o yaml"),
@@ -377,6 +543,7 @@ SCHEDULER_ERROR = Cause(
     "scheduler",
     "error",
     "no",
+    "platform",
     meaning="The scheduler failed while placing or binding the pod.",
     fix="Read the error and the scheduler's log. Check its extenders, and webhooks on pods/binding.",
     confirm=(_POD,),
@@ -385,6 +552,7 @@ REJECTED = Cause(
     "scheduler",
     "rejected",
     "no",
+    "application",
     meaning="The scheduler does not accept the pod as it is written.",
     fix="Change what the message names, in the pod or in the scheduler's profile, and create the pod again.",
     confirm=(_POD,),
@@ -394,6 +562,7 @@ IMAGE_PULL = Cause(
     "startup",
     "image_pull",
     "no",
+    "application",
     meaning="The node cannot pull one of the pod's images.",
     fix="Check the image's name and tag, the pull secret, and the node's route to the registry.",
     confirm=(_POD,),
@@ -402,6 +571,7 @@ CONTAINER_CONFIG = Cause(
     "startup",
     "container_config",
     "no",
+    "application",
     meaning="The kubelet cannot create one of the pod's containers.",
     fix="Create the Secret, ConfigMap or key that it refers to, or correct its security context.",
     confirm=(_POD,),
@@ -410,22 +580,35 @@ VOLUME_MOUNT = Cause(
     "startup",
     "volume_mount",
     "no",
+    "application",
     meaning="One of the pod's volumes cannot be attached or mounted.",
-    fix="Create the Secret or ConfigMap that it mounts, or detach the disk from its last node.",
+    fix="Create the Secret or ConfigMap that it mounts, or check the CSI driver. A disk that another "
+    "node holds is free once the pod there has gone.",
     confirm=(_POD, "kubectl get volumeattachments"),
 )
 SANDBOX = Cause(
     "startup",
     "sandbox",
     "maybe",
+    "platform",
     meaning="The node cannot set up the pod's sandbox or network.",
     fix="Check the node's network plugin and container runtime, and whether IP addresses have run out.",
+    confirm=(_POD, "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
+)
+DEVICE_SETUP = Cause(
+    "startup",
+    "device_setup",
+    "no",
+    "platform",
+    meaning="The node's DRA driver cannot prepare a device that the pod was allocated.",
+    fix="Check that the driver runs on that node, and read its log.",
     confirm=(_POD, "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
 )
 INIT_CONTAINERS = Cause(
     "startup",
     "init_containers",
     "no",
+    "application",
     meaning="The pod's init containers are still running or keep failing.",
     fix="Read their logs to see what they wait for.",
     confirm=("kubectl -n $NS logs $POD -c $INIT_CONTAINER",),
@@ -434,6 +617,7 @@ CREATING = Cause(
     "startup",
     "creating",
     "no",
+    "platform",
     meaning="The pod has a node, and the kubelet has reported no trouble.",
     fix="This is normal while images download. If it lasts, check the kubelet.",
     confirm=(_POD,),
@@ -443,17 +627,17 @@ UNRECOGNIZED = Cause(
     "unknown",
     "unrecognized",
     "maybe",
+    "platform",
     meaning="The scheduler refuses the pod in words that the exporter does not know.",
     fix="Read the message, and report it to this project so that the wording can be added.",
     confirm=(_POD,),
 )
 
-CAUSES = tuple(value for value in globals().values() if isinstance(value, Cause))
-
 BLIND = Cause(
     "exporter",
     "blind",
     "no",
+    "platform",
     meaning="No exporter is current, so the gauges are old or absent and no new alert about pods can fire.",
     fix="If the exporter is not running, find out why. If it is, its log names the watch that fails: "
     "restore the permission, or its route to the API server. If it is fresh and Prometheus does not know, "
@@ -464,6 +648,3 @@ BLIND = Cause(
     ),
 )
 """No pod has this cause. It is the runbook entry of PendingPodsExporterBlind."""
-
-RUNBOOK = {reason: [cause for cause in CAUSES if cause.reason == reason] for reason in REASONS}
-RUNBOOK[BLIND.reason] = [BLIND]

@@ -1,66 +1,96 @@
-"""Gives every Pending or refused pod its case, and groups the cases as the metrics label them."""
+"""Groups the cases as the metrics label them, and gives each group its advice."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import NamedTuple
 
-from exporter.diagnose.diagnosis import Diagnosis
-from exporter.diagnose.events import NO_WORD, AutoscalerWord, autoscaler_word, scheduler_message
-from exporter.diagnose.pods import Diagnostician
-from exporter.diagnose.quota import quota_finding, refused_pods, refused_since
-from exporter.values import Cluster, Event, Pod
+from exporter.diagnose import causes
+from exporter.diagnose.advice import Advice, advise, unmet_thing
+from exporter.diagnose.case import Case, Labels, Revision
+from exporter.values import Cluster
 
-_SYSTEM_PRIORITY = 2_000_000_000
-
-
-class Labels(NamedTuple):
-    namespace: str
-    workload_type: str
-    workload: str
-    priority_class: str
-    reason: str
-    cause: str
-    detail: str
-    node_pool: str
-    autoscaler: str
+PLATFORM_NAMESPACES = 3
 
 
-class Case(NamedTuple):
-    """One Pending pod, or all the refused pods of one controller."""
+class Group(NamedTuple):
+    """The cases with equal labels."""
 
-    labels: Labels
-    diagnosis: Diagnosis
-    since: float
-    priority: int
-    message: str
-    autoscaler: AutoscalerWord = NO_WORD
-    pod: Pod | None = None
-    pods: int = 1
-
-
-@dataclass(slots=True)
-class Group:
-    """The cases with equal labels. The oldest speaks for them."""
-
-    oldest: Case
-    pods: int = 0
-    waits: list[tuple[float, int]] = field(default_factory=list)
+    speaker: Case
+    """The oldest of the newest revision."""
+    advice: Advice
+    waits: list[tuple[float, int]]
     """Since when, and how many pods."""
+    pods: int
+    since: float
+    outdated: int = 0
+    """How many of the pods are of a revision that is being replaced."""
+
+    @property
+    def held(self) -> bool:
+        return self.speaker.diagnosis.finding.cause.held
 
     def overdue(self, began_before: float) -> int:
         return sum(pods for since, pods in self.waits if since < began_before)
 
 
-def add_case(groups: dict[Labels, Group], case: Case) -> None:
-    group = groups.get(case.labels)
-    if group is None:
-        group = groups[case.labels] = Group(case)
-    elif case.since <= group.oldest.since and _seniority(case) < _seniority(group.oldest):
-        group.oldest = case
-    group.pods += case.pods
-    group.waits.append((case.since, case.pods))
+@dataclass(slots=True)
+class _Batch:
+    """The cases with equal labels and one revision."""
+
+    oldest: Case
+    waits: list[tuple[float, int]] = field(default_factory=list)
+    outdated: bool = False
+
+    @property
+    def pods(self) -> int:
+        return sum(pods for _, pods in self.waits)
+
+
+class Census:
+    def __init__(self, cluster: Cluster, cases: Iterable[Case] = ()) -> None:
+        self._cluster = cluster
+        self._batches: dict[tuple[Labels, Revision], _Batch] = {}
+        for case in cases:
+            self.add(case)
+
+    def add(self, case: Case) -> None:
+        batch = self._batches.get((case.labels, case.revision))
+        if batch is None:
+            batch = self._batches[case.labels, case.revision] = _Batch(case)
+        elif case.since <= batch.oldest.since and _seniority(case) < _seniority(batch.oldest):
+            batch.oldest = case
+        batch.waits.append((case.since, case.pods))
+
+    def shared_faults(self) -> set[Hashable]:
+        """The unmet things that so many namespaces lack that they are the platform's."""
+        namespaces = defaultdict(set)
+        for batch in self._batches.values():
+            for blocker in batch.oldest.diagnosis.blockers:
+                namespaces[unmet_thing(blocker)].add(batch.oldest.labels.namespace)
+        return {thing for thing, found in namespaces.items() if thing and len(found) >= PLATFORM_NAMESPACES}
+
+    def groups(self, shared_faults: set[Hashable] | None = None) -> dict[Labels, Group]:
+        """`shared_faults` is for a census of only some of the namespaces."""
+        by_workload, by_labels = defaultdict(list), defaultdict(list)
+        for (labels, _), batch in self._batches.items():
+            by_workload[labels[:3]].append(batch)
+        for batches in by_workload.values():
+            for labels, batch in _under_newest_revision(batches):
+                by_labels[labels].append(batch)
+        shared = self.shared_faults() if shared_faults is None else shared_faults
+        return {labels: self._group(batches, shared) for labels, batches in by_labels.items()}
+
+    def _group(self, batches: list[_Batch], shared: set[Hashable]) -> Group:
+        speaker = min(batches, key=lambda batch: (batch.outdated, _seniority(batch.oldest))).oldest
+        return Group(
+            speaker,
+            advise(speaker, self._cluster, shared),
+            waits=[wait for batch in batches for wait in batch.waits],
+            pods=sum(batch.pods for batch in batches),
+            since=min(batch.oldest.since for batch in batches),
+            outdated=sum(batch.pods for batch in batches if batch.outdated),
+        )
 
 
 def _seniority(case: Case) -> tuple[float, str]:
@@ -68,61 +98,35 @@ def _seniority(case: Case) -> tuple[float, str]:
     return case.since, case.pod.name if case.pod else ""
 
 
-def cases(diagnostician: Diagnostician, cluster: Cluster, now: float) -> Iterator[Case]:
-    diagnostician.look_at(cluster)
-    events: dict[str, list[Event]] = defaultdict(list)
-    for event in sorted(
-        (e for e in cluster.pod_events if e.subject.uid in cluster.pods), key=attrgetter("last")
-    ):
-        events[event.subject.uid].append(event)
-    for pod in cluster.pods.values():
-        yield _pod_case(diagnostician, cluster, pod, events.get(pod.uid, []), now)
-    yield from _refused_cases(cluster, now)
+def _under_newest_revision(batches: list[_Batch]) -> Iterator[tuple[Labels, _Batch]]:
+    """One workload's batches, each with the labels that it is counted under.
 
-
-def _pod_case(
-    diagnostician: Diagnostician, cluster: Cluster, pod: Pod, events: list[Event], now: float
-) -> Case:
-    unplaced = not (pod.node or pod.gates)
-    message = scheduler_message(pod, events) if unplaced else ""
-    word = autoscaler_word(events, now) if unplaced else NO_WORD
-    diagnosis = diagnostician.diagnose(pod, message, events, now)
-    since = pod.since
-    if pod.ungated:
-        # The pod's own trace moves with each new verdict. Its first event does not.
-        since = min([since, *(event.first for event in events if event.reason == "FailedScheduling")])
-    workload = cluster.workloads.get(pod.owner, pod.workload) if pod.owner else pod.workload
-    cause, detail = diagnosis.finding
-    labels = Labels(
-        pod.namespace,
-        *workload,
-        pod.priority_class,
-        cause.reason,
-        cause.name,
-        detail,
-        diagnosis.node_pool,
-        word.state,
+    A Deployment's old pods go once its new ones run, so it is the new ones' trouble that needs mending.
+    A DaemonSet's or StatefulSet's pods each have a node or volumes of their own, and keep their own cause.
+    """
+    newest = _newest_revision([batch.oldest for batch in batches])
+    for batch in batches:
+        batch.outdated = batch.oldest.revision.name not in {newest, ""}
+    current = sorted(
+        (batch for batch in batches if not batch.outdated), key=lambda b: (-b.pods, b.oldest.labels)
     )
-    return Case(labels, diagnosis, since, pod.priority, message, word, pod)
+    for batch in batches:
+        alike = (each for each in current if batch.outdated and _speaks_for(each.oldest, batch.oldest))
+        yield next(alike, batch).oldest.labels, batch
 
 
-def _refused_cases(cluster: Cluster, now: float) -> Iterator[Case]:
-    for refusal in cluster.refusals:
-        event, controller = refusal.event, refusal.controller
-        finding, pods = quota_finding(event.message), refused_pods(refusal, now)
-        if finding and pods:
-            cause, detail = finding
-            workload, priority_class = controller.workload, controller.priority_class
-            labels = Labels(
-                event.subject.namespace,
-                *workload,
-                priority_class,
-                cause.reason,
-                cause.name,
-                detail,
-                "",
-                "none",
-            )
-            # Admission works out a pod's priority, and these pods never got through it.
-            priority = _SYSTEM_PRIORITY if priority_class.startswith("system-") else 0
-            yield Case(labels, Diagnosis(finding), refused_since(refusal), priority, event.message, pods=pods)
+def _newest_revision(cases: list[Case]) -> str:
+    cases = [case for case in cases if case.revision.name]
+    numbered = all(case.revision.number for case in cases)
+    began: dict[str, float] = {}
+    for case in cases:
+        moment = case.revision.number if numbered else case.pod.created if case.pod else case.since
+        began[case.revision.name] = min(moment, began.get(case.revision.name, moment))
+    return max(sorted(began), key=began.__getitem__, default="")
+
+
+def _speaks_for(new: Case, old: Case) -> bool:
+    """Only where both got as far: refused, or without a node. And the new one needs its verdict first."""
+    if new.labels.workload_type != "deployment" or new.diagnosis.finding.cause is causes.WAITING:
+        return False
+    return not (new.pod.node or old.pod.node) if new.pod and old.pod else new.pod is old.pod

@@ -1,17 +1,27 @@
 """The answer for one pod."""
 
+from collections.abc import Collection
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from exporter.diagnose.causes import Cause
+from exporter.diagnose.causes import Cause, Finding, Help, Responsible
+from exporter.diagnose.evidence import Evidence
+from exporter.values import NodeSet
 
-NodeSet = int
-"""One bit for each node of a `NodeIndex`, so that a step over 5,000 nodes is one integer operation."""
 
+class Blocker(NamedTuple):
+    """One thing that must change."""
 
-class Finding(NamedTuple):
     cause: Cause
+    evidence: Evidence
     detail: str = ""
+    more_nodes_help: Help | None = None
+    responsible: Responsible | None = None
+    """These two are set where the evidence says otherwise than the cause's usual answer."""
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(self.cause, self.detail)
 
 
 class Step(StrEnum):
@@ -25,14 +35,36 @@ class Step(StrEnum):
     ACCEPTED = auto()
 
 
-class Diagnosis(NamedTuple):
-    finding: Finding
-    contributing: tuple[Finding, ...] = ()
-    node_pool: str = ""
-    funnel: tuple[tuple[Step, int], ...] = ()
+class Funnel(NamedTuple):
+    """The narrowing, as far as the first step that left no node."""
+
+    steps: tuple[tuple[Step, int], ...] = ()
     """How many nodes were left after each step that applied."""
     candidates: NodeSet = 0
     """The nodes that got furthest."""
     behind_taints: NodeSet = 0
-    out_of_service: NodeSet = 0
+    node_pool: str = ""
+
+
+class Diagnosis(NamedTuple):
+    blockers: tuple[Blocker, ...]
+    """The finding first."""
+    background: tuple[Finding, ...] = ()
+    """What adds to the trouble, or might, without being known to block the pod."""
+    funnel: Funnel = Funnel()
+    pinned: bool = False
+    """The pod names its node, or its volume does."""
     from_message_alone: bool = False
+
+    @property
+    def finding(self) -> Finding:
+        return self.blockers[0].finding
+
+    @property
+    def contributing(self) -> list[Finding]:
+        return list(dict.fromkeys([*(blocker.finding for blocker in self.blockers), *self.background]))[1:]
+
+
+def resource_list(names: Collection[str]) -> str:
+    """As a detail: sorted and comma-joined, and short enough for a label whatever the cluster's text."""
+    return ",".join(sorted(filter(None, names))[:8])

@@ -10,38 +10,26 @@ from operator import and_, attrgetter, or_
 from typing import NamedTuple
 
 from exporter.diagnose import causes
-from exporter.diagnose.diagnosis import Finding, NodeSet
-from exporter.diagnose.taints import DEAD_NODE_TAINTS, compares, node_state, tolerates
-from exporter.values import Affinity, Node, Requirement, Taint, Toleration
-
-POOL_LABELS = (
-    "karpenter.sh/nodepool",
-    "karpenter.sh/provisioner-name",
-    "eks.amazonaws.com/nodegroup",
-    "alpha.eksctl.io/nodegroup-name",
-    "cloud.google.com/gke-nodepool",
-    "kubernetes.azure.com/agentpool",
-    "agentpool",
-)
-
-
-class Conventions(NamedTuple):
-    """What the user has told us about this cluster's nodes."""
-
-    pool_label: str = ""
-    lifecycle_taints: tuple[str, ...] = ()
-
-    def pool_of(self, node: Node) -> str:
-        return next(filter(None, map(node.labels.get, (self.pool_label, *POOL_LABELS))), "")
+from exporter.diagnose.causes import Finding
+from exporter.diagnose.labels import Conventions
+from exporter.diagnose.taints import DEAD_NODE_TAINTS, SYSTEM_TAINTS, compares, node_state, tolerates
+from exporter.values import Affinity, Node, NodeSet, Requirement, Taint, Toleration
 
 
 class Barriers(NamedTuple):
-    """The nodes that a pod's tolerations do not open, by taint key or by state."""
+    """The nodes that a pod's tolerations do not open."""
 
     reserved: NodeSet
-    by_key: Mapping[str, NodeSet]
+    by_keys: Mapping[tuple[str, ...], NodeSet]
+    """The reserved ones, by all the keys that each has against the pod."""
+    system: NodeSet
     out_of_service: NodeSet
     by_state: Mapping[Finding, NodeSet]
+    dead: NodeSet
+
+    @property
+    def starting(self) -> NodeSet:
+        return self.by_state.get(Finding(causes.STARTING), 0) & ~self.dead
 
 
 def union(sets: Iterable[NodeSet]) -> NodeSet:
@@ -51,11 +39,11 @@ def union(sets: Iterable[NodeSet]) -> NodeSet:
 class NodeIndex:
     def __init__(self, nodes: Iterable[Node], conventions: Conventions) -> None:
         self._nodes = sorted(nodes, key=lambda node: node.name)
-        self._conventions = conventions
+        self.conventions = conventions
         self.all: NodeSet = (1 << len(self._nodes)) - 1
         self._named: dict[str, NodeSet] = {}
         self._labelled: dict[str, dict[str, NodeSet]] = defaultdict(lambda: defaultdict(int))
-        self._tainted: dict[Taint, NodeSet] = defaultdict(int)
+        self._tainted: dict[tuple[Taint, ...], NodeSet] = defaultdict(int)
         self._offering: dict[str, NodeSet] = defaultdict(int)
         self._pools: dict[str, NodeSet] = defaultdict(int)
         sized: dict[str, dict[int, NodeSet]] = defaultdict(lambda: defaultdict(int))
@@ -64,17 +52,16 @@ class NodeIndex:
             self._pools[conventions.pool_of(node)] |= bit
             for key, value in node.labels.items():
                 self._labelled[key][value] |= bit
-            for taint in node.taints:
-                self._tainted[taint] |= bit
+            self._tainted[node.taints] |= bit
             for resource in node.offers:
                 self._offering[resource] |= bit
             for resource, amount in node.allocatable.items():
                 sized[resource][amount] |= bit
         self._having = {key: union(values.values()) for key, values in self._labelled.items()}
         self._sizes = {resource: _at_least(by_amount) for resource, by_amount in sized.items()}
-        self._states = {
-            key: node_state(key, conventions.lifecycle_taints) for key in {t.key for t in self._tainted}
-        }
+        self._taint_pairs = {(taint.key, taint.value) for taints in self._tainted for taint in taints}
+        keys = {key for key, _ in self._taint_pairs}
+        self._states = {key: node_state(key, conventions.lifecycle_taints) for key in keys}
         self._barriers: dict[tuple[Toleration, ...], Barriers] = {}
 
     def meeting(self, requirement: Requirement) -> NodeSet:
@@ -104,6 +91,15 @@ class NodeIndex:
         amounts, nodes = self._sizes.get(resource, ([], [0]))
         return nodes[bisect_left(amounts, amount)]
 
+    def holding_all(self, requests: Iterable[tuple[str, int]]) -> NodeSet:
+        return reduce(and_, (self.holding(resource, amount) for resource, amount in requests), self.all)
+
+    def named(self, name: str) -> NodeSet:
+        return self._named.get(name, 0)
+
+    def node(self, name: str) -> Node | None:
+        return self._nodes[self._named[name].bit_length() - 1] if name in self._named else None
+
     def barriers(self, tolerations: tuple[Toleration, ...]) -> Barriers:
         if tolerations not in self._barriers:
             if len(self._barriers) >= 256:
@@ -114,7 +110,7 @@ class NodeIndex:
     def shared_pool(self, nodes: NodeSet) -> str:
         if not nodes:
             return ""
-        pool = self._conventions.pool_of(self._nodes[nodes.bit_length() - 1])
+        pool = self.conventions.pool_of(self._nodes[nodes.bit_length() - 1])
         return "" if nodes & ~self._pools[pool] else pool
 
     def newest(self, count: int) -> NodeSet:
@@ -127,29 +123,32 @@ class NodeIndex:
         amounts, holding = self._sizes.get(resource, ([], [0]))
         return next((amounts[rank] for rank in reversed(range(len(amounts))) if holding[rank] & nodes), 0)
 
-    def label_keys(self) -> list[str]:
-        return list(self._labelled)
+    def label_keys(self) -> tuple[str, ...]:
+        return tuple(self._labelled)
 
-    def label_values(self, key: str) -> list[str]:
-        return list(self._labelled.get(key, ()))
+    def label_values(self, key: str) -> tuple[str, ...]:
+        return tuple(self._labelled.get(key, ()))
 
-    def has_taint(self, key: str) -> bool:
-        return key in self._states
+    def resources(self) -> tuple[str, ...]:
+        return tuple(self._offering)
+
+    def is_taint(self, key: str, value: str) -> bool:
+        return (key, value) in self._taint_pairs
 
     def _find_barriers(self, tolerations: tuple[Toleration, ...]) -> Barriers:
-        by_key: dict[str, NodeSet] = defaultdict(int)
+        by_keys: dict[tuple[str, ...], NodeSet] = defaultdict(int)
         by_state: dict[Finding, NodeSet] = defaultdict(int)
-        dead: NodeSet = 0
-        for taint, nodes in self._tainted.items():
-            if any(tolerates(toleration, taint) for toleration in tolerations):
-                continue
-            if state := self._states[taint.key]:
+        system = dead = 0
+        for taints, nodes in self._tainted.items():
+            keys = {taint.key for taint in taints if not any(tolerates(each, taint) for each in tolerations)}
+            if deliberate := tuple(sorted(key for key in keys if not self._states[key])):
+                by_keys[deliberate] |= nodes
+            for state in filter(None, map(self._states.get, keys)):
                 by_state[state] |= nodes
-                dead |= nodes if taint.key in DEAD_NODE_TAINTS else 0
-            else:
-                by_key[taint.key] |= nodes
-        by_state[Finding(causes.STARTING)] &= ~dead
-        return Barriers(union(by_key.values()), dict(by_key), union(by_state.values()), dict(by_state))
+            system |= nodes if keys & SYSTEM_TAINTS else 0
+            dead |= nodes if keys & DEAD_NODE_TAINTS else 0
+        reserved, out_of_service = union(by_keys.values()), union(by_state.values())
+        return Barriers(reserved, dict(by_keys), system, out_of_service, dict(by_state), dead)
 
 
 def _at_least(by_amount: Mapping[int, NodeSet]) -> tuple[list[int], list[NodeSet]]:

@@ -1,28 +1,34 @@
-"""Diagnoses one pod: facts about the pod itself first, then the narrowing."""
+"""Diagnoses one pod: what holds the pod itself first, then the nodes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from exporter.diagnose import causes, claims
-from exporter.diagnose.diagnosis import Diagnosis, Finding
-from exporter.diagnose.message import Clause, Verdict, parse
-from exporter.diagnose.narrowing import narrow
-from exporter.diagnose.node_index import Conventions, NodeIndex
-from exporter.diagnose.ranking import from_message, rank
-from exporter.diagnose.startup import node_trouble, startup_finding
-from exporter.diagnose.wordings import Stage
-from exporter.values import Affinity, Cluster, Event, Needs, Node, Pod, device_claim_references
+from exporter.diagnose import causes
+from exporter.diagnose.checks import claims, holds
+from exporter.diagnose.checks.check import Ask
+from exporter.diagnose.diagnosis import Blocker, Diagnosis
+from exporter.diagnose.evidence import StaleVerdict
+from exporter.diagnose.labels import Conventions
+from exporter.diagnose.message.about_pod import about_pod
+from exporter.diagnose.message.grammar import Verdict, parse
+from exporter.diagnose.message.ranking import from_message
+from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.placement import place
+from exporter.diagnose.startup import on_its_node
+from exporter.diagnose.storage import LateClaims, mounts_of
+from exporter.values import Cluster, Event, Pod, Toleration
 
-_Question = tuple[Needs, tuple[Affinity, ...] | None, str]
-_ERROR_REASONS = {"SchedulerError", "BindingError"}
+_Question = tuple[Ask, str]
+_MAKES_ITS_OWN_NODES = "fargate-scheduler"
+_ADDS_TOLERATIONS = "kueue.x-k8s.io/admission"
 
 
 class Diagnostician:
     """Remembers its narrowings until the nodes change, so pods with equal constraints cost one."""
 
     def __init__(self, conventions: Conventions) -> None:
-        self._conventions = conventions
+        self.conventions = conventions
         self._cluster = Cluster(pods={})
-        self._nodes: Mapping[str, Node] | None = None
+        self._late_claims: LateClaims | None = None
         self._answers: dict[_Question, Diagnosis] = {}
         self._earlier_answers: dict[_Question, Diagnosis] = {}
         self.index: NodeIndex | None = None
@@ -30,86 +36,56 @@ class Diagnostician:
 
     def look_at(self, cluster: Cluster) -> None:
         """Starts a round. Answers that no pod asked for in the last one are forgotten."""
-        self._cluster = cluster
         self._earlier_answers, self._answers = self._answers, {}
-        if cluster.nodes != self._nodes:
-            self._nodes = cluster.nodes
+        if cluster.nodes != self._cluster.nodes:
             self.index = (
-                None if cluster.nodes is None else NodeIndex(cluster.nodes.values(), self._conventions)
+                None if cluster.nodes is None else NodeIndex(cluster.nodes.values(), self.conventions)
             )
             self._earlier_answers = {}
+        self._cluster = cluster
+        self._late_claims = LateClaims(cluster, self.index) if self.index else None
 
-    def diagnose(self, pod: Pod, message: str, events: Sequence[Event], now: float) -> Diagnosis:
+    def diagnose(self, pod: Pod, message: str, events: Sequence[Event]) -> Diagnosis:
         if pod.node:
-            return self._on_its_node(pod, events, now)
-        if pod.gates:
-            return Diagnosis(Finding(causes.SCHEDULING_GATE, pod.gates[0]))
-        if pod.claims and (trouble := claims.claim_trouble(pod, self._cluster)):
-            return Diagnosis(trouble)
-        if self._lacks_device_claim(pod):
-            return Diagnosis(Finding(causes.DEVICE_CLAIM))
+            return on_its_node(pod, events, self.index)
+        cluster, verdict = self._cluster, _verdict(message)
+        own = [*holds.gates(pod), *claims.check(pod, cluster), *holds.device_claims(pod, cluster)]
+        said = about_pod(pod, verdict, cluster, own)
+        own += said or ()
 
-        # Only a pod with no verdict at all names its scheduler, which is what pages for a silent one.
-        if not message or parse(message).clauses[0].cause is causes.SCHEDULING_GATE:
-            return Diagnosis(Finding(causes.WAITING, pod.scheduler))
-        return self._from_verdict(pod, message)
+        # A scheduler that we cannot read may not follow the usual rules either.
+        usual_rules = pod.scheduler != _MAKES_ITS_OWN_NODES and not (verdict and verdict.is_unknown)
+        of_nodes = (
+            self._of_nodes(pod, message if said is None else "") if usual_rules or said is None else None
+        )
+        if of_nodes and of_nodes.blockers and not own:
+            return of_nodes
+        blockers = (*own, *(of_nodes.blockers if of_nodes else ())) or (
+            Blocker(causes.WAITING, StaleVerdict()),
+        )
+        return Diagnosis(blockers, pinned=bool(of_nodes and of_nodes.pinned))
 
-    def _on_its_node(self, pod: Pod, events: Sequence[Event], now: float) -> Diagnosis:
-        startup = startup_finding(pod, events, now)
-        if self._nodes is None:
-            return Diagnosis(startup)
-        node = self._nodes.get(pod.node)
-        pool = self._conventions.pool_of(node) if node else ""
-        if trouble := node_trouble(node, self._conventions.lifecycle_taints):
-            # A network agent that cannot pull its image may be why its node is not ready.
-            return Diagnosis(trouble, () if startup.cause is causes.CREATING else (startup,), node_pool=pool)
-        return Diagnosis(startup, node_pool=pool)
-
-    def _lacks_device_claim(self, pod: Pod) -> bool:
-        if not pod.device_claims or pod.message:
-            return False
-        missing = self._cluster.missing_device_claims
-        return "" in pod.device_claims or not missing.isdisjoint(device_claim_references(pod))
-
-    def _from_verdict(self, pod: Pod, message: str) -> Diagnosis:
-        verdict = parse(message)
-        if about_pod := [clause for clause in verdict.clauses if clause.stage is Stage.POD]:
-            if current := [clause for clause in about_pod if not self._is_outdated(clause, pod)]:
-                return Diagnosis(self._with_class(rank(current)[0], pod))
-            return Diagnosis(Finding(causes.WAITING))
-        if pod.condition_reason in _ERROR_REASONS and verdict.unrecognized:
-            return Diagnosis(Finding(causes.SCHEDULER_ERROR))
-        if pod.nominated and pod.condition_reason == "Unschedulable":
-            return Diagnosis(Finding(causes.AWAITING_PREEMPTION))
-        if all(clause.cause is causes.UNRECOGNIZED for clause in verdict.clauses):
-            # Not narrowed: a scheduler that we cannot read may not follow the usual rules either.
-            return Diagnosis(Finding(causes.UNRECOGNIZED))
-        return self._against_nodes(pod, message, verdict)
-
-    def _against_nodes(self, pod: Pod, message: str, verdict: Verdict) -> Diagnosis:
-        volumes = claims.volume_affinities(pod, self._cluster)
-        question = (pod.needs, volumes, message)
-        if answer := self._answers.get(question):
-            return answer
-        if not (answer := self._earlier_answers.get(question)):
-            self.narrowings += 1
-            if self.index is None:
-                answer = from_message(verdict, self._conventions.lifecycle_taints)
-            else:
-                answer = narrow(self.index, pod.needs, volumes, verdict)
-        self._answers[question] = answer
+    def _of_nodes(self, pod: Pod, message: str) -> Diagnosis:
+        needs = pod.needs
+        if _ADDS_TOLERATIONS in pod.gates:
+            needs = needs._replace(tolerations=(Toleration(operator="Exists"),))
+        late_claims = self._late_claims.of(pod) if self._late_claims else ()
+        question = Ask(needs, mounts_of(pod, self._cluster), late_claims), message
+        if (answer := self._answers.get(question)) is None:
+            answer = self._answers[question] = self._earlier_answers.get(question) or self._answer(*question)
         return answer
 
-    def _is_outdated(self, clause: Clause, pod: Pod) -> bool:
-        """Whether we have checked what the clause complains of, and found it mended."""
-        checked = claims.claims_of(pod, self._cluster)
-        if clause.cause is causes.CLAIM_MISSING:
-            return bool(checked)
-        if clause.cause is causes.CLAIM_UNBOUND:  # Fargate refuses even a claim that waits for its pod.
-            return bool(checked) and all(claim and claim.bound for claim in checked)
-        return clause.cause is causes.NO_NODES and bool(self._nodes)
+    def _answer(self, ask: Ask, message: str) -> Diagnosis:
+        self.narrowings += 1
+        if self.index:
+            return place(ask, self.index, _verdict(message))
+        if not message:
+            return Diagnosis((), pinned=ask.pinned)
+        diagnosis = from_message(parse(message), self.conventions.lifecycle_taints)
+        return diagnosis._replace(pinned=diagnosis.pinned or ask.pinned)
 
-    def _with_class(self, finding: Finding, pod: Pod) -> Finding:
-        if finding.cause in {causes.CLAIM_UNBOUND, causes.PROVISIONING}:
-            return finding._replace(detail=claims.class_of_unbound_claim(pod, self._cluster))
-        return finding
+
+def _verdict(message: str) -> Verdict | None:
+    """A pod keeps the API server's note about its gates until the scheduler gets to it."""
+    verdict = parse(message) if message else None
+    return None if verdict and verdict.clauses[0].cause is causes.SCHEDULING_GATE else verdict

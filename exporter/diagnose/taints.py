@@ -5,8 +5,12 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from exporter.diagnose import causes
-from exporter.diagnose.diagnosis import Finding
+from exporter.diagnose.causes import Finding
 from exporter.values import Taint, Toleration
+
+CONTROL_PLANE_TAINTS = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+SYSTEM_TAINTS = {*CONTROL_PLANE_TAINTS, "CriticalAddonsOnly"}
+"""Of nodes that a pod is meant for only if it says so."""
 
 DEAD_NODE_TAINTS = {
     "node.kubernetes.io/unreachable",
@@ -21,6 +25,8 @@ _LIFECYCLE = {
         "karpenter.sh/disrupt*",
         "aws-node-termination-handler/*",
         "cloud.google.com/impending-node-termination",
+        "remediator.*/unschedulable",
+        "*/drain",
     ),
     Finding(causes.STARTING): (
         "node.cloudprovider.kubernetes.io/*",
@@ -29,6 +35,7 @@ _LIFECYCLE = {
         "karpenter.sh/not-ready",
         "*/agent-not-ready",
         "*.istio.io/not-ready",
+        "node.gardener.cloud/critical-components-not-ready",
         "readiness.k8s.io/*",
         "startup-taint.cluster-autoscaler.kubernetes.io/*",
         "ignore-taint.cluster-autoscaler.kubernetes.io/*",
@@ -40,7 +47,12 @@ _CONDITIONS = {
     "node.kubernetes.io/pid-pressure": Finding(causes.PRESSURE, "pid"),
     "node.kubernetes.io/unschedulable": Finding(causes.CORDONED),
 }
-_OTHERWISE_NOT_READY = ("node.kubernetes.io/*", "status-taint.cluster-autoscaler.kubernetes.io/*")
+_OTHERWISE_NOT_READY = (
+    "node.kubernetes.io/*",
+    "status-taint.cluster-autoscaler.kubernetes.io/*",
+    "cloud.google.com/maintenance-window-started",
+    "NodeWithImpairedVolumes",
+)
 STATES_WORST_FIRST = (*_LIFECYCLE, Finding(causes.NOT_READY), *_CONDITIONS.values())
 """A node often has several lifecycle taints. The earliest of these says best what is wrong with it."""
 
@@ -69,13 +81,17 @@ def tolerates(toleration: Toleration, taint: Taint) -> bool:
     if toleration.effect not in {"", taint.effect} or toleration.key not in {"", taint.key}:
         return False
     if toleration.operator in {"Gt", "Lt"}:
-        return compares(taint.value, toleration.operator, toleration.value)
+        # Unlike a node affinity, a toleration takes no plus sign and no leading zero.
+        plain = all(re.fullmatch(r"0|-?[1-9][0-9]*", text) for text in (taint.value, toleration.value))
+        return plain and compares(taint.value, toleration.operator, toleration.value)
     return toleration.operator == "Exists" or toleration.value == taint.value
 
 
 def compares(value: str, operator: str, bound: str) -> bool:
     """Kubernetes' Gt and Lt, which hold only between whole numbers."""
-    if not all(re.fullmatch(r"[+-]?[0-9]{1,19}", text) for text in (value, bound)):
+    if not all(
+        re.fullmatch(r"[+-]?[0-9]{1,19}", text) and -(2**63) <= int(text) < 2**63 for text in (value, bound)
+    ):
         return False
     return int(value) > int(bound) if operator == "Gt" else int(value) < int(bound)
 

@@ -16,6 +16,10 @@ class Contributing(Model):
     detail: str
 
 
+class Blocker(Contributing):
+    text: str
+
+
 class FunnelStep(Model):
     step: str
     nodes: int
@@ -57,7 +61,10 @@ class Shortage(Model):
 
 class Explanation(Contributing):
     verdict: str
+    blockers: list[Blocker]
+    """The finding first."""
     more_nodes_help: str
+    responsible: str
     next_step: str
     contributing: list[Contributing] = []
     possible_reasons: list[str] = []
@@ -72,7 +79,7 @@ class WorkloadExplanation(Explanation):
     workload_type: str
     workload: str
     pod: str
-    """The one that has waited longest. Empty when a quota kept the pods from being created."""
+    """The newest revision's that has waited longest. Empty for pods that were refused."""
     pods: int
     since: datetime
     priority_class: str

@@ -10,19 +10,33 @@ from exporter.explain.words import amount_of, count, some_of
 from exporter.quantities import format_quantity
 from exporter.values import Amounts, Node, Pod, Room
 
-SHORTAGES = {causes.INSUFFICIENT, causes.TOO_LARGE}
 _MOST_CANDIDATES, _MOST_TAINTED = 50, 10
 _FULL, _IDLE = 0.9, 0.5
+
+
+def has_shortage(diagnosis: Diagnosis) -> bool:
+    return diagnosis.finding.cause in {causes.INSUFFICIENT, causes.TOO_LARGE} and bool(
+        diagnosis.funnel.candidates
+    )
 
 
 def nodes_to_read(pod: Pod, diagnosis: Diagnosis, index: NodeIndex) -> tuple[list[Node], list[Node]]:
     """Some of the candidates, the largest first, and some of the tainted nodes that are large enough."""
     short_of = diagnosis.finding.detail.split(",")[0]
-    candidates = sorted(index.members(diagnosis.candidates), key=lambda n: -n.allocatable.get(short_of, 0))
-    tainted = diagnosis.behind_taints
-    for name, amount in pod.needs.requests:
-        tainted &= index.holding(name, amount)
+    candidates = sorted(
+        index.members(diagnosis.funnel.candidates), key=lambda n: -n.allocatable.get(short_of, 0)
+    )
+    tainted = diagnosis.funnel.behind_taints & index.holding_all(pod.needs.requests)
     return candidates[:_MOST_CANDIDATES], index.members(tainted)[:_MOST_TAINTED]
+
+
+def unread_note(diagnosis: Diagnosis, rooms: list[Room]) -> list[str]:
+    total = diagnosis.funnel.candidates.bit_count()
+    return (
+        [f"Only the {len(rooms)} largest of {total} candidate nodes were read."]
+        if 0 < len(rooms) < total
+        else []
+    )
 
 
 def shortage(
@@ -36,7 +50,8 @@ def shortage(
         text = f"A LimitRange set requests that the pod's author did not: {filled}."
         observations.append(Observation(kind="limit_range", text=text))
     if fitting := next((room.node for room in tainted if _fits(room, wants)), None):
-        keys = index.barriers(pod.needs.tolerations).by_key.keys() & {taint.key for taint in fitting.taints}
+        by_keys = index.barriers(pod.needs.tolerations).by_keys
+        keys = next(keys for keys, nodes in by_keys.items() if nodes & index.named(fitting.name))
         text = f"{fitting.name} has room for it, behind the taint {some_of(keys)}."
         observations.append(Observation(kind="fits_behind_taint", text=text))
     emptiest_first = sorted(rooms, key=lambda room: -room.free(short_of[0]))

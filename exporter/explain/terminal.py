@@ -11,6 +11,7 @@ from exporter.explain.model import Contributing, Explanation, Report, Shortage, 
 from exporter.explain.words import age, count
 
 _MOST_NODES = 10
+_MOST_REFUSALS = 5
 _MARGIN = 14
 
 
@@ -36,7 +37,7 @@ class Terminal(NamedTuple):
 
 def _report(report: Report, terminal: Terminal) -> Iterator[_Line]:
     yield f"{count(report.pods, 'pod')} pending. {report.summary}" if report.pods else "No pods are pending."
-    header = ["  WORKLOAD", "PODS", "WAITING", "CAUSE", "MORE NODES", "OLDEST POD"]
+    header = ["  WORKLOAD", "PODS", "WAITING", "CAUSE", "MORE NODES", "RESPONSIBLE", "POD"]
     titles, *rows = _table([header, *(_row(workload, terminal.now) for workload in report.workloads)])
     for position, reason in enumerate(dict.fromkeys(workload.reason for workload in report.workloads)):
         yield from ["", titles] if position == 0 else [""]
@@ -44,6 +45,9 @@ def _report(report: Report, terminal: Terminal) -> Iterator[_Line]:
         yield from (row for row, each in zip(rows, report.workloads, strict=True) if each.reason == reason)
     if report.omitted_workloads:
         yield f"... and {count(report.omitted_workloads, 'younger workload')}. Narrow the list with -n."
+    for refused in [workload for workload in report.workloads if not workload.pod][:_MOST_REFUSALS]:
+        yield from ["", f"{refused.namespace}/{refused.workload}"]  # It has no pod to ask about.
+        yield from [_Field("Blocker", refused.blockers[0].text), _Field("Next step", refused.next_step)]
     if example := next((workload for workload in report.workloads if workload.pod), None):
         arguments = shlex.join(["-n", example.namespace, example.pod])
         yield from ["", f"For one pod's blockers and next step: {terminal.command} {arguments}"]
@@ -56,8 +60,9 @@ def _row(workload: WorkloadExplanation, now: float) -> list[str]:
         f"  {workload.namespace}/{workload.workload}",
         str(workload.pods),
         _waiting(workload, now),
-        _cause(workload).partition("/")[2],
+        _cause(workload).partition("/")[2] + (f" +{more}" if (more := len(workload.blockers) - 1) else ""),
         "scaling up" if workload.autoscaler.state == "scaling_up" else workload.more_nodes_help,
+        workload.responsible,
         workload.pod or "(never created)",
     ]
 
@@ -66,10 +71,15 @@ def _explanation(answer: Explanation, now: float) -> Iterator[_Line]:
     of_pod = answer if isinstance(answer, WorkloadExplanation) else None
     heading = f"{of_pod.namespace}/{of_pod.pod} has waited {_waiting(of_pod, now)}: " if of_pod else ""
     yield from [heading + _cause(answer), answer.verdict, ""]
+    for blocker in answer.blockers:
+        yield _Field(
+            "Blocker", f"{_cause(blocker)}: {blocker.text}" if len(answer.blockers) > 1 else blocker.text
+        )
     if of_pod:
         yield _Field("Nodes", " -> ".join(f"{step.nodes} {step.text}" for step in of_pod.funnel))
         yield from _shortage(of_pod.shortage) if of_pod.shortage else ()
-    yield _Field("Also", ", ".join(map(_cause, answer.contributing)))
+    blocking = set(map(_cause, answer.blockers))
+    yield _Field("Also", ", ".join(name for name in map(_cause, answer.contributing) if name not in blocking))
     if answer.possible_reasons:
         others = ", ".join(answer.possible_reasons)
         yield _Field("Could be", f"The message alone cannot rule out: {others}. The nodes would tell.")
@@ -77,9 +87,8 @@ def _explanation(answer: Explanation, now: float) -> Iterator[_Line]:
     if of_pod and of_pod.autoscaler.state != "none":
         yield _Field("Autoscaler", f"{of_pod.autoscaler.state}: {of_pod.autoscaler.message}")
     yield _Field("More nodes", MORE_NODES[answer.more_nodes_help])
+    yield _Field("Responsible", f"The {answer.responsible}.")
     yield _Field("Next step", answer.next_step)
-    if answer.reason in {"unknown", "scheduler"}:
-        yield _Field("Message", answer.message)
     for note in answer.notes:
         yield _Field("Note", note)
 

@@ -1,16 +1,23 @@
 """Sentences about a diagnosis."""
 
+import re
 from collections.abc import Iterable
 
 from exporter.diagnose import causes
-from exporter.diagnose.diagnosis import Diagnosis, Finding, Step
-from exporter.diagnose.message import Verdict
+from exporter.diagnose.causes import Finding
+from exporter.diagnose.diagnosis import Diagnosis, Step
+from exporter.diagnose.message.grammar import POST_FILTER, Verdict
 from exporter.diagnose.taints import without_taint_values
 from exporter.explain.model import FunnelStep
 from exporter.quantities import format_quantity
 from exporter.values import Pod
 
 _LONGEST_QUOTE = 1500
+_SECRETS_IN_URL = re.compile(
+    r"(?<=://)[^/\s]*@"
+    r"|(?<![^\s\"'])[^\s/@\"':]+:[^\s/@\"']*@(?!sha\d)"  # In an image's name, which has no scheme.
+    r"|(?<=[\w/])\?[^\s\"']+"
+)
 _STEPS = {
     Step.SELECTOR: "match the selector",
     Step.VOLUMES: "reach its volumes",
@@ -50,7 +57,9 @@ def funnel(diagnosis: Diagnosis, pod: Pod) -> list[FunnelStep]:
             return "node" if nodes == 1 else "nodes"
         return _STEPS.get(step) or _last_step(diagnosis, pod)
 
-    return [FunnelStep(step=step, nodes=nodes, text=text(step, nodes)) for step, nodes in diagnosis.funnel]
+    return [
+        FunnelStep(step=step, nodes=nodes, text=text(step, nodes)) for step, nodes in diagnosis.funnel.steps
+    ]
 
 
 def _last_step(diagnosis: Diagnosis, pod: Pod) -> str:
@@ -71,15 +80,26 @@ def amount_of(resource: str, thousandths: int | None) -> str:
     return f"{format_quantity(resource, thousandths)} {name}" if thousandths else f"enough {name}"
 
 
-def preemption_outcome(verdict: Verdict) -> str:
+def preemption_outcome(verdict: Verdict, nominated: bool) -> str:
+    if nominated:
+        return "It has been nominated for a node, where lower-priority pods are being evicted."
     _, mark, outcome = verdict.post_filter.partition("preemption:")
     return next((text for sign, text in _PREEMPTION.items() if sign in mark + outcome), "")
 
 
 def quote(message: str) -> str:
-    """The cluster's own words: on one line, bounded, and without taint values."""
-    text = " ".join(without_taint_values(message[: 2 * _LONGEST_QUOTE]).split())
+    """The cluster's own words: on one line, bounded, and without taint values or the secrets of URLs."""
+    text = " ".join(_SECRETS_IN_URL.sub("", without_taint_values(message[: 2 * _LONGEST_QUOTE])).split())
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]} ..."
+
+
+def quoted(message: str) -> str:
+    """To end a sentence. The words have quotation marks of their own, so none are added."""
+    return f"{quote(message).rstrip('. ')}."
+
+
+def without_post_filter(message: str) -> str:
+    return POST_FILTER.split(message, maxsplit=1)[0].removesuffix(". not found")
 
 
 def some_of(names: Iterable[str], most: int = 8) -> str:

@@ -8,8 +8,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from exporter import __version__
+from exporter.diagnose.case import Labels
 from exporter.diagnose.causes import CAUSES, REASONS
-from exporter.diagnose.census import Labels
 from exporter.monitor import Monitor, Snapshot
 from exporter.publish.series import workload_series
 from exporter.settings import ServeSettings
@@ -40,7 +40,7 @@ def _pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metri
         by_reason[labels.reason] += values.pods
     yield _gauge(
         "pending_pods_by_reason",
-        "Pending pods, and pods that a quota refused, by reason.",
+        "Pending pods, and pods that the API server refused, by reason.",
         ["reason"],
         (([reason], by_reason[reason]) for reason in REASONS),
     )
@@ -62,6 +62,15 @@ def _pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metri
         Labels._fields,
         ((labels, values.since) for labels, values in series.items()),
     )
+    yield _gauge(
+        "pending_pods_advice_info",
+        "For each workload series, whether more nodes would help, and who is responsible.",
+        [*Labels._fields, "more_nodes_help", "responsible"],
+        (
+            ([*labels, each.advice.more_nodes_help, each.advice.responsible], 1)
+            for labels, each in series.items()
+        ),
+    )
     yield GaugeMetricFamily(
         "pending_pods_exporter_folded_series", "Series folded into the workload (other).", value=folded
     )
@@ -75,7 +84,7 @@ def _pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metri
 def _constant_families(settings: ServeSettings) -> Iterator[Metric]:
     yield _gauge(
         "pending_pods_cause_info",
-        "Every cause, and whether more nodes of the same kind would help.",
+        "Every cause, and whether more nodes of the same kind usually help.",
         ["reason", "cause", "more_nodes_help"],
         (([cause.reason, cause.name, cause.more_nodes_help], 1) for cause in CAUSES),
     )

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from exporter.diagnose.causes import MORE_NODES, REASONS, RUNBOOK
+from exporter.diagnose.causes import MORE_NODES, REASONS
+from exporter.diagnose.causes import runbook as runbook_entries
 from exporter.explain.model import Report
 from exporter.explain.report import report
 from exporter.explain.words import age, count
@@ -68,7 +69,7 @@ class Pages:
 
 
 async def runbook(_: web.Request) -> web.Response:
-    return _html("runbook.html", runbook=RUNBOOK)
+    return _html("runbook.html", runbook=runbook_entries())
 
 
 def _filters(request: web.Request) -> tuple[str, str]:

@@ -26,7 +26,7 @@ class _Loader(yaml.CSafeLoader):
 
 # kubectl leaves these unquoted where it means text, such as a container's argument `=`.
 for _tag in ("value", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
 
 
 def objects_in(content: bytes) -> Iterator[Document]:
@@ -51,13 +51,13 @@ def _unpacked(document: object) -> Iterator[Document]:
         is_list = kind.endswith("List") and "items" in document
         items, implied = (document["items"] or [], kind.removesuffix("List")) if is_list else ([document], "")
     for item in items if isinstance(items, list) else [None]:
-        kind = item.get("kind", implied) if isinstance(item, dict) else ""
-        if not (kind and isinstance(kind, str)):
+        found: Document = {"kind": implied} | item if isinstance(item, dict) else {"kind": ""}
+        if not (found["kind"] and isinstance(found["kind"], str)):
             raise CommandError(
                 "the dump is not what `kubectl get -o json` or `-o yaml` writes "
                 "(for `kubectl describe` or a message, use --message)"
             )
-        yield item | {"kind": kind}
+        yield found
 
 
 def _json_documents(text: str) -> Iterator[object]:

@@ -1,12 +1,16 @@
-"""What pods refer to and do not show: the top of their workload, and their ResourceClaims."""
+"""What pods refer to and do not show: the top of their workload, its revisions, and ResourceClaims."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
+from typing import Literal
 
 from pydantic import ValidationError
 
-from exporter.values import Controller, Pod, Reference, Workload, device_claim_references
+from exporter.values import Controller, Pod, Reference, Workload, device_claim_reference
 from exporter.watch.api import Api
+from exporter.watch.collection import decode
+from exporter.watch.decode.common import Object
 from exporter.watch.decode.controllers import ControllerObject
 from exporter.watch.lookups import Lookup, read_object
 
@@ -35,31 +39,45 @@ class Owners:
     def __init__(self, api: Api) -> None:
         self._api = api
         self.parents = Lookup(lambda reference: read_controller(api, reference), max_age=math.inf)
-        self.device_claims = Lookup(self._device_claim_exists, max_age=10)
+        # A rollback gives an old ReplicaSet a new number.
+        self.replica_sets = Lookup(lambda reference: read_controller(api, reference), max_age=15)
+        self.device_claims = Lookup(self._device_claim_trouble, max_age=10)
 
     async def refresh(self, pods: Iterable[Pod]) -> None:
-        owners, claims = set(), set()
+        workloads: dict[Reference, Workload] = {}
+        claims: set[Reference] = set()
         for pod in pods:
-            owner = pod.owner
-            if (
-                owner
-                and pod.workload.type in _MAY_HAVE_A_PARENT
-                and (owner.api_version, owner.kind) in CONTROLLERS
-            ):
-                owners.add(owner)
+            if pod.owner:
+                workloads[pod.owner] = pod.workload
             if pod.device_claims and not (pod.message or pod.node):
-                claims.update(device_claim_references(pod))
-        await self.parents.refresh(owners)
+                claims.update(device_claim_reference(pod, claim) for claim in pod.device_claims if claim.name)
+        known = {o: workload for o, workload in workloads.items() if (o.api_version, o.kind) in CONTROLLERS}
+        owners = Counter((owner.namespace, workload) for owner, workload in known.items())
+        await self.parents.refresh(
+            {o for o, workload in known.items() if workload.type in _MAY_HAVE_A_PARENT}
+        )
+        await self.replica_sets.refresh(
+            {
+                o
+                for o, workload in known.items()
+                if workload.type == "deployment" and owners[o.namespace, workload] > 1
+            }
+        )
         await self.device_claims.refresh(claims)
 
     def workloads(self) -> dict[Reference, Workload]:
         return {owner: controller.workload for owner, controller in self.parents.values.items() if controller}
 
-    def missing_device_claims(self) -> frozenset[Reference]:
-        return frozenset(claim for claim, exists in self.device_claims.values.items() if not exists)
+    def revisions(self) -> dict[Reference, int]:
+        return {owner: found.revision for owner, found in self.replica_sets.values.items() if found}
 
-    async def _device_claim_exists(self, claim: Reference) -> bool:
+    def unusable_device_claims(self) -> dict[Reference, Literal["missing", "deleting"]]:
+        return {claim: trouble for claim, trouble in self.device_claims.values.items() if trouble}
+
+    async def _device_claim_trouble(self, claim: Reference) -> Literal["missing", "deleting"] | None:
         for version in _DEVICE_API_VERSIONS:
-            if await read_object(self._api, claim._replace(api_version=f"{claim.api_version}/{version}")):
-                return True
-        return False
+            if body := await read_object(
+                self._api, claim._replace(api_version=f"{claim.api_version}/{version}")
+            ):
+                return "deleting" if decode(Object, body).metadata.deletion_timestamp else None
+        return "missing"

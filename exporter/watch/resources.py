@@ -59,8 +59,8 @@ def events(
 # A selector cannot say "or", and each further watch makes the API server decode every event in the
 # cluster once more. So one watch leaves out what running pods chatter, and the rest is dropped here.
 _CHATTER = (
-    *("Scheduled", "Pulling", "Pulled", "Created", "Started", "Killing", "Failed", "BackOff", "Unhealthy"),
-    *("ProbeWarning", "SandboxChanged", "SuccessfulAttachVolume", "AddedInterface", "DNSConfigForming"),
+    *("Scheduled", "Pulled", "Created", "Started", "Killing", "BackOff", "Unhealthy", "ProbeWarning"),
+    *("SandboxChanged", "AddedInterface", "DNSConfigForming"),
     *("Evicted", "Preempted", "NodeNotReady", "TaintManagerEviction", "PolicyViolation"),
 )
 KEPT_POD_EVENTS = frozenset(PodEvent)

@@ -4,13 +4,22 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import AliasPath, Field
 from pydantic_core import to_json
 
 from exporter.errors import CommandError
-from exporter.values import Amounts, Cluster, Controller, Event, Reference, Refusal
+from exporter.values import (
+    Amounts,
+    Cluster,
+    Controller,
+    Event,
+    Pod,
+    Reference,
+    Refusal,
+    device_claim_reference,
+)
 from exporter.watch import resources
 from exporter.watch.decode.common import Object, OwnedMetadata, Wire, seconds
 from exporter.watch.decode.controllers import ControllerObject
@@ -103,6 +112,8 @@ class _Reader:
             pod_events=tuple(event for event in events if event.reason in resources.KEPT_POD_EVENTS),
             refusals=tuple(self._refusals(events, controllers, now)),
             workloads={owner: controller.workload for owner, controller in controllers.items()},
+            revisions={owner: controller.revision for owner, controller in controllers.items()},
+            unusable_device_claims=dict(self._unusable_device_claims(pods.values())),
         )
         states = {(pod.metadata.namespace, pod.metadata.name): _state(pod) for pod in self._all("Pod")}
         requested = self._requested() if "Running" in states.values() else {}
@@ -166,6 +177,17 @@ class _Reader:
         for event, began in latest_failures((e for e in events if e.reason == "FailedCreate"), now):
             if controller := controllers.get(event.subject):
                 yield Refusal(event, controller, began, last_created.get(event.subject, 0))
+
+    def _unusable_device_claims(
+        self, pods: Iterable[Pod]
+    ) -> Iterator[tuple[Reference, Literal["missing", "deleting"]]]:
+        saved = self._kinds.get("ResourceClaim", {})
+        wanted = (device_claim_reference(pod, claim) for pod in pods for claim in pod.device_claims)
+        for claim in wanted if saved else ():
+            if (found := saved.get((claim.namespace, claim.name))) is None:
+                yield claim, "missing"
+            elif found[0].metadata.deletion_timestamp:
+                yield claim, "deleting"
 
     def _requested(self) -> dict[str, Amounts]:
         by_node = defaultdict(list)

@@ -1,7 +1,8 @@
 """All the watches and lookups of one exporter, as one view of the cluster."""
 
 import asyncio
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from exporter.values import Cluster, Pod
@@ -16,6 +17,9 @@ from exporter.watch.resources import Resource
 
 T = TypeVar("T")
 
+_SWEEP_EVERY = 180
+"""Longer than a silent watch of the pods goes unnoticed, by default."""
+
 
 class Scope(NamedTuple):
     namespaces: tuple[str, ...] = ()
@@ -24,6 +28,7 @@ class Scope(NamedTuple):
     cluster_wide_reads: bool = True
     pod: str = ""
     """Only the pod with this name, and no refused ones."""
+    pod_events: bool = True
 
 
 class Health(NamedTuple):
@@ -37,9 +42,12 @@ class Source:
         self._api, self._scope = api, scope
         self.changed = asyncio.Event()
         self.watches: list[Watch[Any]] = []
+        self._strays: set[str] = set()
+        self._next_sweep = 0.0
         self._owners, self._refusals = Owners(api), Refusals(api)
         self.lookups: list[Lookup[Any]] = [
             self._owners.parents,
+            self._owners.replica_sets,
             self._owners.device_claims,
             self._refusals.controllers,
         ]
@@ -49,7 +57,7 @@ class Source:
             pod_events = pod_events.only(f"involvedObject.name={scope.pod}")
         self._pods = self._watch(pods, self._revise_pod)
         self._failed_creates = [] if scope.pod else self._watch(resources.REFUSALS)
-        self._pod_events = self._watch(pod_events)
+        self._pod_events = self._watch(pod_events) if scope.pod_events else []
         self._claims = self._watch(resources.CLAIMS)
         self._nodes = self._watch(resources.NODES)
         self._volumes = self._watch(resources.VOLUMES)
@@ -78,13 +86,16 @@ class Source:
 
     async def read(self) -> Cluster:
         """A copy, which later changes leave alone."""
+        pods = _merged(self._pods) or {}
+        self._forget_events_of_others(pods)
+        events = (event for watch in self._pod_events for event in watch.items.values())
         cluster = Cluster(
-            pods=_merged(self._pods) or {},
+            pods=pods,
             nodes=_merged(self._nodes),
             claims=_merged(self._claims),
             volumes=_merged(self._volumes),
             storage_classes=_merged(self._storage_classes),
-            pod_events=tuple(event for watch in self._pod_events for event in watch.items.values()),
+            pod_events=tuple(event for event in events if event.subject.uid in pods),
         )
         await self._refusals.refresh(
             event for watch in self._failed_creates for event in watch.items.values()
@@ -93,8 +104,22 @@ class Source:
         return cluster._replace(
             refusals=self._refusals.current(),
             workloads=self._owners.workloads(),
-            missing_device_claims=self._owners.missing_device_claims(),
+            revisions=self._owners.revisions(),
+            unusable_device_claims=self._owners.unusable_device_claims(),
         )
+
+    def _forget_events_of_others(self, pods: Mapping[str, Pod]) -> None:
+        """Every image pull leaves an event. One may arrive before its pod, so it goes at the second sweep."""
+        if time.monotonic() < self._next_sweep:
+            return
+        self._next_sweep = time.monotonic() + _SWEEP_EVERY
+        strays = set()
+        for watch in self._pod_events:
+            strays_here = {key for key, event in watch.items.items() if event.subject.uid not in pods}
+            for key in strays_here & self._strays:
+                del watch.items[key]
+            strays |= strays_here
+        self._strays = strays - self._strays
 
     def _watch(
         self, resource: Resource[T], revise: Callable[[T | None, T], T] = lambda _, new: new

@@ -1,41 +1,9 @@
-"""Each situation on the real scheduler, through the server and through a dump. RECORD=1 saves the dumps."""
-
-import json
-import os
-from contextlib import suppress
-
 import pytest
 
-from lab.processes import assert_becomes, wait_for
 from tests import situations
-from tests.situations.case import explain_dump
-
-KINDS = "pods,nodes,pvc,pv,storageclasses,events,rs,sts,ds,jobs,rc,resourceclaims"
-BEARS_ON_NOTHING = {
-    *("resourceVersion", "generation", "observedGeneration", "lastProbeTime", "finalizers", "qosClass"),
-    *("terminationMessagePath", "terminationMessagePolicy", "terminationGracePeriodSeconds", "dnsPolicy"),
-    *("imagePullPolicy", "enableServiceLinks", "securityContext", "nodeInfo", "daemonEndpoints"),
-    *("reportingInstance", "blockOwnerDeletion", "volumeMode", "persistentVolumeReclaimPolicy"),
-}
+from tests.situations.live import assert_holds
 
 
-def record(path, dump):
-    def small(pairs):
-        return {key: value for key, value in pairs if key not in BEARS_ON_NOTHING}
-
-    items = json.loads(dump, object_pairs_hook=small)["items"]
-    path.write_text("".join(json.dumps(item, separators=(",", ":")) + "\n" for item in items))
-
-
-@pytest.mark.parametrize("situation", situations.ALL, ids=lambda situation: situation.id)
+@pytest.mark.parametrize("situation", situations.ON_THE_USUAL_PLANE, ids=lambda situation: situation.id)
 def test_situation(plane, kube, exporter, situation):
-    situation.build(kube)
-
-    route = f"/api/v1/pending?namespace={kube.namespace}"
-    assert_becomes(lambda: situation.faults_in(json.loads(exporter.text(route))), [], timeout=20)
-    with suppress(TimeoutError):  # Some answers need no verdict, and some pods never get one.
-        wait_for(lambda: all(pod["status"].get("conditions") for pod in kube.pending_pods()), timeout=0.5)
-    dump = plane.kubectl("get", KINDS, "-A", "-o", "json").stdout
-    assert situation.faults_in(explain_dump(dump, namespace=kube.namespace)) == []
-    if os.environ.get("RECORD"):
-        record(situation.dump, dump)
+    assert_holds(situation, plane, kube, exporter)

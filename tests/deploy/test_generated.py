@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from exporter import __version__
-from exporter.diagnose.causes import RUNBOOK
+from exporter.diagnose.causes import runbook
 from exporter.flags import flag_of
 from exporter.settings import ExplainSettings, ServeSettings
 from lab import ROOT
@@ -55,9 +55,9 @@ def test_the_docs_list_exactly_the_alerts():
 
 
 def test_each_runbook_has_an_anchor_of_its_own(exporter):
-    names = [cause.name for causes in RUNBOOK.values() for cause in causes]
+    names = [cause.name for causes in runbook().values() for cause in causes]
 
-    assert len({*names, *RUNBOOK}) == len(names) + len(RUNBOOK)
+    assert len({*names, *runbook()}) == len(names) + len(runbook())
     assert re.findall(r"^### (\w+)$", page("runbooks.md"), re.MULTILINE) == names
     assert re.findall(r'<h3 id="(\w+)">', exporter.text("/runbook")) == names
 

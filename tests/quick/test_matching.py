@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from exporter.diagnose.node_index import Conventions, NodeIndex
+from exporter.diagnose.labels import Conventions
+from exporter.diagnose.node_index import NodeIndex
 from exporter.diagnose.taints import tolerates
 from exporter.quantities import format_quantity, parse_quantity
 from exporter.values import Node, Requirement, Taint, Toleration
@@ -76,6 +77,13 @@ def test_the_index_matches_and_sizes_as_each_node_would():
         (Toleration("sla", "", "900", "NoSchedule"), True),
         (Toleration("sla", "Gt", "800"), True),
         (Toleration("sla", "Lt", "800"), False),
+        (Toleration("sla", "Lt", "901"), True),
+        (Toleration("sla", "Lt", "900"), False),
+        (Toleration("sla", "Gt", "900"), False),
+        (Toleration("sla", "Gt", "-5"), True),
+        (Toleration("sla", "Gt", "0200"), False),
+        (Toleration("sla", "Gt", "+100"), False),
+        (Toleration("sla", "Lt", str(2**63)), False),
         (Toleration("sla", "Equal"), False),
         (Toleration("sla", "Exists", effect="NoExecute"), False),
         (Toleration("other", "Exists"), False),

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from exporter.diagnose import wordings
 from exporter.diagnose.causes import CAUSES
-from exporter.diagnose.message import parse
-from exporter.diagnose.ranking import from_message
+from exporter.diagnose.message import wordings
+from exporter.diagnose.message.grammar import parse
+from exporter.diagnose.message.ranking import from_message
 from exporter.diagnose.taints import without_taint_values
 
 CLAUSES = {
@@ -200,9 +200,13 @@ MESSAGES = {
         f"{KARPENTER}all available instance types exceed limits for nodepool",
         f"{KARPENTER}node limits have been exhausted for nodepool",
         f"{KARPENTER}no instance type has the required offering, requirements=x",
+        f"{KARPENTER}no instance type which met the scheduling requirements and had enough resources, had a "
+        "required offering",
     ],
     "resource/too_large": [
-        f"{KARPENTER}no instance type satisfied resources (no instance type has enough resources)"
+        f"{KARPENTER}no instance type satisfied resources (no instance type has enough resources)",
+        f"{KARPENTER}no instance type which met the scheduling requirements and the required offering had "
+        "the required resources",
     ],
     "resource/not_offered/gpu": [
         "no nodes with enough resources were found: 4 node is not a gpu node or it is new."
@@ -218,6 +222,9 @@ MESSAGES = {
         f"{HEAD}preemption: {HEAD}9 Preemption is not helpful for scheduling.",
         'nodeinfo not found for node name "gone"',
         "Failed to schedule pod, nodepool requirements filtered out all available instance types",
+        f"{KARPENTER}no instance type which had enough resources and the required offering met the "
+        "scheduling requirements",
+        "Failed to schedule pod, no dynamic nodepools found",
         f"{KARPENTER}incompatible requirements, key disktype, disktype In [ssd] not in disktype In [hdd]",
     ],
     "affinity/pod_anti_affinity": [
@@ -249,7 +256,14 @@ MESSAGES = {
         'running "VolumeBinding" filter plugin for pod "a": pod has unbound immediate PersistentVolumeClaims',
         "Pod not supported on Fargate: volumes not supported: data not supported because: PVC data not bound",
         "Failed to schedule pod, failed to validate pvc, it has no class",
+        "Failed to schedule pod, pvc is considered unbound because it lacks an annotation",
     ],
+    "pvc/storage_class_missing": [
+        "Failed to schedule pod, failed to validate pvc, unbound pvc must define a storage class",
+        "ignoring pod, failed to validate pvc, failed to get storage class, not found",
+    ],
+    "pvc/claim_missing": ["Failed to schedule pod, persistentvolumeclaim is being deleted"],
+    "pvc/volume_missing": ["Failed to schedule pod, persistentvolumeclaim bound to non-existent volume"],
     "pvc/volume_node_affinity": [f"{KARPENTER}incompatible volume requirements, key zone"],
     "scheduler/error": [
         'running Bind plugin "DefaultBinder": the server refused',
@@ -270,6 +284,7 @@ MESSAGES = {
         "Pod ml/a can possibly be assigned to n-1, once minAvailable is satisfied",
         "PodSchedulingErrors: Resources were found for 2 pods while 4 are required for gang scheduling.",
         "pod group is unschedulable",
+        "minCount (4) cannot be satisfied: 2 scheduled, 1 remaining",
         "no feasible placements found",
         "workload aware preemption is not supported for pod groups with scheduling constraints",
         "0/3 placements are available, first placement status: no",
@@ -283,6 +298,7 @@ MESSAGES = {
         "Task ml/a is skipped from scheduling because the queue quota has been exceed",
         "queue resource quota insufficient",
         "resource in cluster is overused",
+        "pod group is ready, 2 Running, 1 Pending, 2 minAvailable; Pending: 1 Unschedulable",
     ],
 }
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from exporter.values import Needs, Requirement, Toleration
+from exporter.values import Needs, PodRule, Requirement, Toleration
 from exporter.watch.decode.pods import PodObject
 
 
@@ -30,7 +30,20 @@ SPECS = [
     ({"containers": [asking("1")], "initContainers": [asking("3")]}, cpu(3000)),
     ({"containers": [asking("1")], "initContainers": [asking("3", restartPolicy="Always")]}, cpu(4000)),
     ({"containers": [asking("1")], **asking("5")}, cpu(5000)),
-    ({"containers": [asking("1")], "overhead": {"cpu": "250m"}}, cpu(1250)),
+    (
+        {"containers": [asking("1")], "overhead": {"cpu": "250m"}},
+        cpu(1250)._replace(overhead=(("cpu", 250),)),
+    ),
+    ({"runtimeClassName": "kata"}, Needs(runtime_class="kata")),
+    ({"containers": [{"ports": [{"containerPort": 80, "hostPort": 81}]}]}, Needs(host_ports=("81/TCP",))),
+    (
+        {"topologySpreadConstraints": [{"topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}]},
+        Needs(rules=(PodRule("spread", "zone"),)),
+    ),
+    (
+        {"topologySpreadConstraints": [{"topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}]},
+        Needs(),
+    ),
     ({"nodeSelector": {"pool": "a"}}, Needs(affinities=(((Requirement("pool", "In", ("a",)),),),))),
     (
         {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": TERMS}}},

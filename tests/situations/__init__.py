@@ -1,5 +1,7 @@
 """`make test` runs each situation on the real control plane, and `make quick` replays its dump."""
 
-from tests.situations import everyday, mixed_pools, storage
+from tests.situations import admission, advice, autoscalers, everyday, mixed_pools, requests, several, storage
 
-ALL = [situation for module in (everyday, storage, mixed_pools) for situation in module.SITUATIONS]
+_MODULES = (everyday, storage, mixed_pools, several, requests, advice, autoscalers)
+ON_THE_USUAL_PLANE = [situation for module in _MODULES for situation in module.SITUATIONS]
+ALL = ON_THE_USUAL_PLANE + admission.SITUATIONS

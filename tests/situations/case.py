@@ -23,6 +23,15 @@ class Situation(NamedTuple):
     stuck: dict
     """A pod's spec, or a whole workload."""
     finding: str
+    advice: str
+    """`more_nodes_help/responsible`."""
+    also: tuple = ()
+    """The other blockers, in order."""
+    says: tuple = ()
+    never: tuple = ()
+    """Words that the blockers and the next step must have, and must not."""
+    then: tuple = ()
+    """Steps once the workload exists."""
 
     @property
     def id(self):
@@ -43,10 +52,22 @@ class Situation(NamedTuple):
             wait_for(lambda name=name: kube.get("PersistentVolumeClaim", name)["status"]["phase"] == "Bound")
         time.sleep(0.2)  # The scheduler learns of nodes, claims and pods through separate watches.
         kube.create(self.stuck if "kind" in self.stuck else o.pod("stuck", **self.stuck))
+        for step in self.then:
+            step(kube)
 
     def faults_in(self, report):
-        found = [label(each) for each in report["workloads"] if each["workload"] == "stuck"]
-        return [] if found == [self.finding] else found or ["absent"]
+        """What is wrong with a report's answer."""
+        answers = [each for each in report["workloads"] if each["workload"] == "stuck"]
+        if len(answers) != 1:
+            return [f"not one answer: {list(map(label, answers))}"]
+        [answer] = answers
+        blockers, advice = answer["blockers"], f"{answer['more_nodes_help']}/{answer['responsible']}"
+        words = " ".join([*(blocker["text"] for blocker in blockers), answer["next_step"]])
+        found = (label(answer), *map(label, blockers), advice)
+        faults = [] if found == (self.finding, self.finding, *self.also, self.advice) else [found[1:]]
+        faults += [f"lacks {each!r}" for each in self.says if each not in words]
+        faults += [f"has {each!r}" for each in self.never if each in words]
+        return [*faults, words] if faults else []
 
 
 case = Situation
@@ -58,6 +79,28 @@ def label(finding):
 
 def on(node, name=None, **spec):
     return o.pod(name or f"on-{node}", nodeName=node, **spec)
+
+
+def stuck_pods(kube, count=1):
+    """Waits for them, and for the scheduler's verdict on each."""
+
+    def judged():
+        pods = [pod for pod in kube.pending_pods() if pod["status"].get("conditions")]
+        return len(pods) >= count and pods
+
+    return wait_for(judged)
+
+
+def told(reason, message, source="karpenter", seconds_ago=0):
+    """A step: an event about the pod, from a program that the lab does not have."""
+
+    def tell(kube):
+        stuck_pods(kube)
+        kube.create(
+            o.event(kube.get("Pod", "stuck"), reason, message, source=source, seconds_ago=seconds_ago)
+        )
+
+    return tell
 
 
 def explain_dump(content, **flags):

@@ -5,6 +5,7 @@ from pydantic import AliasPath, Field
 from exporter.values import Controller, Workload
 from exporter.watch.decode.common import Condition, Object, OwnedMetadata, Wire, seconds
 
+_REVISION = AliasPath("metadata", "annotations", "deployment.kubernetes.io/revision")
 _JOB_ENDINGS = {"Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"}
 
 
@@ -33,6 +34,7 @@ class ControllerObject(Object):
     metadata: OwnedMetadata
     spec: _Spec
     status: _Status
+    revision: str = Field("", validation_alias=_REVISION)
 
     def value(self) -> Controller:
         holding = {
@@ -48,6 +50,7 @@ class ControllerObject(Object):
             priority_class=self.spec.priority_class,
             one_at_a_time=ordered,
             failing_since=seconds(failure.last_transition_time) if failure else None,
+            revision=int(self.revision[:18]) if self.revision.isdecimal() else 0,
         )
 
     def _workload(self) -> Workload:

@@ -1,25 +1,29 @@
 """What a pod asks of a node. Replicas ask the same, so it is worked out once for all of them."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from typing import Literal
 
 from pydantic import AliasPath, Field
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
-from exporter.values import Affinity, Needs, Requirement, Toleration
-from exporter.watch.decode.common import NodeSelector, Wire, amounts, shared
+from exporter.quantities import parse_quantity
+from exporter.values import Affinity, Needs, PodRule, Requirement, Term, TinyMemory, Toleration
+from exporter.watch.decode.common import Expression, NodeSelector, Wire, amounts, shared
 
-_REQUIRED_AFFINITY = AliasPath("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _REQUESTS = AliasPath("resources", "requests")
+_LIMITS = AliasPath("resources", "limits")
+_LEAST_MEMORY = 1000 << 20
 
 
 class _RawContainer(TypedDict, total=False):
+    name: str
+    image: str
     restartPolicy: object
     resources: object
-
-
-class _RawAffinity(TypedDict, total=False):
-    nodeAffinity: object
+    ports: object
 
 
 class RawNeeds(TypedDict, total=False):
@@ -30,8 +34,10 @@ class RawNeeds(TypedDict, total=False):
     overhead: object
     resources: object
     nodeSelector: object
-    affinity: _RawAffinity
+    affinity: object
     tolerations: object
+    topologySpreadConstraints: object
+    runtimeClassName: object
 
 
 def needs_of(raw: RawNeeds) -> Needs:
@@ -43,9 +49,44 @@ def _decoded(text: bytes) -> Needs:
     return shared(_Needs.model_validate_json(text).value())
 
 
-class _Container(Wire):
-    restart_policy: str = ""
+class _Port(Wire):
+    host_port: int = 0
+    protocol: str = "TCP"
+
+
+class _Resources(Wire):
+    name: str = ""
     requests: dict[str, str] | None = Field(None, validation_alias=_REQUESTS)
+    limits: dict[str, str] | None = Field(None, validation_alias=_LIMITS)
+
+    def tiny_memory(self) -> Iterator[TinyMemory]:
+        for is_limit, quantities in ((True, self.limits), (False, self.requests)):
+            amount = parse_quantity((quantities or {}).get("memory", "0"))
+            if 0 < amount < _LEAST_MEMORY:
+                yield TinyMemory(self.name, is_limit, amount)
+
+
+class _Container(_Resources):
+    restart_policy: str = ""
+    ports: tuple[_Port, ...] | None = None
+
+
+class _Rule(Wire):
+    topology_key: str = ""
+    labels: dict[str, str] = Field({}, validation_alias=AliasPath("labelSelector", "matchLabels"))
+    expressions: tuple[Expression, ...] = Field(
+        (), validation_alias=AliasPath("labelSelector", "matchExpressions")
+    )
+    when_unsatisfiable: str = ""
+    min_domains: int = 0
+
+    def value(self, kind: Literal["affinity", "anti_affinity", "spread"]) -> PodRule:
+        selector = (*_equalities(self.labels), *(each.value(is_field=False) for each in self.expressions))
+        return PodRule(kind, self.topology_key, selector, self.min_domains)
+
+
+def _equalities(labels: dict[str, str]) -> Term:
+    return tuple(Requirement(key, "In", (value,)) for key, value in labels.items())
 
 
 class _Toleration(Wire):
@@ -55,24 +96,51 @@ class _Toleration(Wire):
     effect: str = ""
 
 
-class _Needs(Wire):
+class _Needs(_Resources):
     containers: tuple[_Container, ...] = ()
     init_containers: tuple[_Container, ...] = ()
     overhead: dict[str, str] | None = None
-    requests: dict[str, str] | None = Field(None, validation_alias=_REQUESTS)
+    runtime_class_name: str = ""
     node_selector: dict[str, str] | None = None
-    affinity: NodeSelector | None = Field(None, validation_alias=_REQUIRED_AFFINITY)
+    affinity: NodeSelector | None = Field(
+        None, validation_alias=AliasPath("affinity", "nodeAffinity", _REQUIRED)
+    )
+    beside: tuple[_Rule, ...] = Field((), validation_alias=AliasPath("affinity", "podAffinity", _REQUIRED))
+    apart: tuple[_Rule, ...] = Field((), validation_alias=AliasPath("affinity", "podAntiAffinity", _REQUIRED))
+    topology_spread_constraints: tuple[_Rule, ...] = ()
     tolerations: tuple[_Toleration, ...] = ()
 
     def value(self) -> Needs:
         affinities: list[Affinity] = []
         if self.node_selector:
-            affinities.append((tuple(Requirement(k, "In", (v,)) for k, v in self.node_selector.items()),))
+            affinities.append((_equalities(self.node_selector),))
         if self.affinity:
             affinities.append(self.affinity.value())
         tolerations = tuple(Toleration(t.key, t.operator, t.value, t.effect) for t in self.tolerations)
-        requests = tuple(sorted(self._effective_requests().items()))
-        return Needs(tuple(affinities), shared(tolerations), shared(requests))
+        everything = (*self.containers, *self.init_containers, self)
+        return Needs(
+            affinities=tuple(affinities),
+            tolerations=shared(tolerations),
+            requests=shared(tuple(sorted(self._effective_requests().items()))),
+            overhead=tuple(sorted(amounts(self.overhead).items())),
+            runtime_class=self.runtime_class_name,
+            host_ports=self._host_ports(),
+            rules=self._rules(),
+            tiny_memory=tuple(tiny for each in everything for tiny in each.tiny_memory()),
+        )
+
+    def _host_ports(self) -> tuple[str, ...]:
+        lasting = (*self.containers, *(c for c in self.init_containers if c.restart_policy == "Always"))
+        ports = (port for container in lasting for port in container.ports or () if port.host_port)
+        return tuple(f"{port.host_port}/{port.protocol}" for port in ports)
+
+    def _rules(self) -> tuple[PodRule, ...]:
+        spreads = (r for r in self.topology_spread_constraints if r.when_unsatisfiable == "DoNotSchedule")
+        return (
+            *(rule.value("affinity") for rule in self.beside),
+            *(rule.value("anti_affinity") for rule in self.apart),
+            *(rule.value("spread") for rule in spreads),
+        )
 
     def _effective_requests(self) -> dict[str, int]:
         """What the scheduler reserves: the most that the pod needs at any moment of its life."""

@@ -1,5 +1,7 @@
 """Nodes. Heartbeats, images and addresses are left out, so an update to them changes no value."""
 
+from datetime import datetime
+
 from pydantic import AliasPath, Field
 from typing_extensions import TypedDict
 
@@ -22,6 +24,7 @@ class _Taint(Wire):
 class _Condition(TypedDict, total=False):
     type: str
     status: str
+    lastTransitionTime: datetime | None
 
 
 class NodeObject(Object):
@@ -38,12 +41,14 @@ class NodeObject(Object):
         }
         if self.cordoned:
             taints.add(_CORDON)
+        readiness = [condition for condition in self.conditions if condition.get("type") == "Ready"]
         return Node(
             name=self.metadata.name,
             labels=self.metadata.labels or {},
             taints=shared(tuple(sorted(taints))),
             allocatable=amounts(self.allocatable),
             offers=shared(frozenset([*(self.capacity or ()), *(self.allocatable or ())])),
-            ready=all(c.get("status") == "True" for c in self.conditions if c.get("type") == "Ready"),
+            ready=all(condition.get("status") == "True" for condition in readiness),
             created=seconds(self.metadata.creation_timestamp),
+            ready_since=seconds(readiness[0].get("lastTransitionTime")) if readiness else 0,
         )

@@ -4,10 +4,10 @@ import time
 from datetime import datetime
 from typing import Annotated, Required
 
-from pydantic import AliasPath, Field
+from pydantic import AliasChoices, AliasPath, Field
 from typing_extensions import TypedDict
 
-from exporter.values import Pod, Reference, Workload
+from exporter.values import DeviceClaim, Pod, Reference, Workload
 from exporter.watch.decode.common import (
     Condition,
     Metadata,
@@ -17,9 +17,11 @@ from exporter.watch.decode.common import (
     seconds,
     shared,
 )
+from exporter.watch.decode.containers import ContainerStatus, awaited_containers
 from exporter.watch.decode.needs import RawNeeds, needs_of
 
 _SCHEDULED_FIELDS = AliasPath("fieldsV1", "f:status", "f:conditions", 'k:{"type":"PodScheduled"}')
+_GANG = AliasChoices(AliasPath("schedulingGroup", "podGroupName"), AliasPath("workloadRef", "name"))
 
 
 class _Manager(TypedDict, total=False):
@@ -32,6 +34,7 @@ class _Manager(TypedDict, total=False):
 class _PodMetadata(OwnedMetadata):
     generate_name: str = ""
     template_hash: str = Field("", validation_alias=AliasPath("labels", "pod-template-hash"))
+    revision_hash: str = Field("", validation_alias=AliasPath("labels", "controller-revision-hash"))
     limit_ranger: str = Field("", validation_alias=AliasPath("annotations", "kubernetes.io/limit-ranger"))
     managed_fields: tuple[_Manager, ...] = ()
 
@@ -48,6 +51,7 @@ class _Volume(TypedDict, total=False):
 
 class _DeviceClaim(_Named):
     resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
 
 
 class _Spec(Wire):
@@ -58,23 +62,15 @@ class _Spec(Wire):
     node_name: str = ""
     priority_class_name: str = ""
     priority: int = 0
-
-
-class _ContainerStatus(Wire):
-    waiting: str | None = Field(None, validation_alias=AliasPath("state", "waiting", "reason"))
-    running: Wire | None = Field(None, validation_alias=AliasPath("state", "running"))
-    terminated: Wire | None = Field(None, validation_alias=AliasPath("state", "terminated"))
-
-    def has_run(self) -> bool:
-        return bool(self.running or self.terminated or self.waiting == "CrashLoopBackOff")
+    gang: str = Field("", validation_alias=_GANG)
 
 
 class _Status(Wire):
     phase: str = ""
     conditions: tuple[Condition, ...] = ()
     nominated_node_name: str = ""
-    container_statuses: tuple[_ContainerStatus, ...] = ()
-    init_container_statuses: tuple[_ContainerStatus, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
     resource_claim_statuses: tuple[_DeviceClaim, ...] = ()
 
 
@@ -103,6 +99,7 @@ class PodObject(Object):
             created=created,
             since=bound or ungated or created,
             owner=owner,
+            revision=owner.name if owner and owner.kind == "ReplicaSet" else metadata.revision_hash,
             ungated=bool(ungated),
             priority_class=spec.priority_class_name,
             priority=spec.priority,
@@ -110,11 +107,12 @@ class PodObject(Object):
             defaulted_requests=metadata.limit_ranger and shared(metadata.limit_ranger),
             claims=self._claims(),
             device_claims=self._device_claims(),
+            gang=spec.gang,
             gates=tuple(sorted(gate.name for gate in spec.scheduling_gates)) if spec.scheduling_gates else (),
             scheduler=spec.scheduler_name,
             condition_reason=verdict.reason if verdict else "",
             message=shared(verdict.message.strip()) if verdict else "",
-            nominated=bool(status.nominated_node_name),
+            nominated_node=status.nominated_node_name,
             node=spec.node_name,
         )
         return self._with_startup(pod) if pod.node else pod
@@ -123,11 +121,9 @@ class PodObject(Object):
         """What the kubelet reports, once the pod has a node."""
         status = self.status
         holds = {condition.type for condition in status.conditions if condition.status == "True"}
-        statuses = status.init_container_statuses + status.container_statuses
-        init_has_run = any(each.has_run() for each in status.init_container_statuses)
+        init_statuses = () if "Initialized" in holds else status.init_container_statuses
         return pod._replace(
-            container_waits=shared(tuple(each.waiting for each in statuses if each.waiting)),
-            init_started=init_has_run and "Initialized" not in holds,
+            containers=shared(awaited_containers(self.needs, init_statuses, status.container_statuses)),
             sandbox_ready="PodReadyToStartContainers" in holds,
         )
 
@@ -163,13 +159,15 @@ class PodObject(Object):
             if volume.get("claim") or volume.get("ephemeral")
         )
 
-    def _device_claims(self) -> tuple[str, ...]:
+    def _device_claims(self) -> tuple[DeviceClaim, ...]:
         if not self.spec.resource_claims:
             return ()
-        # A claim made from a template exists once the status names it.
-        made = {claim.name for claim in self.status.resource_claim_statuses}
+        # The status names a claim once it is made from its template, or gives no name if none is needed.
+        made = {claim.name: claim.resource_claim_name for claim in self.status.resource_claim_statuses}
         return tuple(
-            claim.resource_claim_name for claim in self.spec.resource_claims if claim.name not in made
+            DeviceClaim(made.get(claim.name, claim.resource_claim_name), claim.resource_claim_template_name)
+            for claim in self.spec.resource_claims
+            if made.get(claim.name) != ""
         )
 
 

@@ -3,7 +3,7 @@
 from pydantic import AliasPath, Field
 
 from exporter.values import Affinity, Claim, Requirement, StorageClass, Volume
-from exporter.watch.decode.common import Metadata, NodeSelector, Object, shared
+from exporter.watch.decode.common import Expression, Metadata, NodeSelector, Object, Wire, shared
 
 _TOPOLOGY_LABELS = {
     f"{prefix}/{level}": f"topology.kubernetes.io/{level}"
@@ -11,6 +11,21 @@ _TOPOLOGY_LABELS = {
     for level in ("zone", "region")
 }
 _NO_TOPOLOGY = tuple(Requirement(key, "DoesNotExist") for key in _TOPOLOGY_LABELS)
+_CSI_SUCCESSORS = {
+    "kubernetes.io/aws-ebs": "ebs.csi.aws.com",
+    "kubernetes.io/gce-pd": "pd.csi.storage.gke.io",
+    "kubernetes.io/azure-disk": "disk.csi.azure.com",
+    "kubernetes.io/azure-file": "file.csi.azure.com",
+    "kubernetes.io/cinder": "cinder.csi.openstack.org",
+    "kubernetes.io/vsphere-volume": "csi.vsphere.vmware.com",
+    "kubernetes.io/portworx-volume": "pxd.portworx.com",
+}
+_CSI_ZONE_LABELS = {
+    "awsElasticBlockStore": "topology.ebs.csi.aws.com/zone",
+    "gcePersistentDisk": "topology.gke.io/zone",
+    "cinder": "topology.cinder.csi.openstack.org/zone",
+}
+_BY_HAND = "kubernetes.io/no-provisioner"
 
 
 class _AnnotatedMetadata(Metadata):
@@ -26,9 +41,13 @@ class ClaimObject(Object):
     storage_class: str | None = Field(None, validation_alias=AliasPath("spec", "storageClassName"))
     volume: str = Field("", validation_alias=AliasPath("spec", "volumeName"))
     phase: str = Field("", validation_alias=AliasPath("status", "phase"))
+    access_modes: tuple[str, ...] = Field((), validation_alias=AliasPath("spec", "accessModes"))
 
     def value(self) -> Claim:
         annotations = self.metadata.annotations or {}
+        provisioner = annotations.get("volume.kubernetes.io/storage-provisioner") or annotations.get(
+            "volume.beta.kubernetes.io/storage-provisioner", ""
+        )
         return Claim(
             storage_class=annotations.get("volume.beta.kubernetes.io/storage-class", self.storage_class),
             volume=self.volume,
@@ -37,6 +56,8 @@ class ClaimObject(Object):
             lost=self.phase == "Lost",
             deleting=self.metadata.deletion_timestamp is not None,
             node_selected="volume.kubernetes.io/selected-node" in annotations,
+            provisioner=shared(provisioner),
+            for_one_pod="ReadWriteOncePod" in self.access_modes,
         )
 
 
@@ -45,11 +66,35 @@ class VolumeObject(Object):
     affinity: NodeSelector | None = Field(
         None, validation_alias=AliasPath("spec", "nodeAffinity", "required")
     )
+    spec: dict[str, object] = Field({})
+    driver: str = Field("", validation_alias=AliasPath("spec", "csi", "driver"))
+    storage_class: str = Field("", validation_alias=AliasPath("spec", "storageClassName"))
+    phase: str = Field("", validation_alias=AliasPath("status", "phase"))
 
     def value(self) -> Volume:
         labels = self.metadata.labels or {}
         zones = [_zone_affinity(key, value) for key, value in labels.items() if key in _TOPOLOGY_LABELS]
-        return shared(Volume((*([self.affinity.value()] if self.affinity else []), *zones)))
+        own = [self._translated(self.affinity.value())] if self.affinity else []
+        taken = self.phase in {"Bound", "Released", "Failed"}
+        return shared(Volume((*own, *zones), None if taken else self.storage_class, self.driver))
+
+    def _translated(self, affinity: Affinity) -> Affinity:
+        """On a node that has migrated to CSI, the scheduler renames an in-tree disk's zone and region.
+
+        Only CSINode objects say which nodes have, so a node passes under any of the names.
+        """
+        csi_zone = next((label for source, label in _CSI_ZONE_LABELS.items() if source in self.spec), None)
+        if csi_zone is None:
+            return affinity
+        for_csi = _TOPOLOGY_LABELS | {key: csi_zone for key in _TOPOLOGY_LABELS if key.endswith("/zone")}
+        terms = (
+            tuple(
+                requirement._replace(key=names.get(requirement.key, requirement.key)) for requirement in term
+            )
+            for names in ({}, _TOPOLOGY_LABELS, for_csi)
+            for term in affinity
+        )
+        return tuple(dict.fromkeys(terms))
 
 
 def _zone_affinity(key: str, value: str) -> Affinity:
@@ -62,14 +107,27 @@ def _zone_affinity(key: str, value: str) -> Affinity:
     )
 
 
+class _Topology(Wire):
+    match_label_expressions: tuple[Expression, ...] = ()
+
+
 class StorageClassObject(Object):
     metadata: _AnnotatedMetadata
     volume_binding_mode: str = "Immediate"
+    provisioner: str = ""
+    allowed_topologies: tuple[_Topology, ...] = ()
 
     def value(self) -> StorageClass:
         annotations = self.metadata.annotations or {}
         marks = (f"storageclass.{stage}kubernetes.io/is-default-class" for stage in ("", "beta."))
+        allowed = tuple(
+            tuple(Requirement(each.key, "In", each.values or ()) for each in topology.match_label_expressions)
+            for topology in self.allowed_topologies
+        )
+        provisioner = _CSI_SUCCESSORS.get(self.provisioner, self.provisioner)
         return StorageClass(
             waits_for_pod=self.volume_binding_mode == "WaitForFirstConsumer",
             default=any(annotations.get(mark) == "true" for mark in marks),
+            provisioner="" if provisioner == _BY_HAND else provisioner,
+            affinities=(allowed,) if allowed else (),
         )

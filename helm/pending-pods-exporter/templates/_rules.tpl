@@ -47,6 +47,7 @@ runbook_url: {{ printf "%s#[[ $labels.cause ]]" (include "ppe.runbookUrl" .) | q
 {{- $ofJob := $job | empty | ternary "" (printf "{%s}" $job) }}
 {{- $replica := "cluster, job, instance" }}
 {{- $workload := "cluster, namespace, workload_type, workload" }}
+{{- $series := printf "%s, priority_class, node_pool, reason, cause, detail, autoscaler" $workload }}
 {{- $diagnosis := list "reason" "cause" "detail" "autoscaler" "more_nodes_help" }}
 {{- $fresh := "replica:pending_pods_exporter_fresh:sharded" }}
 {{- $chosen := "replica:pending_pods_exporter_fresh:chosen" }}
@@ -69,12 +70,13 @@ groups:
           or on (cluster, shard)
           topk by (cluster, shard) (1, {{ $fresh }} and on ({{ $replica }}) pending_pods_by_workload)
 
-      # A stale replica keeps an alert firing, and starts none.
+      # A stale replica keeps an alert firing, and starts none. An exporter older than these rules has no
+      # advice for each series, and gets the cause's usual one.
       - record: {{ $overdue }}
         expr: |
-          max by ({{ $workload }}, priority_class, node_pool, reason, cause, detail, autoscaler) (
+          max by ({{ $series }}) (
             (
-              pending_pods_overdue{reason!~"gated|startup", cause!="queue"}
+              pending_pods_overdue{reason!="startup", cause!~"{{ include "ppe.heldCauses" . }}"}
               {{- with $mute }}
               unless pending_pods_overdue{ {{- . -}} }
               {{- end }}
@@ -86,8 +88,14 @@ groups:
                 and on ({{ $workload }}) ALERTS{alertname="PendingPodsStuck", alertstate="firing"}
             )
           )
-          * on (reason, cause) group_left (more_nodes_help)
-            topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))
+          * on ({{ $series }}) group_left (more_nodes_help)
+            topk by ({{ $series }}) (1,
+              pending_pods_advice_info and on ({{ $replica }}) {{ $chosen }}
+              or on ({{ $series }})
+                (pending_pods_overdue and on ({{ $replica }}) {{ $chosen }}) ^ 0
+                * on (reason, cause) group_left (more_nodes_help)
+                  topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))
+            )
 
       {{- if $alerts.PendingPodsStuck.enabled }}
       {{- $classes := join "|" $rule.criticalPriorityClasses | replace "." "\\\\." }}

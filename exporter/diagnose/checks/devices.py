@@ -1,0 +1,31 @@
+"""Whether the nodes have the pod's extended resources at all."""
+
+from exporter.diagnose import causes
+from exporter.diagnose.checks.check import Ask, Outcome
+from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnose.evidence import DeviceNotOffered
+from exporter.diagnose.labels import asks_for_a_kind
+from exporter.diagnose.node_index import NodeIndex
+from exporter.values import NodeSet
+
+
+def is_extended(resource: str) -> bool:
+    return "/" in resource and "kubernetes.io/" not in resource
+
+
+def check(ask: Ask, index: NodeIndex, nodes: NodeSet) -> Outcome | None:
+    devices = [name for name, _ in ask.needs.requests if is_extended(name)]
+    if not devices:
+        return None
+    barriers, blockers = index.barriers(ask.needs.tolerations), []
+    for device in devices:
+        # A dead node keeps the device's name while its count drops to zero. So does one that has lost it.
+        if listing := nodes & index.offering(device):
+            nodes = listing & (index.holding(device, 1) | barriers.out_of_service) or listing
+            continue
+        starting = not nodes & ~barriers.starting
+        evidence = DeviceNotOffered(device, nodes, starting)
+        blockers.append(Blocker(causes.NOT_OFFERED, evidence, device, "maybe" if starting else None))
+    if blockers and not (ask.pinned or asks_for_a_kind(ask.needs.affinities)):
+        return Outcome(nodes & ~barriers.system, tuple(blockers), astray=True)
+    return Outcome(nodes, tuple(blockers))

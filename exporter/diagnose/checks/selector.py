@@ -1,0 +1,106 @@
+"""The node selector and the required node affinity."""
+
+from itertools import chain, islice, product
+from typing import NamedTuple
+
+from exporter.diagnose import causes
+from exporter.diagnose.checks.check import Ask, Outcome
+from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnose.evidence import UnmetRequirement
+from exporter.diagnose.labels import Intent, intent, names_its_nodes
+from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.spelling import meant_by
+from exporter.values import NodeSet, Requirement
+
+_MOST_ALTERNATIVES, _MOST_REQUIREMENTS = 16, 32
+
+
+class _Attempt(NamedTuple):
+    """How close the nodes come to one way of satisfying the pod."""
+
+    nodes: NodeSet
+    met: tuple[Requirement, ...]
+    missed: dict[Requirement, Requirement | None]
+    """Each with what it looks like a slip for."""
+
+
+def check(ask: Ask, index: NodeIndex, nodes: NodeSet) -> Outcome | None:
+    affinities = ask.needs.affinities
+    if not affinities:
+        return None
+    if selected := nodes & index.matching(affinities):
+        return Outcome(selected)
+
+    alternatives = islice(product(*(filter(None, terms) for terms in affinities)), _MOST_ALTERNATIVES)
+    attempts = [_attempt(list(chain(*terms))[:_MOST_REQUIREMENTS], index, nodes) for terms in alternatives]
+    best = min(attempts, key=lambda a: (len(a.missed), not any(a.missed.values())), default=None)
+    if best is None or not best.missed:
+        return Outcome(0, (Blocker(causes.NO_MATCHING_NODE, UnmetRequirement(None)),))
+
+    closest, astray = _closest(best, ask, index)
+    blockers = (
+        Blocker(
+            causes.NO_MATCHING_NODE,
+            UnmetRequirement(missed, closest or best.nodes, best.met, bool(index.meeting(missed)), meant),
+            missed.key,
+        )
+        for missed, meant in best.missed.items()
+    )
+    return Outcome(closest, tuple(sorted(blockers, key=_met_elsewhere)), astray)
+
+
+def _attempt(requirements: list[Requirement], index: NodeIndex, nodes: NodeSet) -> _Attempt:
+    """Keeps the requirements in the order of intent, each as long as some node is left."""
+    ordered = sorted(dict.fromkeys(requirements), key=lambda each: intent(each, index.conventions.pool_label))
+    slips = {each: meant for each in ordered if (meant := _meant(each, index))}
+    meeting = {each: index.meeting(slips.get(each, each)) for each in ordered}
+    for each in ordered:
+        if intent(each) is Intent.HOST:
+            nodes = nodes & meeting[each] or nodes
+    nodes = _missing_at_most_one(nodes, [each for each in meeting.values() if each]) or nodes
+
+    met, missed = [], {}
+    for each in ordered:
+        holds = nodes & meeting[each]
+        nodes = holds or nodes
+        if holds and each not in slips:
+            met.append(each)
+        else:
+            missed[each] = slips[each] if holds else None
+    return _Attempt(nodes, tuple(met), missed)
+
+
+def _missing_at_most_one(nodes: NodeSet, wanted: list[NodeSet]) -> NodeSet:
+    missing_none = at_most_one = nodes
+    for meeting in wanted:
+        at_most_one = at_most_one & meeting | missing_none
+        missing_none &= meeting
+    return at_most_one
+
+
+def _meant(requirement: Requirement, index: NodeIndex) -> Requirement | None:
+    """The requirement with its key or its value put right, if no node meets it as it is."""
+    if index.meeting(requirement) or intent(requirement) is Intent.HOST:
+        return None
+    if values := index.label_values(requirement.key):
+        meant = (meant_by(written, values) for written in requirement.values[:_MOST_ALTERNATIVES])
+        mended = requirement._replace(values=tuple(filter(None, meant)))
+    else:
+        mended = requirement._replace(key=meant_by(requirement.key, index.label_keys()) or "")
+    return mended if requirement.operator in {"In", "Exists"} and index.meeting(mended) else None
+
+
+def _closest(attempt: _Attempt, ask: Ask, index: NodeIndex) -> tuple[NodeSet, bool]:
+    """The nodes for the later checks, and whether they are merely what is left of the cluster."""
+    pool_label = index.conventions.pool_label
+    absent = {intent(each, pool_label) for each, meant in attempt.missed.items() if not meant}
+    if Intent.HOST in absent:
+        return 0, False
+    singled_out = any(attempt.missed.values()) or any(intent(e) is not Intent.BROAD for e in attempt.met)
+    if singled_out or names_its_nodes(ask.volume_affinities):
+        return attempt.nodes, False
+    return attempt.nodes & ~index.barriers(ask.needs.tolerations).system, Intent.POOL in absent
+
+
+def _met_elsewhere(blocker: Blocker) -> bool:
+    return isinstance(blocker.evidence, UnmetRequirement) and blocker.evidence.met_elsewhere

@@ -1,0 +1,19 @@
+"""The labels that spread constraints and pod affinity go by. A node without one is refused."""
+
+from exporter.diagnose import causes
+from exporter.diagnose.checks.check import Ask, Outcome
+from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnose.evidence import TopologyLabelMissing
+from exporter.diagnose.node_index import NodeIndex
+from exporter.values import NodeSet, Requirement
+
+_CAUSES = {"spread": causes.TOPOLOGY_LABEL_MISSING, "affinity": causes.POD_AFFINITY}
+
+
+def check(ask: Ask, index: NodeIndex, nodes: NodeSet) -> Outcome:
+    blockers = (
+        Blocker(_CAUSES[rule.kind], TopologyLabelMissing(rule, nodes))
+        for rule in ask.needs.rules
+        if rule.kind in _CAUSES and not nodes & index.meeting(Requirement(rule.topology_key, "Exists"))
+    )
+    return Outcome(nodes, tuple(blockers))

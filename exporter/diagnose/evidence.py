@@ -1,0 +1,200 @@
+"""The facts behind each blocker. `exporter.explain.sentences` has the words for each type."""
+
+from typing import NamedTuple
+
+from exporter.diagnose.storage import LateClaim, Mount
+from exporter.values import Claim, Container, DeviceClaim, NodeSet, PodRule, Requirement, Term, TinyMemory
+
+# The pod itself
+
+
+class Gates(NamedTuple):
+    names: tuple[str, ...]
+
+
+class Gang(NamedTuple):
+    name: str
+
+
+class UnusableDeviceClaim(NamedTuple):
+    claim: DeviceClaim
+    deleting: bool
+
+
+class UnusableClaim(NamedTuple):
+    name: str
+    claim: Claim | None
+    provisioner: str = ""
+
+
+# The nodes. `nodes` are those that came closest.
+
+
+class NoNodes(NamedTuple):
+    pass
+
+
+class UnmetRequirement(NamedTuple):
+    requirement: Requirement | None
+    """`None` for a node affinity without any."""
+    nodes: NodeSet = 0
+    beside: Term = ()
+    """The pod's requirements that those nodes do meet."""
+    met_elsewhere: bool = False
+    meant: Requirement | None = None
+    """What it looks like a slip for."""
+
+
+class VolumesOutOfReach(NamedTuple):
+    mounts: tuple[Mount, ...]
+    nodes: NodeSet
+    apart: bool
+    """No node could reach them all, wherever it stood."""
+
+
+class NoVolumeFor(NamedTuple):
+    claim: LateClaim
+    nodes: NodeSet
+
+
+class DeviceNotOffered(NamedTuple):
+    resource: str
+    nodes: NodeSet
+    starting: bool
+    """The nodes are still being set up, and may yet offer it."""
+
+
+class Untolerated(NamedTuple):
+    keys: tuple[str, ...]
+    nodes: NodeSet
+    unwanted: bool
+    """They are the control plane's, and the pod does not ask for them."""
+
+
+class TooLarge(NamedTuple):
+    resources: tuple[str, ...]
+    nodes: NodeSet
+    only_together: bool
+    """Some node is large enough for each, but none for all."""
+
+
+class OutOfService(NamedTuple):
+    nodes: NodeSet
+    others: int = 0
+    """How many of the pod's nodes are still in service."""
+
+
+class NodeGone(NamedTuple):
+    name: str
+
+
+class TopologyLabelMissing(NamedTuple):
+    rule: PodRule
+    nodes: NodeSet
+
+
+# The scheduler
+
+
+class Reported(NamedTuple):
+    """What only the message shows."""
+
+    nodes: NodeSet = 0
+    """The nodes that it is about, if they were read."""
+    short_of: tuple[str, ...] = ()
+    by_other_pods_rule: bool = False
+    uncertain: bool = False
+    """Nodes that the pod cannot use could account for it."""
+
+
+class NoVerdict(NamedTuple):
+    scheduler: str
+
+
+class StaleVerdict(NamedTuple):
+    pass
+
+
+class Nominated(NamedTuple):
+    node: str
+
+
+# The kubelet
+
+
+class ContainerTrouble(NamedTuple):
+    container: Container
+    messages: tuple[str, ...]
+    tiny_memory: TinyMemory | None = None
+
+
+class SetupTrouble(NamedTuple):
+    """Before any container: volumes, devices and the sandbox."""
+
+    messages: tuple[str, ...]
+    tiny_memory: TinyMemory | None = None
+    out_of_addresses: bool = False
+
+
+class Preparing(NamedTuple):
+    container: Container | None
+    pulling: str = ""
+    """The kubelet's words about the image that it is pulling."""
+
+
+# Admission
+
+
+class QuotaUse(NamedTuple):
+    """As the API server spells them."""
+
+    resource: str
+    needed: str
+    used: str
+    hard: str
+
+
+class QuotaExceeded(NamedTuple):
+    quota: str
+    uses: tuple[QuotaUse, ...]
+
+
+class NoQuota(NamedTuple):
+    """The API server admits such pods only under a quota, and there is none."""
+
+    needed_for: str
+    is_scope: bool
+
+
+class Refused(NamedTuple):
+    message: str
+    by: str = ""
+    """The webhook, policy, level, account, class or quota."""
+
+
+Evidence = (
+    Gates
+    | Gang
+    | UnusableDeviceClaim
+    | UnusableClaim
+    | NoNodes
+    | UnmetRequirement
+    | VolumesOutOfReach
+    | NoVolumeFor
+    | DeviceNotOffered
+    | Untolerated
+    | TooLarge
+    | OutOfService
+    | NodeGone
+    | TopologyLabelMissing
+    | Reported
+    | NoVerdict
+    | StaleVerdict
+    | Nominated
+    | ContainerTrouble
+    | SetupTrouble
+    | Preparing
+    | QuotaExceeded
+    | NoQuota
+    | Refused
+)

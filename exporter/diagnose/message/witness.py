@@ -1,0 +1,102 @@
+"""What the message adds about the nodes that the checks left: room, ports and other pods."""
+
+from typing import NamedTuple
+
+from exporter.diagnose import causes
+from exporter.diagnose.causes import Finding
+from exporter.diagnose.checks.check import Ask
+from exporter.diagnose.checks.devices import is_extended
+from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnose.message.attribution import Strangers, attribute
+from exporter.diagnose.message.grammar import Clause, Verdict
+from exporter.diagnose.message.ranking import reported
+from exporter.diagnose.message.wordings import Stage
+from exporter.diagnose.node_index import NodeIndex, union
+from exporter.values import Needs, NodeSet
+
+
+class Testimony(NamedTuple):
+    blockers: list[Blocker]
+    rivals: tuple[Finding, ...] = ()
+
+
+def without_unchecked_devices(needs: Needs, verdict: Verdict, index: NodeIndex) -> Needs:
+    """Extenders and DRA serve some resources. No node has those, and yet the scheduler finds none short."""
+    if verdict.cut_off or not any(c.stage >= Stage.FIT or c.stage is Stage.UNKNOWN for c in verdict.clauses):
+        return needs
+    if any(clause.stage is Stage.POD for clause in verdict.clauses):
+        return needs
+    short = {clause.detail for clause in verdict.clauses if clause.cause is causes.INSUFFICIENT}
+    checked = tuple(
+        (name, amount)
+        for name, amount in needs.requests
+        if not is_extended(name) or name in short or index.holding(name, amount)
+    )
+    return needs._replace(requests=checked)
+
+
+class Witness:
+    """Speaks of `ours`, the nodes nearest to the pod's intent."""
+
+    def __init__(self, verdict: Verdict, ask: Ask, index: NodeIndex, ours: NodeSet) -> None:
+        self._verdict, self._ask, self._index, self._ours = verdict, ask, index, ours
+        barriers = index.barriers(ask.needs.tolerations)
+        self._tried = index.matching(ask.needs.affinities) & ~barriers.reserved & ~barriers.out_of_service
+        """The nodes that pass the scheduler's first filters."""
+
+    def on_nodes_that_pass(self) -> Testimony:
+        """Empty if the nodes have changed since the verdict."""
+        clauses, rivals = attribute(self._verdict, self._ours.bit_count(), self._strangers())
+        blockers = reported(clauses or self._standing(), self._ours, uncertain=bool(rivals))
+        return Testimony(blockers, tuple(rival.finding for rival in reported(rivals)))
+
+    def on_nodes_that_fail(self) -> list[Blocker]:
+        """The scheduler checks ports and room before volumes, and every resource at once."""
+        if not self._ours or self._ours & ~self._tried or not self._verdict.first_failure_only:
+            return []
+        never_fit = {
+            name for name, amount in self._ask.needs.requests if self._too_small(name, amount) & self._ours
+        }
+        on_all = [
+            clause
+            for clause in self._verdict.clauses
+            if clause.stage in {Stage.PORTS, Stage.FIT} and clause.nodes >= self._tried.bit_count()
+        ]
+        return reported([clause for clause in on_all if clause.detail not in never_fit], self._ours)
+
+    def _too_small(self, resource: str, amount: int) -> NodeSet:
+        return self._index.all & ~self._index.holding(resource, amount)
+
+    def _strangers(self) -> Strangers:
+        verdict, volumes_checked = self._verdict, self._ask.mounts is not None
+        strangers = (self._tried if verdict.first_failure_only else self._index.all) & ~self._ours
+        if verdict.resources_first or not verdict.total:
+            # Which of them were counted under a shortage is not known, so none is taken off.
+            return Strangers({}, strangers.bit_count(), volumes_checked)
+        too_small = {
+            name: strangers & self._too_small(name, amount) for name, amount in self._ask.needs.requests
+        }
+        return Strangers(
+            {name: nodes.bit_count() for name, nodes in too_small.items()},
+            (strangers & ~union(too_small.values())).bit_count(),
+            volumes_checked,
+        )
+
+    def _standing(self) -> list[Clause]:
+        """The later filters' clauses as they are, unless our nodes are new or newly usable.
+
+        Counts stop adding up when other nodes come or go, which makes the scheduler try nothing again.
+        """
+        index, verdict = self._index, self._verdict
+        refused_early = sum(clause.nodes for clause in verdict.clauses if clause.stage <= Stage.SELECTOR)
+        cured = max(0, refused_early - (index.all & ~self._tried).bit_count())
+        unseen = self._ours & index.newest(index.all.bit_count() - verdict.total) if verdict.total else 0
+        if cured + unseen.bit_count() >= self._ours.bit_count():
+            return []
+        out_of_reach = (self._tried & ~index.matching(self._ask.volume_affinities)).bit_count()
+        return [
+            clause
+            for clause in verdict.clauses
+            if clause.stage > Stage.SELECTOR
+            and (clause.stage is not Stage.VOLUME_REACH or clause.nodes > out_of_reach)
+        ]

@@ -1,0 +1,82 @@
+"""Why no node takes a pod: the checks' blockers, then the message's, with the finding first."""
+
+from collections.abc import Sequence
+
+from exporter.diagnose import causes
+from exporter.diagnose.checks.check import Ask
+from exporter.diagnose.checks.service import states_of
+from exporter.diagnose.diagnosis import Blocker, Diagnosis, Step
+from exporter.diagnose.evidence import (
+    DeviceNotOffered,
+    NoVolumeFor,
+    Reported,
+    StaleVerdict,
+    TopologyLabelMissing,
+)
+from exporter.diagnose.message.grammar import Verdict
+from exporter.diagnose.message.witness import Witness, without_unchecked_devices
+from exporter.diagnose.narrowing import funnel, narrow
+from exporter.diagnose.node_index import Barriers, NodeIndex
+from exporter.values import NodeSet
+
+_NEED_SPARE_NODES = {causes.TOPOLOGY_SPREAD, causes.POD_ANTI_AFFINITY}
+
+
+def place(ask: Ask, index: NodeIndex, verdict: Verdict | None) -> Diagnosis:
+    """Without a verdict about the nodes, there may be no blocker."""
+    if verdict:
+        ask = ask._replace(needs=without_unchecked_devices(ask.needs, verdict, index))
+    narrowing = narrow(ask, index)
+    checked = narrowing.blockers
+    diagnosis = Diagnosis(finding_first(checked), (), funnel(narrowing, ask, index), ask.pinned)
+    if verdict is None:
+        return diagnosis
+    witness = Witness(verdict, ask, index, narrowing.nearest)
+    if narrowing.dead_end:
+        return diagnosis._replace(blockers=finding_first([*checked, *witness.on_nodes_that_fail()]))
+
+    said, rivals = witness.on_nodes_that_pass()
+    seen = {blocker.cause for blocker in checked}
+    refusals = finding_first([*checked, *(blocker for blocker in said if blocker.cause not in seen)])
+    if not refusals:
+        # The nodes have changed since the verdict, and the scheduler is about to try again.
+        stale = (
+            Blocker(causes.UNRECOGNIZED, Reported())
+            if verdict.cut_off
+            else Blocker(causes.WAITING, StaleVerdict())
+        )
+        return diagnosis._replace(blockers=(stale,))
+
+    suitable, barriers = narrowing.given_to(Step.IN_SERVICE), index.barriers(ask.needs.tolerations)
+    states = states_of(suitable, barriers)
+    outage = [state for state in states if _outage_decides(state, suitable, barriers, refusals)]
+    return diagnosis._replace(
+        blockers=(*outage, *refusals),
+        background=(*(state.finding for state in states if not outage), *rivals),
+        funnel=diagnosis.funnel._replace(steps=(*diagnosis.funnel.steps, (Step.ACCEPTED, 0))),
+    )
+
+
+def finding_first(blockers: Sequence[Blocker]) -> tuple[Blocker, ...]:
+    """They come in the order of intent. A few yield to what the later checks and the message found."""
+
+    def yields(blocker: Blocker) -> bool:
+        evidence = blocker.evidence
+        if isinstance(evidence, DeviceNotOffered):
+            return evidence.starting
+        return isinstance(evidence, TopologyLabelMissing | NoVolumeFor)  # The scheduler checks room first.
+
+    return tuple(sorted(blockers, key=yields))
+
+
+def _outage_decides(
+    state: Blocker, suitable: NodeSet, barriers: Barriers, refusals: Sequence[Blocker]
+) -> bool:
+    """Whether the nodes that are out of service matter more than what refuses the rest."""
+    lost = suitable & barriers.out_of_service & ~barriers.starting
+    if state.cause is causes.STARTING or not lost:
+        return False
+    if all(refusal.cause in _NEED_SPARE_NODES for refusal in refusals):
+        return True
+    left = suitable & ~barriers.out_of_service
+    return lost.bit_count() >= left.bit_count() and refusals[0].cause is not causes.UNRECOGNIZED

@@ -1,0 +1,75 @@
+"""Where a pod's claims let it run."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from exporter.diagnose.node_index import NodeIndex, union
+from exporter.values import Affinity, Claim, Cluster, NodeSet, Pod, Volume
+
+
+class Mount(NamedTuple):
+    """A bound claim whose volume only some nodes can reach."""
+
+    claim: str
+    volume: str
+    affinities: tuple[Affinity, ...]
+
+
+class LateClaim(NamedTuple):
+    """A claim that gets its volume once the scheduler has chosen a node."""
+
+    name: str
+    storage_class: str
+    provisioner: str
+    nodes: NodeSet
+    """Those where the class can provision, or has a free volume."""
+
+
+def claims_of(pod: Pod, cluster: Cluster) -> dict[str, Claim | None]:
+    """Empty if claims cannot be read."""
+    if cluster.claims is None:
+        return {}
+    return {name: cluster.claims.get(f"{pod.namespace}/{name}") for name in pod.claims}
+
+
+def mounts_of(pod: Pod, cluster: Cluster) -> tuple[Mount, ...] | None:
+    """`None` if they cannot be read."""
+    if not pod.claims:
+        return ()
+    if cluster.claims is None or cluster.volumes is None:
+        return None
+    return tuple(
+        Mount(name, claim.volume, volume.affinities)
+        for name, claim in claims_of(pod, cluster).items()
+        if claim and claim.bound and (volume := cluster.volumes.get(claim.volume)) and volume.affinities
+    )
+
+
+class LateClaims:
+    """Looks through the volumes once for all pods."""
+
+    def __init__(self, cluster: Cluster, index: NodeIndex) -> None:
+        self._cluster, self._index = cluster, index
+
+    def of(self, pod: Pod) -> tuple[LateClaim, ...]:
+        classes = self._cluster.storage_classes
+        if not (pod.claims and classes) or self._cluster.volumes is None:
+            return ()
+        return tuple(
+            LateClaim(name, class_name, classes[class_name].provisioner, self._served[class_name])
+            for name, claim in claims_of(pod, self._cluster).items()
+            if claim and not (claim.volume or claim.node_selected)
+            if (class_name := claim.storage_class or "") in classes and classes[class_name].waits_for_pod
+        )
+
+    @cached_property
+    def _served(self) -> dict[str, NodeSet]:
+        free: dict[str | None, set[Volume]] = defaultdict(set)
+        for volume in (self._cluster.volumes or {}).values():
+            free[volume.free_in_class].add(volume)
+        return {
+            name: union(self._index.matching(volume.affinities) for volume in free[name])
+            | (self._index.matching(storage_class.affinities) if storage_class.provisioner else 0)
+            for name, storage_class in (self._cluster.storage_classes or {}).items()
+        }

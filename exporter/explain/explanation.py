@@ -1,0 +1,94 @@
+"""Explains one case."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from exporter.diagnose import causes
+from exporter.diagnose.advice import Advice
+from exporter.diagnose.census import Group
+from exporter.diagnose.message.grammar import parse
+from exporter.diagnose.message.ranking import other_possible_reasons
+from exporter.diagnose.node_index import NodeIndex
+from exporter.explain import words
+from exporter.explain.model import Autoscaler, Blocker, Contributing, Explanation, WorkloadExplanation
+from exporter.explain.sentences import words_for
+from exporter.explain.sentences.scene import Scene
+from exporter.values import Cluster
+
+_MOST_BLOCKERS, _MOST_CONTRIBUTING = 20, 10
+_SCALING_UP = "Wait: the autoscaler is adding a node for this pod. If none joins in 15 minutes, read its log."
+_OBSTACLES = {
+    "limit": "The autoscaler is at a limit, and adds no node for it: raise the limit of its pool{}.",
+    "capacity": "The autoscaler cannot get a node from the cloud: raise the cloud's quota, or allow more "
+    "instance types or zones.",
+}
+_SHARED = "Pods in three or more namespaces lack the very same thing, so ask the platform's team first."
+
+
+def explain_scene(scene: Scene, advice: Advice) -> Explanation:
+    diagnosis, message = scene.case.diagnosis, scene.case.message
+    (cause, detail), verdict = diagnosis.finding, parse(message)
+    worded = [(blocker, words_for(blocker, scene)) for blocker in diagnosis.blockers[:_MOST_BLOCKERS]]
+    left_out = len(diagnosis.blockers) - len(worded)
+    return Explanation(
+        reason=cause.reason,
+        cause=cause.name,
+        detail=detail,
+        verdict=words.verdict_sentence(diagnosis.finding),
+        blockers=[
+            Blocker(reason=each.cause.reason, cause=each.cause.name, detail=each.detail, text=said.text)
+            for each, said in worded
+        ],
+        more_nodes_help=advice.more_nodes_help,
+        responsible=advice.responsible,
+        next_step=_next_step([said.step for _, said in worded], scene, advice),
+        contributing=[
+            Contributing(reason=other.reason, cause=other.name, detail=about)
+            for other, about in diagnosis.contributing[:_MOST_CONTRIBUTING]
+        ],
+        possible_reasons=other_possible_reasons(diagnosis, verdict),
+        preemption=words.preemption_outcome(verdict, nominated=cause is causes.AWAITING_PREEMPTION),
+        message=words.quote(message),
+        notes=[f"It has {words.count(left_out, 'more blocker')}."] if left_out else [],
+    )
+
+
+def _next_step(steps: list[str], scene: Scene, advice: Advice) -> str:
+    word = scene.case.autoscaler
+    if word.state == "scaling_up" and advice.more_nodes_help == "yes":
+        return _SCALING_UP  # A pool that grows from zero looks like a wrong selector.
+    if word.obstacle:
+        pools = words.some_of(word.pools)
+        remedy = _OBSTACLES[word.obstacle].format(f" ({pools})" if pools else "")
+        steps = [remedy, *steps[1:]] if word.pool_exists else [remedy, "If it has no such pool:", *steps]
+    return " ".join(dict.fromkeys([_SHARED, *steps] if advice.shared else steps))
+
+
+def explain_group(group: Group, cluster: Cluster, index: NodeIndex | None) -> WorkloadExplanation:
+    case = group.speaker
+    pod, labels, word = case.pod, case.labels, case.autoscaler
+    fields: dict[str, Any] = dict(explain_scene(Scene(case, cluster, index), group.advice))
+    if group.outdated == group.pods:
+        fields["notes"].append("These pods are of an older revision, which a newer one is replacing.")
+    elif group.outdated:
+        older = words.count(group.outdated, "pod")
+        fields["notes"].append(
+            f"This is about the newest revision. The count includes {older} of an older one."
+        )
+    return WorkloadExplanation(
+        **fields,
+        namespace=labels.namespace,
+        workload_type=labels.workload_type,
+        workload=labels.workload,
+        pod=pod.name if pod else "",
+        pods=group.pods,
+        since=moment(group.since),
+        priority_class=labels.priority_class,
+        node_pool=labels.node_pool,
+        funnel=words.funnel(case.diagnosis, pod) if pod else [],
+        autoscaler=Autoscaler(state=word.state, message=words.quote(word.message)),
+    )
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(int(seconds), UTC)

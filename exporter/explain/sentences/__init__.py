@@ -1,0 +1,41 @@
+"""Puts each type of evidence into words: what is so, and what to do about it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from exporter.diagnose import evidence as e
+from exporter.diagnose.diagnosis import Blocker
+from exporter.explain.sentences import nodes, refusals, scheduler, selector, size, startup, storage
+from exporter.explain.sentences.scene import Scene, Words
+
+WRITERS: dict[type, Callable[[Any, Blocker, Scene], Words]] = {
+    e.Gates: scheduler.gates,
+    e.Gang: scheduler.gang,
+    e.UnusableDeviceClaim: size.unusable_device_claim,
+    e.UnusableClaim: storage.unusable_claim,
+    e.NoNodes: nodes.no_nodes,
+    e.UnmetRequirement: selector.unmet_requirement,
+    e.VolumesOutOfReach: storage.volumes_out_of_reach,
+    e.NoVolumeFor: storage.no_volume_for,
+    e.DeviceNotOffered: size.device_not_offered,
+    e.Untolerated: nodes.untolerated,
+    e.TooLarge: size.too_large,
+    e.OutOfService: nodes.out_of_service,
+    e.NodeGone: nodes.node_gone,
+    e.TopologyLabelMissing: selector.topology_label_missing,
+    e.Reported: scheduler.reported,
+    e.NoVerdict: scheduler.no_verdict,
+    e.StaleVerdict: scheduler.stale_verdict,
+    e.Nominated: scheduler.nominated,
+    e.ContainerTrouble: startup.container_trouble,
+    e.SetupTrouble: startup.setup_trouble,
+    e.Preparing: startup.preparing,
+    e.QuotaExceeded: refusals.quota_exceeded,
+    e.NoQuota: refusals.no_quota,
+    e.Refused: refusals.refused,
+}
+
+
+def words_for(blocker: Blocker, scene: Scene) -> Words:
+    text, step = WRITERS[type(blocker.evidence)](blocker.evidence, blocker, scene)
+    return Words(" ".join(text.split()), " ".join(step.split()))

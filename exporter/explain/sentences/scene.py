@@ -1,0 +1,117 @@
+"""What the sentences may draw on beside their evidence, and the phrases that they share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from exporter.diagnose import causes
+from exporter.diagnose.case import Case
+from exporter.diagnose.evidence import OutOfService, Reported
+from exporter.diagnose.labels import ZONE, Conventions, names_its_nodes, requirements_in
+from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.storage import mounts_of
+from exporter.explain.words import some_of
+from exporter.values import Cluster, Needs, NodeSet, Requirement
+
+_NO_NODES = NodeIndex((), Conventions())
+_SIGNS = {"Gt": ">", "Lt": "<"}
+_HIDDEN = "(a taint's value)"
+
+
+class Words(NamedTuple):
+    text: str
+    step: str
+
+
+@dataclass(frozen=True)
+class Scene:
+    case: Case
+    cluster: Cluster
+    nodes: NodeIndex | None
+
+    @property
+    def index(self) -> NodeIndex:
+        return self.nodes or _NO_NODES
+
+    @property
+    def needs(self) -> Needs:
+        return self.case.pod.needs if self.case.pod else Needs()
+
+    @property
+    def pinned(self) -> bool:
+        return self.case.diagnosis.pinned
+
+    def names(self, nodes: NodeSet) -> str:
+        return some_of((node.name for node in self.index.members(nodes)), most=4)
+
+    def its_nodes(self, nodes: NodeSet, singular: str, plural: str) -> str:
+        """A sentence's subject, and the form of its verb that agrees."""
+        diagnosis, names = self.case.diagnosis, self.names(nodes)
+        if not nodes:
+            return f"The nodes that it may use {plural}"
+        if self.pinned and nodes.bit_count() == 1:
+            return f"{self.pin()} {names}, which {singular}"
+        if diagnosis.finding.cause is causes.NO_MATCHING_NODE:
+            return self.nearest(nodes, singular, plural)
+        some_are_down = any(cause.reason == "node-state" for cause, _ in diagnosis.background) or any(
+            isinstance(each.evidence, OutOfService) and each.evidence.others for each in diagnosis.blockers
+        )
+        up = " in service" if some_are_down else ""
+        if nodes.bit_count() == 1:
+            return f"The only node{up} that suits it, {names}, {singular}"
+        return f"Its nodes{up} ({names}) {plural}"
+
+    def nearest(self, nodes: NodeSet, singular: str, plural: str) -> str:
+        if nodes.bit_count() == 1:
+            return f"The node nearest to what it asks for, {self.names(nodes)}, {singular}"
+        return f"The nodes nearest to what it asks for ({self.names(nodes)}) {plural}"
+
+    def refusing(self, nodes: NodeSet, singular: str, plural: str) -> str:
+        """The subject of a message's clause. It counts a node once, so several clauses share the nodes."""
+        subject = self.its_nodes(nodes, singular, plural)
+        clauses = sum(isinstance(each.evidence, Reported) for each in self.case.diagnosis.blockers)
+        return (
+            f"Some of {subject[0].lower()}{subject[1:]}" if clauses > 1 and nodes.bit_count() > 1 else subject
+        )
+
+    def pin(self) -> str:
+        if self.case.labels.workload_type == "daemonset":
+            return "Its DaemonSet pins it to"
+        return "It is pinned to" if names_its_nodes(self.needs.affinities) else "Its local volume pins it to"
+
+    def values(self, key: str, values: Iterable[str]) -> str:
+        """Pools often carry one pair as both label and taint, and a taint's value is never shown."""
+        return some_of(
+            _HIDDEN if value and self.index.is_taint(key, value) else value or '""' for value in values
+        )
+
+    def label_values(self, key: str, nodes: NodeSet) -> set[str]:
+        return {node.labels[key] for node in self.index.members(nodes) if key in node.labels}
+
+    def requirement(self, requirement: Requirement) -> str:
+        """As kubectl's --selector spells it."""
+        key, operator, values, _ = requirement
+        if operator in {"Exists", "DoesNotExist"}:
+            return f"the label {key}" if operator == "Exists" else f"no label {key}"
+        if operator in _SIGNS or len(values) == 1:
+            return f"{key}{_SIGNS.get(operator, '=' if operator == 'In' else '!=')}{self.values(key, values)}"
+        return f"{key} {operator.lower()} ({self.values(key, values)})"
+
+    def term(self, requirements: Iterable[Requirement]) -> str:
+        return " and ".join(map(self.requirement, list(requirements)[:6]))
+
+    def place(self, nodes: NodeSet) -> str:
+        """The pool and the zone that they share, to follow a noun."""
+        zones = {node.labels.get(ZONE, "") for node in self.index.members(nodes)}
+        zone = zones.pop() if len(zones) == 1 else ""
+        return self._pool(nodes) + (f" in zone {self.values(ZONE, [zone])}" if zone else "")
+
+    def more_like(self, nodes: NodeSet) -> str:
+        """Where new nodes must stand. Their zone is named only if the pod asks for one."""
+        mounts = mounts_of(self.case.pod, self.cluster) if self.case.pod else None
+        affinities = [*self.needs.affinities, *(a for mount in mounts or () for a in mount.affinities)]
+        zonal = any(requirement.key.endswith("zone") for requirement in requirements_in(affinities))
+        return f"nodes{self.place(nodes) if zonal else self._pool(nodes)}"
+
+    def _pool(self, nodes: NodeSet) -> str:
+        return f" in pool {pool}" if (pool := self.index.shared_pool(nodes)) else ""

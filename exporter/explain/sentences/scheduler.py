@@ -1,0 +1,174 @@
+"""What only the scheduler's message shows, and a scheduler that has not answered."""
+
+import re
+from collections.abc import Callable
+
+from exporter.diagnose import causes
+from exporter.diagnose.causes import Cause
+from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnose.evidence import Gang, Gates, Nominated, NoVerdict, Reported, StaleVerdict
+from exporter.diagnose.labels import HOSTNAME
+from exporter.diagnose.storage import claims_of
+from exporter.explain.sentences.scene import Scene, Words
+from exporter.explain.sentences.size import no_room
+from exporter.explain.sentences.storage import missing_claim
+from exporter.explain.words import quoted, some_of, without_post_filter
+from exporter.values import PodRule
+
+
+def gates(evidence: Gates, _: Blocker, __: Scene) -> Words:
+    names = some_of(evidence.names)
+    by_kueue = any(name.startswith("kueue.") for name in evidence.names)
+    step = "Read why on its Kueue Workload object." if by_kueue else f"Ask the controller that sets {names}."
+    return Words(
+        f"It is held by the scheduling {'gate' if len(evidence.names) == 1 else 'gates'} {names}.", step
+    )
+
+
+def gang(evidence: Gang, _: Blocker, __: Scene) -> Words:
+    return Words(
+        f"It belongs to the group {evidence.name}, which the scheduler takes up only once it is complete.",
+        f"Check that {evidence.name} exists, and that at least its minCount of pods do.",
+    )
+
+
+def no_verdict(evidence: NoVerdict, _: Blocker, __: Scene) -> Words:
+    name = evidence.scheduler
+    check = "kube-scheduler runs" if name == "default-scheduler" else f"a scheduler named {name} runs"
+    return Words(
+        f"Its scheduler, {name}, has given no verdict.",
+        f"If this lasts over a few seconds, check that {check}.",
+    )
+
+
+def stale_verdict(_: StaleVerdict, __: Blocker, ___: Scene) -> Words:
+    return Words(
+        "What the scheduler last complained of has changed since.",
+        "Wait: it tries again within about five minutes.",
+    )
+
+
+def nominated(evidence: Nominated, blocker: Blocker, _: Scene) -> Words:
+    return Words(
+        f"Lower-priority pods on {evidence.node} are being evicted to make room for it.", blocker.cause.fix
+    )
+
+
+def reported(evidence: Reported, blocker: Blocker, scene: Scene) -> Words:
+    particular = _PARTICULARS.get(blocker.cause)
+    words = particular(evidence, blocker, scene) if particular and scene.case.pod else None
+    if words is None:
+        return Words(
+            f"The scheduler says: {quoted(without_post_filter(scene.case.message))}", blocker.cause.fix
+        )
+    if evidence.uncertain:
+        return words._replace(
+            text=f"{words.text} The message counts other nodes too, so this is not certain."
+        )
+    return words
+
+
+def _room(evidence: Reported, blocker: Blocker, scene: Scene) -> Words | None:
+    return no_room(evidence, blocker, scene) if evidence.short_of or evidence.nodes else None
+
+
+def _ports(evidence: Reported, _: Blocker, scene: Scene) -> Words | None:
+    if not (ports := scene.needs.host_ports):
+        return None
+    port = f"the host port {ports[0]}" if len(ports) == 1 else f"one of the host ports {some_of(ports)}"
+    text = f"{scene.refusing(evidence.nodes, 'has', 'have')} a pod that already holds {port}."
+    more = "" if scene.pinned else f", or add {scene.more_like(evidence.nodes)}"
+    return Words(text, f"Choose another port, or remove the pod that holds it{more}.")
+
+
+def _rules(scene: Scene, kind: str) -> list[PodRule]:
+    return [rule for rule in scene.needs.rules if rule.kind == kind][:4]
+
+
+def _describe(rules: list[PodRule], scene: Scene) -> str:
+    return ", and ".join(
+        f"pods with {scene.term(rule.selector) or 'any labels'} by {rule.topology_key}" for rule in rules
+    )
+
+
+def _affinity(evidence: Reported, _: Blocker, scene: Scene) -> Words | None:
+    if not (rules := _rules(scene, "affinity")):
+        return None
+    return Words(
+        f"Its own affinity keeps it beside {_describe(rules, scene)}. "
+        f"{scene.refusing(evidence.nodes, 'is', 'are')} not beside any.",
+        "Start those pods where it may run, or correct the rule's selector and namespaces.",
+    )
+
+
+def _anti_affinity(evidence: Reported, _: Blocker, scene: Scene) -> Words:
+    rules, subject = _rules(scene, "anti_affinity"), scene.refusing(evidence.nodes, "is", "are")
+    if evidence.by_other_pods_rule or not rules:
+        return Words(
+            f"{subject} closed to it by the anti-affinity of other pods, which selects its labels.",
+            "Find the pods whose podAntiAffinity selects it, and narrow their rule or change its labels.",
+        )
+    keys = {rule.topology_key for rule in rules}
+    more = "add nodes" if keys == {HOSTNAME} else f"add a node with a new {some_of(keys - {HOSTNAME})}"
+    return Words(
+        f"Its own anti-affinity keeps it apart from {_describe(rules, scene)}. {subject} beside such pods.",
+        f"Make the rule preferred, or {'move those pods' if scene.pinned else more}.",
+    )
+
+
+def _spread(evidence: Reported, _: Blocker, scene: Scene) -> Words | None:
+    if not (rules := _rules(scene, "spread")):
+        return None
+    text = f"Its own constraint spreads {_describe(rules, scene)}, and each node left would add to the skew."
+    selected = scene.index.matching(scene.needs.affinities)
+    for rule in rules if evidence.nodes else ():
+        key = rule.topology_key
+        domains = scene.label_values(key, selected)
+        if len(domains) < rule.min_domains:
+            text += f" It asks for minDomains {rule.min_domains}, and there are {len(domains)}."
+            return Words(text, f"Lower minDomains, or add nodes with a new {key}.")
+        if closed := domains - scene.label_values(key, evidence.nodes):
+            where = f"{key}={scene.values(key, closed)}"
+            text += f" It can use no node with {where}, which counts unless nodeTaintsPolicy is Honor."
+            return Words(
+                text, f"Give it a node with {where}, or set nodeTaintsPolicy: Honor on the constraint."
+            )
+    return Words(text, "Make room in the domain with the fewest of those pods, or raise maxSkew.")
+
+
+def _claim_missing(_: Reported, __: Blocker, scene: Scene) -> Words | None:
+    found = re.search(r'persistentvolumeclaim "([\w.-]{1,253})" not found', scene.case.message)
+    return missing_claim(found[1], scene) if found else None
+
+
+def _claim_in_use(_: Reported, blocker: Blocker, scene: Scene) -> Words | None:
+    claims = claims_of(scene.case.pod, scene.cluster) if scene.case.pod else {}
+    if names := some_of(name for name, claim in claims.items() if claim and claim.for_one_pod):
+        return Words(f"Another pod uses its ReadWriteOncePod claim {names}.", blocker.cause.fix)
+    return None
+
+
+def _volume_limit(evidence: Reported, _: Blocker, scene: Scene) -> Words:
+    claims = claims_of(scene.case.pod, scene.cluster).values() if scene.case.pod else ()
+    volumes = scene.cluster.volumes or {}
+    drivers = some_of(
+        filter(
+            None, (volumes[c.volume].driver if c.volume in volumes else c.provisioner for c in claims if c)
+        )
+    )
+    subject = scene.refusing(evidence.nodes, "has", "have")
+    text = f"{subject} as many volumes as {drivers or 'the driver'} can attach."
+    more = "" if scene.pinned else f", or add {scene.more_like(evidence.nodes)}"
+    return Words(text, f"Move away pods that have volumes{more}.")
+
+
+_PARTICULARS: dict[Cause, Callable[[Reported, Blocker, Scene], Words | None]] = {
+    causes.INSUFFICIENT: _room,
+    causes.HOST_PORT: _ports,
+    causes.POD_AFFINITY: _affinity,
+    causes.POD_ANTI_AFFINITY: _anti_affinity,
+    causes.TOPOLOGY_SPREAD: _spread,
+    causes.CLAIM_MISSING: _claim_missing,
+    causes.CLAIM_IN_USE: _claim_in_use,
+    causes.VOLUME_LIMIT: _volume_limit,
+}

@@ -1,0 +1,107 @@
+"""A control plane with every kind of admission. Its webhooks and its policy act on labelled namespaces."""
+
+import base64
+import json
+import ssl
+import tempfile
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from lab import objects as o
+from lab.client import ApiError
+from lab.control_plane import control_plane
+from lab.processes import wait_for
+
+DEAD, DENIED, FORBIDDEN_BY_POLICY = {"lab/webhook": "dead"}, {"lab/webhook": "strict"}, {"lab/policy": "on"}
+
+_NEW_PODS = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}]
+_CRITICAL_PODS_NEED_A_QUOTA = {
+    "apiVersion": "apiserver.config.k8s.io/v1",
+    "kind": "ResourceQuotaConfiguration",
+    "limitedResources": [
+        {
+            "resource": "pods",
+            "matchScopes": [
+                {"scopeName": "PriorityClass", "operator": "In", "values": ["system-node-critical"]}
+            ],
+        }
+    ],
+}
+
+
+class _Denier(BaseHTTPRequestHandler):
+    def do_POST(self):
+        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        status = {"message": "exceeded quota: licences, requested: seats=1"}
+        review["response"] = {"uid": review.pop("request")["uid"], "allowed": False, "status": status}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(review).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _webhook(labels, client_config):
+    name = f"{labels['lab/webhook']}.example.com"
+    hook = {"name": name, "clientConfig": client_config, "rules": _NEW_PODS, "sideEffects": "None"}
+    hook |= {"admissionReviewVersions": ["v1"], "namespaceSelector": {"matchLabels": labels}}
+    return {"kind": "ValidatingWebhookConfiguration", "metadata": {"name": name}, "webhooks": [hook]}
+
+
+def _policy():
+    metadata = {"name": "needs-a-team"}
+    validation = {"expression": "'team' in object.metadata.labels", "message": "every pod needs a team"}
+    rules = {"matchConstraints": {"resourceRules": _NEW_PODS}, "validations": [validation]}
+    binding = {"policyName": metadata["name"], "validationActions": ["Deny"]}
+    binding["matchResources"] = {"namespaceSelector": {"matchLabels": FORBIDDEN_BY_POLICY}}
+    return (
+        {"kind": "ValidatingAdmissionPolicy", "metadata": metadata, "spec": rules},
+        {"kind": "ValidatingAdmissionPolicyBinding", "metadata": metadata, "spec": binding},
+    )
+
+
+@contextmanager
+def strict_plane():
+    plugin = {"name": "ResourceQuota", "configuration": _CRITICAL_PODS_NEED_A_QUOTA}
+    config = {
+        "apiVersion": "apiserver.config.k8s.io/v1",
+        "kind": "AdmissionConfiguration",
+        "plugins": [plugin],
+    }
+    with tempfile.NamedTemporaryFile("w") as file, ThreadingHTTPServer(("127.0.0.1", 0), _Denier) as server:
+        print(json.dumps(config), file=file, flush=True)
+        flags = [f"--admission-control-config-file={file.name}", "--enable-admission-plugins=PodNodeSelector"]
+        with control_plane(api_flags=flags, service_accounts=True) as plane:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(plane.key_file)
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            authority = base64.b64encode(plane.ca_file.read_bytes()).decode()
+            plane.client.create(
+                _webhook(DEAD, {"service": {"namespace": "default", "name": "gone"}}),
+                _webhook(DENIED, {"url": f"https://127.0.0.1:{server.server_port}/", "caBundle": authority}),
+                *_policy(),
+            )
+            try:
+                yield plane
+            finally:
+                server.shutdown()
+
+
+def label_namespace(labels):
+    """A step that gives the client's namespace labels under which no pod is admitted, and waits for that."""
+
+    def step(kube):
+        def refuses():
+            try:
+                return not kube.create(o.pod("probe"), dry_run=True)
+            except ApiError:
+                return True
+
+        kube.patch("Namespace", kube.namespace, {"metadata": {"labels": labels}})
+        wait_for(refuses)
+
+    return step
