@@ -4,7 +4,7 @@ READY := .venv/.ready
 ENGINE ?= docker
 IMAGE ?= localhost/pending-pods-exporter:$(shell cut -s -d'"' -f2 exporter/__init__.py | tail -1)
 
-.PHONY: test quick record lint format demo accuracy bench generate image image-test lock
+.PHONY: test quick record lint format demo accuracy accuracy-several mutations bench generate image image-test lock
 
 test: lint  ## Lint, types and every test, on a real control plane
 	$(BIN)/pytest $(PYTEST)
@@ -28,8 +28,14 @@ format: $(READY)
 demo: $(READY)  ## A local control plane with stuck pods of every reason
 	@exec $(BIN)/python -m lab.demo
 
-accuracy: $(READY)  ## Fault injection on five Kubernetes releases
-	$(BIN)/python -m accuracy
+accuracy: $(READY)  ## One injected fault a pod, on five Kubernetes releases
+	$(BIN)/python -m accuracy single
+
+accuracy-several: $(READY)  ## Up to three faults a workload, and the advice on nodes; SEED picks other clusters
+	$(BIN)/python -m accuracy several --seed $(or $(SEED),20261226)
+
+mutations: $(READY)  ## How many small changes to the diagnosis `make quick` catches; ONLY is part of a path
+	$(BIN)/python -m tools.mutations $(ONLY)
 
 bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size shapes soak quiet
 	$(BIN)/python -m bench $(STAGES)

@@ -1,16 +1,51 @@
-"""`make accuracy`: prints the table of docs/accuracy.md."""
+"""`make accuracy` and `make accuracy-several`: print the tables of docs/accuracy.md."""
 
+import argparse
 import sys
 
-from accuracy.run import RULES, run, share_with_right_reason, wrong_causes
+from accuracy import several, single
 from lab.programs import KUBERNETES
 
-print(f"| Kubernetes | Pods | {' | '.join(RULES)} | Exporter, cause too |")
-print("|---" * (len(RULES) + 3) + "|")
-for minor in sys.argv[1:] or KUBERNETES:
-    outcomes = run(minor)
-    shares = [share_with_right_reason(outcomes, rule) for rule in RULES.values()]
-    shares.append(1 - len(wrong_causes(outcomes)) / len(outcomes))
-    print(f"| {KUBERNETES[minor]} | {len(outcomes)} | {' | '.join(f'{s:.1%}' for s in shares)} |", flush=True)
-    for outcome in wrong_causes(outcomes):
-        print("wrong:", outcome, file=sys.stderr)
+
+def print_single(minors):
+    print(f"| Kubernetes | Pods | {' | '.join(single.RULES)} | Exporter, cause too |")
+    print("|---" * (len(single.RULES) + 3) + "|")
+    for minor in minors or KUBERNETES:
+        outcomes = single.run(minor)
+        wrong = single.wrong_causes(outcomes)
+        shares = [single.share_with_right_reason(outcomes, rule) for rule in single.RULES.values()]
+        print_row(KUBERNETES[minor], len(outcomes), [*shares, 1 - len(wrong) / len(outcomes)])
+        for outcome in wrong:
+            print("wrong:", outcome, file=sys.stderr)
+
+
+def print_several(seed, workloads):
+    outcomes = several.run(seed, workloads)
+    groups = {f"With {n} of them": [each for each in outcomes if len(each.faults) == n] for n in (1, 2, 3)}
+    groups["Pinned"] = [
+        each for each in outcomes if each.pin in {*several.PINS_TO_ONE_NODE, several.DAEMON_SET}
+    ]
+    print("| Faults | Workloads | Finding is true | Blockers are right | `yes` or `no` is right | `maybe` |")
+    print("|---" * 6 + "|")
+    for name, group in {"All": outcomes, **groups}.items():
+        print_row(name, len(group), several.scores(group))
+    print(f"New nodes helped {sum(each.nodes_helped for each in outcomes)} workloads.")
+    for miss in several.misses(outcomes):
+        print("wrong:", miss, file=sys.stderr)
+
+
+def print_row(name, size, shares):
+    print(f"| {name} | {size} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+
+
+parser = argparse.ArgumentParser(prog="python -m accuracy")
+suites = parser.add_subparsers(dest="suite", required=True)
+suites.add_parser("single").add_argument("minors", nargs="*")
+of_several = suites.add_parser("several")
+of_several.add_argument("--seed", type=int, required=True)
+of_several.add_argument("--workloads", type=int, default=400)
+arguments = parser.parse_args()
+if arguments.suite == "single":
+    print_single(arguments.minors)
+else:
+    print_several(arguments.seed, arguments.workloads)

@@ -1,76 +1,47 @@
-"""The ways to pin a pod to a pool, and the faults that can be injected into it."""
+"""The faults that can be injected into a trial, each with its cure."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from lab import objects as o
 
 
-@dataclass
-class Trial:
-    """One pool and the one pod that is pinned to it. Every other trial's pool is its noise."""
-
-    name: str
-    rank: int
-    nodes: list
-    others: list
-    spec: dict
-    storage: list = field(default_factory=list)
-    fillers: list = field(default_factory=list)
-    cure: Callable = None
-
-    @property
-    def names(self):
-        return [node["metadata"]["name"] for node in self.nodes]
-
-
-def _require(trial, *expressions):
-    trial.spec["affinity"] = o.matching(*expressions)
-
-
-def _by_volume(trial):
-    trial.storage += o.volume_with_claim(trial.name, o.expression(o.ZONE, "In", trial.name))
-    trial.spec["claim"] = trial.name
-
-
-def _by_device(trial):
-    trial.spec["devices"] = {f"example.com/{trial.name}": "1"}
-    for node in trial.nodes:
-        node["status"]["capacity"][f"example.com/{trial.name}"] = "2"
-
-
-PINS = {
-    "selector": lambda t: t.spec.update(pool=t.name),
-    "In": lambda t: _require(t, o.expression(o.POOL, "In", t.name, "elsewhere")),
-    "NotIn": lambda t: _require(t, o.expression(o.POOL, "NotIn", *t.others)),
-    "Exists": lambda t: _require(t, o.expression(f"is-{t.name}", "Exists")),
-    "DoesNotExist": lambda t: _require(t, o.expression(f"not-{t.name}", "DoesNotExist")),
-    "Gt and Lt": lambda t: _require(
-        t, o.expression("rank", "Gt", str(t.rank - 1)), o.expression("rank", "Lt", str(t.rank + 1))
-    ),
-    "node name": lambda t: t.spec.update(affinity=o.pinned_to(t.names[0])),
-    "volume": _by_volume,
-    "extended resource": _by_device,
-}
+class Fault(NamedTuple):
+    truth: str
+    inject: Callable
+    about: str
+    """Two faults about the same thing are never combined."""
+    visible: bool = True
+    """From nodes and claims. The others take running pods to see."""
 
 
 def _patch_nodes(trial, change, subresource=""):
-    trial.cure = lambda kube: [kube.patch("Node", name + subresource, change) for name in trial.names]
+    trial.cures.append(lambda kube: [kube.patch("Node", name + subresource, change) for name in trial.names])
 
 
 def _tainted(*taints, cordoned=False):
     def inject(trial):
         for node in trial.nodes:
-            node["spec"] = {"taints": [o.taint(text) for text in taints], "unschedulable": cordoned}
+            node["spec"]["taints"] += map(o.taint, taints)
+            node["spec"]["unschedulable"] |= cordoned
         _patch_nodes(trial, {"spec": {"taints": None, "unschedulable": None}})
 
     return inject
 
 
-def _occupied(**spec):
+def _reserved(*taints):
     def inject(trial):
-        trial.fillers = [o.pod(f"on-{name}", app=trial.name, nodeName=name, **spec) for name in trial.names]
-        trial.cure = lambda kube: [kube.delete("Pod", f"on-{name}") for name in trial.names]
+        trial.built_with += map(o.taint, taints)
+        _tainted(*taints)(trial)
+
+    return inject
+
+
+def _occupied(app="filler", **spec):
+    def inject(trial):
+        names = {f"filler-{len(trial.fillers)}-{node}": node for node in trial.names}
+        trial.fillers += [o.pod(name, app=app, nodeName=node, **spec) for name, node in names.items()]
+        trial.cures.append(lambda kube: [kube.delete("Pod", name) for name in names])
 
     return inject
 
@@ -79,6 +50,7 @@ def _no_slots(trial):
     for node in trial.nodes:
         node["status"]["capacity"]["pods"] = "1"
     _occupied()(trial)
+    _patch_nodes(trial, {"status": {"allocatable": {"pods": "110"}}}, "/status")
 
 
 def _port_taken(trial):
@@ -86,9 +58,18 @@ def _port_taken(trial):
     _occupied(port=8080)(trial)
 
 
-def _anti_affine(trial):
-    trial.spec["affinity"] = trial.spec.get("affinity", {}) | o.apart_from(trial.name)
-    _occupied()(trial)
+def _anti_affine(key):
+    def inject(trial):
+        trial.add("affinity", o.apart_from(f"{trial.name}-rival", key))
+        _occupied(f"{trial.name}-rival")(trial)
+
+    return inject
+
+
+def _follows_nobody(trial):
+    leader = f"{trial.name}-leader"
+    trial.add("affinity", o.inter_pod("podAffinity", leader, o.ZONE))
+    trial.cures.append(lambda kube: kube.run(o.pod(leader, nodeName=trial.names[0])))
 
 
 def _too_small(trial):
@@ -97,32 +78,69 @@ def _too_small(trial):
     _patch_nodes(trial, {"status": {"allocatable": {"memory": "16Gi"}}}, "/status")
 
 
+def _no_device(trial):
+    device = f"vendor.example/{trial.name}-card"
+    trial.add("devices", {device: "1"})
+    _patch_nodes(trial, {"status": {"capacity": {device: "2"}, "allocatable": {device: "2"}}}, "/status")
+
+
 def _unlabelled(trial):
-    selector = {o.POOL: trial.spec.pop("pool")} if "pool" in trial.spec else {}
-    trial.spec["nodeSelector"] = selector | {"tier": trial.name}
+    trial.add("nodeSelector", {"tier": trial.name})
     _patch_nodes(trial, {"metadata": {"labels": {"tier": trial.name}}})
 
 
+def _misspelt_pool(trial):
+    """In place of the right name if it has a selector, and otherwise beside its pin."""
+    first, second, third, *rest = trial.name
+    written = "".join([first, third, second, *rest]) if trial.rank % 2 else trial.name[:-1]
+    trial.add("nodeSelector", {o.POOL: written})
+    _patch_nodes(trial, {"metadata": {"labels": {o.POOL: written}}})
+
+
+def _no_topology_label(trial):
+    trial.add("topologySpreadConstraints", o.spread("nobody", "rack"))
+    _patch_nodes(trial, {"metadata": {"labels": {"rack": "1"}}})
+
+
 def _claim_missing(trial):
-    names = [*filter(None, [trial.spec.pop("claim", None)]), f"{trial.name}-late"]
-    trial.spec["volumes"] = [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in names]
-    trial.cure = lambda kube: kube.create(*o.volume_with_claim(names[-1]))
+    name = f"{trial.name}-late"
+    trial.add("volumes", o.mounting(name))
+    trial.cures.append(lambda kube: kube.create(*o.volume_with_claim(name)))
+
+
+def _class_missing(trial):
+    name = f"{trial.name}-fast"
+    trial.storage.append(o.claim(name, name))
+    trial.add("volumes", o.mounting(name))
+    volume = o.volume(name)
+    volume["spec"]["storageClassName"] = name
+    trial.cures.append(lambda kube: kube.create(o.storage_class(name), volume))
 
 
 FAULTS = [
-    ("node-state/cordoned", _tainted(cordoned=True)),
-    ("node-state/not_ready", _tainted(o.UNREACHABLE, f"{o.UNREACHABLE}:NoExecute")),
-    ("node-state/pressure", _tainted("node.kubernetes.io/disk-pressure")),
-    ("node-state/draining", _tainted("ToBeDeletedByClusterAutoscaler=1700000000")),
-    ("node-state/starting", _tainted("node.cilium.io/agent-not-ready")),
-    ("taint/untolerated", _tainted("dedicated=someone")),
-    ("taint/untolerated", _tainted("team=other:NoExecute")),
-    ("resource/insufficient", _occupied(cpu="3900m")),
-    ("resource/insufficient", _occupied(memory="16000Mi")),
-    ("resource/insufficient", _no_slots),
-    ("resource/host_port", _port_taken),
-    ("resource/too_large", _too_small),
-    ("affinity/pod_anti_affinity", _anti_affine),
-    ("affinity/no_matching_node", _unlabelled),
-    ("pvc/claim_missing", _claim_missing),
+    Fault("node-state/cordoned", _tainted(cordoned=True), "cordon"),
+    Fault("node-state/not_ready", _tainted(o.UNREACHABLE, f"{o.UNREACHABLE}:NoExecute"), "state"),
+    Fault("node-state/pressure", _tainted("node.kubernetes.io/disk-pressure"), "state"),
+    Fault("node-state/draining", _tainted("ToBeDeletedByClusterAutoscaler=1700000000"), "state"),
+    Fault("node-state/starting", _tainted("node.cilium.io/agent-not-ready"), "state"),
+    Fault("taint/untolerated", _reserved("dedicated=someone"), "taint"),
+    Fault("taint/untolerated", _reserved("team=other:NoExecute"), "taint"),
+    Fault("resource/insufficient", _occupied(cpu="3900m"), "cpu", visible=False),
+    Fault("resource/insufficient", _occupied(memory="16000Mi"), "memory", visible=False),
+    Fault("resource/insufficient", _no_slots, "slots", visible=False),
+    Fault("resource/host_port", _port_taken, "port", visible=False),
+    Fault("resource/too_large", _too_small, "memory"),
+    Fault("affinity/pod_anti_affinity", _anti_affine(o.HOSTNAME), "rival", visible=False),
+    Fault("affinity/no_matching_node", _unlabelled, "tier"),
+    Fault("pvc/claim_missing", _claim_missing, "claim"),
 ]
+FURTHER_FAULTS = [
+    Fault("taint/untolerated", _reserved("gpu=yes", "spot=yes"), "taint"),
+    Fault("resource/not_offered", _no_device, "device"),
+    Fault("affinity/no_matching_node", _misspelt_pool, "pool"),
+    Fault("affinity/pod_anti_affinity", _anti_affine(o.ZONE), "rival", visible=False),
+    Fault("affinity/pod_affinity", _follows_nobody, "leader", visible=False),
+    Fault("affinity/topology_label_missing", _no_topology_label, "rack"),
+    Fault("pvc/storage_class_missing", _class_missing, "class"),
+]
+"""Only for the suite of several faults, which needs no old scheduler to know them."""

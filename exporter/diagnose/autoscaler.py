@@ -131,6 +131,6 @@ def _refusal(event: Event, pod: Pod, diagnosis: Diagnosis, index: NodeIndex | No
         pool_is_empty = unmet.requirement in selected or cause is causes.NOT_OFFERED
         applies = full or (not unmet.meant and (pool_is_empty or sole_complaint))
     if applies and (full or lacks_a_kind_of_node(diagnosis)):
-        pools = named & own_pools or own_pools or named or {diagnosis.funnel.node_pool} - {""}
+        pools = named & own_pools or own_pools or named or {diagnosis.funnel.node_pool if full else ""} - {""}
         return AutoscalerWord("cannot_help", message, obstacle, full or sole_complaint, tuple(pools))
     return AutoscalerWord("cannot_help", message)

@@ -1,5 +1,6 @@
 """The metrics' contract: sums, labels, the clock, folding and scope."""
 
+import json
 import time
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from exporter.diagnose.causes import REASONS
 from lab import objects as o
 from lab import scenario
+from lab.exporter import run_command
 from lab.processes import assert_becomes, wait_for
 from lab.scenario import give_verdict
 
@@ -18,8 +20,10 @@ def test_the_sum_is_pending_plus_refused_and_series_vanish_with_their_pods(plane
     scenario.populate(kube)
     assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED)
 
-    reports = kube.within("team-a").list("ReplicaSet")[0]
-    total = len(kube.pending_pods()) + reports["spec"]["replicas"] - reports["status"]["replicas"]
+    refused = sum(
+        each["spec"]["replicas"] - each["status"]["replicas"] for each in kube.list("ReplicaSet", True)
+    )
+    total = len(kube.pending_pods()) + refused
     assert exporter.value("pending_pods_by_reason") == exporter.value("pending_pods_by_workload") == total
     assert set(exporter.reasons()) == set(REASONS)
     assert exporter.by("workload", "node_pool", namespace="shop") == {
@@ -35,6 +39,38 @@ def test_the_sum_is_pending_plus_refused_and_series_vanish_with_their_pods(plane
     assert exporter.samples(SINCE) == []
     zeros = {sample.labels["reason"]: sample.value for sample in exporter.samples("pending_pods_by_reason")}
     assert zeros == dict.fromkeys(REASONS, 0)
+
+
+def test_every_series_has_its_own_advice(kube, exporter):
+    kube.create(o.node("n"))
+    kube.run(o.pod("filler", nodeName="n", cpu="4"))
+    kube.create(o.deployment("web", 2, cpu="1"), o.daemon_set("agent", cpu="1"), o.pod("odd", pool="spot"))
+
+    def advice():
+        return exporter.by("workload", "more_nodes_help", "responsible", metric="pending_pods_advice_info")
+
+    assert_becomes(advice, {"web/yes/platform": 1, "agent/no/platform": 1, "odd/no/application": 1})
+    assert [each.labels for each in exporter.samples("pending_pods_by_workload")] == [
+        {name: value for name, value in each.labels.items() if name not in {"more_nodes_help", "responsible"}}
+        for each in exporter.samples("pending_pods_advice_info")
+    ]
+
+
+def test_what_three_namespaces_lack_is_the_platforms_for_the_server_and_the_command(plane, kube, exporter):
+    kube.create(o.node("n", pool="web"))
+
+    def responsible():
+        flags = ("-n", "lacks-a", "-o", "json", "--kubeconfig", plane.kubeconfig)
+        by_command = json.loads(run_command("explain", "stuck", *flags).stdout)["responsible"]
+        return by_command, exporter.by("responsible", metric="pending_pods_advice_info")
+
+    for name in "ab":
+        kube.within(f"lacks-{name}").create(o.pod("stuck", pool="spot"))
+    assert_becomes(responsible, ("application", {"application": 2}))
+
+    kube.within("lacks-c").create(o.pod("stuck", pool="spot"))
+
+    assert_becomes(responsible, ("platform", {"platform": 3}))
 
 
 def test_pods_count_under_the_top_of_their_workload(kube, exporter):

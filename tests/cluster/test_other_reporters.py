@@ -7,6 +7,7 @@ import pytest
 from lab import objects as o
 from lab.processes import assert_becomes, assert_stays, wait_for
 from lab.scenario import give_verdict, waiting_container
+from tests.situations.written import RECORDINGS
 
 AUTOSCALER = "cluster-autoscaler"
 SCALE_UP = ("TriggeredScaleUp", "pod triggered scale-up: [{gpu 0->1 (max: 4)}]", AUTOSCALER)
@@ -98,7 +99,7 @@ def test_scaling_up_overrides_the_advice_and_cannot_help_gives_its_reason(kube, 
     assert_becomes(
         lambda: explanation(exporter)["autoscaler"], {"state": "cannot_help", "message": NO_SCALE_UP[1]}
     )
-    assert explanation(exporter)["more_nodes_help"] == "no"
+    assert explanation(exporter)["more_nodes_help"] == "maybe"  # It does not say which group is at its limit.
 
 
 def test_karpenters_event_is_no_verdict_even_when_there_is_no_other(kube, exporter):
@@ -196,6 +197,29 @@ def test_a_pod_on_its_node(kube, exporter, status, events, expected):
 
     assert_becomes(exporter.diagnoses, {f"startup/{expected}": 1})
     assert_stays(exporter.diagnoses, {f"startup/{expected}": 1}, seconds=0.5)
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_what_a_real_kubelet_wrote(kube, exporter, name):
+    recording = RECORDINGS[name]
+    spec = recording["pod"]["spec"].copy()
+    for needs_its_object in ("runtimeClassName", "serviceAccountName", "serviceAccount"):
+        spec.pop(needs_its_object, None)
+    pod = kube.create(o.node(spec["nodeName"]), {"kind": "Pod", "metadata": {"name": name}, "spec": spec})
+
+    kube.set_status("Pod", name, **recording["pod"]["status"])
+    for event in recording["events"]:
+        times = {key: event.get(key) or event["eventTime"] for key in ("firstTimestamp", "lastTimestamp")}
+        kube.create(o.event(pod, event["reason"], event["message"], source="kubelet") | times)
+
+    def unnamed():
+        answers = json.loads(exporter.text(f"/api/v1/pending?namespace={kube.namespace}"))["workloads"]
+        text = "".join(
+            each["blockers"][0]["text"] for each in answers if each["cause"] in recording["causes"]
+        )
+        return [word for word in recording["must_name"] if word not in text]
+
+    assert_becomes(unnamed, [])
 
 
 def test_a_pod_that_cannot_start_on_an_unready_node_shows_both(kube, exporter):

@@ -37,8 +37,11 @@ class Replica:
             labels = {"reason": cause.reason, "cause": cause.name, "more_nodes_help": cause.more_nodes_help}
             self._add("pending_pods_cause_info", own | labels, dict.fromkeys(up, 1))
 
-    def pods(self, minutes, why="resource/insufficient/cpu", *, count=3, since=None, **labels):
-        """`since` gives, for a minute, the minute at which the oldest pod began to wait."""
+    def pods(self, minutes, why="resource/insufficient/cpu", *, count=3, since=None, helps=None, **labels):
+        """`since` gives, for a minute, the minute at which the oldest pod began to wait.
+
+        `helps` gives each answer's minutes. Without it there is no advice, as from an exporter of 0.1.0.
+        """
         reason, cause, detail = [*why.split("/"), ""][:3]
         labels = {
             "namespace": "shop",
@@ -54,6 +57,9 @@ class Replica:
             "pending_pods_since_timestamp_seconds", labels, {m: 60 * start for m, start in began.items()}
         )
         self._add("pending_pods_overdue", labels, {m: count for m, start in began.items() if m - start >= 15})
+        for answer, when in (helps or {}).items():
+            advice = {"more_nodes_help": answer, "responsible": "platform"}
+            self._add("pending_pods_advice_info", labels | advice, dict.fromkeys(when, 1))
         return self
 
     def _add(self, name, labels, by_minute):
@@ -185,6 +191,21 @@ def test_a_new_cause_changes_the_text_and_not_the_alert(promtool):
     ]
 
     promtool([replica], {stuck(): range(17, END)}, texts=texts)
+
+
+def test_the_advice_is_the_series_own_and_may_change_within_one_alert(promtool):
+    why, start = "resource/insufficient/cpu", "deployment shop/web has 3 pods pending for too long: "
+    changing = {"no": range(30), "maybe": range(30, END)}
+    replicas = [
+        Replica("a", stale=ALWAYS).pods(ALWAYS, helps={"yes": ALWAYS}),
+        Replica("b").pods(ALWAYS, helps=changing),
+    ]
+    texts = [
+        page(20, why, f"{start}resource/insufficient (cpu). Adding nodes would not help.", "no"),
+        page(30, why, f"{start}resource/insufficient (cpu). Adding nodes may help.", "maybe"),
+    ]
+
+    promtool(replicas, {stuck(): range(17, END)}, texts=texts)
 
 
 def test_a_restart_of_the_exporter_does_not_resolve_it(promtool):

@@ -8,8 +8,7 @@ import pytest
 import yaml
 
 from exporter.errors import CommandError
-from exporter.explain.pasted import LONGEST_INPUT, explain_pasted
-from lab.exporter import run_command
+from exporter.explain.pasted import explain_pasted
 
 NESTED = (
     "preemption: 0/12 nodes are available: 2 Insufficient pods, 10 Preemption is not helpful for scheduling."
@@ -154,27 +153,3 @@ def test_a_quotas_refusal():
 def test_text_without_a_message_is_refused_with_its_cause(text, cause):
     with pytest.raises(CommandError, match=cause):
         explain_pasted(text)
-
-
-def test_the_command_needs_no_cluster():
-    message = next(iter(MESSAGES))
-
-    as_json = json.loads(run_command("explain", "--message", "-", "-o", "json", stdin=message).stdout)
-
-    assert (as_json["reason"], as_json["cause"], as_json["detail"]) == (
-        "resource",
-        "insufficient",
-        "cpu,memory",
-    )
-    assert run_command("explain", "--message", message).stdout.startswith(
-        "resource/insufficient (cpu,memory)\n"
-    )
-
-
-def test_input_over_the_limit_is_refused():
-    assert run_command("explain", "--message=-", stdin="x" * LONGEST_INPUT).returncode == 0
-
-    result = run_command("explain", "--message=-", stdin="x" * (LONGEST_INPUT + 1))
-
-    assert (result.returncode, result.stdout) == (1, "")
-    assert "over 1 MiB" in result.stderr

@@ -13,6 +13,9 @@ resources, volumes, and last the rules about other pods. So:
    Taking those off leaves "1 anti-affinity, 1 Insufficient cpu", and 1 stranger that is unexplained.
 3. That stranger could be the one that lacks CPU. It cannot be the other, because only our nodes get past
    the volume filter. So anti-affinity is certain, and it covers our node.
+
+Step 2 takes a small stranger to be counted as small, as far as the counts allow, though a taken port could
+have stopped it first.
 """
 
 from collections.abc import Mapping

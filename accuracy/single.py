@@ -1,11 +1,11 @@
-"""Builds random broken clusters, and scores the exporter and simpler rules on them."""
+"""Pods with one fault each: scores the exporter and simpler rules on the reason."""
 
 import random
-import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from accuracy.faults import FAULTS, PINS, Trial
+from accuracy.faults import FAULTS
+from accuracy.trial import PINS, set_up, trials_for
 from exporter.diagnose.message.grammar import parse
 from exporter.diagnose.message.ranking import from_message
 from lab import objects as o
@@ -38,20 +38,15 @@ def run(minor, pods=240):
 
 def _round(kube, exporter, chance, number):
     names = [f"r{number}p{index}" for index in range(chance.randint(6, 24))]
-    trials = [_trial(name, rank, names, chance) for rank, name in enumerate(names, start=1)]
+    trials = list(trials_for(names, chance))
     labels = {}
     for trial in trials:
-        pin, (truth, inject) = chance.choice(list(PINS)), chance.choice(FAULTS)
+        pin, fault = chance.choice(list(PINS)), chance.choice(FAULTS)
         PINS[pin](trial)
-        inject(trial)
-        labels[trial.name] = pin, truth
+        fault.inject(trial)
+        labels[trial.name] = pin, fault.truth
 
-    kube.create_many([item for trial in trials for item in trial.nodes + trial.storage])
-    wait_for(lambda: all(c["status"]["phase"] == "Bound" for c in kube.list("PersistentVolumeClaim")))
-    for trial in trials:
-        for filler in trial.fillers:
-            kube.run(filler)
-    time.sleep(0.3)  # The scheduler learns of nodes, claims and pods through separate watches.
+    set_up(kube, trials)
     kube.create_many([o.pod(trial.name, app="stuck", **trial.spec) for trial in trials])
     wait_for(lambda: all(kube.verdict(name) or kube.node_of(name) for name in names))
     messages = {name: kube.verdict(name) for name in names if not kube.node_of(name)}
@@ -66,13 +61,6 @@ def _round(kube, exporter, chance, number):
         for name, message in messages.items()
         if kube.node_of(name)
     ]
-
-
-def _trial(name, rank, names, chance):
-    others = [other for other in names if other != name]
-    labels = {"rank": str(rank), f"is-{name}": "", **{f"not-{other}": "" for other in others}}
-    nodes = o.nodes(name, chance.choice([1, 1, 2, 3, 5]), zone=name, labels=labels)
-    return Trial(name, rank, nodes, others, {"cpu": "500m", "memory": "1Gi"})
 
 
 def _settled_answers(exporter, namespace, names):
