@@ -2,7 +2,7 @@
 
 import pytest
 
-from exporter.diagnose.refusals import refusal_blocker, refused_pods
+from exporter.diagnose.refusals import refusal_blocker, refused_pods, refused_since
 from exporter.values import Controller, Event, Reference, Refusal, Workload
 from exporter.watch.decode.controllers import ControllerObject
 
@@ -52,6 +52,7 @@ def test_how_long_a_refusal_holds(now, last_created, traits, expected):
     controller = Controller(Workload("deployment", "web"), missing=3, **traits)
 
     assert refused_pods(Refusal(event, controller, 900, last_created), now) == expected
+    assert refused_since(Refusal(event, controller, 900, last_created)) == max(900, last_created)
 
 
 @pytest.mark.parametrize(

@@ -13,3 +13,32 @@ def test_situation(situation):
 
 def test_each_situation_has_a_dump_of_its_own_and_no_dump_is_left_over():
     assert sorted(DUMPS.iterdir()) == sorted(situation.dump for situation in situations.ALL), "`make record`"
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "pool", "also"),
+    [
+        ("a-selector-that-no-node-has", "nodes 2, selector 0", "", []),
+        ("a-gpu-pod-without-the-gpu-pools-toleration", "nodes 5, offered 1, tolerated 0", "gpu", []),
+        ("a-100gi-request", "nodes 2, tolerated 2, large_enough 0", "a", []),
+        ("a-missing-claim", "", "", []),
+        (
+            "a-third-of-the-pool-is-down-and-the-rest-is-full",
+            "nodes 3, tolerated 3, in_service 2, accepted 0",
+            "",
+            ["not_ready"],
+        ),
+        (
+            "half-of-the-pool-is-down-and-the-rest-is-full",
+            "nodes 2, tolerated 2, in_service 1, accepted 0",
+            "",
+            ["insufficient"],
+        ),
+        ("the-pool-with-fewer-taints-is-nearer", "nodes 6, tolerated 0", "few", []),
+    ],
+)
+def test_the_funnel_the_pool_and_what_contributes(name, steps, pool, also):
+    [answer] = explain_dump((DUMPS / f"{name}.json").read_text())["workloads"]
+
+    assert ", ".join(f"{each['step']} {each['nodes']}" for each in answer["funnel"]) == steps
+    assert (answer["node_pool"], [each["cause"] for each in answer["contributing"]]) == (pool, also)

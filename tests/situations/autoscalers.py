@@ -31,7 +31,7 @@ SITUATIONS = [
         {"pool": "gpu", "devices": {o.GPU: "1"}},
         NO_POOL,
         "yes/platform",
-        says=[RAISE],
+        says=[f"{RAISE} (gpu)."],
         never=["Change or drop"],
         then=karpenter(AT_LIMIT),
     ),

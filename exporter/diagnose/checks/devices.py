@@ -26,6 +26,7 @@ def check(ask: Ask, index: NodeIndex, nodes: NodeSet) -> Outcome | None:
         starting = not nodes & ~barriers.starting
         evidence = DeviceNotOffered(device, nodes, starting)
         blockers.append(Blocker(causes.NOT_OFFERED, evidence, device, "maybe" if starting else None))
-    if blockers and not (ask.pinned or asks_for_a_kind(ask.needs.affinities)):
+    passed_over = index.all & ~nodes & ~barriers.system
+    if blockers and not (passed_over or ask.pinned or asks_for_a_kind(ask.needs.affinities)):
         return Outcome(nodes & ~barriers.system, tuple(blockers), astray=True)
     return Outcome(nodes, tuple(blockers))
