@@ -14,7 +14,7 @@ EXPECTED = {
     "ml/render/unknown/unrecognized": 1,
     "data/postgres/pvc/storage_class_missing/fast-sdd": 1,
     "data/indexer/node-state/cordoned": 2,
-    "data/exports/admission/priority_class_missing/urgent": 2,
+    "data/exports/admission/priority_class_missing/nightly": 2,
     "team-a/reports/quota/exceeded/pods": 4,
 }
 LABELS = ("namespace", "workload", "reason", "cause", "detail")
@@ -66,7 +66,7 @@ def populate(client):
     data.create(
         o.stateful_set("postgres", 1, claims=[o.claim("data", "fast-sdd")]),
         o.deployment("indexer", 2, pool="batch"),
-        o.deployment("exports", 2, priorityClassName="urgent"),
+        o.deployment("exports", 2, priorityClassName="nightly"),
     )
     create_quota(team, {"pods": "1"})
     team.create(o.deployment("reports", 5, pool="general"))

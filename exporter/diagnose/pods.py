@@ -55,9 +55,9 @@ class Diagnostician:
 
         # A scheduler that we cannot read may not follow the usual rules either.
         usual_rules = pod.scheduler != _MAKES_ITS_OWN_NODES and not (verdict and verdict.is_unknown)
-        of_nodes = (
-            self._of_nodes(pod, message if said is None else "") if usual_rules or said is None else None
-        )
+        about_nodes = said is None
+        checked = usual_rules or about_nodes or not own
+        of_nodes = self._of_nodes(pod, message if about_nodes else "") if checked else None
         if of_nodes and of_nodes.blockers and not own:
             return of_nodes
         blockers = (*own, *(of_nodes.blockers if of_nodes else ())) or (

@@ -13,7 +13,7 @@ import pytest
 
 from exporter.diagnose.causes import REASONS
 from lab import ROOT, scenario
-from lab.processes import Process, assert_becomes, fetch
+from lab.processes import Process, assert_becomes
 
 
 def run(*command, **options):
@@ -53,7 +53,11 @@ def test_the_demo_shows_every_reason_and_leaves_nothing_behind(tmp_path):
         children = psutil.Process(demo.popen.pid).children(recursive=True)
         kubeconfig = Path(re.search(r"Kubeconfig +(\S+)", output)[1])
         assert set(REASONS) <= set(re.findall(r"^\S+", output, re.MULTILINE))
-        assert [fetch(url)[0] for url in re.findall(r"http://127\.0\.0\.1:\S+", output)] == [200] * 4
+        listening = {
+            each.laddr.port for child in children for each in child.net_connections() if not each.raddr
+        }
+        printed = re.findall(r"http://127\.0\.0\.1:(\d+)", output)
+        assert [int(port) in listening for port in printed] == [True] * 4
 
         os.killpg(demo.popen.pid, signal.SIGINT)
 

@@ -202,9 +202,7 @@ def test_a_pod_on_its_node(kube, exporter, status, events, expected):
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_what_a_real_kubelet_wrote(kube, exporter, name):
     recording = RECORDINGS[name]
-    spec = recording["pod"]["spec"].copy()
-    for needs_its_object in ("runtimeClassName", "serviceAccountName", "serviceAccount"):
-        spec.pop(needs_its_object, None)
+    spec = recording["pod"]["spec"] | {"runtimeClassName": None}  # The lab has no such class.
     pod = kube.create(o.node(spec["nodeName"]), {"kind": "Pod", "metadata": {"name": name}, "spec": spec})
 
     kube.set_status("Pod", name, **recording["pod"]["status"])

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from lab import objects as o
-from lab.processes import assert_becomes, assert_stays, wait_for
+from lab.processes import assert_becomes
 from lab.scenario import create_quota
 
 SINCE = "pending_pods_since_timestamp_seconds"
@@ -109,10 +109,9 @@ def test_each_created_pod_restarts_the_clock_and_a_restart_does_not(kube, export
     assert start_exporter().ready().value(SINCE, reason="quota") == pytest.approx(created, abs=1)
 
 
-def test_other_failures_to_create_are_not_quota(kube, exporter):
+def test_other_failures_to_create_are_admission(kube, exporter):
     labels = {"pod-security.kubernetes.io/enforce": "restricted"}
     kube.patch("Namespace", kube.namespace, {"metadata": {"labels": labels}})
     kube.create(o.deployment("web", 2))
-    wait_for(lambda: refusals(kube))
 
-    assert_stays(lambda: exporter.by("reason", namespace=kube.namespace), {}, seconds=2)
+    assert_becomes(lambda: exporter.by("reason", namespace=kube.namespace), {"admission": 2})

@@ -54,20 +54,30 @@ def overview_of_the_scenario(cluster):
         "none/unrecognized/{}ml/unknown/render/barepod",
         "none/storage_class_missing/{}fast-sdd/data/pvc/postgres/statefulset",
         "none/cordoned/{}data/node-state/indexer/deployment",
+        "none/priority_class_missing/{}nightly/data/admission/exports/deployment",
         "none/exceeded/{}pods/team-a/quota/reports/deployment",
     ]
     return {
-        "Overdue pods": {"": 18},
-        "Pending pods": {"": 19},
+        "Overdue pods": {"": 20},
+        "Pending pods": {"": 21},
         "Longest wait": {"": True},
         "Namespaces affected": {"": 4},
-        "Pods by reason": {"resource": 4, "affinity": 2, "taint": 2, "pvc": 1, "quota": 4, "node-state": 2},
+        "Pods by reason": {
+            "resource": 4,
+            "affinity": 2,
+            "taint": 2,
+            "pvc": 1,
+            "quota": 4,
+            "admission": 2,
+            "node-state": 2,
+        },
         "Other pending pods": {"gated": 1, "scheduler": 1, "startup": 1, "unknown": 1},
         "Namespace by reason": {
             "shop/resource": 4,
             "shop/affinity": 2,
             "shop/startup": 1,
             "data/pvc": 1,
+            "data/admission": 2,
             "data/node-state": 2,
             "ml/taint": 2,
             "ml/gated": 1,
@@ -75,9 +85,9 @@ def overview_of_the_scenario(cluster):
             "ml/unknown": 1,
             "team-a/quota": 4,
         },
-        "Node pools": {"web": 3, "general": 1, "gpu": 2, "batch": 2, "(no single pool)": 9},
-        "More nodes would help": {"yes": 3, "maybe": 3, "no": 11},
-        "Autoscaler": NO_WORD | {"scaling_up": 1, "none": 16},
+        "Node pools": {"web": 3, "general": 1, "gpu": 2, "batch": 2, "(no single pool)": 11},
+        "More nodes would help": {"yes": 5, "maybe": 1, "no": 13},
+        "Autoscaler": NO_WORD | {"scaling_up": 1, "none": 18},
         "Longest waits": {wait.format(cluster and f"{cluster}/"): True for wait in waits},
         "Exporter": {"": 1},
         "Failed reads": NO_ERRORS,
@@ -108,8 +118,8 @@ def test_queries_return_what_the_scenario_implies(kube, start_exporter, tmp_path
             "Longest wait": {"": True},
             "Exporter": {"": 1},
             "Causes and what to do": {
-                "insufficient/none/insufficient/cpu/yes/shop/web/resource/checkout": 2,
-                "insufficient/scaling_up/insufficient/cpu/yes/shop/web/resource/checkout": 1,
+                "insufficient/none/insufficient/cpu/yes/shop/web/resource/platform/checkout": 2,
+                "insufficient/scaling_up/insufficient/cpu/yes/shop/web/resource/platform/checkout": 1,
             },
             "Pods by cause": {"insufficient/resource": 3},
             "Autoscaler": NO_WORD | {"scaling_up": 1, "none": 2},
@@ -117,7 +127,7 @@ def test_queries_return_what_the_scenario_implies(kube, start_exporter, tmp_path
         assert variables(prometheus, "workload", namespace="data") == {
             "cluster": [cluster] if cluster else [],
             "namespace": ["data", "ml", "shop", "team-a"],
-            "workload": ["indexer", "postgres"],
+            "workload": ["exports", "indexer", "postgres"],
         }
 
 

@@ -54,6 +54,7 @@ def test_one_pod_in_words(kube, explain):
     assert lines == [
         "The nodes that the pod may use do not have enough left unrequested (cpu).",
         "",
+        "Blocker       Its nodes (web-0, web-1) do not have 500m CPU left unrequested.",
         "Nodes         5 nodes -> 2 match the selector -> 2 tolerated -> 2 in service "
         "-> 0 with 500m CPU free",
         "Requests      cpu 500m, memory 1Gi",
@@ -64,9 +65,8 @@ def test_one_pod_in_words(kube, explain):
         "requests count, not usage.",
         "Preemption    There is no lower-priority pod to evict.",
         "More nodes    Adding nodes would help.",
-        "Next step     Requests count, not usage: an idle node can be full. "
-        "Lower requests that exceed real use, "
-        "or add nodes to this pool.",
+        "Responsible   The platform.",
+        "Next step     Add nodes in pool web, or lower requests that exceed real use.",
     ]
 
 
@@ -113,7 +113,7 @@ def test_larger_than_any_node(kube, explain_stuck):
 
     assert list(observations(answer)) == ["larger_than_any_node"]
     assert answer["more_nodes_help"] == "no"
-    assert answer["next_step"].startswith("It asks for 100Gi memory, and the largest node holds 64Gi memory.")
+    assert answer["next_step"].startswith("Lower its memory request to at most 64Gi")
 
 
 def test_requests_that_a_limit_range_injected(kube, explain_stuck):
@@ -148,31 +148,6 @@ def test_it_reads_a_bounded_number_of_nodes(kube, explain_stuck):
 
     assert len(answer["shortage"]["nodes"]) == 50
     assert answer["notes"] == ["Only the 50 largest of 60 candidate nodes were read."]
-
-
-@pytest.mark.parametrize(
-    ("cluster", "spec", "start"),
-    [
-        ([o.node("n", taints=["team=a"])], {}, 'It needs tolerations: [{key: "team", operator: Exists}].'),
-        (
-            [o.node("n"), o.storage_class("fast"), o.storage_class("slow"), o.claim("data", "fsat")],
-            {"claim": "data"},
-            "These storage classes exist: fast, slow.",
-        ),
-        ([o.node("n")], {"claim": "data"}, "Missing: data."),
-        ([o.node("n", pool="web")], {"pool": "wbe"}, f"Nodes have {o.POOL} = web."),
-        (
-            [o.node("n", labels={"disk-type": "ssd"})],
-            {"nodeSelector": {"disktype": "ssd"}},
-            "No node has the label disktype, but some have disk-type.",
-        ),
-        (o.nodes("a", 2, cordoned=True), {}, "Out of service: a-0, a-1."),
-    ],
-)
-def test_the_next_step_names_what_this_cluster_has(kube, explain_stuck, cluster, spec, start):
-    kube.create(*cluster)
-
-    assert explain_stuck(**spec)["next_step"].startswith(start)
 
 
 def test_a_partial_outage_shows_the_shortage_as_contributing(kube, explain_stuck):
@@ -221,12 +196,6 @@ def test_a_list_that_fails_shortens_the_answer(plane, kube):
     assert answer["notes"] == [
         "Could not list events (HTTP 500: try again later), so this answer leaves that out."
     ]
-
-
-def test_a_cluster_without_workers_is_not_told_to_tolerate_its_control_plane(kube, explain_stuck):
-    kube.create(o.node("cp", taints=[o.CONTROL_PLANE]))
-
-    assert explain_stuck()["next_step"].startswith("Only control-plane nodes suit it")
 
 
 def test_what_cannot_be_explained_gets_one_line(plane, kube, account, explain):

@@ -43,12 +43,16 @@ def test_it_shows_the_stuck_workloads_and_filters_them(kube, exporter, page):
     if picture := os.environ.get("SCREENSHOT"):
         page.screenshot(path=picture)
     assert requests == [f"{exporter.url}/"]
-    assert page.locator("h1").inner_text() == "19 pending pods"
+    assert page.locator("h1").inner_text() == "21 pending pods"
     assert page.get_by_role("alert").count() == 0
     checkout = page.locator("article", has_text="shop/checkout")
     funnel = ["12 nodes", "3 match the selector", "3 tolerated", "3 in service", "0 with 500m CPU free"]
-    assert checkout.locator("li").all_inner_texts() == funnel
-    assert "Requests count, not usage" in checkout.inner_text()
+    assert checkout.locator("ol li").all_inner_texts() == funnel
+    assert "(web-0, web-1, web-2) do not have 500m CPU" in checkout.locator(".blockers li").inner_text()
+    assert "Add nodes in pool web" in checkout.inner_text()
+    assert (
+        "The PriorityClass nightly does not exist" in page.locator("article", has_text="exports").inner_text()
+    )
 
     page.get_by_label("Namespace").fill(" Shop")
     page.get_by_role("button", name="Filter").click()

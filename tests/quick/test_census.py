@@ -83,7 +83,7 @@ def test_the_newest_revisions_refusal_speaks_for_refused_pods_alone():
     old, new = replica_set("a", 1), replica_set("b", 2)
     events = [
         events_about(controller, ("FailedCreate", f"Error creating: {why}", 5))[0]
-        | {"metadata": {"name": why}}
+        | {"metadata": {"name": why, "namespace": "shop"}}
         for controller, why in ((old, "no PriorityClass with name x was found"), (new, "not today"))
     ]
 

@@ -20,8 +20,11 @@ def karpenter(message):
 
 
 def ready(status, seconds_ago):
-    condition = {"type": "Ready", "status": status, "lastTransitionTime": o.timestamp(seconds_ago)}
-    return lambda kube: kube.set_status("Node", "n", conditions=[condition])
+    def step(kube):
+        condition = {"type": "Ready", "status": status, "lastTransitionTime": o.timestamp(seconds_ago)}
+        kube.set_status("Node", "n", conditions=[condition])
+
+    return step
 
 
 SITUATIONS = [
