@@ -40,8 +40,6 @@ def test_it_shows_the_stuck_workloads_and_filters_them(kube, exporter, page):
 
     page.goto(exporter.url)
 
-    if picture := os.environ.get("SCREENSHOT"):
-        page.screenshot(path=picture)
     assert requests == [f"{exporter.url}/"]
     assert page.locator("h1").inner_text() == "21 pending pods"
     assert page.get_by_role("alert").count() == 0
@@ -58,6 +56,8 @@ def test_it_shows_the_stuck_workloads_and_filters_them(kube, exporter, page):
     page.get_by_role("button", name="Filter").click()
     page.wait_for_url("**/?namespace=*")
     assert workloads(page) == {"shop/checkout", "shop/search", "shop/thumbnails", "shop/storefront"}
+    if picture := os.environ.get("SCREENSHOT"):
+        page.screenshot(path=picture)
     page.get_by_role("link", name="4 resource").click()
     page.wait_for_url("**reason=resource")
     assert workloads(page) == {"shop/checkout", "shop/search"}
