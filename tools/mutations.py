@@ -21,7 +21,7 @@ _OPPOSITES = [
 ]
 _OTHER = dict(_OPPOSITES) | {second: first for first, second in _OPPOSITES}
 _SLOW_TO_IMPORT = ("kubernetes_asyncio.client", "pydantic_settings", "prometheus_client", "yaml")
-_SECONDS_EACH = 60
+_CPU_SECONDS_EACH = 60
 
 
 def mutate(node):
@@ -68,7 +68,7 @@ def is_caught(path, position):
         mutate(statements(tree)[position])
     code = compile(ast.fix_missing_locations(tree), path, "exec")
     SourceFileLoader.get_code = lambda self, name: code if Path(self.path) == path else get_code(self, name)
-    signal.alarm(_SECONDS_EACH)
+    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_EACH)  # A change may make a loop endless.
     os._exit(pytest.main(["-x", "-p", "no:terminal", "-p", "no:cacheprovider", "tests/quick"]))
 
 

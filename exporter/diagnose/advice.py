@@ -59,6 +59,8 @@ def _more_nodes_help(case: Case, cluster: Cluster) -> Help:
     answers = {_on_a_new_node(blocker, case) for blocker in diagnosis.blockers}
     if word.obstacle and lacks_a_kind_of_node(diagnosis):
         answers = {"yes" if word.pool_exists else "maybe"}
+    if causes.Finding(causes.POD_AFFINITY) in diagnosis.background:
+        answers.add(_on_a_new_node(Blocker(causes.POD_AFFINITY, Reported()), case))
     if "no" in answers:
         return "no"
     return "maybe" if "maybe" in answers or (pod and _may_be_hiding_a_rule(pod, cluster)) else "yes"

@@ -20,7 +20,7 @@ POOL_LABELS = (
     "agentpool",
 )
 # Storage drivers for local disks have host labels of their own, such as topology.topolvm.io/node.
-_HOST = re.compile(r"metadata\.name|.*/(?:hostname|node|node-?name)")
+_HOST = re.compile(r"metadata\.name|.*/(?:hostname|node|node-?(?:name|id))")
 _POOL = re.compile(r".*(?:pool|node-?group)(?:-name)?")
 _BROAD = re.compile(r"(?:.*/)?(?:zone|region|os|arch)")
 

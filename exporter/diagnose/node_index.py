@@ -129,6 +129,9 @@ class NodeIndex:
     def label_values(self, key: str) -> tuple[str, ...]:
         return tuple(self._labelled.get(key, ()))
 
+    def values_on(self, key: str, nodes: NodeSet) -> set[str]:
+        return {value for value, having in self._labelled.get(key, {}).items() if having & nodes}
+
     def resources(self) -> tuple[str, ...]:
         return tuple(self._offering)
 

@@ -13,10 +13,11 @@ from exporter.diagnose.evidence import (
     StaleVerdict,
     TopologyLabelMissing,
 )
+from exporter.diagnose.labels import HOSTNAME
 from exporter.diagnose.message.grammar import Verdict
 from exporter.diagnose.message.witness import Witness, without_unchecked_devices
 from exporter.diagnose.narrowing import funnel, narrow
-from exporter.diagnose.node_index import Barriers, NodeIndex
+from exporter.diagnose.node_index import NodeIndex
 from exporter.values import NodeSet
 
 _NEED_SPARE_NODES = {causes.TOPOLOGY_SPREAD, causes.POD_ANTI_AFFINITY}
@@ -28,7 +29,8 @@ def place(ask: Ask, index: NodeIndex, verdict: Verdict | None) -> Diagnosis:
         ask = ask._replace(needs=without_unchecked_devices(ask.needs, verdict, index))
     narrowing = narrow(ask, index)
     checked = narrowing.blockers
-    diagnosis = Diagnosis(finding_first(checked), (), funnel(narrowing, ask, index), ask.pinned)
+    pinned = ask.pinned or any(claim.local and claim.nodes & narrowing.nearest for claim in ask.late_claims)
+    diagnosis = Diagnosis(finding_first(checked), (), funnel(narrowing, ask, index), pinned)
     if verdict is None:
         return diagnosis
     witness = Witness(verdict, ask, index, narrowing.nearest)
@@ -49,7 +51,9 @@ def place(ask: Ask, index: NodeIndex, verdict: Verdict | None) -> Diagnosis:
 
     suitable, barriers = narrowing.given_to(Step.IN_SERVICE), index.barriers(ask.needs.tolerations)
     states = states_of(suitable, barriers)
-    outage = [state for state in states if _outage_decides(state, suitable, barriers, refusals)]
+    lost, left = suitable & barriers.out_of_service & ~barriers.starting, suitable & ~barriers.out_of_service
+    decides = lost and _outage_decides(lost, left, refusals, ask, index)
+    outage = [state for state in states if decides and state.cause is not causes.STARTING]
     return diagnosis._replace(
         blockers=(*outage, *refusals),
         background=(*(state.finding for state in states if not outage), *rivals),
@@ -70,13 +74,11 @@ def finding_first(blockers: Sequence[Blocker]) -> tuple[Blocker, ...]:
 
 
 def _outage_decides(
-    state: Blocker, suitable: NodeSet, barriers: Barriers, refusals: Sequence[Blocker]
+    lost: NodeSet, left: NodeSet, refusals: Sequence[Blocker], ask: Ask, index: NodeIndex
 ) -> bool:
     """Whether the nodes that are out of service matter more than what refuses the rest."""
-    lost = suitable & barriers.out_of_service & ~barriers.starting
-    if state.cause is causes.STARTING or not lost:
-        return False
-    if all(refusal.cause in _NEED_SPARE_NODES for refusal in refusals):
-        return True
-    left = suitable & ~barriers.out_of_service
-    return lost.bit_count() >= left.bit_count() and refusals[0].cause is not causes.UNRECOGNIZED
+    if not all(refusal.cause in _NEED_SPARE_NODES for refusal in refusals):
+        return lost.bit_count() >= left.bit_count() and refusals[0].cause is not causes.UNRECOGNIZED
+    # Such rules refuse a whole domain, so a lost node is a spare only in a domain of its own.
+    keys = {rule.topology_key for rule in ask.needs.rules if rule.kind != "affinity"} or {HOSTNAME}
+    return HOSTNAME in keys or any(index.values_on(key, lost) - index.values_on(key, left) for key in keys)

@@ -3,13 +3,16 @@
 import re
 
 from exporter.diagnose import causes
-from exporter.diagnose.causes import Cause
+from exporter.diagnose.causes import Cause, Responsible
 from exporter.diagnose.diagnosis import Blocker, resource_list
 from exporter.diagnose.evidence import NoQuota, QuotaExceeded, QuotaUse, Refused
 from exporter.diagnose.message.wordings import NAME
 from exporter.values import REFUSAL_LIFETIME, Refusal
 
 _NAMESPACE_ENDING = "because it is being terminated"
+_SERVERS_FAULT = re.compile(
+    r"etcdserver: |Internal error occurred|Timeout: |connection refused|the server (?:is|was|has) "
+)
 _NAME = r"([a-z0-9][\w.:-]{0,252})"
 _QUOTED = rf"""\\?["']?{_NAME}\\?["']?"""
 _NO_QUOTA = r"insufficient quota to (consume|match these scopes): ?(.*)"
@@ -71,9 +74,10 @@ def refusal_blocker(message: str) -> Blocker | None:
     """For a controller's FailedCreate event. A namespace that is being deleted counts for nothing."""
     if known := recognize_refusal(message):
         return known
-    return (
-        None if _NAMESPACE_ENDING in message else Blocker(causes.REFUSED, Refused(_WRAPPER.sub("", message)))
-    )
+    if _NAMESPACE_ENDING in message:
+        return None
+    responsible: Responsible | None = "platform" if _SERVERS_FAULT.search(message) else None
+    return Blocker(causes.REFUSED, Refused(_WRAPPER.sub("", message)), responsible=responsible)
 
 
 def refused_pods(refusal: Refusal, now: float) -> int:

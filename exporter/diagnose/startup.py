@@ -27,13 +27,19 @@ IMAGE_WAITS = {
     *("RegistryUnavailable", "SignatureValidationFailed"),
 }
 CONFIG_WAITS = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
+"""Any other wait that ends in Error, such as a hook's, counts as one of these."""
 _DOWN_TAINTS = {"node.kubernetes.io/not-ready", *DEAD_NODE_TAINTS}
 _VOLUME = re.compile(r'for volume "([^"]*)"')
 _AUTHORS_VOLUME = re.compile(
     r'(?:secrets?|configmaps?) "[^"]*" not found|non-existent \w+ key|hostPath type|Multi-Attach'
+    r"|[Ss]ecret[Pp]rovider[Cc]lass\S* \S+ not found"
+)
+_NODES_FAULT = re.compile(
+    r"no space left|failed to sync \w+ cache|failed to reserve container name"
+    r"|^(?:Error: )?context deadline exceeded"
 )
 _OUT_OF_ADDRESSES = re.compile(
-    r"assign an IP|no (?:available )?IP(?:s| addresses)|range is full", re.IGNORECASE
+    r"assign an IP|(?:no|not enough) (?:available )?IP(?:s| addresses)|range is full", re.IGNORECASE
 )
 _ABOUT_MEMORY = re.compile(r"\bOOM|memory", re.IGNORECASE)
 
@@ -86,7 +92,7 @@ def _container_cause(container: Container) -> Cause | None:
         return causes.IMAGE_PULL
     # One that cannot start is in turn terminated, RunContainerError and CrashLoopBackOff.
     never_ran = container.last_exit and container.last_exit.never_ran and not container.running
-    if container.waiting in CONFIG_WAITS or never_ran:
+    if container.waiting.endswith("Error") or never_ran:
         return causes.CONTAINER_CONFIG
     has_run = container.running or container.last_exit or container.waiting == "CrashLoopBackOff"
     return causes.INIT_CONTAINERS if container.is_init and has_run else None
@@ -102,13 +108,17 @@ def _container_trouble(cause: Cause, container: Container, pod: Pod, events: Seq
         bare = container.message in {"", f'Back-off pulling image "{container.image}"'}
         secrets = [event.message for event in events if event.reason == PodEvent.NO_PULL_SECRET]
         messages = [*(failures[-1:] if bare and failures else [container.message]), *secrets[-1:]]
-        return Blocker(cause, ContainerTrouble(container, tuple(filter(None, messages))))
-    message = container.message if container.waiting in CONFIG_WAITS else ""
+        return _whose(Blocker(cause, ContainerTrouble(container, tuple(filter(None, messages)))), messages[0])
+    message = container.message if container.waiting.endswith("Error") else ""
     message = message or (ended.message if ended and ended.never_ran else "")
     tiny = _fatal(pod.needs.tiny_memory, message, container.name)
     if not _ABOUT_MEMORY.search(f"{message} {ended.reason if ended else ''}"):
         tiny = None
-    return Blocker(cause, ContainerTrouble(container, (message,) if message else (), tiny))
+    return _whose(Blocker(cause, ContainerTrouble(container, (message,) if message else (), tiny)), message)
+
+
+def _whose(blocker: Blocker, message: str) -> Blocker:
+    return blocker._replace(responsible="platform") if _NODES_FAULT.search(message) else blocker
 
 
 def _setup_trouble(pod: Pod, events: Sequence[Event]) -> Blocker | None:

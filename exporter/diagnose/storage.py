@@ -4,8 +4,9 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
+from exporter.diagnose.labels import names_its_nodes
 from exporter.diagnose.node_index import NodeIndex, union
-from exporter.values import Affinity, Claim, Cluster, NodeSet, Pod, Volume
+from exporter.values import Affinity, Claim, Cluster, NodeSet, Pod
 
 
 class Mount(NamedTuple):
@@ -24,6 +25,8 @@ class LateClaim(NamedTuple):
     provisioner: str
     nodes: NodeSet
     """Those where the class can provision, or has a free volume."""
+    local: bool = False
+    """All of its volumes are made by hand, each on one node."""
 
 
 def claims_of(pod: Pod, cluster: Cluster) -> dict[str, Claim | None]:
@@ -57,19 +60,20 @@ class LateClaims:
         if not (pod.claims and classes) or self._cluster.volumes is None:
             return ()
         return tuple(
-            LateClaim(name, class_name, classes[class_name].provisioner, self._served[class_name])
+            self._by_class[class_name]._replace(name=name)
             for name, claim in claims_of(pod, self._cluster).items()
             if claim and not (claim.volume or claim.node_selected)
             if (class_name := claim.storage_class or "") in classes and classes[class_name].waits_for_pod
         )
 
     @cached_property
-    def _served(self) -> dict[str, NodeSet]:
-        free: dict[str | None, set[Volume]] = defaultdict(set)
+    def _by_class(self) -> dict[str, LateClaim]:
+        free: dict[str | None, set[tuple[Affinity, ...]]] = defaultdict(set)
         for volume in (self._cluster.volumes or {}).values():
-            free[volume.free_in_class].add(volume)
-        return {
-            name: union(self._index.matching(volume.affinities) for volume in free[name])
-            | (self._index.matching(storage_class.affinities) if storage_class.provisioner else 0)
-            for name, storage_class in (self._cluster.storage_classes or {}).items()
-        }
+            free[volume.free_in_class].add(volume.affinities)
+        found = {}
+        for name, storage_class in (self._cluster.storage_classes or {}).items():
+            places = free[name] | ({storage_class.affinities} if storage_class.provisioner else set())
+            nodes, local = union(map(self._index.matching, places)), all(map(names_its_nodes, places))
+            found[name] = LateClaim("", name, storage_class.provisioner, nodes, local)
+        return found

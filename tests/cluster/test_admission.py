@@ -64,3 +64,16 @@ def test_a_namespace_that_is_being_deleted_counts_for_nothing(kube, exporter):
 
     assert_becomes(exporter.reasons, {})
     kube.patch("Job", "work", {"metadata": {"finalizers": None}})
+
+
+def test_what_kubectl_describes_can_be_pasted(plane, kube, exporter):
+    kube.create(o.deployment("web", 1, priorityClassName="gold"))
+    assert_becomes(exporter.reasons, {"admission": 1})
+    wait_for(lambda: "ReplicaFailure" in str(kube.get("Deployment", "web")["status"]))
+
+    def explain(kind):
+        described = plane.kubectl("describe", kind, "-n", kube.namespace).stdout
+        return run_command("explain", "--message", "-", stdin=described)
+
+    assert explain("replicaset").stdout.startswith("admission/priority_class_missing (gold)")
+    assert "paste `kubectl describe replicaset`" in explain("deployment").stderr

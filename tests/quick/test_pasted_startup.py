@@ -144,3 +144,61 @@ def test_a_real_kubelets_events_as_kubectl_lists_them(name):
     ]
 
     assert explain_pasted("\n".join(rows)).cause in recording["causes"]
+
+
+def rows(*events):
+    return "\n".join(f"Warning  {reason}  {age}  kubelet  {message}" for reason, age, message in events)
+
+
+NO_SECRET, NO_CONFIG = 'Error: secret "db" not found', 'Error: configmap "flags" not found'
+PULL_FAILED = ("Failed", "9m", 'Failed to pull image "a:1": rpc error: dial tcp: i/o timeout')
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([PULL_FAILED, ("Pulled", "8m", 'Successfully pulled image "a:1"')], "creating/platform"),
+        ([PULL_FAILED, ("Pulled", "8m", 'Successfully pulled image "b:1"')], "image_pull/application"),
+        ([PULL_FAILED, ("Failed", "5s", NO_SECRET)], "container_config/application"),
+        (
+            [("FailedMount", "9m", MESSAGES[0][1]), ("Pulled", "1m", 'Container image "a" already present')],
+            "creating/platform",
+        ),
+        ([("Failed", "3s", "Error: container create failed: no such file")], "container_config/application"),
+        ([("Failed", "3s", "Error: context deadline exceeded")], "container_config/platform"),
+        ([("Failed", "3s", 'Failed to pull image "a": no space left on device')], "image_pull/platform"),
+        (
+            [("FailedMount", "3s", 'SecretProviderClass.secrets-store.csi.x-k8s.io "vault" not found')],
+            "volume_mount/application",
+        ),
+        ([("FailedCreate", "3s", "Error creating: etcdserver: request timed out")], "refused/platform"),
+    ],
+)
+def test_what_still_stands_and_whose_it_is(events, expected):
+    answer = explain_pasted(rows(*events))
+
+    assert f"{answer.cause}/{answer.responsible}" == expected
+
+
+def test_two_containers_errors_are_both_quoted():
+    state = "    State:          Waiting\n      Reason:       CreateContainerConfigError\n"
+    text = described(
+        f"{state}  side:\n{state}", rows(("Failed", "9s", NO_SECRET), ("Failed", "8s", NO_CONFIG))
+    )
+
+    assert [f"{NO_SECRET}; {NO_CONFIG}" in each.text for each in explain_pasted(text).blockers] == [
+        True,
+        True,
+    ]
+
+
+@pytest.mark.parametrize(
+    "scheduler", ["", "Warning  FailedScheduling  9s  0/1 nodes are available: 1 Too many pods.\n"]
+)
+def test_an_autoscalers_limit_is_the_advice(scheduler):
+    limit = 'Failed to schedule pod, all available instance types exceed limits for nodepool: "gpu"'
+
+    answer = explain_pasted(f"{scheduler}Warning  FailedScheduling  5s  karpenter  {limit}")
+
+    assert answer.next_step.endswith("raise the limit of its pool (gpu).")
+    assert scheduler or answer.blockers[0].text == f"Karpenter says: {limit}."

@@ -249,3 +249,10 @@ def test_a_node_that_is_down_does_not_hide_the_containers_trouble():
     answer = on_a_node(containers=[waiting("ErrImagePull")], node=o.node("n", taints=[o.NOT_READY]))
 
     assert blockers_of(answer) == ["node-state/not_ready", "startup/image_pull"]
+
+
+def test_a_wait_that_we_do_not_know_is_quoted():
+    answer = on_a_node(containers=[waiting("PreCreateHookError", "the hook has failed")])
+
+    assert blockers_of(answer) == ["startup/container_config"]
+    assert "the hook has failed" in words_of(answer)

@@ -166,7 +166,7 @@ SITUATIONS = [
         {"cpu": "1", "affinity": o.inter_pod("podAffinity", "cache")},
         SHORT,
         "no/platform",
-        also=["affinity/pod_affinity"],
+        says=["Some of its nodes", "Make room on the nodes of the pods that it follows"],
     ),
     case(
         "a StatefulSet with a zone spread, and one zone down",

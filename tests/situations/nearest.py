@@ -1,7 +1,7 @@
 """Which nodes come closest, and so whose faults are the pod's."""
 
 from lab import objects as o
-from tests.situations.case import case
+from tests.situations.case import case, on
 
 NO_APP = "no/application"
 CONTROL_PLANE = o.node("cp", taints=[o.CONTROL_PLANE], cpu="64")
@@ -154,5 +154,37 @@ SITUATIONS = [
         "node-state/not_ready",
         "yes/platform",
         also=[CORDONED],
+    ),
+    case(
+        "a misspelt device leads to the nodes that have it",
+        [o.node("cpu", taints=["a"]), o.node("g", taints=["gpu"], offers={o.GPU: "4"})],
+        {"devices": {"nvidia.com/gpus": "1"}},
+        f"{NO_GPU}s",
+        NO_APP,
+        also=["taint/untolerated/gpu"],
+        says=[f"Ask for {o.GPU},"],
+    ),
+    case(
+        "a cordon in a zone that anti-affinity closes anyway",
+        [o.node("a", zone="a"), o.node("down", zone="a", cordoned=True), on("a", app="stuck")],
+        {"affinity": o.apart_from("stuck", o.ZONE)},
+        "affinity/pod_anti_affinity",
+        "maybe/application",
+    ),
+    case(
+        "the only node with the topology label is cordoned",
+        [o.node("a"), o.node("b", zone="b", cordoned=True)],
+        {"topologySpreadConstraints": o.spread("stuck")},
+        CORDONED,
+        "maybe/platform",
+    ),
+    case(
+        "a selector and an affinity that contradict each other",
+        [o.node("a", zone="a"), o.node("b", zone="b")],
+        {"nodeSelector": {o.ZONE: "a"}, "affinity": either({o.ZONE: "b"})},
+        f"affinity/no_matching_node/{o.ZONE}",
+        NO_APP,
+        says=["It asks for both"],
+        never=["add nodes"],
     ),
 ]

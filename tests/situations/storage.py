@@ -6,6 +6,7 @@ from tests.situations.case import case, on
 IN_ZONE_A = o.expression(o.ZONE, "In", "a")
 BETA_ZONE, EBS_ZONE = "failure-domain.beta.kubernetes.io/zone", "topology.ebs.csi.aws.com/zone"
 LATE = "WaitForFirstConsumer"
+LARGE_CLAIM = o.claim("data", "local", resources={"requests": {"storage": "9Gi"}})
 
 
 def in_tree_disk():
@@ -276,13 +277,6 @@ SITUATIONS = [
         says=["no volume of class local for its claim data", "Free ones are on disk"],
     ),
     case(
-        "the node with the free local volume is full",
-        [o.node("n"), LOCAL_CLASS, free_local_volume("n"), o.claim("data", "local"), on("n", cpu="4")],
-        {"claim": "data", "cpu": "1"},
-        "resource/insufficient/cpu",
-        "maybe/platform",
-    ),
-    case(
         "a class that may not provision in the nodes' zone",
         [
             o.node("n", zone="b"),
@@ -311,5 +305,50 @@ SITUATIONS = [
         "no/application",
         also=["pvc/storage_class_missing/fsat"],
         says=["dtaa does not exist, but data does"],
+    ),
+    case(
+        "the only node with a free local volume is full",
+        [
+            o.node("a"),
+            o.node("b"),
+            LOCAL_CLASS,
+            o.claim("data", "local"),
+            free_local_volume("a"),
+            on("a", cpu="4"),
+        ],
+        {"claim": "data", "cpu": "1"},
+        "resource/insufficient/cpu",
+        "no/platform",
+        never=["Add nodes"],
+    ),
+    case(
+        "the only node with a free local volume is tainted",
+        [
+            o.node("a", taints=["disks"]),
+            o.node("b"),
+            LOCAL_CLASS,
+            o.claim("data", "local"),
+            free_local_volume("a"),
+        ],
+        {"claim": "data"},
+        "taint/untolerated/disks",
+        "no/application",
+    ),
+    case(
+        "a free local volume that is too small",
+        [o.node("a"), o.node("b"), LOCAL_CLASS, free_local_volume("a"), LARGE_CLAIM],
+        {"claim": "data"},
+        "pvc/no_volume_available",
+        "no/platform",
+    ),
+    case(
+        "a local volume that goes by a node's id",
+        [
+            o.node("a", labels={"openebs.io/nodeid": "a"}, cordoned=True),
+            *o.volume_with_claim("data", o.expression("openebs.io/nodeid", "In", "a")),
+        ],
+        {"claim": "data"},
+        "node-state/cordoned",
+        "no/platform",
     ),
 ]

@@ -6,6 +6,7 @@ from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import DeviceNotOffered
 from exporter.diagnose.labels import asks_for_a_kind
 from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.spelling import meant_by
 from exporter.values import NodeSet
 
 
@@ -23,6 +24,8 @@ def check(ask: Ask, index: NodeIndex, nodes: NodeSet) -> Outcome | None:
         if listing := nodes & index.offering(device):
             nodes = listing & (index.holding(device, 1) | barriers.out_of_service) or listing
             continue
+        if meant := meant_by(device, index.resources()):
+            nodes = nodes & index.offering(meant) or nodes
         starting = not nodes & ~barriers.starting
         evidence = DeviceNotOffered(device, nodes, starting)
         blockers.append(Blocker(causes.NOT_OFFERED, evidence, device, "maybe" if starting else None))

@@ -1,11 +1,24 @@
 """Whether a claim that waits for its pod could get a volume on these nodes."""
 
+from functools import reduce
+from operator import and_
+
 from exporter.diagnose import causes
 from exporter.diagnose.checks.check import Ask, Outcome
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import NoVolumeFor
 from exporter.diagnose.node_index import NodeIndex
 from exporter.values import NodeSet
+
+
+def served(ask: Ask, nodes: NodeSet) -> NodeSet:
+    return reduce(and_, (claim.nodes for claim in ask.late_claims), nodes)
+
+
+def prefer(ask: Ask, _: NodeIndex, nodes: NodeSet) -> Outcome | None:
+    """Where only some nodes have a volume for it, those are the ones that it is meant for."""
+    having = served(ask, nodes)
+    return Outcome(having) if having not in {0, nodes} else None
 
 
 def check(ask: Ask, _: NodeIndex, nodes: NodeSet) -> Outcome:

@@ -10,6 +10,17 @@ from exporter.values import NodeSet, Requirement
 _CAUSES = {"spread": causes.TOPOLOGY_LABEL_MISSING, "affinity": causes.POD_AFFINITY}
 
 
+def prefer(ask: Ask, index: NodeIndex, nodes: NodeSet) -> Outcome | None:
+    """If only nodes that are out of service have the labels, their state is the trouble."""
+    wanted = [Requirement(rule.topology_key, "Exists") for rule in ask.needs.rules if rule.kind in _CAUSES]
+    having = nodes & index.matching([(tuple(wanted),)]) if wanted else 0
+    return (
+        Outcome(having)
+        if having and not having & ~index.barriers(ask.needs.tolerations).out_of_service
+        else None
+    )
+
+
 def check(ask: Ask, index: NodeIndex, nodes: NodeSet) -> Outcome:
     blockers = (
         Blocker(_CAUSES[rule.kind], TopologyLabelMissing(rule, nodes))

@@ -6,6 +6,7 @@ from exporter.diagnose import causes
 from exporter.diagnose.causes import Finding
 from exporter.diagnose.checks.check import Ask
 from exporter.diagnose.checks.devices import is_extended
+from exporter.diagnose.checks.late_claims import served
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.message.attribution import Strangers, attribute
 from exporter.diagnose.message.grammar import Clause, Verdict
@@ -46,8 +47,14 @@ class Witness:
 
     def on_nodes_that_pass(self) -> Testimony:
         """Empty if the nodes have changed since the verdict."""
-        clauses, rivals = attribute(self._verdict, self._ours.bit_count(), self._strangers())
+        clauses, rivals = attribute(
+            self._with_unserved_out_of_reach(), self._ours.bit_count(), self._strangers()
+        )
         blockers = reported(clauses or self._standing(), self._ours, uncertain=bool(rivals))
+        if any(clause.stage in {Stage.PORTS, Stage.FIT} for clause in clauses):
+            # The pods that it follows may well be on the full nodes, and it never wanted the others.
+            blockers = [blocker for blocker in blockers if blocker.cause is not causes.POD_AFFINITY]
+            rivals = [*rivals, *(clause for clause in clauses if clause.cause is causes.POD_AFFINITY)]
         return Testimony(blockers, tuple(rival.finding for rival in reported(rivals)))
 
     def on_nodes_that_fail(self) -> list[Blocker]:
@@ -63,6 +70,17 @@ class Witness:
             if clause.stage in {Stage.PORTS, Stage.FIT} and clause.nodes >= self._tried.bit_count()
         ]
         return reported([clause for clause in on_all if clause.detail not in never_fit], self._ours)
+
+    def _with_unserved_out_of_reach(self) -> Verdict:
+        """A node without a volume for a late claim is a stranger, like one outside a bound volume's zone."""
+        unserved = (self._tried & ~served(self._ask, self._index.all) & ~self._ours).bit_count()
+        clauses = (
+            clause._replace(stage=Stage.VOLUME_REACH)
+            if clause.stage is Stage.VOLUME_BINDING and 0 < clause.nodes <= unserved
+            else clause
+            for clause in self._verdict.clauses
+        )
+        return self._verdict._replace(clauses=tuple(clauses))
 
     def _too_small(self, resource: str, amount: int) -> NodeSet:
         return self._index.all & ~self._index.holding(resource, amount)

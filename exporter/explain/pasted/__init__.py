@@ -4,6 +4,7 @@ import re
 
 from exporter.diagnose import causes
 from exporter.diagnose.advice import advise
+from exporter.diagnose.autoscaler import autoscaler_word
 from exporter.diagnose.case import Case, Labels
 from exporter.diagnose.diagnosis import Diagnosis
 from exporter.diagnose.message.grammar import parse
@@ -16,9 +17,9 @@ from exporter.explain.explanation import explain_scene
 from exporter.explain.model import Explanation
 from exporter.explain.pasted.described import described_pod
 from exporter.explain.pasted.kubelet import as_kubelet_reported, kubelet_reason
-from exporter.explain.pasted.records import Record, clean, records_in
+from exporter.explain.pasted.records import Record, as_event, clean, records_in
 from exporter.explain.sentences.scene import Scene
-from exporter.values import Cluster, Pod
+from exporter.values import Cluster, Pod, PodEvent
 
 LONGEST_INPUT = 1 << 20
 
@@ -69,12 +70,24 @@ def _cases(text: str, lifecycle_taints: tuple[str, ...]) -> list[Case]:
     verdicts = [
         record for record in records if record.reason in _VERDICTS or not (record.reason or is_object)
     ]
+    if not (standing or verdicts) and re.search(r"^ *ReplicaFailure +True", text, re.MULTILINE):
+        raise CommandError(
+            "its pods are refused, and this does not say why: paste `kubectl describe replicaset`"
+        )
     if not (standing or verdicts):
         raise CommandError(
             "this has no FailedScheduling event, and none of the kubelet's. Events expire: "
             "run `explain POD` on the cluster"
         )
-    return standing or [_case(from_message(parse(verdicts[0].message)), verdicts[0].message)]
+    first, *others = standing or [_case(from_message(parse(verdicts[0].message)), verdicts[0].message)]
+    return [_with_autoscalers_word(first, pod, records), *others]
+
+
+def _with_autoscalers_word(case: Case, pod: Pod, newest_first: list[Record]) -> Case:
+    if not case.diagnosis.from_message_alone:
+        return case
+    events = [as_event(each.reason or PodEvent.FAILED_SCHEDULING, each) for each in reversed(newest_first)]
+    return case._replace(autoscaler=autoscaler_word(pod, case.diagnosis, events, None, now=0))
 
 
 def _before_a_node(record: Record, lifecycle_taints: tuple[str, ...]) -> Case | None:

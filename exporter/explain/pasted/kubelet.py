@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from exporter.diagnose.startup import CONFIG_WAITS, IMAGE_WAITS
-from exporter.explain.pasted.records import Record
-from exporter.values import Container, Event, Pod, PodEvent, Reference
+from exporter.explain.pasted.records import Record, as_event
+from exporter.values import Container, Event, Pod, PodEvent
 
-_CRASH_LOOP, _PLACED = "CrashLoopBackOff", "Scheduled"
+_CRASH_LOOP, _PLACED, _PULLED = "CrashLoopBackOff", "Scheduled", "Pulled"
 # The reason of an event, or of a container's wait. The first row that matches wins.
 _WORDINGS = {
     PodEvent.FAILED_DEVICES: r"Failed to prepare dynamic resources|NodePrepareResources",
@@ -24,7 +24,8 @@ _WORDINGS = {
         r"|Failed to apply default image tag|is not present with pull policy of Never"
         rf"|\b(?:{'|'.join(sorted(IMAGE_WAITS))})\b"
     ),
-    PodEvent.PULLING: r"^(?:Pulling|Successfully pulled) image ",
+    PodEvent.PULLING: r"^Pulling image ",
+    _PULLED: r"^Successfully pulled image |^Container image .* already present",
     "CreateContainerConfigError": (
         r'\b(?:secret|configmap) "[^"]*" not found|couldn.?t find key \S+ in |failed to sync \w+ cache'
         r"|container(?: has runAsNonRoot|.s runAsUser)|OCI runtime create failed"
@@ -38,35 +39,33 @@ _PATTERNS = {reason: re.compile(pattern, re.IGNORECASE) for reason, pattern in _
 _OWN_REASON = set(PodEvent).intersection(_WORDINGS)
 _IMAGE = re.compile(r'image (?:tag )?"([^"]*)"')
 _CONTAINER = re.compile(r"failed container[ =]([\w-]+)")
-_NOBODY = Reference("", "", "", "")
 
 
 def kubelet_reason(record: Record) -> str:
     """Empty if the words are not the kubelet's."""
     if record.reason in _OWN_REASON:
         return record.reason
-    return next((reason for reason, pattern in _PATTERNS.items() if pattern.search(record.message)), "")
+    # Each runtime has its own words for a container that it cannot create.
+    otherwise = "CreateContainerError" if record.reason == PodEvent.FAILED else ""
+    return next((name for name, pattern in _PATTERNS.items() if pattern.search(record.message)), otherwise)
 
 
 def as_kubelet_reported(pod: Pod, newest_first: Sequence[Record]) -> tuple[Pod, list[Event]]:
     """The pod with its containers' states, and its events, as the API would have them."""
-    reasons = [(kubelet_reason(record), record) for record in reversed(newest_first)]
+    reasons = _standing([(kubelet_reason(record), record) for record in reversed(newest_first)])
     waits = [(reason, record) for reason, record in reasons if reason not in {*_OWN_REASON, _PLACED}]
-    events = [
-        Event(_NOBODY, reason, record.message, "kubelet", -record.age, -record.age)
-        for reason, record in reasons
-        if reason in _OWN_REASON
-    ]
+    events = [as_event(reason, record) for reason, record in reasons if reason in _OWN_REASON]
     failures = [record for _, record in waits if record.message.startswith("Failed to pull")]
-    events += [Event(_NOBODY, PodEvent.FAILED, each.message, "kubelet", 0, 0) for each in failures]
+    events += [as_event(PodEvent.FAILED, each) for each in failures]
     if pod.containers:
-        return pod._replace(containers=tuple(_with_message(each, waits) for each in pod.containers)), events
+        return pod._replace(containers=_with_messages(pod.containers, waits)), events
     if not waits and any(event.reason == PodEvent.NO_PULL_SECRET for event in events[-1:]):
         return pod._replace(containers=(Container("", waiting="ErrImagePull"),)), events
     if not waits:
         return pod, events
-    # A back-off follows from another failure, if there is one, and the longest message says the most.
-    reason, record = max(waits, key=lambda wait: (wait[0] != _CRASH_LOOP, len(wait[1].message)))
+    # A back-off follows from another failure, if there is one. Of the newest kind, the longest says the most.
+    kind = next((reason for reason, _ in reversed(waits) if reason != _CRASH_LOOP), _CRASH_LOOP)
+    reason, record = max((wait for wait in waits if wait[0] == kind), key=lambda wait: len(wait[1].message))
     image, name = _IMAGE.search(record.message), _CONTAINER.search(" ".join(r.message for _, r in waits))
     container = Container(
         name[1] if name else "",
@@ -79,7 +78,26 @@ def as_kubelet_reported(pod: Pod, newest_first: Sequence[Record]) -> tuple[Pod, 
     return pod._replace(containers=(container,)), events
 
 
-def _with_message(container: Container, waits: list[tuple[str, Record]]) -> Container:
-    """`kubectl describe` prints why a container waits, but the words are only in the events."""
-    said = [record.message for reason, record in waits if reason in CONFIG_WAITS]
-    return container._replace(message=said[-1]) if said and container.waiting in CONFIG_WAITS else container
+def _standing(oldest_first: list[tuple[str, Record]]) -> list[tuple[str, Record]]:
+    """An image that is there ends the complaints about it, and about all that comes before any image."""
+    kept: list[tuple[str, Record]] = []
+    for reason, record in oldest_first:
+        if reason == _PULLED:
+            image = _IMAGE.findall(record.message)[:1]
+            kept = [
+                (earlier, said)
+                for earlier, said in kept
+                if earlier not in _OWN_REASON - {PodEvent.NO_PULL_SECRET}
+                and not (earlier == "ErrImagePull" and _IMAGE.findall(said.message)[:1] in ([], image))
+            ]
+        else:
+            kept.append((reason, record))
+    return kept
+
+
+def _with_messages(containers: Sequence[Container], waits: list[tuple[str, Record]]) -> tuple[Container, ...]:
+    """`kubectl describe` prints why a container waits. The words are in events, which name no container."""
+    said = list(dict.fromkeys(record.message for reason, record in waits if reason in CONFIG_WAITS))
+    failing = [container for container in containers if container.waiting in CONFIG_WAITS]
+    message = "; ".join(said[-len(failing) :])
+    return tuple(each._replace(message=message) if each in failing else each for each in containers)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from exporter.values import Event, Reference
+
 _EVENT_LIMIT = 1024
 _MOST_RECORDS = 100
 
@@ -22,6 +24,7 @@ _UNESCAPED = {"\\u0027": "'", "\\n": " ", "\\t": " "}
 _EVENT_ROW = re.compile(
     r"\b(?:Normal|Warning)[ \t]{1,200}([A-Z]\w{1,60})\b|\b(Failed(?:Scheduling|Create))\b"
 )
+_CONDITION_ROW = re.compile(r" *ReplicaFailure +True ")
 _AGE = r"(?:\d{1,6}[smhd]){1,3}"
 _REPORTER = (
     r"[\w./-]{0,60}(?:scheduler|karpenter|volcano|yunikorn|kubelet|-controller)[\w./-]{0,60}(?:, \S+)?"
@@ -45,6 +48,11 @@ class Record(NamedTuple):
     """From an event's row."""
     age: int = 0
     subject: str = ""
+
+
+def as_event(reason: str, record: Record) -> Event:
+    """The time of the paste is zero."""
+    return Event(Reference("", "", "", ""), reason, record.message, "", -record.age, -record.age)
 
 
 class _Lines(NamedTuple):
@@ -89,7 +97,7 @@ def _event_rows(lines: list[str]) -> Iterator[_Lines]:
     """The rows of `kubectl describe` and `kubectl get events`, with the lines that they wrap onto."""
     record = None
     for line in lines:
-        row = _EVENT_ROW.search(line)
+        row = None if _CONDITION_ROW.match(line) else _EVENT_ROW.search(line)
         if record and not row and line.strip():
             record.lines.append(line)
             continue
@@ -141,6 +149,7 @@ def _unwrap(record: _Lines, sense: Callable[[str], Any]) -> str:
 def _tidy(text: str) -> str:
     text = _ESCAPE.sub(lambda match: _UNESCAPED.get(match[0], match[0][1]), text)
     text = " ".join(text.split()).replace("''", "'").strip("\"', ")
+    text = re.sub(r' "[^\s"]+$', r'\g<0>"', text)  # That quotation mark was the message's own.
     at_event_limit = _EVENT_LIMIT - 4 <= len(text.encode(errors="replace")) <= _EVENT_LIMIT
     if text.endswith("...") or (at_event_limit and not text.endswith(".")):
         return f"{text.rstrip('. ')} ..."

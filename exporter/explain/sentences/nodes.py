@@ -99,7 +99,7 @@ def _needed_domain(nodes: NodeSet, scene: Scene) -> str:
     for key in (
         r.topology_key for r in scene.needs.rules if r.kind == "spread" and r.topology_key != HOSTNAME
     ):
-        if lost := scene.label_values(key, nodes) - scene.label_values(
+        if lost := scene.index.values_on(key, nodes) - scene.index.values_on(
             key, scene.case.diagnosis.funnel.candidates
         ):
             return (

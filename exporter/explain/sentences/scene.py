@@ -69,10 +69,10 @@ class Scene:
     def refusing(self, nodes: NodeSet, singular: str, plural: str) -> str:
         """The subject of a message's clause. It counts a node once, so several clauses share the nodes."""
         subject = self.its_nodes(nodes, singular, plural)
-        clauses = sum(isinstance(each.evidence, Reported) for each in self.case.diagnosis.blockers)
-        return (
-            f"Some of {subject[0].lower()}{subject[1:]}" if clauses > 1 and nodes.bit_count() > 1 else subject
-        )
+        blockers, background, *_ = self.case.diagnosis
+        clauses = sum(isinstance(each.evidence, Reported) for each in blockers)
+        shared = clauses > 1 or causes.Finding(causes.POD_AFFINITY) in background
+        return f"Some of {subject[0].lower()}{subject[1:]}" if shared and nodes.bit_count() > 1 else subject
 
     def pin(self) -> str:
         if self.case.labels.workload_type == "daemonset":
@@ -84,9 +84,6 @@ class Scene:
         return some_of(
             _HIDDEN if value and self.index.is_taint(key, value) else value or '""' for value in values
         )
-
-    def label_values(self, key: str, nodes: NodeSet) -> set[str]:
-        return {node.labels[key] for node in self.index.members(nodes) if key in node.labels}
 
     def requirement(self, requirement: Requirement) -> str:
         """As kubectl's --selector spells it."""

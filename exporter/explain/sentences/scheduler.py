@@ -8,6 +8,7 @@ from exporter.diagnose.causes import Cause
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import Gang, Gates, Nominated, NoVerdict, Reported, StaleVerdict
 from exporter.diagnose.labels import HOSTNAME
+from exporter.diagnose.message.wordings import KARPENTER_PREFIX
 from exporter.diagnose.storage import claims_of
 from exporter.explain.sentences.scene import Scene, Words
 from exporter.explain.sentences.size import no_room
@@ -58,9 +59,9 @@ def reported(evidence: Reported, blocker: Blocker, scene: Scene) -> Words:
     particular = _PARTICULARS.get(blocker.cause)
     words = particular(evidence, blocker, scene) if particular and scene.case.pod else None
     if words is None:
-        return Words(
-            f"The scheduler says: {quoted(without_post_filter(scene.case.message))}", blocker.cause.fix
-        )
+        message = scene.case.message
+        speaker = "Karpenter" if KARPENTER_PREFIX.match(message) else "The scheduler"
+        return Words(f"{speaker} says: {quoted(without_post_filter(message))}", blocker.cause.fix)
     if evidence.uncertain:
         return words._replace(
             text=f"{words.text} The message counts other nodes too, so this is not certain."
@@ -123,11 +124,11 @@ def _spread(evidence: Reported, _: Blocker, scene: Scene) -> Words | None:
     selected = scene.index.matching(scene.needs.affinities)
     for rule in rules if evidence.nodes else ():
         key = rule.topology_key
-        domains = scene.label_values(key, selected)
+        domains = scene.index.values_on(key, selected)
         if len(domains) < rule.min_domains:
             text += f" It asks for minDomains {rule.min_domains}, and there are {len(domains)}."
             return Words(text, f"Lower minDomains, or add nodes with a new {key}.")
-        if closed := domains - scene.label_values(key, evidence.nodes):
+        if closed := domains - scene.index.values_on(key, evidence.nodes):
             where = f"{key}={scene.values(key, closed)}"
             text += f" It can use no node with {where}, which counts unless nodeTaintsPolicy is Honor."
             return Words(

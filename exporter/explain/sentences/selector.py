@@ -28,6 +28,8 @@ def unmet_requirement(evidence: UnmetRequirement, _: Blocker, scene: Scene) -> W
         return Words(
             text, f"Correct {written} to {scene.requirement(meant)}, if those are the nodes that it means."
         )
+    if rival := scene.term(each for each in beside if each.key == wanted.key and met_elsewhere):
+        return Words(f"It asks for both {rival} and {written}, which no node meets.", "Drop one of the two.")
     drop = f"Change or drop the requirement of {written}"
     if met_elsewhere and beside:
         others = scene.term(beside)
@@ -54,7 +56,7 @@ def _instead(wanted: Requirement, nodes: NodeSet, scene: Scene) -> str:
     key = wanted.key
     if wanted.is_field:
         return "other names"
-    values = scene.label_values(key, nodes)
+    values = scene.index.values_on(key, nodes)
     return f"{key}={scene.values(key, values)}" if values else f"no label {key}"
 
 
@@ -77,6 +79,6 @@ def topology_label_missing(evidence: TopologyLabelMissing, _: Blocker, scene: Sc
     rule = "spread constraint" if evidence.rule.kind == "spread" else "pod affinity"
     similar = meant_by(key, scene.index.label_keys())
     lack = f"{scene.its_nodes(nodes, 'lacks', 'lack')} the label {key}, which its {rule} goes by."
-    if similar and similar != key and scene.label_values(similar, nodes):
+    if similar and similar != key and scene.index.values_on(similar, nodes):
         return Words(f"{lack} There is {similar}.", f"Correct the topologyKey to {similar}.")
     return Words(lack, f"Label the nodes with {key}, or choose another topologyKey.")

@@ -29,12 +29,14 @@ _IMAGE_STEPS = {
 _CONFIG_STEPS = {
     r"couldn't find key (\S+) in (\w+) ([\w./-]+)": r"Add the key \1 to the \2 \3, or correct the reference.",
     r'(secret|configmap) "([^"]*)" not found': r"Create the \1 \2 in its namespace, or correct its name.",
+    r"deadline exceeded|failed to sync|failed to reserve": "Check the kubelet and the runtime on its node.",
     r"runAsNonRoot": "Set a numeric runAsUser other than 0, or drop runAsNonRoot.",
     r'exec: "([^"]*)"': r"Correct its command: the image cannot run \1.",
 }
 _SETUP_STEPS = {
     r'(secret|configmap)s? "([^"]*)" not found': r"Create the \1 \2 in its namespace, or correct its name.",
     r"non-existent (\w+) key: (\S+)": r"Add the key \2, or correct the volume's items.",
+    r'(?i)secretproviderclass\S* "([^"]*)" not found': r"Create the SecretProviderClass \1 in its namespace.",
     r"hostPath type check failed": "Correct the hostPath's path or type.",
     r"Multi-Attach": (
         "The volume is free once its pod on another node has gone. A rollout needs the Recreate strategy."

@@ -77,7 +77,7 @@ def volumes_out_of_reach(evidence: VolumesOutOfReach, blocker: Blocker, scene: S
     if there and missed:
         text += f" Its selector wants {scene.term(missed)}, which no node there has."
     for key in dict.fromkeys(requirement.key for requirement in requirements_in(mounts[0].affinities)):
-        if scene.needs.affinities and (values := scene.label_values(key, nodes)):
+        if scene.needs.affinities and (values := scene.index.values_on(key, nodes)):
             text += f" The nodes that it selects have {key}={scene.values(key, values)}."
             break
     if there or (blocker.more_nodes_help == "no" and not scene.pinned):
@@ -104,7 +104,7 @@ def _whereabouts(mount: Mount, scene: Scene) -> str:
 
 
 def no_volume_for(evidence: NoVolumeFor, _: Blocker, scene: Scene) -> Words:
-    (name, class_name, provisioner, served), nodes = evidence
+    (name, class_name, provisioner, served, _local), nodes = evidence
     lead = f"{scene.its_nodes(nodes, 'has', 'have')} no volume of class {class_name} for its claim {name}."
     if not provisioner:
         elsewhere = f"Free ones are on {scene.names(served)}." if served else "No node has a free one."
