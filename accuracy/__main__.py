@@ -21,8 +21,11 @@ def print_single(minors):
 
 def print_several(seed, workloads):
     outcomes = several.run(seed, workloads)
-    groups = {f"With {n} of them": [each for each in outcomes if len(each.faults) == n] for n in (1, 2, 3)}
-    groups["Pinned"] = [
+    groups = {
+        name: [each for each in outcomes if len(each.faults) == faults]
+        for faults, name in enumerate(("One", "Two", "Three"), start=1)
+    }
+    groups["Any, on a pinned pod"] = [
         each for each in outcomes if each.pin in {*several.PINS_TO_ONE_NODE, several.DAEMON_SET}
     ]
     print("| Faults | Workloads | Finding is true | Blockers are right | `yes` or `no` is right | `maybe` |")
