@@ -2,6 +2,7 @@
 
 import ast
 import os
+import resource
 import signal
 import sys
 from copy import deepcopy
@@ -22,6 +23,7 @@ _OPPOSITES = [
 _OTHER = dict(_OPPOSITES) | {second: first for first, second in _OPPOSITES}
 _SLOW_TO_IMPORT = ("kubernetes_asyncio.client", "pydantic_settings", "prometheus_client", "yaml")
 _CPU_SECONDS_EACH = 60
+_BYTES_EACH = 2 * 2**30
 
 
 def mutate(node):
@@ -68,7 +70,9 @@ def is_caught(path, position):
         mutate(statements(tree)[position])
     code = compile(ast.fix_missing_locations(tree), path, "exec")
     SourceFileLoader.get_code = lambda self, name: code if Path(self.path) == path else get_code(self, name)
-    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_EACH)  # A change may make a loop endless.
+    # A change may make a loop endless, and what it collects with it.
+    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_EACH)
+    resource.setrlimit(resource.RLIMIT_DATA, (_BYTES_EACH, _BYTES_EACH))
     os._exit(pytest.main(["-x", "-p", "no:terminal", "-p", "no:cacheprovider", "tests/quick"]))
 
 
