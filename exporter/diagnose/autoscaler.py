@@ -111,11 +111,12 @@ def _refusal(event: Event, pod: Pod, diagnosis: Diagnosis, index: NodeIndex | No
     """Both autoscalers skip a pool at its limit before they ask whether it suits the pod. So a limit is the
     pod's trouble only where something else says that the pool is the pod's."""
     message, cause = event.message, diagnosis.finding.cause
-    obstacle: Literal["limit", "capacity"] = "limit" if _LIMIT.search(message) else "capacity"
-    full = cause in _LACKS_ROOM or cause.reason == "node-state"
-    if not (_LIMIT.search(message) or _NO_CAPACITY.search(message)) or diagnosis.pinned:
+    at_limit = _LIMIT.search(message)
+    if not (at_limit or _NO_CAPACITY.search(message)) or diagnosis.pinned:
         return AutoscalerWord("cannot_help", message)
 
+    obstacle: Literal["limit", "capacity"] = "limit" if at_limit else "capacity"
+    full = cause in _LACKS_ROOM or cause.reason == "node-state"
     pool_label = index.conventions.pool_label if index else ""
     selected = [r for r in requirements_in(pod.needs.affinities) if intent(r, pool_label) is Intent.POOL]
     own_pools = {value for requirement in selected for value in requirement.values}

@@ -26,7 +26,7 @@ class Diagnostician:
     """Remembers its narrowings until the nodes change, so pods with equal constraints cost one."""
 
     def __init__(self, conventions: Conventions) -> None:
-        self.conventions = conventions
+        self._conventions = conventions
         self._cluster = Cluster(pods={})
         self._late_claims: LateClaims | None = None
         self._answers: dict[_Question, Diagnosis] = {}
@@ -39,7 +39,7 @@ class Diagnostician:
         self._earlier_answers, self._answers = self._answers, {}
         if cluster.nodes != self._cluster.nodes:
             self.index = (
-                None if cluster.nodes is None else NodeIndex(cluster.nodes.values(), self.conventions)
+                None if cluster.nodes is None else NodeIndex(cluster.nodes.values(), self._conventions)
             )
             self._earlier_answers = {}
         self._cluster = cluster
@@ -81,7 +81,7 @@ class Diagnostician:
             return place(ask, self.index, _verdict(message))
         if not message:
             return Diagnosis((), pinned=ask.pinned)
-        diagnosis = from_message(parse(message), self.conventions.lifecycle_taints)
+        diagnosis = from_message(parse(message), self._conventions.lifecycle_taints)
         return diagnosis._replace(pinned=diagnosis.pinned or ask.pinned)
 
 

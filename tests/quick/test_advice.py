@@ -9,8 +9,8 @@ from exporter.diagnose.pods import Diagnostician
 from exporter.publish.series import workload_series
 from exporter.watch.saved import read_saved
 from lab import objects as o
-from tests.situations.case import explain_dump
-from tests.situations.written import advice_of, blockers_of, only_answer, pending, words_of
+from tests.situations.case import advice_of, blockers_of, explain_dump, words_of
+from tests.situations.written import only_answer, pending
 
 REFUSED = "0/2 nodes are available: 2 node(s) had untolerated taint(s)."
 NODES = [o.node("a", pool="web", zone="a"), o.node("b", pool="gpu", zone="b", taints=["gpu"])]

@@ -8,8 +8,8 @@ import yaml
 from exporter.errors import CommandError
 from exporter.watch import documents
 from lab import objects as o
-from tests.situations.case import DUMPS, explain_dump
-from tests.situations.written import blockers_of, events_about, only_answer, pending
+from tests.situations.case import DUMPS, blockers_of, explain_dump
+from tests.situations.written import events_about, only_answer, pending
 
 ITEMS = list(map(json.loads, (DUMPS / "the-volumes-zone-is-full.json").read_text().splitlines()))
 KINDS = sorted({item["kind"] for item in ITEMS})

@@ -5,15 +5,8 @@ import json
 import pytest
 
 from lab import objects as o
-from tests.situations.written import (
-    RECORDINGS,
-    advice_of,
-    blockers_of,
-    events_about,
-    only_answer,
-    pending,
-    words_of,
-)
+from tests.situations.case import advice_of, blockers_of, words_of
+from tests.situations.written import RECORDINGS, events_about, only_answer, pending
 
 NO_CONFIG = 'MountVolume.SetUp failed for volume "settings" : configmap "app" not found'
 NO_SECRET = 'MountVolume.SetUp failed for volume "tls" : secret "cert" not found'

@@ -3,7 +3,8 @@
 import pytest
 
 from lab import objects as o
-from tests.situations.written import blockers_of, events_about, only_answer, pending
+from tests.situations.case import blockers_of
+from tests.situations.written import events_about, only_answer, pending
 
 CPU, MEMORY = (f"0/1 nodes are available: 1 Insufficient {name}." for name in ("cpu", "memory"))
 SELECTOR = "node(s) didn't match Pod's node affinity/selector"

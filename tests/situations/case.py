@@ -61,9 +61,8 @@ class Situation(NamedTuple):
         if len(answers) != 1:
             return [f"not one answer: {list(map(label, answers))}"]
         [answer] = answers
-        blockers, advice = answer["blockers"], f"{answer['more_nodes_help']}/{answer['responsible']}"
-        words = " ".join([*(blocker["text"] for blocker in blockers), answer["next_step"]])
-        found = (label(answer), *map(label, blockers), advice)
+        words = words_of(answer)
+        found = (label(answer), *blockers_of(answer), advice_of(answer))
         faults = [] if found == (self.finding, self.finding, *self.also, self.advice) else [found[1:]]
         faults += [f"lacks {each!r}" for each in self.says if each not in words]
         faults += [f"has {each!r}" for each in self.never if each in words]
@@ -75,6 +74,18 @@ case = Situation
 
 def label(finding):
     return "/".join(finding[name] for name in ("reason", "cause", "detail")).rstrip("/")
+
+
+def blockers_of(answer):
+    return [label(blocker) for blocker in answer["blockers"]]
+
+
+def advice_of(answer):
+    return f"{answer['more_nodes_help']}/{answer['responsible']}"
+
+
+def words_of(answer):
+    return " ".join([*(blocker["text"] for blocker in answer["blockers"]), answer["next_step"]])
 
 
 def on(node, name=None, **spec):

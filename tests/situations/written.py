@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from lab import objects as o
-from tests.situations.case import explain_dump, label
+from tests.situations.case import explain_dump
 
 RECORDINGS = {
     recording["name"]: recording
@@ -39,15 +39,3 @@ def events_about(pod, *said, source="kubelet"):
 def only_answer(objects, **flags):
     [answer] = explain_dump(objects, **flags)["workloads"]
     return answer
-
-
-def blockers_of(answer):
-    return [label(blocker) for blocker in answer["blockers"]]
-
-
-def advice_of(answer):
-    return f"{answer['more_nodes_help']}/{answer['responsible']}"
-
-
-def words_of(answer):
-    return " ".join([*(blocker["text"] for blocker in answer["blockers"]), answer["next_step"]])

@@ -23,8 +23,13 @@ class Ask(NamedTuple):
         return [affinity for mount in self.mounts or () for affinity in mount.affinities]
 
     @property
+    def affinities(self) -> list[Affinity]:
+        """The pod's own, and its volumes'."""
+        return [*self.needs.affinities, *self.volume_affinities]
+
+    @property
     def pinned(self) -> bool:
-        return names_its_nodes([*self.needs.affinities, *self.volume_affinities])
+        return names_its_nodes(self.affinities)
 
 
 class Outcome(NamedTuple):

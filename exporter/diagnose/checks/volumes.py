@@ -22,7 +22,7 @@ def check(ask: Ask, index: NodeIndex, nodes: NodeSet) -> Outcome | None:
     reach = {mount: index.matching(mount.affinities) for mount in ask.mounts}
     apart = (all(reach.values()) and not in_reach) or _contradict(ask.volume_affinities)
     at_fault = tuple(mount for mount, reaching in reach.items() if apart or not nodes & reaching)
-    hopeless = apart or _contradict([*ask.needs.affinities, *ask.volume_affinities])
+    hopeless = apart or _contradict(ask.affinities)
     blocker = Blocker(
         causes.VOLUME_NODE_AFFINITY,
         VolumesOutOfReach(at_fault or ask.mounts, nodes, apart),

@@ -8,7 +8,7 @@ from exporter.diagnose.autoscaler import is_karpenters_refusal
 from exporter.diagnose.message.grammar import parse
 from exporter.values import Event, Pod, PodEvent
 
-_VERDICT_EVENTS = {PodEvent.FAILED_SCHEDULING, PodEvent.KAI_VERDICT}
+VERDICT_EVENTS = {PodEvent.FAILED_SCHEDULING, PodEvent.KAI_VERDICT}
 _YUNIKORN_VERDICT = re.compile(r"Unschedulable request |Request \S+ (?:does not fit in queue|exceeds the)")
 _YUNIKORN_RELEASE = re.compile(r"Request \S+ (?:has become schedulable|fits in the available)")
 _YUNIKORN_CONDITION = "request is waiting for cluster resources"
@@ -25,7 +25,7 @@ def scheduler_message(pod: Pod, events: Sequence[Event]) -> str:
             outdated = within_quota and event.message.startswith("Request ")
             if _YUNIKORN_VERDICT.match(event.message) and not outdated:
                 return event.message
-        elif event.reason in _VERDICT_EVENTS and not is_karpenters_refusal(event):
+        elif event.reason in VERDICT_EVENTS and not is_karpenters_refusal(event):
             return event.message if not pod.message or _says_more(event) else pod.message
     return pod.message
 

@@ -7,6 +7,7 @@ from exporter.diagnose.advice import advise
 from exporter.diagnose.autoscaler import autoscaler_word
 from exporter.diagnose.case import Case, Labels
 from exporter.diagnose.diagnosis import Diagnosis
+from exporter.diagnose.message.choice import VERDICT_EVENTS
 from exporter.diagnose.message.grammar import parse
 from exporter.diagnose.message.ranking import from_message
 from exporter.diagnose.message.wordings import KARPENTER_PREFIX
@@ -25,7 +26,6 @@ LONGEST_INPUT = 1 << 20
 
 _NO_LABELS = Labels(*[""] * len(Labels._fields))
 _NO_CLUSTER = Cluster(pods={})
-_VERDICTS = {"FailedScheduling", "Unschedulable"}
 _CREATE_FAILED = re.compile(r"Error creating|failed error: |\" is forbidden: ")
 _WHOLE_OBJECT = re.compile(r'^Namespace:|^kind: Pod|"kind": ?"Pod"', re.MULTILINE)
 
@@ -68,7 +68,7 @@ def _cases(text: str, lifecycle_taints: tuple[str, ...]) -> list[Case]:
             _on_its_node(pod, [record for record in on_node if record.subject == on_node[0].subject])
         )
     verdicts = [
-        record for record in records if record.reason in _VERDICTS or not (record.reason or is_object)
+        record for record in records if record.reason in VERDICT_EVENTS or not (record.reason or is_object)
     ]
     if not (standing or verdicts) and re.search(r"^ *ReplicaFailure +True", text, re.MULTILINE):
         raise CommandError(
@@ -93,7 +93,7 @@ def _with_autoscalers_word(case: Case, pod: Pod, newest_first: list[Record]) -> 
 def _before_a_node(record: Record, lifecycle_taints: tuple[str, ...]) -> Case | None:
     """What the scheduler or admission says."""
     message, verdict = record.message, parse(record.message)
-    if record.reason not in {"", "FailedCreate", *_VERDICTS}:
+    if record.reason not in {"", "FailedCreate", *VERDICT_EVENTS}:
         return None
     if verdict.total or not verdict.is_unknown:
         return _case(from_message(verdict, lifecycle_taints), message)

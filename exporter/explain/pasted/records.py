@@ -82,12 +82,12 @@ def records_in(text: str, sense: Callable[[str], Any], or_whole: bool) -> list[R
     """The newest first. `sense` rates a reading of wrapped lines. `or_whole` lets bare text be one."""
     lines = text.splitlines()
     rows = list(_event_rows(lines))
-    fields = [_Lines([match[1]]) for match in _JSON_FIELD.finditer(text)] or list(_yaml_fields(lines))
+    json_fields = [_Lines([match[1]]) for match in _JSON_FIELD.finditer(text)]
     # YAML's `reason: FailedScheduling` looks like a row, and a container's `Message:` like a field.
     is_table = any(re.search(r"\b(?:Normal|Warning)\b", row.lines[0][: row.start]) for row in rows)
-    found = (rows if is_table and not _JSON_FIELD.search(text) else fields or rows) or [
-        _Lines(lines)
-    ] * or_whole
+    found = json_fields or (rows if is_table else list(_yaml_fields(lines)) or rows)
+    if not found and or_whole:
+        found = [_Lines(lines)]
     found.reverse()  # Of two with the same age, the later row is the newer.
     newest_first = sorted(found, key=lambda each: each.columns.age)[:_MOST_RECORDS]
     return list(dict.fromkeys(each.columns._replace(message=_unwrap(each, sense)) for each in newest_first))

@@ -6,7 +6,6 @@ from exporter.diagnose import causes
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import NodeGone, NoNodes, OutOfService, Untolerated
 from exporter.diagnose.labels import HOSTNAME, Intent, intent, requirements_in
-from exporter.diagnose.storage import mounts_of
 from exporter.diagnose.taints import node_state
 from exporter.explain.sentences.scene import Scene, Words
 from exporter.explain.words import count, some_of
@@ -91,7 +90,7 @@ def _needed_domain(nodes: NodeSet, scene: Scene) -> str:
     """Why a node in another zone is no substitute."""
     if (pod := scene.case.pod) is None or pod.node or scene.pinned:
         return ""
-    for mount in mounts_of(pod, scene.cluster) or ():
+    for mount in scene.mounts:
         if any(intent(requirement) is Intent.BROAD for requirement in requirements_in(mount.affinities)):
             return f"The volume of its claim {mount.claim} is there, so nodes elsewhere do not help."
     if all(blocker.cause is not causes.TOPOLOGY_SPREAD for blocker in scene.case.diagnosis.blockers):

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from exporter.diagnose import causes
 from exporter.diagnose.case import Case
+from exporter.diagnose.checks.check import Ask
 from exporter.diagnose.evidence import OutOfService, Reported
 from exporter.diagnose.labels import ZONE, Conventions, names_its_nodes, requirements_in
 from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.storage import mounts_of
+from exporter.diagnose.storage import Mount, claims_of, mounts_of
 from exporter.explain.words import some_of
-from exporter.values import Cluster, Needs, NodeSet, Requirement
+from exporter.values import Claim, Cluster, Needs, NodeSet, Requirement
 
 _NO_NODES = NodeIndex((), Conventions())
 _SIGNS = {"Gt": ">", "Lt": "<"}
@@ -36,6 +37,14 @@ class Scene:
     @property
     def needs(self) -> Needs:
         return self.case.pod.needs if self.case.pod else Needs()
+
+    @property
+    def claims(self) -> dict[str, Claim | None]:
+        return claims_of(self.case.pod, self.cluster) if self.case.pod else {}
+
+    @property
+    def mounts(self) -> tuple[Mount, ...]:
+        return (mounts_of(self.case.pod, self.cluster) or ()) if self.case.pod else ()
 
     @property
     def pinned(self) -> bool:
@@ -105,8 +114,7 @@ class Scene:
 
     def more_like(self, nodes: NodeSet) -> str:
         """Where new nodes must stand. Their zone is named only if the pod asks for one."""
-        mounts = mounts_of(self.case.pod, self.cluster) if self.case.pod else None
-        affinities = [*self.needs.affinities, *(a for mount in mounts or () for a in mount.affinities)]
+        affinities = Ask(self.needs, self.mounts).affinities
         zonal = any(requirement.key.endswith("zone") for requirement in requirements_in(affinities))
         return f"nodes{self.place(nodes) if zonal else self._pool(nodes)}"
 

@@ -9,7 +9,6 @@ from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import Gang, Gates, Nominated, NoVerdict, Reported, StaleVerdict
 from exporter.diagnose.labels import HOSTNAME
 from exporter.diagnose.message.wordings import KARPENTER_PREFIX
-from exporter.diagnose.storage import claims_of
 from exporter.explain.sentences.scene import Scene, Words
 from exporter.explain.sentences.size import no_room
 from exporter.explain.sentences.storage import missing_claim
@@ -78,8 +77,13 @@ def _ports(evidence: Reported, _: Blocker, scene: Scene) -> Words | None:
         return None
     port = f"the host port {ports[0]}" if len(ports) == 1 else f"one of the host ports {some_of(ports)}"
     text = f"{scene.refusing(evidence.nodes, 'has', 'have')} a pod that already holds {port}."
-    more = "" if scene.pinned else f", or add {scene.more_like(evidence.nodes)}"
-    return Words(text, f"Choose another port, or remove the pod that holds it{more}.")
+    return Words(
+        text, f"Choose another port, or remove the pod that holds it{_or_add_nodes(evidence, scene)}."
+    )
+
+
+def _or_add_nodes(evidence: Reported, scene: Scene) -> str:
+    return "" if scene.pinned else f", or add {scene.more_like(evidence.nodes)}"
 
 
 def _rules(scene: Scene, kind: str) -> list[PodRule]:
@@ -143,14 +147,13 @@ def _claim_missing(_: Reported, __: Blocker, scene: Scene) -> Words | None:
 
 
 def _claim_in_use(_: Reported, blocker: Blocker, scene: Scene) -> Words | None:
-    claims = claims_of(scene.case.pod, scene.cluster) if scene.case.pod else {}
-    if names := some_of(name for name, claim in claims.items() if claim and claim.for_one_pod):
+    if names := some_of(name for name, claim in scene.claims.items() if claim and claim.for_one_pod):
         return Words(f"Another pod uses its ReadWriteOncePod claim {names}.", blocker.cause.fix)
     return None
 
 
 def _volume_limit(evidence: Reported, _: Blocker, scene: Scene) -> Words:
-    claims = claims_of(scene.case.pod, scene.cluster).values() if scene.case.pod else ()
+    claims = scene.claims.values()
     volumes = scene.cluster.volumes or {}
     drivers = some_of(
         filter(
@@ -159,8 +162,7 @@ def _volume_limit(evidence: Reported, _: Blocker, scene: Scene) -> Words:
     )
     subject = scene.refusing(evidence.nodes, "has", "have")
     text = f"{subject} as many volumes as {drivers or 'the driver'} can attach."
-    more = "" if scene.pinned else f", or add {scene.more_like(evidence.nodes)}"
-    return Words(text, f"Move away pods that have volumes{more}.")
+    return Words(text, f"Move away pods that have volumes{_or_add_nodes(evidence, scene)}.")
 
 
 _PARTICULARS: dict[Cause, Callable[[Reported, Blocker, Scene], Words | None]] = {
