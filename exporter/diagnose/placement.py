@@ -1,6 +1,6 @@
 """Why no node takes a pod: the checks' blockers, then the message's, with the finding first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from exporter.diagnose import causes
 from exporter.diagnose.checks.check import Ask
@@ -16,14 +16,19 @@ from exporter.diagnose.evidence import (
 from exporter.diagnose.labels import HOSTNAME
 from exporter.diagnose.message.grammar import Verdict
 from exporter.diagnose.message.witness import Witness, without_unchecked_devices
-from exporter.diagnose.narrowing import funnel, narrow
+from exporter.diagnose.narrowing import Narrowing, funnel, narrow
 from exporter.diagnose.node_index import NodeIndex
 from exporter.values import NodeSet
 
 _NEED_SPARE_NODES = {causes.TOPOLOGY_SPREAD, causes.POD_ANTI_AFFINITY}
 
 
-def place(ask: Ask, index: NodeIndex, verdict: Verdict | None) -> Diagnosis:
+def place(
+    ask: Ask,
+    index: NodeIndex,
+    verdict: Verdict | None,
+    narrow: Callable[[Ask, NodeIndex], Narrowing] = narrow,
+) -> Diagnosis:
     """Without a verdict about the nodes, there may be no blocker."""
     if verdict:
         ask = ask._replace(needs=without_unchecked_devices(ask.needs, verdict, index))

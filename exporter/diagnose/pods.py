@@ -1,6 +1,7 @@
 """Diagnoses one pod: what holds the pod itself first, then the nodes."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from exporter.diagnose import causes
 from exporter.diagnose.checks import claims, holds
@@ -11,6 +12,7 @@ from exporter.diagnose.labels import Conventions
 from exporter.diagnose.message.about_pod import about_pod
 from exporter.diagnose.message.grammar import Verdict, parse
 from exporter.diagnose.message.ranking import from_message
+from exporter.diagnose.narrowing import Narrowing, narrow
 from exporter.diagnose.node_index import NodeIndex
 from exporter.diagnose.placement import place
 from exporter.diagnose.startup import on_its_node
@@ -31,6 +33,8 @@ class Diagnostician:
         self._late_claims: LateClaims | None = None
         self._answers: dict[_Question, Diagnosis] = {}
         self._earlier_answers: dict[_Question, Diagnosis] = {}
+        # A pod is asked about before its verdict and after each, and the checks need none.
+        self._narrowed = lru_cache(maxsize=256)(self._narrow)
         self.index: NodeIndex | None = None
         self.narrowings = 0
 
@@ -42,6 +46,7 @@ class Diagnostician:
                 None if cluster.nodes is None else NodeIndex(cluster.nodes.values(), self._conventions)
             )
             self._earlier_answers = {}
+            self._narrowed.cache_clear()
         self._cluster = cluster
         self._late_claims = LateClaims(cluster, self.index) if self.index else None
 
@@ -76,13 +81,17 @@ class Diagnostician:
         return answer
 
     def _answer(self, ask: Ask, message: str) -> Diagnosis:
-        self.narrowings += 1
         if self.index:
-            return place(ask, self.index, _verdict(message))
+            return place(ask, self.index, _verdict(message), self._narrowed)
         if not message:
             return Diagnosis((), pinned=ask.pinned)
+        self.narrowings += 1
         diagnosis = from_message(parse(message), self._conventions.lifecycle_taints)
         return diagnosis._replace(pinned=diagnosis.pinned or ask.pinned)
+
+    def _narrow(self, ask: Ask, index: NodeIndex) -> Narrowing:
+        self.narrowings += 1
+        return narrow(ask, index)
 
 
 def _verdict(message: str) -> Verdict | None:
