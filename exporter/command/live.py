@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 from exporter.command.answer import Answers
+from exporter.decode.pods import PodObject
 from exporter.errors import CommandError
 from exporter.explain.model import Report, WorkloadExplanation
 from exporter.explain.shortage import has_shortage, nodes_to_read, shortage, unread_note
@@ -15,7 +16,6 @@ from exporter.watch import resources
 from exporter.watch.api import Api, ApiError, connect
 from exporter.watch.collection import decode
 from exporter.watch.credentials import Credentials
-from exporter.watch.decode.pods import PodObject
 from exporter.watch.lookups import read_object
 from exporter.watch.loop import State, Watch
 from exporter.watch.room import read_rooms

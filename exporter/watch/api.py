@@ -12,9 +12,9 @@ from kubernetes_asyncio import client
 from pydantic import ValidationError
 
 from exporter import __version__
+from exporter.decode.common import Wire
 from exporter.errors import CommandError
 from exporter.watch.credentials import Credentials
-from exporter.watch.decode.common import Wire
 
 Query = Mapping[str, str | int]
 _LONGEST_RETRY_AFTER = 120

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Generic, TypeVar
 import structlog
 from pydantic import AfterValidator, AliasPath, Field, ValidationError, ValidationInfo
 
+from exporter.decode.common import Object, Wire
 from exporter.watch.api import Api, ApiError, Query, Status
-from exporter.watch.decode.common import Object, Wire
 from exporter.watch.resources import Resource
 
 T = TypeVar("T")

@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from exporter.decode.common import Object
+from exporter.decode.controllers import ControllerObject
 from exporter.values import Controller, Pod, Reference, Workload, device_claim_reference
 from exporter.watch.api import Api
 from exporter.watch.collection import decode
-from exporter.watch.decode.common import Object
-from exporter.watch.decode.controllers import ControllerObject
 from exporter.watch.lookups import Lookup, read_object
 
 CONTROLLERS = {

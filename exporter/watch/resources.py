@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+from exporter.decode.common import Metadata, Object
+from exporter.decode.events import EventObject
+from exporter.decode.nodes import NodeObject
+from exporter.decode.pods import PodObject, unreadable_pod
+from exporter.decode.storage import ClaimObject, StorageClassObject, VolumeObject
 from exporter.values import Event, PodEvent
-from exporter.watch.decode.common import Metadata, Object
-from exporter.watch.decode.events import EventObject
-from exporter.watch.decode.nodes import NodeObject
-from exporter.watch.decode.pods import PodObject, unreadable_pod
-from exporter.watch.decode.storage import ClaimObject, StorageClassObject, VolumeObject
 
 T = TypeVar("T")
 

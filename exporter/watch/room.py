@@ -4,12 +4,12 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from exporter.decode.common import Wire, amounts
+from exporter.decode.needs import needs_of
+from exporter.decode.pods import PodObject
 from exporter.values import Amounts, Node, Room
 from exporter.watch.api import Api, ApiError
 from exporter.watch.collection import Collection, decode
-from exporter.watch.decode.common import Wire, amounts
-from exporter.watch.decode.needs import needs_of
-from exporter.watch.decode.pods import PodObject
 from exporter.watch.resources import Resource
 
 _AT_ONCE = 8

@@ -9,6 +9,11 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from pydantic import AliasPath, Field
 from pydantic_core import to_json
 
+from exporter.decode.common import Object, OwnedMetadata, Wire, seconds
+from exporter.decode.controllers import ControllerObject
+from exporter.decode.events import EventObject
+from exporter.decode.needs import needs_of
+from exporter.decode.pods import PodObject
 from exporter.errors import CommandError
 from exporter.values import (
     Amounts,
@@ -21,11 +26,6 @@ from exporter.values import (
     device_claim_reference,
 )
 from exporter.watch import resources
-from exporter.watch.decode.common import Object, OwnedMetadata, Wire, seconds
-from exporter.watch.decode.controllers import ControllerObject
-from exporter.watch.decode.events import EventObject
-from exporter.watch.decode.needs import needs_of
-from exporter.watch.decode.pods import PodObject
 from exporter.watch.documents import Document
 from exporter.watch.owners import CONTROLLERS
 from exporter.watch.refusals import is_pod_creation, latest_failures

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from exporter.decode.pods import PodObject
 from exporter.values import Needs, PodRule, Requirement, Toleration
-from exporter.watch.decode.pods import PodObject
 
 
 def asking(cpu, **more):

@@ -2,9 +2,9 @@
 
 import pytest
 
+from exporter.decode.controllers import ControllerObject
 from exporter.diagnose.refusals import refusal_blocker, refused_pods, refused_since
 from exporter.values import Controller, Event, Reference, Refusal, Workload
-from exporter.watch.decode.controllers import ControllerObject
 
 FORBIDDEN = 'Error creating: pods "web-x" is forbidden: '
 OVER = "exceeded quota: q, requested:"

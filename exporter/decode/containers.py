@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import AliasPath, Field
 
+from exporter.decode.common import Wire
+from exporter.decode.needs import RawNeeds
 from exporter.values import Container, Exit
-from exporter.watch.decode.common import Wire
-from exporter.watch.decode.needs import RawNeeds
 
 
 class _Termination(Wire):

@@ -7,8 +7,7 @@ from typing import Annotated, Required
 from pydantic import AliasChoices, AliasPath, Field
 from typing_extensions import TypedDict
 
-from exporter.values import DeviceClaim, Pod, Reference, Workload
-from exporter.watch.decode.common import (
+from exporter.decode.common import (
     Condition,
     Metadata,
     Object,
@@ -17,8 +16,9 @@ from exporter.watch.decode.common import (
     seconds,
     shared,
 )
-from exporter.watch.decode.containers import ContainerStatus, awaited_containers
-from exporter.watch.decode.needs import RawNeeds, needs_of
+from exporter.decode.containers import ContainerStatus, awaited_containers
+from exporter.decode.needs import RawNeeds, needs_of
+from exporter.values import DeviceClaim, Pod, Reference, Workload
 
 _SCHEDULED_FIELDS = AliasPath("fieldsV1", "f:status", "f:conditions", 'k:{"type":"PodScheduled"}')
 _GANG = AliasChoices(AliasPath("schedulingGroup", "podGroupName"), AliasPath("workloadRef", "name"))

@@ -2,8 +2,8 @@
 
 from pydantic import AliasPath, Field
 
+from exporter.decode.common import Condition, Object, OwnedMetadata, Wire, seconds
 from exporter.values import Controller, Workload
-from exporter.watch.decode.common import Condition, Object, OwnedMetadata, Wire, seconds
 
 _REVISION = AliasPath("metadata", "annotations", "deployment.kubernetes.io/revision")
 _JOB_ENDINGS = {"Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"}

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import AliasPath, Field
 
+from exporter.decode.common import Object, Wire, seconds, shared
 from exporter.values import Event, Reference
-from exporter.watch.decode.common import Object, Wire, seconds, shared
 
 
 class _Subject(Wire):

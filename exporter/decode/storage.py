@@ -2,8 +2,8 @@
 
 from pydantic import AliasPath, Field
 
+from exporter.decode.common import Expression, Metadata, NodeSelector, Object, Wire, shared
 from exporter.values import Affinity, Claim, Requirement, StorageClass, Volume
-from exporter.watch.decode.common import Expression, Metadata, NodeSelector, Object, Wire, shared
 
 _TOPOLOGY_LABELS = {
     f"{prefix}/{level}": f"topology.kubernetes.io/{level}"

@@ -8,9 +8,9 @@ from pydantic import AliasPath, Field
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
+from exporter.decode.common import Expression, NodeSelector, Wire, amounts, shared
 from exporter.quantities import parse_quantity
 from exporter.values import Affinity, Needs, PodRule, Requirement, Term, TinyMemory, Toleration
-from exporter.watch.decode.common import Expression, NodeSelector, Wire, amounts, shared
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _REQUESTS = AliasPath("resources", "requests")

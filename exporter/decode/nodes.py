@@ -5,8 +5,8 @@ from datetime import datetime
 from pydantic import AliasPath, Field
 from typing_extensions import TypedDict
 
+from exporter.decode.common import Metadata, Object, Wire, amounts, seconds, shared
 from exporter.values import Node, Taint
-from exporter.watch.decode.common import Metadata, Object, Wire, amounts, seconds, shared
 
 _CORDON = Taint("node.kubernetes.io/unschedulable")
 
