@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# Each has a control plane of its own, and spends most of its time waiting for it.
+WORKERS ?= 3
 ENGINE ?= docker
 IMAGE ?= localhost/pending-pods-exporter:$(shell cut -s -d'"' -f2 exporter/__init__.py | tail -1)
 
-.PHONY: test quick record lint format demo accuracy accuracy-several mutations bench generate image image-test lock
+.PHONY: test quick record lint format demo accuracy accuracy-several accuracy-fixes mutations bench generate image image-test lock
 
 test: lint  ## Lint, types and every test, on a real control plane
-	$(BIN)/pytest $(PYTEST)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(PYTEST)
 
 quick: $(READY)  ## The tests that need no control plane, in seconds
 	$(BIN)/pytest -q tests/quick
@@ -33,6 +35,9 @@ accuracy: $(READY)  ## One injected fault a pod, on five Kubernetes releases
 
 accuracy-several: $(READY)  ## Up to three faults a workload, and the advice on nodes; SEED picks other clusters
 	$(BIN)/python -m accuracy several --seed $(or $(SEED),20261226)
+
+accuracy-fixes: $(READY)  ## The same faults, and every fix followed with kubectl; SEED picks other clusters
+	$(BIN)/python -m accuracy fixes --seed $(or $(SEED),20261227)
 
 mutations: $(READY)  ## How many small changes to the diagnosis `make quick` catches; ONLY is part of a path
 	$(BIN)/python -m tools.mutations $(ONLY)

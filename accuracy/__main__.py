@@ -1,9 +1,9 @@
-"""`make accuracy` and `make accuracy-several`: print the tables of docs/accuracy.md."""
+"""`make accuracy` and its siblings: print the tables of docs/accuracy.md."""
 
 import argparse
 import sys
 
-from accuracy import several, single
+from accuracy import fixes, several, single
 from lab.programs import KUBERNETES
 
 
@@ -37,6 +37,22 @@ def print_several(seed, workloads):
         print("wrong:", miss, file=sys.stderr)
 
 
+def print_fixes(seed, workloads):
+    outcomes = fixes.run(seed, workloads)
+    qualities = ("names_are_exact", "first_works", "all_work", "is_right")
+    print("| Workload | Count | Exactly its faults | First fix works | Every fix works | All of these |")
+    print("|---" * 6 + "|")
+    for kind in ("All", *sorted({outcome.kind for outcome in outcomes})):
+        group = [outcome for outcome in outcomes if kind in {"All", outcome.kind}]
+        print_row(kind, len(group), [fixes.share(group, quality) for quality in qualities])
+    tried = fixes.fixes_in(outcomes)
+    print(f"{len(tried)} fixes, {sum(fix['checked'] for fix in tried)} of them checked.")
+    print(f"{fixes.share_of_commands(outcomes):.1%} of their steps are commands or nodes to add.")
+    for outcome in outcomes:
+        if not outcome.is_right:
+            print("wrong:", outcome, file=sys.stderr)
+
+
 def print_row(name, size, shares):
     print(f"| {name} | {size} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
 
@@ -44,11 +60,12 @@ def print_row(name, size, shares):
 parser = argparse.ArgumentParser(prog="python -m accuracy")
 suites = parser.add_subparsers(dest="suite", required=True)
 suites.add_parser("single").add_argument("minors", nargs="*")
-of_several = suites.add_parser("several")
-of_several.add_argument("--seed", type=int, required=True)
-of_several.add_argument("--workloads", type=int, default=400)
+for name, workloads in (("several", 400), ("fixes", 200)):
+    seeded = suites.add_parser(name)
+    seeded.add_argument("--seed", type=int, required=True)
+    seeded.add_argument("--workloads", type=int, default=workloads)
 arguments = parser.parse_args()
 if arguments.suite == "single":
     print_single(arguments.minors)
 else:
-    print_several(arguments.seed, arguments.workloads)
+    {"several": print_several, "fixes": print_fixes}[arguments.suite](arguments.seed, arguments.workloads)

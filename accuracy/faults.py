@@ -1,6 +1,7 @@
 """The faults that can be injected into a trial, each with its cure."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 from lab import objects as o
@@ -24,7 +25,12 @@ def _tainted(*taints, cordoned=False):
         for node in trial.nodes:
             node["spec"]["taints"] += map(o.taint, taints)
             node["spec"]["unschedulable"] |= cordoned
-        _patch_nodes(trial, {"spec": {"taints": None, "unschedulable": None}})
+        trial.cures.append(lambda kube: [cure(kube, name) for name in trial.names])
+
+    def cure(kube, name):
+        keys = {o.taint(text)["key"] for text in taints}
+        left = [each for each in kube.get("Node", name)["spec"].get("taints", ()) if each["key"] not in keys]
+        kube.patch("Node", name, {"spec": {"unschedulable": None} if cordoned else {"taints": left}})
 
     return inject
 
@@ -64,6 +70,23 @@ def _anti_affine(key):
         _occupied(f"{trial.name}-rival")(trial)
 
     return inject
+
+
+def _repelled(trial):
+    _occupied(affinity=o.apart_from(trial.name))(trial)
+
+
+def _attachments_used_up(trial):
+    """The limit leaves room for every volume that other faults and pins may give the pod."""
+    taken = {node: [f"{node}-disk-{number}" for number in range(4)] for node in trial.names}
+    trial.add("volumes", o.mounting(f"{trial.name}-disk"))
+    for name in (f"{trial.name}-disk", *chain(*taken.values())):
+        trial.storage += o.volume_with_claim(name)
+    trial.storage += [o.attach_limit(node, 4) for node in trial.names]
+    trial.fillers += [
+        o.pod(f"disks-{node}", nodeName=node, volumes=o.mounting(*taken[node])) for node in taken
+    ]
+    trial.cures.append(lambda kube: [kube.delete("Pod", f"disks-{node}") for node in taken])
 
 
 def _follows_nobody(trial):
@@ -144,3 +167,8 @@ FURTHER_FAULTS = [
     Fault("pvc/storage_class_missing", _class_missing, "class"),
 ]
 """Only for the suite of several faults, which needs no old scheduler to know them."""
+
+FAULTS_FOR_FIXES = [
+    Fault("affinity/pod_anti_affinity", _repelled, "rival", visible=False),
+    Fault("pvc/volume_limit", _attachments_used_up, "attachments", visible=False),
+]

@@ -16,7 +16,7 @@ from lab.processes import wait_for
 
 DAEMON_SET = "DaemonSet"
 ALL_PINS = {**PINS, **PINS_TO_ONE_NODE, DAEMON_SET: PINS["selector"]}
-_POOLS = (
+POOLS = (
     *("api", "batch", "builds", "cache", "compute", "database", "edge", "frontend", "general", "highmem"),
     *("ingest", "kafka", "legacy", "metrics", "nightly", "payments", "queue", "render", "search", "spark"),
     *("storage", "training", "video", "workers"),
@@ -99,9 +99,9 @@ def run(seed, workloads):
 
 def _round(kube, exporter, chance):
     """Fails unless the scheduler refuses every pod, and binds every pod once its faults are cured."""
-    trials = list(trials_for(chance.sample(_POOLS, chance.randint(12, len(_POOLS))), chance))
-    labels = {trial.name: _break(trial, chance) for trial in trials}
-    workloads = [_workload(trial, labels[trial.name][0], chance) for trial in trials]
+    trials = list(trials_for(chance.sample(POOLS, chance.randint(12, len(POOLS))), chance))
+    labels = {trial.name: break_up(trial, chance, [*FAULTS, *FURTHER_FAULTS]) for trial in trials}
+    workloads = [workload_of(trial, labels[trial.name][0], chance) for trial in trials]
     kube.create(o.node("control-plane", taints=[o.CONTROL_PLANE]))
     set_up(kube, trials)
     kube.create_many(workloads)
@@ -126,10 +126,9 @@ def _round(kube, exporter, chance):
     return [Outcome(*labels[name], answers[name], name not in not_helped, messages[name]) for name in labels]
 
 
-def _break(trial, chance):
+def break_up(trial, chance, possible):
     pin = chance.choice([*ALL_PINS, "selector", "selector", DAEMON_SET])
     ALL_PINS[pin](trial)
-    possible = [*FAULTS, *FURTHER_FAULTS]
     if pin == DAEMON_SET:
         possible = [fault for fault in possible if fault.truth.startswith(_STOPS_A_DAEMON_SET)]
     if pin in {"In", "NotIn"}:  # With the pool named twice, no node could ever match.
@@ -138,11 +137,11 @@ def _break(trial, chance):
     for _ in range(chance.randint(1, 3)):
         faults.append(chance.choice(possible))
         possible = [fault for fault in possible if fault.about != faults[-1].about]
-        faults[-1].inject(trial)
+        trial.inject(faults[-1])
     return pin, faults
 
 
-def _workload(trial, pin, chance):
+def workload_of(trial, pin, chance):
     if pin == DAEMON_SET:
         return o.daemon_set(trial.name, **trial.spec)
     if chance.random() < 0.2:  # Real workloads have rules that are no fault.

@@ -43,7 +43,7 @@ def _round(kube, exporter, chance, number):
     for trial in trials:
         pin, fault = chance.choice(list(PINS)), chance.choice(FAULTS)
         PINS[pin](trial)
-        fault.inject(trial)
+        trial.inject(fault)
         labels[trial.name] = pin, fault.truth
 
     set_up(kube, trials)

@@ -1,9 +1,11 @@
 """A pool of nodes with one workload, and the ways to tie the workload to it."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from lab import objects as o
+from lab.client import ApiError
 from lab.processes import wait_for
 
 
@@ -24,6 +26,8 @@ class Trial:
     built_with: list = field(default_factory=list)
     """The taints that a new node of this kind has too."""
     cures: list = field(default_factory=list)
+    causes: list = field(default_factory=list)
+    """One for each cure."""
 
     @property
     def names(self):
@@ -34,9 +38,17 @@ class Trial:
         present = self.spec.get(field_name, type(addition)())
         self.spec[field_name] = present | addition if isinstance(addition, dict) else present + addition
 
-    def cure(self, kube):
-        for cure in self.cures:
-            cure(kube)
+    def inject(self, fault):
+        known = len(self.cures)
+        fault.inject(self)
+        self.causes += [fault.truth.partition("/")[2]] * (len(self.cures) - known)
+
+    def cure(self, kube, cause=None):
+        """Every fault, or those of one cause."""
+        for cure, its_cause in zip(self.cures, self.causes, strict=True):
+            if cause in {None, its_cause}:
+                with suppress(ApiError):  # An earlier step has done it.
+                    cure(kube)
 
 
 def trials_for(names, chance):

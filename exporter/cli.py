@@ -4,7 +4,7 @@ import asyncio
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from exporter import flags
@@ -16,14 +16,26 @@ _EXPLAIN_SPELLINGS = {
     "pod": ["pod"],
     "namespace": ["-n", "--namespace"],
     "all_namespaces": ["-A", "--all-namespaces"],
+    "selector": ["-l", "--selector"],
     "output": ["-o", "--output"],
 }
 
 
 def main() -> int:
     arguments = sys.argv[1:]
+    if _take_subcommand(arguments):
+        return _run(lambda: _explain(arguments, f"{PROGRAM} explain"))
+    return _run(lambda: _serve(arguments))
+
+
+def plugin() -> int:
+    """kubectl runs `kubectl-pending` from the PATH for `kubectl pending`."""
+    return _run(lambda: _explain(sys.argv[1:], "kubectl pending"))
+
+
+def _run(command: Callable[[], int]) -> int:
     try:
-        return _explain(arguments) if _take_subcommand(arguments) else _serve(arguments)
+        return command()
     except (flags.UsageError, CommandError) as error:
         print(f"{PROGRAM}: {printable(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, flags.UsageError) else 1
@@ -63,10 +75,10 @@ def _without_collection() -> Iterator[None]:
     gc.enable()
 
 
-def _explain(arguments: list[str]) -> int:
-    about = "Says why pods are Pending, and what to do next."
-    parser = flags.parser_for(ExplainSettings, f"{PROGRAM} explain", about, _EXPLAIN_SPELLINGS)
+def _explain(arguments: list[str], program: str) -> int:
+    about = "Says why pods are Pending, and how to fix it."
+    parser = flags.parser_for(ExplainSettings, program, about, _EXPLAIN_SPELLINGS)
     settings = flags.parse(ExplainSettings, parser, arguments)
     from exporter.command.explain import explain
 
-    return explain(settings)
+    return explain(settings, program)

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Mapping, Sequence
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings
@@ -41,13 +41,19 @@ def parser_for(
         if field.annotation is bool:
             action = argparse.BooleanOptionalAction if field.default else "store_true"
             parser.add_argument(*names, action=action, help=text)
+        elif names[0].startswith("-"):
+            parser.add_argument(*names, help=text)
         else:
-            parser.add_argument(*names, nargs=None if names[0].startswith("-") else "?", help=text)
+            parser.add_argument(*names, nargs="*", metavar="NAME", help=text)
     return parser
 
 
 def parse(settings: type[S], parser: Parser, arguments: Sequence[str]) -> S:
-    given = vars(parser.parse_args(arguments))
+    given: dict[str, Any] = {
+        name: " ".join(value) if isinstance(value, list) else value
+        for name, value in vars(parser.parse_intermixed_args(arguments)).items()
+        if value != []
+    }
     try:
         return settings(**given)
     except ValidationError as invalid:
@@ -56,7 +62,7 @@ def parse(settings: type[S], parser: Parser, arguments: Sequence[str]) -> S:
         if not error["loc"]:
             raise UsageError(problem) from invalid
         name = str(error["loc"][0])
-        flag = "POD" if name == "pod" else flag_of(name)
+        flag = "NAME" if name == "pod" else flag_of(name)
         source = flag if name in given else f"PPE_{name.upper()}"
         raise UsageError(f"{source}: {problem} (got {error['input']!r:.80})") from invalid
 

@@ -49,6 +49,11 @@ class Monitor:
         all_up = all(health.up for health in self.source.health().values())
         return all_up and self._errors_when_confirmed == self._errors()
 
+    @property
+    def as_of(self) -> float:
+        """A connection that has gone silent looks current until its watch times out."""
+        return min(self.confirmed_at, self.source.heard_at)
+
     async def run(self) -> NoReturn:
         while True:
             with suppress(TimeoutError):

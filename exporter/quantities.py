@@ -22,7 +22,7 @@ def parse_quantity(text: str) -> int:
 
 def format_quantity(resource: str, thousandths: int) -> str:
     """For people: bytes are rounded to two decimals of a binary unit."""
-    if resource in {"memory", "ephemeral-storage"} or resource.startswith("hugepages-"):
+    if is_bytes(resource):
         for suffix, size in reversed(_BINARY.items()):
             if abs(thousandths) >= size * 1000:
                 return f"{round(thousandths / size / 1000, 2):g}{suffix}"
@@ -30,3 +30,16 @@ def format_quantity(resource: str, thousandths: int) -> str:
         if thousandths and not thousandths % (size := 10 ** (_POWERS_OF_TEN[suffix] + 3)):
             return f"{thousandths // size}{suffix}"
     return f"{thousandths}m" if thousandths % 1000 else str(thousandths // 1000)
+
+
+def exact_quantity(resource: str, thousandths: int) -> str:
+    """For the API server: nothing is rounded."""
+    for suffix, size in reversed(_BINARY.items()) if thousandths and is_bytes(resource) else ():
+        if not thousandths % (size * 1000):
+            return f"{thousandths // (size * 1000)}{suffix}"
+    return format_quantity("", thousandths)
+
+
+def is_bytes(resource: str) -> bool:
+    """A quota spells them with a prefix, such as `limits.memory`."""
+    return resource.endswith(("memory", "storage")) or "hugepages-" in resource

@@ -35,7 +35,7 @@ async def serve(settings: ServeSettings) -> int:
             api, Scope(settings.namespaces, settings.namespaces_denylist, not settings.namespaced)
         )
         monitor = Monitor(source, Diagnostician(settings.conventions), settings.overdue_after)
-        runner = web.AppRunner(application(monitor, settings), access_log=None, shutdown_timeout=2)
+        runner = web.AppRunner(application(monitor, api, settings), access_log=None, shutdown_timeout=2)
         await runner.setup()
         try:
             await _listen(runner, settings.host, settings.port)

@@ -2,12 +2,15 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from exporter.diagnose.labels import Conventions
+from exporter.target import Target, parse_selector, parse_target
+from exporter.values import Term
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|[smhd]) ?"
@@ -34,11 +37,8 @@ def _namespace(name: str) -> str:
     return name
 
 
-def _pod_name(text: str) -> str:
-    name = re.sub(r"^(?:po|pods?)/", "", text)  # As `kubectl get -o name` prints it.
-    if text and not re.fullmatch(r"[a-z0-9.-]{1,253}", name):
-        raise ValueError("expected a pod's name; its namespace goes in -n, and a message in --message")
-    return name
+def _checked(parse: Callable[[str], object]) -> AfterValidator:
+    return AfterValidator(lambda text: (parse(text), text)[1])
 
 
 Duration = Annotated[float, BeforeValidator(_duration)]
@@ -91,7 +91,7 @@ class ServeSettings(CommonSettings):
         ge=1,
         description="How long each watch request lasts, and so how soon a silent connection is noticed.",
     )
-    page: bool = Field(True, description="Serve / and /api/v1/pending, which is the default.")
+    page: bool = Field(True, description="Serve the pages and their JSON, which is the default.")
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
         "info", description="debug, info, warning or error."
     )
@@ -116,8 +116,13 @@ class ServeSettings(CommonSettings):
 
 
 class ExplainSettings(CommonSettings):
-    pod: Annotated[str, AfterValidator(_pod_name)] = Field(
-        "", description="The pod to explain. Without one, every pending workload is listed."
+    pod: Annotated[str, _checked(parse_target)] = Field(
+        "",
+        description="A pod, or a workload such as deployment/checkout. Without one, every pending workload "
+        "is listed.",
+    )
+    selector: Annotated[str, _checked(parse_selector)] = Field(
+        "", max_length=2000, description="Only the workloads whose pods have these labels, such as app=web."
     )
     namespace: Annotated[str, AfterValidator(lambda name: name and _namespace(name))] = Field(
         "", description="Namespace, if not the context's."
@@ -141,5 +146,17 @@ class ExplainSettings(CommonSettings):
         if self.dump and self.message is not None:
             raise ValueError("give --dump or --message, not both")
         if self.pod and self.all_namespaces:
-            raise ValueError("a pod is looked up in one namespace: use -n, not -A")
+            raise ValueError("a name is looked up in one namespace: use -n, not -A")
+        if self.selector and (self.pod or self.message is not None):
+            raise ValueError("give -l, a name or --message, but only one")
+        if self.namespace and self.target.namespace not in {"", self.namespace}:
+            raise ValueError(f"-n says {self.namespace}, and the name says {self.target.namespace}")
         return self
+
+    @property
+    def target(self) -> Target:
+        return parse_target(self.pod)
+
+    @property
+    def labels(self) -> Term:
+        return parse_selector(self.selector)

@@ -39,13 +39,41 @@ class Toleration(NamedTuple):
     effect: str = ""
 
 
+LabelPairs = tuple[tuple[str, str], ...]
+
+
 class PodRule(NamedTuple):
     """A required rule about where other pods are."""
 
     kind: Literal["affinity", "anti_affinity", "spread"]
     topology_key: str
-    selector: Term = ()
+    selector: Term | None = None
+    """An empty one selects every pod, and a missing one none."""
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: Term | None = None
+    """With neither, it is about its pod's own namespace."""
+    same_keys: tuple[str, ...] = ()
+    other_keys: tuple[str, ...] = ()
+    """matchLabelKeys and mismatchLabelKeys."""
+    max_skew: int = 1
     min_domains: int = 0
+    honours_affinity: bool = True
+    honours_taints: bool = False
+
+
+class HostPort(NamedTuple):
+    number: int
+    protocol: str = "TCP"
+    address: str = ""
+    """Empty for all of the node's."""
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.protocol}"
+
+    def clashes_with(self, other: "HostPort") -> bool:
+        return self[:2] == other[:2] and (
+            self.address == other.address or not (self.address and other.address)
+        )
 
 
 class TinyMemory(NamedTuple):
@@ -66,7 +94,7 @@ class Needs(NamedTuple):
     """With the overhead."""
     overhead: tuple[tuple[str, int], ...] = ()
     runtime_class: str = ""
-    host_ports: tuple[str, ...] = ()
+    host_ports: tuple[HostPort, ...] = ()
     rules: tuple[PodRule, ...] = ()
     tiny_memory: tuple[TinyMemory, ...] = ()
 
@@ -144,6 +172,29 @@ class Pod(NamedTuple):
     sandbox_ready: bool = False
 
 
+class Neighbour(NamedTuple):
+    """A pod as other pods see it. Only the closer look reads these."""
+
+    namespace: str = ""
+    name: str = ""
+    workload: Workload = Workload("", "")
+    node: str = ""
+    labels: LabelPairs = ()
+    needs: Needs = Needs()
+    claims: tuple[str, ...] = ()
+    priority: int = 0
+    terminating: bool = False
+    static: bool = False
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.namespace, self.name
+
+    @property
+    def stays_with_its_node(self) -> bool:
+        return self.static or self.workload.type == "daemonset"
+
+
 class Node(NamedTuple):
     name: str
     labels: Mapping[str, str]
@@ -177,6 +228,7 @@ class Claim(NamedTuple):
     provisioner: str = ""
     """The one that it has been handed to."""
     for_one_pod: bool = False
+    for_one_node: bool = False
 
 
 class Volume(NamedTuple):
@@ -239,6 +291,71 @@ class Controller(NamedTuple):
     """From the ReplicaFailure condition, on the kinds that have one."""
     revision: int = 0
     """A ReplicaSet's place in its Deployment's history."""
+    pod_labels: LabelPairs = ()
+
+
+class Member(NamedTuple):
+    """One pod of the workload that is being looked at."""
+
+    pod: Neighbour
+    spec: bytes
+    """What bears on its placement, as JSON, so that a fix can be tried on it."""
+    owner: Reference | None = None
+    revision: str = ""
+    ready: bool = False
+
+
+class ClaimTemplate(NamedTuple):
+    name: str
+    storage_class: str
+    size: int
+
+
+class Template(NamedTuple):
+    """A controller, as far as a fix may change it."""
+
+    reference: Reference
+    spec: bytes
+    """Of its pods, as JSON."""
+    labels: LabelPairs = ()
+    claims: tuple[str, ...] = ()
+    selector: Term = ()
+    owner: Reference | None = None
+    version: str = ""
+    replicas: int = 1
+    strategy: str = ""
+    surge: int = 0
+    unavailable: int = 0
+    paused: bool = False
+    one_at_a_time: bool = False
+    partition: int = 0
+    first_ordinal: int = 0
+    revision: str = ""
+    """A StatefulSet's newest."""
+    claim_templates: tuple[ClaimTemplate, ...] = ()
+
+
+class Quota(NamedTuple):
+    name: str
+    hard: Amounts
+    used: Amounts
+    scopes: Term = ()
+
+
+class LimitRange(NamedTuple):
+    """What it says of each container."""
+
+    default_requests: Mapping[str, str]
+    default_limits: Mapping[str, str]
+    least: Amounts
+    ratios: Amounts
+    """The most that a limit may be, as a multiple of the request."""
+
+
+class PriorityClass(NamedTuple):
+    name: str
+    value: int
+    preempts: bool
 
 
 REFUSAL_LIFETIME = 25 * 60

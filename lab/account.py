@@ -3,6 +3,15 @@
 EVERYTHING = (
     *("pods", "events", "persistentvolumeclaims", "nodes", "persistentvolumes", "storageclasses"),
     *("replicasets", "statefulsets", "daemonsets", "jobs", "resourceclaims"),
+    *(
+        "deployments",
+        "cronjobs",
+        "resourcequotas",
+        "limitranges",
+        "namespaces",
+        "csinodes",
+        "priorityclasses",
+    ),
 )
 
 

@@ -94,6 +94,21 @@ def job(name, parallelism=1, completions=None, **spec):
     return workload("Job", name, fields, spec | {"restartPolicy": "Never"})
 
 
+def cron_job(name, **spec):
+    """Due on no day, so that it runs only when it is told to."""
+    template = {"spec": job(name, **spec)["spec"]}
+    return {
+        "kind": "CronJob",
+        "metadata": {"name": name},
+        "spec": {"schedule": "0 0 31 2 *", "jobTemplate": template},
+    }
+
+
+def attach_limit(node, count):
+    driver = {"name": "csi.example.invalid", "nodeID": node, "allocatable": {"count": count}}
+    return {"kind": "CSINode", "metadata": {"name": node}, "spec": {"drivers": [driver]}}
+
+
 def quota(hard):
     return {"kind": "ResourceQuota", "metadata": {"name": "budget"}, "spec": {"hard": hard}}
 

@@ -1,14 +1,18 @@
 """The demo's cluster: a shop with stuck pods of every reason."""
 
 from lab import objects as o
+from lab.fixes import is_placed
+from lab.kubelet import Kubelet
 from lab.processes import wait_for
 
 EXPECTED = {
     "shop/checkout/resource/insufficient/cpu": 3,
+    "shop/cart/affinity/pod_anti_affinity": 1,
     "shop/search/resource/too_large/memory": 1,
     "shop/thumbnails/affinity/no_matching_node/disktype": 2,
     "shop/storefront/startup/image_pull": 1,
     "ml/trainer/taint/untolerated/nvidia.com/gpu": 2,
+    "ml/embeddings/affinity/no_matching_node/karpenter.sh/nodepool": 1,
     "ml/sweep/gated/scheduling_gate/kueue.x-k8s.io/admission": 1,
     "ml/notebook/scheduler/waiting/volcano": 1,
     "ml/render/unknown/unrecognized": 1,
@@ -36,6 +40,25 @@ def waiting_container(reason, name="app"):
     return {"name": name, "state": state, "image": "", "imageID": "", "ready": False, "restartCount": 0}
 
 
+def bring_up(kube, workload):
+    """Until all its pods run."""
+    kind, name = workload["kind"], workload["metadata"]["name"]
+    kube.create(workload)
+    with Kubelet(kube, f"app={name}"):
+        wait_for(lambda: is_placed(kube, kind, name) and not is_starting(kube, name), what=f"{name} to run")
+
+
+def is_starting(kube, app):
+    return bool(kube.list("Pod", labelSelector=f"app={app}", fieldSelector="status.phase=Pending"))
+
+
+def roll_out(kube, workload):
+    """Brings it up, and then starts a new revision."""
+    bring_up(kube, workload)
+    change = {"spec": {"template": {"metadata": {"annotations": {"release": "2"}}}}}
+    kube.patch(workload["kind"], workload["metadata"]["name"], change)
+
+
 def populate(client):
     shop, ml, data, team = (client.within(name) for name in ("shop", "ml", "data", "team-a"))
     client.create(
@@ -48,6 +71,7 @@ def populate(client):
     )
     for index in range(3):
         shop.run(o.pod(f"cache-{index}", nodeName=f"web-{index}", cpu="3800m"))
+    roll_out(shop, o.deployment("cart", 3, pool="web", affinity=o.apart_from("cart")))
 
     shop.create(
         o.deployment("checkout", 3, pool="web", cpu="500m"),
@@ -58,6 +82,7 @@ def populate(client):
     shop.set_status("Pod", "storefront", containerStatuses=[waiting_container("ImagePullBackOff")])
     ml.create(
         o.job("trainer", parallelism=2, devices={o.GPU: "1"}),
+        o.deployment("embeddings", 1, pool="gpus", devices={o.GPU: "8"}),
         o.pod("sweep", schedulingGates=[{"name": "kueue.x-k8s.io/admission"}]),
         o.pod("notebook", schedulerName="volcano"),
         o.pod("render", schedulerName="in-house"),

@@ -39,9 +39,8 @@ def runbooks():
         BANNER,
         "# Runbooks",
         "",
-        "Start with `pending-pods-exporter explain -n $NS $POD`, which does these checks for one pod,",
-        "and says whether more nodes would help it.",
-        "In the commands, set `$NS`, `$POD`, `$NODE` and the like to your own names.",
+        "Start with the [workload's page](explain.md#the-pages) or `pending-pods-exporter explain`,",
+        "which do these checks and give a fix. In the commands, set `NS` and `POD` to your own names.",
     ]
     for reason, causes in runbook().items():
         lines += ["", f"## {reason}"]

@@ -16,9 +16,11 @@ from exporter.explain.terminal import Terminal
 from exporter.settings import ExplainSettings
 
 
-def explain(settings: ExplainSettings) -> int:
+def explain(settings: ExplainSettings, program: str) -> int:
     logs.configure("critical", "console")  # Whatever goes wrong is a note in the answer.
     answer, now = _answer(settings)
+    if settings.context and settings.dump is None:
+        _aim_at(settings.context, answer)
     if settings.output == "json":
         # json.dumps escapes every control character, some of which a terminal would obey.
         print(json.dumps(answer.model_dump(mode="json"), indent=2))
@@ -26,8 +28,15 @@ def explain(settings: ExplainSettings) -> int:
         # Wrapped only on a terminal, so that a pipe gets whole lines.
         width = max(60, shutil.get_terminal_size((10_000, 0)).columns)
         source = ["--dump", settings.dump] if settings.dump else []
-        print(Terminal(now, width, shlex.join(["pending-pods-exporter", "explain", *source])).render(answer))
+        print(Terminal(now, width, shlex.join([*program.split(), *source])).render(answer))
     return 0
+
+
+def _aim_at(context: str, answer: Report | Explanation) -> None:
+    """Pasted as it is, a command would change the current context's cluster."""
+    for explanation in answer.workloads if isinstance(answer, Report) else [answer]:
+        for step in (step for fix in explanation.fixes for step in fix.steps if step.command):
+            step.command = f"{step.command} {shlex.quote(f'--context={context}')}"
 
 
 def _answer(settings: ExplainSettings) -> tuple[Report | Explanation, float]:
@@ -40,7 +49,7 @@ def _answer(settings: ExplainSettings) -> tuple[Report | Explanation, float]:
         from exporter.watch.saved import read_saved
 
         saved = read_saved(objects_in(_read(settings.dump, LONGEST_JSON + 1)))
-        return explain_saved(saved, settings), saved.taken_at
+        return asyncio.run(explain_saved(saved, settings)), saved.taken_at
     from exporter.command.live import explain_live
 
     return asyncio.run(explain_live(settings)), time.time()

@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import Iterable
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -9,8 +11,10 @@ from exporter.command.answer import Answers
 from exporter.decode.pods import PodObject
 from exporter.errors import CommandError
 from exporter.explain.model import Report, WorkloadExplanation
-from exporter.explain.shortage import has_shortage, nodes_to_read, shortage, unread_note
+from exporter.look.reading import left_out
+from exporter.look.survey import CONTROLLERS
 from exporter.settings import ExplainSettings
+from exporter.target import Target
 from exporter.values import Cluster, Reference
 from exporter.watch import resources
 from exporter.watch.api import Api, ApiError, connect
@@ -18,54 +22,60 @@ from exporter.watch.collection import decode
 from exporter.watch.credentials import Credentials
 from exporter.watch.lookups import read_object
 from exporter.watch.loop import State, Watch
-from exporter.watch.room import read_rooms
 from exporter.watch.source import Scope, Source
+from exporter.watch.store import LiveStore
 
 _TIMEOUT = 30
+_MOST_LOOKUPS, _MOST_FOR_COMPARISON = 50, 300
 
 
 async def explain_live(settings: ExplainSettings) -> Report | WorkloadExplanation:
     credentials = Credentials(settings.kubeconfig, settings.context, kubeconfig_first=True)
+    target = settings.target
     async with connect(credentials, _TIMEOUT) as (api, current_namespace):
-        namespace = "" if settings.all_namespaces else settings.namespace or current_namespace
+        namespace = (
+            "" if settings.all_namespaces else target.namespace or settings.namespace or current_namespace
+        )
         try:
-            return await _explain(api, namespace, settings)
+            return await _explain(api, target, namespace, settings)
         except ApiError as error:
             hint = " Log in again." if error.status == HTTPStatus.UNAUTHORIZED else ""
             raise CommandError(f"cannot read the cluster: {error}{hint}") from error
 
 
-async def _explain(api: Api, namespace: str, settings: ExplainSettings) -> Report | WorkloadExplanation:
-    source = Source(api, Scope(namespaces=(namespace,) if namespace else (), pod=settings.pod))
+async def _explain(
+    api: Api, target: Target, namespace: str, settings: ExplainSettings
+) -> Report | WorkloadExplanation:
+    scope = Scope(namespaces=(namespace,) if namespace else (), keeps=partial(_may_belong, target))
+    source = Source(api, scope, lookups=api.limited(_MOST_LOOKUPS) if target.name else api)
     cluster, notes = await _read_once(source)
-    answers = Answers(cluster, settings.conventions, time.time())
+    answers = Answers(cluster, settings.conventions, time.time(), notes)
+    case = answers.find(target, namespace) if target.name else None
+    if target.name and case is None:
+        if target.may_be_a_namespace:
+            return await _explain(api, Target(target.name), target.type, settings)
+        raise CommandError(await _why_not_pending(api, target, namespace))
     if namespace and answers.may_be_shared():
-        notes += await _compare_with_other_namespaces(api, answers)
-    if not settings.pod:
-        return answers.report(fresh=not notes, notes=notes)
-    if not answers.cases:
-        raise CommandError(await _why_not_pending(api, namespace, settings.pod))
+        answers.notes += await _compare_with_other_namespaces(api, answers)
+    if case is None:
+        return await answers.report(LiveStore(api), namespace, settings.labels)
+    return await answers.explanation(LiveStore(api), case, target)
 
-    [case] = answers.cases
-    explanation = answers.explanation(case, notes)
-    if case.pod and answers.index and has_shortage(case.diagnosis):
-        candidates, tainted = nodes_to_read(case.pod, case.diagnosis, answers.index)
-        try:
-            rooms, behind_taints = await read_rooms(api, candidates), await read_rooms(api, tainted)
-        except ApiError as error:
-            rooms, behind_taints = [], []
-            explanation.notes.append(_left_out("list pods in all namespaces", error))
-        explanation.shortage = shortage(case.pod, case.diagnosis, answers.index, rooms, behind_taints)
-        explanation.notes += unread_note(case.diagnosis, rooms)
-    return explanation
+
+def _may_belong(target: Target, names: Iterable[str]) -> bool:
+    """Spares the lookups of other workloads' owners. Controllers name what they make after themselves, but a
+    CronJob's Job may have been named by hand."""
+    return target.type == "cronjob" or any(name.startswith(target.name) for name in names)
 
 
 async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str]:
     """What three namespaces lack is the platform's, and the server's answer says so too."""
+    limited = api.limited(_MOST_FOR_COMPARISON)
+    source = Source(limited, Scope(pod_events=False), lookups=limited.limited(_MOST_LOOKUPS))
     try:
-        answers.compare_with((await _read_once(Source(api, Scope(pod_events=False))))[0])
+        answers.compare_with((await _read_once(source))[0])
     except ApiError as error:
-        return [_left_out("see whether other namespaces lack the same thing", error)]
+        return [left_out("see whether other namespaces lack the same thing", error)]
     return []
 
 
@@ -86,25 +96,24 @@ async def _read_once(source: Source) -> tuple[Cluster, list[str]]:
         if error and watch.collection.resource.name == resources.PODS.name:
             raise error
         if error:
-            notes.append(_left_out(f"list {watch.collection.resource.plural}", error))
+            notes.append(left_out(f"list {watch.collection.resource.plural}", error))
     cluster = await source.read()
     for lookup in source.lookups:
-        notes += [_left_out(f"get {kind.lower()}s", error) for kind, error in lookup.failures.items()]
+        notes += [left_out(f"get {kind.lower()}s", error) for kind, error in lookup.failures.items()]
     return cluster, list(dict.fromkeys(notes))
 
 
-async def _why_not_pending(api: Api, namespace: str, name: str) -> str:
+async def _why_not_pending(api: Api, target: Target, namespace: str) -> str:
+    name, hint = target.name, "(`explain -A` lists every pending workload)"
+    version, kind = ("v1", "Pod") if target.type in {"", "pod"} else CONTROLLERS.get(target.type, ("", ""))
     try:
-        body = await read_object(api, Reference("v1", "Pod", namespace, name))
+        body = await read_object(api, Reference(version, kind, namespace, name)) if kind else b""
     except ApiError:
-        return f"no Pending pod {name} in namespace {namespace}"
+        body = b""
     if body is None:
-        return f"no pod {name} in namespace {namespace} (`explain -A` lists every pending workload)"
+        return f"no {target} in namespace {namespace} {hint}"
+    if kind != "Pod" or not body:
+        return f"{target} has no pending pod in namespace {namespace} {hint}"
     pod = decode(PodObject, body)
     state = "being deleted" if pod.metadata.deletion_timestamp else f"{pod.status.phase}, not Pending"
     return f"pod {namespace}/{name} is {state}"
-
-
-def _left_out(action: str, error: ApiError) -> str:
-    why = f"You may not {action}" if error.forbidden else f"Could not {action} ({error})"
-    return f"{why}, so this answer leaves that out."

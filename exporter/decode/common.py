@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from exporter.quantities import parse_quantity
-from exporter.values import Affinity, Reference, Requirement
+from exporter.values import Affinity, Reference, Requirement, Term
 
 H = TypeVar("H", bound=Hashable)
 
@@ -34,6 +34,10 @@ class Metadata(Wire):
     resource_version: str = ""
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
+
+
+class LabelledMetadata(Metadata):
+    labels: dict[str, str] | None = None
 
 
 class OwnedMetadata(Metadata):
@@ -68,6 +72,18 @@ class Expression(Wire):
 
     def value(self, is_field: bool) -> Requirement:
         return Requirement(self.key, self.operator, self.values or (), is_field)
+
+
+class LabelSelector(Wire):
+    match_labels: dict[str, str] | None = None
+    match_expressions: tuple[Expression, ...] | None = None
+
+    def value(self) -> Term:
+        return (*equalities(self.match_labels), *(each.value(False) for each in self.match_expressions or ()))
+
+
+def equalities(labels: Mapping[str, str] | None) -> Term:
+    return tuple(Requirement(key, "In", (value,)) for key, value in (labels or {}).items())
 
 
 class NodeSelectorTerm(Wire):

@@ -11,6 +11,7 @@ _JOB_ENDINGS = {"Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"}
 
 class _Spec(Wire):
     priority_class: str = Field("", validation_alias=AliasPath("template", "spec", "priorityClassName"))
+    pod_labels: dict[str, str] = Field({}, validation_alias=AliasPath("template", "metadata", "labels"))
     replicas: int = 1
     pod_management_policy: str = ""
     parallelism: int = 1
@@ -51,6 +52,7 @@ class ControllerObject(Object):
             one_at_a_time=ordered,
             failing_since=seconds(failure.last_transition_time) if failure else None,
             revision=int(self.revision[:18]) if self.revision.isdecimal() else 0,
+            pod_labels=tuple(self.spec.pod_labels.items()),
         )
 
     def _workload(self) -> Workload:

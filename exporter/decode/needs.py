@@ -8,17 +8,17 @@ from pydantic import AliasPath, Field
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
-from exporter.decode.common import Expression, NodeSelector, Wire, amounts, shared
+from exporter.decode.common import LabelSelector, NodeSelector, Wire, amounts, equalities, shared
 from exporter.quantities import parse_quantity
-from exporter.values import Affinity, Needs, PodRule, Requirement, Term, TinyMemory, Toleration
+from exporter.values import Affinity, HostPort, Needs, PodRule, TinyMemory, Toleration
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _REQUESTS = AliasPath("resources", "requests")
 _LIMITS = AliasPath("resources", "limits")
 _LEAST_MEMORY = 1000 << 20
 
 
-class _RawContainer(TypedDict, total=False):
+class RawContainer(TypedDict, total=False):
     name: str
     image: str
     restartPolicy: object
@@ -29,8 +29,8 @@ class _RawContainer(TypedDict, total=False):
 class RawNeeds(TypedDict, total=False):
     """The parts of a spec that `_Needs` reads, not yet checked. As JSON, they are the cache's key."""
 
-    containers: list[_RawContainer]
-    initContainers: list[_RawContainer]
+    containers: list[RawContainer]
+    initContainers: list[RawContainer]
     overhead: object
     resources: object
     nodeSelector: object
@@ -41,17 +41,21 @@ class RawNeeds(TypedDict, total=False):
 
 
 def needs_of(raw: RawNeeds) -> Needs:
-    return _decoded(to_json(raw))
+    return needs_in(to_json(raw))
 
 
 @lru_cache(maxsize=256)
-def _decoded(text: bytes) -> Needs:
-    return shared(_Needs.model_validate_json(text).value())
+def needs_in(spec: bytes) -> Needs:
+    return shared(_Needs.model_validate_json(spec).value())
 
 
 class _Port(Wire):
     host_port: int = 0
     protocol: str = "TCP"
+    address: str = Field("", validation_alias="hostIP")
+
+    def value(self) -> HostPort:
+        return HostPort(self.host_port, self.protocol, "" if self.address == "0.0.0.0" else self.address)
 
 
 class _Resources(Wire):
@@ -73,20 +77,35 @@ class _Container(_Resources):
 
 class _Rule(Wire):
     topology_key: str = ""
-    labels: dict[str, str] = Field({}, validation_alias=AliasPath("labelSelector", "matchLabels"))
-    expressions: tuple[Expression, ...] = Field(
-        (), validation_alias=AliasPath("labelSelector", "matchExpressions")
-    )
+    label_selector: LabelSelector | None = None
+    namespaces: tuple[str, ...] | None = None
+    namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
     when_unsatisfiable: str = ""
+    max_skew: int = 1
     min_domains: int = 0
+    node_affinity_policy: str = "Honor"
+    node_taints_policy: str = "Ignore"
 
     def value(self, kind: Literal["affinity", "anti_affinity", "spread"]) -> PodRule:
-        selector = (*_equalities(self.labels), *(each.value(is_field=False) for each in self.expressions))
-        return PodRule(kind, self.topology_key, selector, self.min_domains)
+        return PodRule(
+            kind,
+            self.topology_key,
+            selector=self.label_selector.value() if self.label_selector else None,
+            namespaces=self.namespaces or (),
+            namespace_selector=self.namespace_selector.value() if self.namespace_selector else None,
+            same_keys=self.match_label_keys,
+            other_keys=self.mismatch_label_keys,
+            max_skew=self.max_skew,
+            min_domains=self.min_domains,
+            honours_affinity=self.node_affinity_policy == "Honor",
+            honours_taints=self.node_taints_policy == "Honor",
+        )
 
 
-def _equalities(labels: dict[str, str]) -> Term:
-    return tuple(Requirement(key, "In", (value,)) for key, value in labels.items())
+def rule_of(written: object, kind: Literal["affinity", "anti_affinity", "spread"]) -> PodRule:
+    return _Rule.model_validate(written).value(kind)
 
 
 class _Toleration(Wire):
@@ -103,17 +122,17 @@ class _Needs(_Resources):
     runtime_class_name: str = ""
     node_selector: dict[str, str] | None = None
     affinity: NodeSelector | None = Field(
-        None, validation_alias=AliasPath("affinity", "nodeAffinity", _REQUIRED)
+        None, validation_alias=AliasPath("affinity", "nodeAffinity", REQUIRED)
     )
-    beside: tuple[_Rule, ...] = Field((), validation_alias=AliasPath("affinity", "podAffinity", _REQUIRED))
-    apart: tuple[_Rule, ...] = Field((), validation_alias=AliasPath("affinity", "podAntiAffinity", _REQUIRED))
+    beside: tuple[_Rule, ...] = Field((), validation_alias=AliasPath("affinity", "podAffinity", REQUIRED))
+    apart: tuple[_Rule, ...] = Field((), validation_alias=AliasPath("affinity", "podAntiAffinity", REQUIRED))
     topology_spread_constraints: tuple[_Rule, ...] = ()
     tolerations: tuple[_Toleration, ...] = ()
 
     def value(self) -> Needs:
         affinities: list[Affinity] = []
         if self.node_selector:
-            affinities.append((_equalities(self.node_selector),))
+            affinities.append((equalities(self.node_selector),))
         if self.affinity:
             affinities.append(self.affinity.value())
         tolerations = tuple(Toleration(t.key, t.operator, t.value, t.effect) for t in self.tolerations)
@@ -129,10 +148,10 @@ class _Needs(_Resources):
             tiny_memory=tuple(tiny for each in everything for tiny in each.tiny_memory()),
         )
 
-    def _host_ports(self) -> tuple[str, ...]:
+    def _host_ports(self) -> tuple[HostPort, ...]:
         lasting = (*self.containers, *(c for c in self.init_containers if c.restart_policy == "Always"))
         ports = (port for container in lasting for port in container.ports or () if port.host_port)
-        return tuple(f"{port.host_port}/{port.protocol}" for port in ports)
+        return tuple(port.value() for port in ports)
 
     def _rules(self) -> tuple[PodRule, ...]:
         spreads = (r for r in self.topology_spread_constraints if r.when_unsatisfiable == "DoNotSchedule")

@@ -5,14 +5,10 @@ from datetime import datetime
 from pydantic import AliasPath, Field
 from typing_extensions import TypedDict
 
-from exporter.decode.common import Metadata, Object, Wire, amounts, seconds, shared
+from exporter.decode.common import LabelledMetadata, Object, Wire, amounts, seconds, shared
 from exporter.values import Node, Taint
 
 _CORDON = Taint("node.kubernetes.io/unschedulable")
-
-
-class _NodeMetadata(Metadata):
-    labels: dict[str, str] | None = None
 
 
 class _Taint(Wire):
@@ -28,7 +24,7 @@ class _Condition(TypedDict, total=False):
 
 
 class NodeObject(Object):
-    metadata: _NodeMetadata
+    metadata: LabelledMetadata
     taints: tuple[_Taint, ...] = Field((), validation_alias=AliasPath("spec", "taints"))
     cordoned: bool = Field(False, validation_alias=AliasPath("spec", "unschedulable"))
     capacity: dict[str, str] | None = Field(None, validation_alias=AliasPath("status", "capacity"))
@@ -52,3 +48,10 @@ class NodeObject(Object):
             created=seconds(self.metadata.creation_timestamp),
             ready_since=seconds(readiness[0].get("lastTransitionTime")) if readiness else 0,
         )
+
+
+class NodeUsageObject(Object):
+    usage: dict[str, str] | None = None
+
+    def value(self) -> dict[str, int]:
+        return amounts(self.usage)

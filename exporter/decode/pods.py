@@ -31,11 +31,26 @@ class _Manager(TypedDict, total=False):
     scheduled_fields: Annotated[dict[str, object], Field(validation_alias=_SCHEDULED_FIELDS)]
 
 
-class _PodMetadata(OwnedMetadata):
+class PodMetadata(OwnedMetadata):
     generate_name: str = ""
     template_hash: str = Field("", validation_alias=AliasPath("labels", "pod-template-hash"))
     revision_hash: str = Field("", validation_alias=AliasPath("labels", "controller-revision-hash"))
     limit_ranger: str = Field("", validation_alias=AliasPath("annotations", "kubernetes.io/limit-ranger"))
+
+    def workload(self, owner: Reference | None) -> Workload:
+        if owner is None or owner.kind == "Node":  # A static pod is owned by its node.
+            name = self.name.removesuffix(f"-{owner.name}") if owner else self.name
+            return Workload("barepod", self.generate_name.rstrip("-") or name)
+        suffix = f"-{self.template_hash}"
+        if owner.kind == "ReplicaSet" and self.template_hash and owner.name.endswith(suffix):
+            return Workload("deployment", owner.name.removesuffix(suffix))
+        return Workload(owner.kind.lower(), owner.name)
+
+    def revision(self, owner: Reference | None) -> str:
+        return owner.name if owner and owner.kind == "ReplicaSet" else self.revision_hash
+
+
+class _ManagedMetadata(PodMetadata):
     managed_fields: tuple[_Manager, ...] = ()
 
 
@@ -54,7 +69,7 @@ class _DeviceClaim(_Named):
     resource_claim_template_name: str = ""
 
 
-class _Spec(Wire):
+class PodSpec(Wire):
     volumes: tuple[_Volume, ...] = ()
     resource_claims: tuple[_DeviceClaim, ...] = ()
     scheduling_gates: tuple[_Named, ...] = ()
@@ -63,6 +78,13 @@ class _Spec(Wire):
     priority_class_name: str = ""
     priority: int = 0
     gang: str = Field("", validation_alias=_GANG)
+
+    def claims(self, pod: str) -> tuple[str, ...]:
+        return tuple(
+            volume.get("claim") or f"{pod}-{volume['name']}"
+            for volume in self.volumes
+            if volume.get("claim") or volume.get("ephemeral")
+        )
 
 
 class _Status(Wire):
@@ -75,8 +97,8 @@ class _Status(Wire):
 
 
 class PodObject(Object):
-    metadata: _PodMetadata
-    spec: _Spec
+    metadata: _ManagedMetadata
+    spec: PodSpec
     needs: RawNeeds = Field(validation_alias=AliasPath("spec"))
     status: _Status
 
@@ -95,17 +117,17 @@ class PodObject(Object):
             uid=metadata.uid,
             namespace=shared(metadata.namespace),
             name=metadata.name,
-            workload=shared(self._workload(owner)),
+            workload=shared(metadata.workload(owner)),
             created=created,
             since=bound or ungated or created,
             owner=owner,
-            revision=owner.name if owner and owner.kind == "ReplicaSet" else metadata.revision_hash,
+            revision=metadata.revision(owner),
             ungated=bool(ungated),
             priority_class=spec.priority_class_name,
             priority=spec.priority,
             needs=needs_of(self.needs),
             defaulted_requests=metadata.limit_ranger and shared(metadata.limit_ranger),
-            claims=self._claims(),
+            claims=spec.claims(metadata.name),
             device_claims=self._device_claims(),
             gang=spec.gang,
             gates=tuple(sorted(gate.name for gate in spec.scheduling_gates)) if spec.scheduling_gates else (),
@@ -141,23 +163,6 @@ class PodObject(Object):
                     return 0
                 moments.append(seconds(manager.get("time")))
         return min(moments, default=0)
-
-    def _workload(self, owner: Reference | None) -> Workload:
-        metadata = self.metadata
-        if owner is None or owner.kind == "Node":  # A static pod is owned by its node.
-            name = metadata.name.removesuffix(f"-{owner.name}") if owner else metadata.name
-            return Workload("barepod", metadata.generate_name.rstrip("-") or name)
-        suffix = f"-{metadata.template_hash}"
-        if owner.kind == "ReplicaSet" and metadata.template_hash and owner.name.endswith(suffix):
-            return Workload("deployment", owner.name.removesuffix(suffix))
-        return Workload(owner.kind.lower(), owner.name)
-
-    def _claims(self) -> tuple[str, ...]:
-        return tuple(
-            volume.get("claim") or f"{self.metadata.name}-{volume['name']}"
-            for volume in self.spec.volumes
-            if volume.get("claim") or volume.get("ephemeral")
-        )
 
     def _device_claims(self) -> tuple[DeviceClaim, ...]:
         if not self.spec.resource_claims:

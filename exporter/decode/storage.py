@@ -2,7 +2,7 @@
 
 from pydantic import AliasPath, Field
 
-from exporter.decode.common import Expression, Metadata, NodeSelector, Object, Wire, shared
+from exporter.decode.common import Expression, LabelledMetadata, Metadata, NodeSelector, Object, Wire, shared
 from exporter.values import Affinity, Claim, Requirement, StorageClass, Volume
 
 _TOPOLOGY_LABELS = {
@@ -32,10 +32,6 @@ class _AnnotatedMetadata(Metadata):
     annotations: dict[str, str] | None = None
 
 
-class _LabelledMetadata(Metadata):
-    labels: dict[str, str] | None = None
-
-
 class ClaimObject(Object):
     metadata: _AnnotatedMetadata
     storage_class: str | None = Field(None, validation_alias=AliasPath("spec", "storageClassName"))
@@ -58,11 +54,12 @@ class ClaimObject(Object):
             node_selected="volume.kubernetes.io/selected-node" in annotations,
             provisioner=shared(provisioner),
             for_one_pod="ReadWriteOncePod" in self.access_modes,
+            for_one_node=self.access_modes == ("ReadWriteOnce",),
         )
 
 
 class VolumeObject(Object):
-    metadata: _LabelledMetadata
+    metadata: LabelledMetadata
     affinity: NodeSelector | None = Field(
         None, validation_alias=AliasPath("spec", "nodeAffinity", "required")
     )
@@ -131,3 +128,16 @@ class StorageClassObject(Object):
             provisioner="" if provisioner == _BY_HAND else provisioner,
             affinities=(allowed,) if allowed else (),
         )
+
+
+class _Driver(Wire):
+    name: str
+    most: int | None = Field(None, validation_alias=AliasPath("allocatable", "count"))
+
+
+class CsiNodeObject(Object):
+    drivers: tuple[_Driver, ...] | None = Field(None, validation_alias=AliasPath("spec", "drivers"))
+
+    def value(self) -> dict[str, int]:
+        """How many volumes each driver can attach."""
+        return {driver.name: driver.most for driver in self.drivers or () if driver.most is not None}

@@ -10,7 +10,7 @@ from exporter.diagnose.diagnosis import Diagnosis
 from exporter.diagnose.message.choice import scheduler_message
 from exporter.diagnose.pods import Diagnostician
 from exporter.diagnose.refusals import refusal_blocker, refused_pods, refused_since
-from exporter.values import Cluster, Event, Pod, PodEvent
+from exporter.values import Cluster, Event, Pod, PodEvent, Workload
 
 _SYSTEM_PRIORITY = 2_000_000_000
 
@@ -57,6 +57,10 @@ def cases(diagnostician: Diagnostician, cluster: Cluster, now: float) -> Iterato
     yield from _refused_cases(cluster, now)
 
 
+def workload_of(pod: Pod, cluster: Cluster) -> Workload:
+    return cluster.workloads.get(pod.owner, pod.workload) if pod.owner else pod.workload
+
+
 def _pod_case(
     diagnostician: Diagnostician, cluster: Cluster, pod: Pod, events: list[Event], now: float
 ) -> Case:
@@ -71,7 +75,7 @@ def _pod_case(
     if pod.ungated:
         # The pod's own trace moves with each new verdict. Its first event does not.
         since = min([since, *(event.first for event in events if event.reason == PodEvent.FAILED_SCHEDULING)])
-    workload = cluster.workloads.get(pod.owner, pod.workload) if pod.owner else pod.workload
+    workload = workload_of(pod, cluster)
     revision = Revision(pod.revision, cluster.revisions.get(pod.owner, 0) if pod.owner else 0)
     cause, _, detail, *_ = diagnosis.blockers[0]
     pool = diagnosis.funnel.node_pool

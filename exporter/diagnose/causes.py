@@ -41,6 +41,8 @@ class Cause:
     """What the `detail` label holds."""
     held: bool = False
     """The pod waits on purpose: it alerts nobody, is listed last and folds first."""
+    passing: bool = False
+    """Every pod has it for a moment."""
 
     def __post_init__(self) -> None:
         if self.reason in REASONS:
@@ -65,8 +67,8 @@ def runbook() -> dict[str, list[Cause]]:
 
 
 _POD = "kubectl -n $NS describe pod $POD"
-_NODE = "kubectl describe node $NODE"
-_CLAIM = "kubectl -n $NS describe pvc $CLAIM"
+_NODES = "kubectl describe nodes"
+_CLAIM = "kubectl -n $NS describe pvc"
 _CLAIMS = "kubectl -n $NS get pvc"
 _CLASSES = "kubectl get storageclass"
 _LABELS = "kubectl get nodes --show-labels"
@@ -81,6 +83,8 @@ def _field(path: str) -> str:
     return f"kubectl -n $NS get pod $POD -o 'jsonpath={{{path}}}'"
 
 
+_ON_ITS_NODE = f'kubectl get pods -A --field-selector "spec.nodeName=$({_field(".spec.nodeName")})"'
+
 INSUFFICIENT = Cause(
     "resource",
     "insufficient",
@@ -89,7 +93,7 @@ INSUFFICIENT = Cause(
     meaning="The nodes that the pod may use do not have enough left unrequested.",
     fix="Requests count, not usage: an idle node can be full. Lower requests that exceed real use, "
     "or add nodes to this pool.",
-    confirm=(_NODE, _field(".spec.containers[*].resources")),
+    confirm=(_NODES, _field(".spec.containers[*].resources")),
     detail="resource names; `pods` for pod slots",
 )
 TOO_LARGE = Cause(
@@ -145,7 +149,7 @@ AWAITING_PREEMPTION = Cause(
     "platform",
     meaning="Lower-priority pods are being evicted to make room for the pod.",
     fix="Wait for them to end. If they linger, check their grace periods and finalizers.",
-    confirm=(_field(".status.nominatedNodeName"), "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
+    confirm=(_field(".status.nominatedNodeName"), "kubectl get events -A --field-selector reason=Preempted"),
 )
 
 NO_MATCHING_NODE = Cause(
@@ -273,7 +277,7 @@ VOLUME_NODE_AFFINITY = Cause(
     "application",
     meaning="No node that the pod selects can reach its volumes.",
     fix="Add a node in the volume's zone, or widen the pod's selector. Nodes elsewhere do not help.",
-    confirm=(_CLAIMS, "kubectl describe pv $VOLUME", "kubectl get nodes -L topology.kubernetes.io/zone"),
+    confirm=(_CLAIMS, "kubectl describe pv", "kubectl get nodes -L topology.kubernetes.io/zone"),
 )
 VOLUME_LIMIT = Cause(
     "pvc",
@@ -282,7 +286,7 @@ VOLUME_LIMIT = Cause(
     "platform",
     meaning="The nodes that the pod may use cannot attach any more volumes.",
     fix="Add nodes, use a kind of node with a higher limit, or detach volumes that are not in use.",
-    confirm=("kubectl describe csinode $NODE", "kubectl get volumeattachments"),
+    confirm=("kubectl describe csinodes", "kubectl get volumeattachments"),
 )
 CLAIM_IN_USE = Cause(
     "pvc",
@@ -458,7 +462,7 @@ NOT_READY = Cause(
     "platform",
     meaning="Nodes that the pod needs are not ready or cannot be reached.",
     fix="Repair or replace them: check the machine, its kubelet and its network.",
-    confirm=("kubectl get nodes", _NODE),
+    confirm=("kubectl get nodes", _NODES),
 )
 PRESSURE = Cause(
     "node-state",
@@ -467,7 +471,7 @@ PRESSURE = Cause(
     "platform",
     meaning="Nodes that the pod needs are running out of memory, disk or process IDs.",
     fix="Find what fills them, and set limits on it or give the nodes more.",
-    confirm=(_TAINTS, _NODE),
+    confirm=(_TAINTS, _NODES),
     detail="`memory`, `disk` or `pid`",
 )
 STARTING = Cause(
@@ -477,7 +481,7 @@ STARTING = Cause(
     "platform",
     meaning="Nodes that the pod needs have joined and are still being set up.",
     fix="Wait a few minutes. If the start-up taint stays, check the agent that removes it.",
-    confirm=(_TAINTS, "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
+    confirm=(_TAINTS, "kubectl get daemonsets -A"),
 )
 DRAINING = Cause(
     "node-state",
@@ -538,6 +542,7 @@ WAITING = Cause(
     fix="This is normal for seconds. If it lasts, check spec.schedulerName and that the scheduler runs.",
     confirm=(_field(".spec.schedulerName"), "kubectl -n kube-system get lease kube-scheduler -o yaml"),
     detail="the scheduler's name, if it has given no verdict at all",
+    passing=True,
 )
 SCHEDULER_ERROR = Cause(
     "scheduler",
@@ -593,7 +598,7 @@ SANDBOX = Cause(
     "platform",
     meaning="The node cannot set up the pod's sandbox or network.",
     fix="Check the node's network plugin and container runtime, and whether IP addresses have run out.",
-    confirm=(_POD, "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
+    confirm=(_POD, _ON_ITS_NODE),
 )
 DEVICE_SETUP = Cause(
     "startup",
@@ -602,7 +607,7 @@ DEVICE_SETUP = Cause(
     "platform",
     meaning="The node's DRA driver cannot prepare a device that the pod was allocated.",
     fix="Check that the driver runs on that node, and read its log.",
-    confirm=(_POD, "kubectl get pods -A --field-selector spec.nodeName=$NODE"),
+    confirm=(_POD, _ON_ITS_NODE),
 )
 INIT_CONTAINERS = Cause(
     "startup",
@@ -611,7 +616,8 @@ INIT_CONTAINERS = Cause(
     "application",
     meaning="The pod's init containers are still running or keep failing.",
     fix="Read their logs to see what they wait for.",
-    confirm=("kubectl -n $NS logs $POD -c $INIT_CONTAINER",),
+    confirm=("kubectl -n $NS logs $POD --all-containers --prefix --ignore-errors",),
+    passing=True,
 )
 CREATING = Cause(
     "startup",
@@ -621,6 +627,7 @@ CREATING = Cause(
     meaning="The pod has a node, and the kubelet has reported no trouble.",
     fix="This is normal while images download. If it lasts, check the kubelet.",
     confirm=(_POD,),
+    passing=True,
 )
 
 UNRECOGNIZED = Cause(

@@ -3,7 +3,18 @@
 from typing import NamedTuple
 
 from exporter.diagnose.storage import LateClaim, Mount
-from exporter.values import Claim, Container, DeviceClaim, NodeSet, PodRule, Requirement, Term, TinyMemory
+from exporter.values import (
+    Claim,
+    Container,
+    DeviceClaim,
+    HostPort,
+    Neighbour,
+    NodeSet,
+    PodRule,
+    Requirement,
+    Term,
+    TinyMemory,
+)
 
 # The pod itself
 
@@ -93,6 +104,76 @@ class TopologyLabelMissing(NamedTuple):
     nodes: NodeSet
 
 
+AboutNodes = (
+    NoNodes
+    | UnmetRequirement
+    | VolumesOutOfReach
+    | NoVolumeFor
+    | DeviceNotOffered
+    | Untolerated
+    | TooLarge
+    | OutOfService
+    | TopologyLabelMissing
+)
+
+# Other pods, on a closer look
+
+
+class NoRoom(NamedTuple):
+    nodes: NodeSet
+    most_free: tuple[tuple[str, int], ...]
+    """Each resource that is short, and the most of it that any of the nodes has left."""
+    largest: tuple[Neighbour, ...]
+    """The pods that request the most of the first."""
+
+
+class PortTaken(NamedTuple):
+    nodes: NodeSet
+    ports: tuple[HostPort, ...]
+    holders: tuple[Neighbour, ...]
+
+
+class AttachLimit(NamedTuple):
+    nodes: NodeSet
+    driver: str
+    limit: int
+    needed: int
+
+
+class ClaimHeld(NamedTuple):
+    nodes: NodeSet
+    claim: str
+    holders: tuple[Neighbour, ...]
+    for_one_pod: bool = True
+    """Otherwise its disk is for one node."""
+
+
+class NotBeside(NamedTuple):
+    nodes: NodeSet
+    rules: tuple[PodRule, ...]
+    followed: tuple[Neighbour, ...]
+    """The pods that match all the rules, wherever they are."""
+
+
+class Repelled(NamedTuple):
+    nodes: NodeSet
+    rule: PodRule
+    pods: tuple[Neighbour, ...]
+    theirs: bool
+    """The rule is those pods', not its own."""
+
+
+class Skewed(NamedTuple):
+    nodes: NodeSet
+    rule: PodRule
+    counts: tuple[tuple[str, int], ...]
+    """For each domain, the emptiest first."""
+    emptiest: NodeSet
+    """The nodes that make the emptiest domains count. Empty if minDomains decides."""
+
+
+AboutNeighbours = NoRoom | PortTaken | AttachLimit | ClaimHeld | NotBeside | Repelled | Skewed
+
 # The scheduler
 
 
@@ -159,6 +240,21 @@ class QuotaExceeded(NamedTuple):
     uses: tuple[QuotaUse, ...]
 
 
+class QuotaNeed(NamedTuple):
+    resource: str
+    used: int
+    hard: int
+    each: int
+    in_all: int
+
+
+class QuotaShort(NamedTuple):
+    """On a closer look, for all the pods that are yet to be created."""
+
+    quota: str
+    needs: tuple[QuotaNeed, ...]
+
+
 class NoQuota(NamedTuple):
     """The API server admits such pods only under a quota, and there is none."""
 
@@ -177,16 +273,9 @@ Evidence = (
     | Gang
     | UnusableDeviceClaim
     | UnusableClaim
-    | NoNodes
-    | UnmetRequirement
-    | VolumesOutOfReach
-    | NoVolumeFor
-    | DeviceNotOffered
-    | Untolerated
-    | TooLarge
-    | OutOfService
+    | AboutNodes
     | NodeGone
-    | TopologyLabelMissing
+    | AboutNeighbours
     | Reported
     | NoVerdict
     | StaleVerdict
@@ -195,6 +284,7 @@ Evidence = (
     | SetupTrouble
     | Preparing
     | QuotaExceeded
+    | QuotaShort
     | NoQuota
     | Refused
 )

@@ -123,6 +123,17 @@ class NodeIndex:
         amounts, holding = self._sizes.get(resource, ([], [0]))
         return next((amounts[rank] for rank in reversed(range(len(amounts))) if holding[rank] & nodes), 0)
 
+    def domain(self, key: str, node: str) -> NodeSet:
+        """The nodes that share this one's value of a label. There are none if it lacks the label."""
+        found = self.node(node)
+        return self._labelled[key][found.labels[key]] if found and key in found.labels else 0
+
+    def domains(self, key: str) -> Mapping[str, NodeSet]:
+        return self._labelled.get(key, {})
+
+    def first(self, nodes: NodeSet) -> Node:
+        return self._nodes[(nodes & -nodes).bit_length() - 1]
+
     def label_keys(self) -> tuple[str, ...]:
         return tuple(self._labelled)
 

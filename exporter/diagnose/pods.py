@@ -20,8 +20,8 @@ from exporter.diagnose.storage import LateClaims, mounts_of
 from exporter.values import Cluster, Event, Pod, Toleration
 
 _Question = tuple[Ask, str]
-_MAKES_ITS_OWN_NODES = "fargate-scheduler"
-_ADDS_TOLERATIONS = "kueue.x-k8s.io/admission"
+MAKES_ITS_OWN_NODES = "fargate-scheduler"
+ADDS_TOLERATIONS = "kueue.x-k8s.io/admission"
 
 
 class Diagnostician:
@@ -59,7 +59,7 @@ class Diagnostician:
         own += said or ()
 
         # A scheduler that we cannot read may not follow the usual rules either.
-        usual_rules = pod.scheduler != _MAKES_ITS_OWN_NODES and not (verdict and verdict.is_unknown)
+        usual_rules = pod.scheduler != MAKES_ITS_OWN_NODES and not (verdict and verdict.is_unknown)
         about_nodes = said is None
         checked = usual_rules or about_nodes or not own
         of_nodes = self._of_nodes(pod, message if about_nodes else "") if checked else None
@@ -72,7 +72,7 @@ class Diagnostician:
 
     def _of_nodes(self, pod: Pod, message: str) -> Diagnosis:
         needs = pod.needs
-        if _ADDS_TOLERATIONS in pod.gates:
+        if ADDS_TOLERATIONS in pod.gates:
             needs = needs._replace(tolerations=(Toleration(operator="Exists"),))
         late_claims = self._late_claims.of(pod) if self._late_claims else ()
         question = Ask(needs, mounts_of(pod, self._cluster), late_claims), message

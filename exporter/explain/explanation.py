@@ -6,42 +6,40 @@ from typing import Any
 from exporter.diagnose import causes
 from exporter.diagnose.advice import Advice
 from exporter.diagnose.census import Group
+from exporter.diagnose.diagnosis import Blocker as Found
 from exporter.diagnose.message.grammar import parse
 from exporter.diagnose.message.ranking import other_possible_reasons
 from exporter.diagnose.node_index import NodeIndex
 from exporter.explain import words
 from exporter.explain.model import Autoscaler, Blocker, Contributing, Explanation, WorkloadExplanation
 from exporter.explain.sentences import words_for
-from exporter.explain.sentences.scene import Scene
+from exporter.explain.sentences.scene import Scene, Words
 from exporter.values import Cluster
 
-_MOST_BLOCKERS, _MOST_CONTRIBUTING = 20, 10
+MOST_BLOCKERS, _MOST_CONTRIBUTING = 20, 10
 _SCALING_UP = "Wait: the autoscaler is adding a node for this pod. If none joins in 15 minutes, read its log."
 _OBSTACLES = {
     "limit": "The autoscaler is at a limit, and adds no node for it: raise the limit of its pool{}.",
     "capacity": "The autoscaler cannot get a node from the cloud: raise the cloud's quota, or allow more "
     "instance types or zones.",
 }
-_SHARED = "Pods in three or more namespaces lack the very same thing, so ask the platform's team first."
+SHARED = "Pods in three or more namespaces lack the very same thing, so ask the platform's team first."
 
 
 def explain_scene(scene: Scene, advice: Advice) -> Explanation:
     diagnosis, message = scene.case.diagnosis, scene.case.message
     (cause, detail), verdict = diagnosis.finding, parse(message)
-    worded = [(blocker, words_for(blocker, scene)) for blocker in diagnosis.blockers[:_MOST_BLOCKERS]]
-    left_out = len(diagnosis.blockers) - len(worded)
+    shown = [(blocker, words_for(blocker, scene)) for blocker in diagnosis.blockers[:MOST_BLOCKERS]]
+    left_out = len(diagnosis.blockers) - len(shown)
     return Explanation(
         reason=cause.reason,
         cause=cause.name,
         detail=detail,
         verdict=words.verdict_sentence(diagnosis.finding),
-        blockers=[
-            Blocker(reason=each.cause.reason, cause=each.cause.name, detail=each.detail, text=said.text)
-            for each, said in worded
-        ],
+        blockers=[worded(each, said) for each, said in shown],
         more_nodes_help=advice.more_nodes_help,
         responsible=advice.responsible,
-        next_step=_next_step([said.step for _, said in worded], scene, advice),
+        next_step=_next_step([said.step for _, said in shown], scene, advice),
         contributing=[
             Contributing(reason=other.reason, cause=other.name, detail=about)
             for other, about in diagnosis.contributing[:_MOST_CONTRIBUTING]
@@ -53,6 +51,12 @@ def explain_scene(scene: Scene, advice: Advice) -> Explanation:
     )
 
 
+def worded(blocker: Found, said: Words) -> Blocker:
+    return Blocker(
+        reason=blocker.cause.reason, cause=blocker.cause.name, detail=blocker.detail, text=said.text
+    )
+
+
 def _next_step(steps: list[str], scene: Scene, advice: Advice) -> str:
     word = scene.case.autoscaler
     if word.state == "scaling_up" and advice.more_nodes_help == "yes":
@@ -61,7 +65,7 @@ def _next_step(steps: list[str], scene: Scene, advice: Advice) -> str:
         pools = words.some_of(word.pools)
         remedy = _OBSTACLES[word.obstacle].format(f" ({pools})" if pools else "")
         steps = [remedy, *steps[1:]] if word.pool_exists else [remedy, "If it has no such pool:", *steps]
-    return " ".join(dict.fromkeys([_SHARED, *steps] if advice.shared else steps))
+    return " ".join(dict.fromkeys([SHARED, *steps] if advice.shared else steps))
 
 
 def explain_group(group: Group, cluster: Cluster, index: NodeIndex | None) -> WorkloadExplanation:

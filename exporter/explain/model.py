@@ -59,6 +59,27 @@ class Shortage(Model):
     observations: list[Observation]
 
 
+class NewNodes(Model):
+    like: str
+    count: int
+
+
+class Step(Model):
+    """With neither a command nor nodes to add, it is for a person."""
+
+    cause: str
+    text: str
+    command: str | None = None
+    add_nodes: NewNodes | None = None
+
+
+class Fix(Model):
+    summary: str
+    cost: str
+    checked: bool
+    steps: list[Step]
+
+
 class Explanation(Contributing):
     verdict: str
     blockers: list[Blocker]
@@ -72,6 +93,8 @@ class Explanation(Contributing):
     preemption: str = ""
     message: str = ""
     notes: list[str] = []
+    fixes: list[Fix] = []
+    """Only on a closer look. The recommended one first."""
 
 
 class WorkloadExplanation(Explanation):
@@ -89,6 +112,16 @@ class WorkloadExplanation(Explanation):
     shortage: Shortage | None = None
 
 
+class SharedFault(Model):
+    fault: str
+    """What its workloads have in common, to follow "they"."""
+    text: str
+    responsible: str
+    workloads: int
+    namespaces: int
+    pods: int
+
+
 class Report(Model):
     as_of: datetime
     fresh: bool
@@ -96,6 +129,7 @@ class Report(Model):
     by_reason: dict[str, int]
     extent: Literal["none", "application", "platform"]
     summary: str
+    shared_faults: list[SharedFault]
     workloads: list[WorkloadExplanation]
     omitted_workloads: int
     notes: list[str]

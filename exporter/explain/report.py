@@ -1,31 +1,41 @@
 """Explains all of a cluster's cases."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
 from exporter.diagnose import causes
-from exporter.diagnose.census import PLATFORM_NAMESPACES, Group
+from exporter.diagnose.census import Group
 from exporter.diagnose.node_index import NodeIndex
 from exporter.explain.explanation import explain_group, moment
-from exporter.explain.model import Report
+from exporter.explain.model import Report, SharedFault
+from exporter.explain.shared_faults import shared_faults
+from exporter.explain.words import count, some_of
 from exporter.values import Cluster
 
 MOST_WORKLOADS = 200
 MESSAGE_ONLY = "Nodes were not read, so reasons come from the scheduler's messages alone."
-
-_PASSING = {causes.WAITING, causes.CREATING, causes.INIT_CONTAINERS}
 _PASSES_WITHIN = 120
 
 
 def report(
-    groups: Iterable[Group], cluster: Cluster, index: NodeIndex | None, *, as_of: float, fresh: bool
+    groups: Iterable[Group],
+    cluster: Cluster,
+    index: NodeIndex | None,
+    *,
+    now: float,
+    as_of: float,
+    fresh: bool,
+    shown: slice = slice(0, MOST_WORKLOADS),
+    faults: list[SharedFault] | None = None,
 ) -> Report:
+    """`faults` is for a report on only some of the groups."""
     oldest_first = sorted(groups, key=lambda g: (g.held, g.outdated == g.pods, g.since, g.speaker.labels))
     by_reason = dict.fromkeys(causes.REASONS, 0)
     for group in oldest_first:
         by_reason[group.speaker.labels.reason] += group.pods
-    extent, summary = _extent([group for group in oldest_first if _is_stuck(group, as_of)])
+    stuck = [group for group in oldest_first if _is_stuck(group, now)]
+    extent, summary = _extent(stuck) if stuck else ("none", _why_none_is_stuck(oldest_first))
+    workloads = [explain_group(group, cluster, index) for group in oldest_first[shown]]
     return Report(
         as_of=moment(as_of),
         fresh=fresh,
@@ -33,35 +43,46 @@ def report(
         by_reason=by_reason,
         extent=extent,
         summary=summary,
-        workloads=[explain_group(g, cluster, index) for g in oldest_first[:MOST_WORKLOADS]],
-        omitted_workloads=max(0, len(oldest_first) - MOST_WORKLOADS),
+        shared_faults=shared_faults(oldest_first, cluster, index) if faults is None else faults,
+        workloads=workloads,
+        omitted_workloads=len(oldest_first) - len(workloads),
         notes=[MESSAGE_ONLY] if index is None else [],
     )
 
 
 def _is_stuck(group: Group, now: float) -> bool:
-    passing = group.speaker.diagnosis.finding.cause in _PASSING and now - group.since < _PASSES_WITHIN
+    passing = group.speaker.diagnosis.finding.cause.passing and now - group.since < _PASSES_WITHIN
     return not (passing or group.held)
 
 
-def _extent(stuck: list[Group]) -> tuple[Literal["none", "application", "platform"], str]:
-    if not stuck:
-        return "none", "Nothing is stuck."
-    reasons: Counter[str] = Counter()
-    for group in stuck:
-        reasons[group.speaker.labels.reason] += group.pods
-    namespaces = {group.speaker.labels.namespace for group in stuck}
-    workloads = {group.speaker.labels[:3] for group in stuck}
-    if len(namespaces) >= PLATFORM_NAMESPACES:
-        commonest = f"The commonest reason is {reasons.most_common(1)[0][0]}."
+def _why_none_is_stuck(groups: list[Group]) -> str:
+    if held := sum(group.pods for group in groups if group.held):
+        are = "is" if held == 1 else "are"
         return (
-            "platform",
-            f"This looks like the platform: {len(namespaces)} namespaces are affected. {commonest}",
+            f"{count(held, 'pod')} {are} held on purpose, by a gate, a gang or a queue, which alerts nobody."
         )
-    if 2 * reasons["node-state"] > reasons.total():
-        return "platform", "This looks like the platform: most stuck pods wait for nodes to be in service."
+    return "They are on their way, and none has waited two minutes." if groups else "Nothing is stuck."
+
+
+def _extent(stuck: list[Group]) -> tuple[Literal["application", "platform"], str]:
+    workloads = {group.speaker.labels[:3] for group in stuck}
+    platforms = {group.speaker.labels[:3] for group in stuck if group.advice.responsible == "platform"}
+    own = workloads - platforms
+    if platforms and own:
+        wait = "waits" if len(platforms) == 1 else "wait"
+        split = f"{len(platforms):,} of {len(workloads):,} stuck workloads {wait} for the platform"
+        if len(platforms) >= len(own):
+            return "platform", f"This looks like the platform: {split}."
+        return "application", f"This looks mostly like the applications' own trouble, though {split}."
     if len(workloads) == 1:
-        namespace, _, workload = workloads.pop()
-        return "application", f"This looks like one application: only {namespace}/{workload} is stuck."
-    where = f"{len(workloads)} workloads are stuck, all in {' and '.join(sorted(namespaces))}"
-    return "application", f"This looks like the applications' own trouble: {where}."
+        [(namespace, _, name)] = workloads
+        where, whose = f"only {namespace}/{name} is stuck", "one application"
+    else:
+        namespaces = some_of((namespace for namespace, *_ in workloads), most=3)
+        where, whose = (
+            f"{len(workloads):,} workloads are stuck, in {namespaces}",
+            "the applications' own trouble",
+        )
+    if platforms:
+        return "platform", f"This looks like the platform: {where}."
+    return "application", f"This looks like {whose}: {where}."

@@ -1,47 +1,39 @@
 """Tells apart the ways in which nodes can lack room for a pod."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from exporter.diagnose import causes
 from exporter.diagnose.diagnosis import Diagnosis
+from exporter.diagnose.neighbourhood import Neighbourhood
 from exporter.diagnose.node_index import NodeIndex
 from exporter.explain.model import NodeRoom, Observation, Shortage
 from exporter.explain.words import amount_of, count, some_of
 from exporter.quantities import format_quantity
-from exporter.values import Amounts, Node, Pod, Room
+from exporter.values import Amounts, Pod, Room
 
-_MOST_CANDIDATES, _MOST_TAINTED = 50, 10
+_MOST_LISTED = 50
 _FULL, _IDLE = 0.9, 0.5
 
 
-def has_shortage(diagnosis: Diagnosis) -> bool:
-    return diagnosis.finding.cause in {causes.INSUFFICIENT, causes.TOO_LARGE} and bool(
-        diagnosis.funnel.candidates
-    )
-
-
-def nodes_to_read(pod: Pod, diagnosis: Diagnosis, index: NodeIndex) -> tuple[list[Node], list[Node]]:
-    """Some of the candidates, the largest first, and some of the tainted nodes that are large enough."""
-    short_of = diagnosis.finding.detail.split(",")[0]
-    candidates = sorted(
-        index.members(diagnosis.funnel.candidates), key=lambda n: -n.allocatable.get(short_of, 0)
-    )
-    tainted = diagnosis.funnel.behind_taints & index.holding_all(pod.needs.requests)
-    return candidates[:_MOST_CANDIDATES], index.members(tainted)[:_MOST_TAINTED]
-
-
-def unread_note(diagnosis: Diagnosis, rooms: list[Room]) -> list[str]:
-    total = diagnosis.funnel.candidates.bit_count()
-    return (
-        [f"Only the {len(rooms)} largest of {total} candidate nodes were read."]
-        if 0 < len(rooms) < total
-        else []
-    )
-
-
 def shortage(
-    pod: Pod, diagnosis: Diagnosis, index: NodeIndex, rooms: list[Room], tainted: list[Room]
-) -> Shortage:
+    pod: Pod,
+    diagnosis: Diagnosis,
+    index: NodeIndex,
+    around: Neighbourhood | None,
+    usage: Mapping[str, Amounts],
+) -> Shortage | None:
+    """`around` is `None` if other pods were not read."""
+    if (
+        diagnosis.finding.cause not in {causes.INSUFFICIENT, causes.TOO_LARGE}
+        or not diagnosis.funnel.candidates
+    ):
+        return None
+    rooms, tainted = (
+        [Room(n, around.requested(n.name), usage.get(n.name, {})) for n in index.members(nodes & around.read)]
+        if around
+        else []
+        for nodes in (diagnosis.funnel.candidates, diagnosis.funnel.behind_taints)
+    )
     wants = {**dict(pod.needs.requests), "pods": 1000}
     short_of = [name for name in diagnosis.finding.detail.split(",") if name in wants] or list(wants)
     observations = list(_about_candidates(diagnosis, rooms, wants, short_of))
@@ -57,7 +49,7 @@ def shortage(
     emptiest_first = sorted(rooms, key=lambda room: -room.free(short_of[0]))
     return Shortage(
         requests=_quantities(wants, [name for name, _ in pod.needs.requests]),
-        nodes=[_describe(room, short_of) for room in emptiest_first],
+        nodes=[_describe(room, short_of) for room in emptiest_first[:_MOST_LISTED]],
         observations=observations,
     )
 

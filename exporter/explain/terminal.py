@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from exporter.diagnose.causes import MORE_NODES, REASONS
 from exporter.errors import printable
-from exporter.explain.model import Contributing, Explanation, Report, Shortage, WorkloadExplanation
+from exporter.explain.explanation import SHARED
+from exporter.explain.model import Contributing, Explanation, Fix, Report, Shortage, WorkloadExplanation
 from exporter.explain.words import age, count
 
 _MOST_NODES = 10
-_MOST_REFUSALS = 5
 _MARGIN = 14
 
 
@@ -27,7 +27,7 @@ class Terminal(NamedTuple):
     now: float
     width: int
     command: str
-    """How to ask about one pod, up to its name."""
+    """How to ask about one workload, up to its name."""
 
     def render(self, answer: Report | Explanation) -> str:
         parts = _report(answer, self) if isinstance(answer, Report) else _explanation(answer, self.now)
@@ -37,6 +37,18 @@ class Terminal(NamedTuple):
 
 def _report(report: Report, terminal: Terminal) -> Iterator[_Line]:
     yield f"{count(report.pods, 'pod')} pending. {report.summary}" if report.pods else "No pods are pending."
+    if any(workload.fixes for workload in report.workloads):
+        for workload in report.workloads:
+            yield from ["", *_explanation(workload, terminal.now)]
+    else:
+        yield from _list(report, terminal)
+    for note in report.notes:
+        yield _Field("Note", note)
+
+
+def _list(report: Report, terminal: Terminal) -> Iterator[_Line]:
+    for fault in report.shared_faults:
+        yield _Field("Shared", fault.text)
     header = ["  WORKLOAD", "PODS", "WAITING", "CAUSE", "MORE NODES", "RESPONSIBLE", "POD"]
     titles, *rows = _table([header, *(_row(workload, terminal.now) for workload in report.workloads)])
     for position, reason in enumerate(dict.fromkeys(workload.reason for workload in report.workloads)):
@@ -45,14 +57,9 @@ def _report(report: Report, terminal: Terminal) -> Iterator[_Line]:
         yield from (row for row, each in zip(rows, report.workloads, strict=True) if each.reason == reason)
     if report.omitted_workloads:
         yield f"... and {count(report.omitted_workloads, 'younger workload')}. Narrow the list with -n."
-    for refused in [workload for workload in report.workloads if not workload.pod][:_MOST_REFUSALS]:
-        yield from ["", f"{refused.namespace}/{refused.workload}"]  # It has no pod to ask about.
-        yield from [_Field("Blocker", refused.blockers[0].text), _Field("Next step", refused.next_step)]
-    if example := next((workload for workload in report.workloads if workload.pod), None):
-        arguments = shlex.join(["-n", example.namespace, example.pod])
-        yield from ["", f"For one pod's blockers and next step: {terminal.command} {arguments}"]
-    for note in report.notes:
-        yield _Field("Note", note)
+    for example in report.workloads[:1]:
+        arguments = shlex.join(["-n", example.namespace, f"{example.workload_type}/{example.workload}"])
+        yield from ["", f"For a workload's blockers and fixes: {terminal.command} {arguments}"]
 
 
 def _row(workload: WorkloadExplanation, now: float) -> list[str]:
@@ -69,7 +76,7 @@ def _row(workload: WorkloadExplanation, now: float) -> list[str]:
 
 def _explanation(answer: Explanation, now: float) -> Iterator[_Line]:
     of_pod = answer if isinstance(answer, WorkloadExplanation) else None
-    heading = f"{of_pod.namespace}/{of_pod.pod} has waited {_waiting(of_pod, now)}: " if of_pod else ""
+    heading = f"{_subject(of_pod)} waited {_waiting(of_pod, now)}: " if of_pod else ""
     yield from [heading + _cause(answer), answer.verdict, ""]
     for blocker in answer.blockers:
         yield _Field(
@@ -88,9 +95,32 @@ def _explanation(answer: Explanation, now: float) -> Iterator[_Line]:
         yield _Field("Autoscaler", f"{of_pod.autoscaler.state}: {of_pod.autoscaler.message}")
     yield _Field("More nodes", MORE_NODES[answer.more_nodes_help])
     yield _Field("Responsible", f"The {answer.responsible}.")
-    yield _Field("Next step", answer.next_step)
+    yield _Field(
+        "Next step", SHARED * answer.next_step.startswith(SHARED) if answer.fixes else answer.next_step
+    )
     for note in answer.notes:
         yield _Field("Note", note)
+    for number, fix in enumerate(answer.fixes):
+        yield from _fix(fix, "Or" if number else "Fix")
+
+
+def _subject(answer: WorkloadExplanation) -> str:
+    if answer.pod and answer.pods == 1:
+        return f"{answer.namespace}/{answer.pod} has"
+    pods = f"{count(answer.pods, 'pod')} of {answer.workload_type} {answer.namespace}/{answer.workload}"
+    return f"{pods} {'has' if answer.pods == 1 else 'have'}"
+
+
+def _fix(fix: Fix, title: str) -> Iterator[_Line]:
+    """A command is never wrapped, so that it can be pasted."""
+    checked = "Checked on a model of the cluster" if fix.checked else "Not checked"
+    yield ""
+    yield _Field(title, f"{fix.summary} ({checked}.)")
+    yield _Field("  Cost", fix.cost)
+    for number, step in enumerate(fix.steps, start=1):
+        yield _Field(f"  Step {number}", step.text if step.text != fix.summary or step.command else "")
+        if step.command:
+            yield " " * _MARGIN + step.command
 
 
 def _shortage(shortage: Shortage) -> Iterator[_Line]:

@@ -10,7 +10,7 @@ from exporter.diagnose.message.grammar import POST_FILTER, Verdict
 from exporter.diagnose.taints import without_taint_values
 from exporter.explain.model import FunnelStep
 from exporter.quantities import format_quantity
-from exporter.values import Pod
+from exporter.values import Neighbour, Pod
 
 _LONGEST_QUOTE = 1500
 _SECRETS_IN_URL = re.compile(
@@ -106,6 +106,16 @@ def some_of(names: Iterable[str], most: int = 8) -> str:
     ordered = sorted(set(names))
     more = f" and {len(ordered) - most} more" if len(ordered) > most else ""
     return ", ".join(ordered[:most]) + more
+
+
+def pod_list(pods: Iterable[Neighbour], most: int = 3) -> str:
+    """Each with its workload and its node."""
+
+    def described(pod: Neighbour) -> str:
+        of = "" if pod.workload.type == "barepod" else f"{pod.workload.type} {pod.workload.name}, "
+        return f"{pod.namespace}/{pod.name} ({of}on {pod.node}{', terminating' if pod.terminating else ''})"
+
+    return some_of(map(described, pods), most)
 
 
 def count(number: int, noun: str) -> str:

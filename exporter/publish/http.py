@@ -1,16 +1,21 @@
 """The HTTP routes."""
 
+from functools import partial
+
 from aiohttp import web
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from exporter.monitor import Monitor
 from exporter.publish.metrics import PendingPodsCollector
-from exporter.publish.pages import Pages, runbook
+from exporter.publish.pages import Pages
+from exporter.publish.runbook import runbook
+from exporter.publish.workload import WorkloadPages
 from exporter.settings import ServeSettings
+from exporter.watch.api import Api
 
 
-def application(monitor: Monitor, settings: ServeSettings) -> web.Application:
+def application(monitor: Monitor, api: Api, settings: ServeSettings) -> web.Application:
     registry = CollectorRegistry()
     registry.register(PendingPodsCollector(monitor, settings))
     ProcessCollector(registry=registry)
@@ -29,9 +34,12 @@ def application(monitor: Monitor, settings: ServeSettings) -> web.Application:
     app.router.add_get("/metrics", make_aiohttp_handler(registry))
     app.router.add_get("/healthz", alive)
     app.router.add_get("/readyz", ready)
-    app.router.add_get("/runbook", runbook)
+    app.router.add_get("/runbook", partial(runbook, with_pages=settings.page))
     if settings.page:
         pages = Pages(monitor)
         app.router.add_get("/", pages.page)
         app.router.add_get("/api/v1/pending", pages.json)
+        workloads = WorkloadPages(monitor, api, settings.conventions)
+        app.router.add_get("/workload/{namespace}/{type}/{name}", workloads.page)
+        app.router.add_get("/api/v1/workload/{namespace}/{type}/{name}", workloads.json)
     return app

@@ -1,99 +1,91 @@
-"""The page, its JSON and the runbook."""
+"""The list of pending workloads, as a page and as JSON."""
 
 import time
-from functools import cache
-from typing import TYPE_CHECKING
+from collections import Counter
+from typing import Any
 
 from aiohttp import web
 
-from exporter.diagnose.causes import MORE_NODES, REASONS
-from exporter.diagnose.causes import runbook as runbook_entries
-from exporter.explain.model import Report
-from exporter.explain.report import report
-from exporter.explain.words import age, count
+from exporter.diagnose.case import Labels
+from exporter.diagnose.causes import CAUSES, REASONS
+from exporter.diagnose.census import Group
+from exporter.explain.model import Report, SharedFault
+from exporter.explain.report import MOST_WORKLOADS, report
+from exporter.explain.shared_faults import MOST_FAULTS, fault_of, summed
 from exporter.monitor import Monitor, Snapshot
+from exporter.publish.filters import Filters
+from exporter.publish.html import HEADERS, render
 
-if TYPE_CHECKING:
-    import jinja2
-
-_MOST_SUGGESTIONS = 200
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
-    "form-action 'self'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
+_ROWS = 50
 
 
 class Pages:
     def __init__(self, monitor: Monitor) -> None:
         self._monitor = monitor
+        self._faults_of: dict[Labels, Group] = {}
+        self._faults: list[tuple[str, Group]] = []
 
     async def json(self, request: web.Request) -> web.Response:
-        namespace, reason = _filters(request)
+        filters = Filters.of(request.query)
+        if filters.reason not in {"", *REASONS, *(cause.name for cause in CAUSES)}:
+            raise web.HTTPBadRequest(text=f"reason must be a cause, or one of: {', '.join(REASONS)}\n")
         if (snapshot := self._monitor.snapshot) is None:
-            return web.json_response({"error": "the exporter has not synced yet"}, status=503)
-        text = self._report(snapshot, namespace, reason).model_dump_json()
-        return web.json_response(text=text, headers=_HEADERS)
+            return not_synced()
+        text = self._report(snapshot, filters, MOST_WORKLOADS).model_dump_json()
+        return web.json_response(text=text, headers=HEADERS)
 
     async def page(self, request: web.Request) -> web.Response:
-        namespace, reason = _filters(request)
-        snapshot = self._monitor.snapshot
-        behind = [name for name, health in self._monitor.source.health().items() if not health.up]
+        filters, snapshot = Filters.of(request.query), self._monitor.snapshot
         if snapshot is None:
-            return _html("syncing.html", status=503, behind=behind)
-        by_reason = dict.fromkeys(REASONS, 0)  # Unfiltered by reason, so that the tiles lead to the others.
-        for labels, group in snapshot.groups.items():
-            by_reason[labels.reason] += group.pods if namespace in {"", labels.namespace} else 0
-        return _html(
+            return render("syncing.html", status=503, **freshness(self._monitor))
+        # The tiles lead to the other reasons, so they are not filtered by reason.
+        tiles: Counter[str] = Counter(dict.fromkeys(REASONS, 0))
+        for _, group in self._matching(snapshot, filters._replace(reason="")):
+            tiles[group.speaker.labels.reason] += group.pods
+        matching = len(self._matching(snapshot, filters))
+        pages = max(1, -(-matching // _ROWS))
+        # The list may have shrunk under its reader.
+        filters = filters._replace(page=min(filters.page, pages))
+        return render(
             "pending.html",
-            report=self._report(snapshot, namespace, reason),
-            by_reason=by_reason,
-            namespace=namespace,
-            reason=reason,
-            namespaces=sorted({labels.namespace for labels in snapshot.groups})[:_MOST_SUGGESTIONS],
-            behind=behind,
-            now=time.time(),
+            report=self._report(snapshot, filters, _ROWS),
+            filters=filters,
+            tiles=tiles,
+            first=(filters.page - 1) * _ROWS + 1,
+            matching=matching,
+            pages=pages,
+            all_pods=sum(group.pods for group in snapshot.groups.values()),
+            **freshness(self._monitor),
         )
 
-    def _report(self, snapshot: Snapshot, namespace: str, reason: str) -> Report:
-        groups = [
-            group
-            for labels, group in snapshot.groups.items()
-            if namespace in {"", labels.namespace} and reason in {"", labels.reason}
-        ]
-        monitor = self._monitor
+    def _report(self, snapshot: Snapshot, filters: Filters, rows: int) -> Report:
+        matching, monitor = self._matching(snapshot, filters), self._monitor
         return report(
-            groups, snapshot.cluster, snapshot.nodes, as_of=monitor.confirmed_at, fresh=monitor.fresh
+            [group for _, group in matching],
+            snapshot.cluster,
+            snapshot.nodes,
+            now=time.time(),
+            as_of=monitor.as_of,
+            fresh=monitor.fresh,
+            shown=slice((filters.page - 1) * rows, filters.page * rows),
+            faults=self._whole_faults({fault for fault, _ in matching}),
         )
 
+    def _matching(self, snapshot: Snapshot, filters: Filters) -> list[tuple[str, Group]]:
+        if snapshot.groups is not self._faults_of:
+            self._faults_of, groups = snapshot.groups, snapshot.groups.values()
+            self._faults = [(fault_of(group, snapshot.cluster, snapshot.nodes), group) for group in groups]
+        return [(fault, group) for fault, group in self._faults if filters.admit(group, fault)]
 
-async def runbook(_: web.Request) -> web.Response:
-    return _html("runbook.html", runbook=runbook_entries())
-
-
-def _filters(request: web.Request) -> tuple[str, str]:
-    namespace, reason = (request.query.get(name, "").strip().lower() for name in ("namespace", "reason"))
-    if reason and reason not in REASONS:
-        raise web.HTTPBadRequest(text=f"reason must be one of: {', '.join(REASONS)}\n")
-    return namespace, reason
-
-
-def _html(template: str, status: int = 200, **values: object) -> web.Response:
-    text = _templates().get_template(template).render(values)
-    return web.Response(text=text, status=status, content_type="text/html", headers=_HEADERS)
+    def _whole_faults(self, present: set[str]) -> list[SharedFault]:
+        """A filter does not make a fault any smaller."""
+        return summed(each for each in self._faults if each[0] in present)[:MOST_FAULTS]
 
 
-@cache
-def _templates() -> "jinja2.Environment":
-    import jinja2  # Most replicas never serve a page, and need not hold this.
+def not_synced() -> web.Response:
+    return web.json_response({"error": "the exporter has not synced yet"}, status=503)
 
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("exporter.publish"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.globals.update(age=age, count=count, more_nodes=MORE_NODES, reasons=REASONS)
-    return templates
+
+def freshness(monitor: Monitor) -> dict[str, Any]:
+    behind = [name for name, health in monitor.source.health().items() if not health.up]
+    return {"fresh": monitor.fresh, "behind": behind, "as_of": monitor.as_of, "now": time.time()}

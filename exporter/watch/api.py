@@ -1,11 +1,14 @@
 """Raw reads of the API server, with the status checks and timeouts that the library leaves out."""
 
 import asyncio
+import math
 import re
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 from http import HTTPStatus
+from typing import Self
 
 import aiohttp
 from kubernetes_asyncio import client
@@ -38,6 +41,20 @@ class Status(Wire):
     message: str = ""
 
 
+class Allowance:
+    def __init__(self, requests: int, deadline: float = math.inf) -> None:
+        self.spent, self._requests, self._deadline = 0, requests, deadline
+
+    def spend(self) -> float:
+        """Returns the seconds that are left."""
+        if self.spent >= self._requests:
+            raise ApiError(0, f"that takes over {self._requests} requests")
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise ApiError(0, "that takes too long")
+        self.spent += 1
+        return left
+
+
 class Api:
     def __init__(self, credentials: Credentials, configuration: client.Configuration, timeout: float) -> None:
         self._credentials, self._timeout = credentials, timeout
@@ -45,12 +62,23 @@ class Api:
         self._client.user_agent = f"pending-pods-exporter/{__version__}"
         self._next_reload = 0.0
         self.host = configuration.host
+        self._allowances: tuple[Allowance, ...] = ()
+
+    def limited(self, requests: int) -> Self:
+        return self.drawing_on(Allowance(requests))
+
+    def drawing_on(self, allowance: Allowance) -> Self:
+        """The same connection, with a ceiling on its reads. They count against this one's ceilings too."""
+        other = copy(self)
+        other._allowances = (*self._allowances, allowance)
+        return other
 
     async def close(self) -> None:
         await self._client.close()
 
     async def get(self, path: str, query: Query | None = None) -> bytes:
-        async with self._request(path, query or {}, self._timeout) as reply:
+        timeout = min([self._timeout, *(allowance.spend() for allowance in self._allowances)])
+        async with self._request(path, query or {}, timeout) as reply:
             return await reply.read()
 
     @asynccontextmanager

@@ -1,5 +1,6 @@
 """One list or one watch request for the objects of a kind."""
 
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache
@@ -9,6 +10,7 @@ import structlog
 from pydantic import AfterValidator, AliasPath, Field, ValidationError, ValidationInfo
 
 from exporter.decode.common import Object, Wire
+from exporter.target import selector_text
 from exporter.watch.api import Api, ApiError, Query, Status
 from exporter.watch.resources import Resource
 
@@ -60,6 +62,8 @@ class Collection(Generic[T]):
         self.version = ""
         """Where the next watch goes on from. Empty when only a list can bring us up to date."""
         self.unreadable = 0
+        self.heard_at = 0.0
+        """When the server last said anything about it."""
 
     async def list(self) -> dict[str, T]:
         self.version, token = "", ""
@@ -73,11 +77,13 @@ class Collection(Generic[T]):
             # No resourceVersion: "0" would be cheaper for the server, but may be stale and ignores the limit.
             query: Query = {
                 "fieldSelector": self._selector,
+                "labelSelector": selector_text(self.resource.labels),
                 "limit": self.resource.page_size,
                 "continue": token,
             }
             asked = {name: value for name, value in query.items() if value}
             page = decode(self._page, await self._api.get(self._path, asked), keep)
+            self.heard_at = time.time()
             if not (token := page.token):
                 self.version = page.version
                 return items
@@ -93,6 +99,7 @@ class Collection(Generic[T]):
             "timeoutSeconds": seconds,
         }
         async with self._api.stream(self._path, query, seconds + grace) as lines:
+            self.heard_at = time.time()
             yield self._changes(lines)
 
     async def _changes(self, lines: AsyncIterator[bytes]) -> AsyncIterator[tuple[str, T | None]]:
@@ -101,7 +108,7 @@ class Collection(Generic[T]):
             if change.type == "ERROR":
                 status = decode(_Failure, line).object
                 raise ApiError(status.code, status.message)
-            metadata = change.object.metadata
+            metadata, self.heard_at = change.object.metadata, time.time()
             if change.type == "DELETED":
                 yield self.resource.key(metadata), None
             elif change.type in {"ADDED", "MODIFIED"}:

@@ -1,4 +1,4 @@
-"""The kinds that are watched, and how each is selected and decoded."""
+"""The kinds that are read, and how each is selected and decoded."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,10 +6,12 @@ from typing import Any, Generic, TypeVar
 
 from exporter.decode.common import Metadata, Object
 from exporter.decode.events import EventObject
-from exporter.decode.nodes import NodeObject
+from exporter.decode.neighbours import NeighbourObject
+from exporter.decode.nodes import NodeObject, NodeUsageObject
 from exporter.decode.pods import PodObject, unreadable_pod
-from exporter.decode.storage import ClaimObject, StorageClassObject, VolumeObject
-from exporter.values import Event, PodEvent
+from exporter.decode.policies import LimitRangeObject, NamespaceObject, PriorityClassObject, QuotaObject
+from exporter.decode.storage import ClaimObject, CsiNodeObject, StorageClassObject, VolumeObject
+from exporter.values import Event, PodEvent, Term
 
 T = TypeVar("T")
 
@@ -27,6 +29,8 @@ class Resource(Generic[T]):
     group: str = ""
     namespaced: bool = False
     selector: tuple[str, ...] = ()
+    labels: Term = ()
+    version: str = "v1"
     has_bookmarks: bool = True
     page_size: int = 500
     """A page is parsed whole, at several times its size, so this sets the peak of memory."""
@@ -35,7 +39,7 @@ class Resource(Generic[T]):
         return replace(self, selector=self.selector + terms)
 
     def path(self, namespace: str) -> str:
-        return collection_path(f"{self.group}/v1".lstrip("/"), namespace, self.plural)
+        return collection_path(f"{self.group}/{self.version}".lstrip("/"), namespace, self.plural)
 
 
 def collection_path(api_version: str, namespace: str, plural: str) -> str:
@@ -45,6 +49,10 @@ def collection_path(api_version: str, namespace: str, plural: str) -> str:
 
 def _uid(metadata: Metadata) -> str:
     return metadata.uid
+
+
+def _full_name(metadata: Metadata) -> str:
+    return f"{metadata.namespace}/{metadata.name}"
 
 
 def events(
@@ -88,7 +96,7 @@ CLAIMS = Resource(
     "persistentvolumeclaims",
     ClaimObject,
     ClaimObject.value,
-    lambda metadata: f"{metadata.namespace}/{metadata.name}",
+    _full_name,
     namespaced=True,
 )
 NODES = Resource("nodes", "nodes", NodeObject, NodeObject.value, page_size=100)
@@ -96,3 +104,27 @@ VOLUMES = Resource("persistentvolumes", "persistentvolumes", VolumeObject, Volum
 STORAGE_CLASSES = Resource(
     "storageclasses", "storageclasses", StorageClassObject, StorageClassObject.value, group="storage.k8s.io"
 )
+
+
+# These are only listed, for a closer look.
+
+
+def _listed(plural: str, model: Any, **options: Any) -> Resource[Any]:
+    return Resource(plural, plural, model, model.value, **options)
+
+
+ACTIVE_PODS: Resource[Any] = Resource(
+    "pods",
+    "pods",
+    NeighbourObject,
+    NeighbourObject.neighbour,
+    _full_name,
+    namespaced=True,
+    selector=("status.phase!=Succeeded", "status.phase!=Failed"),
+)
+QUOTAS = _listed("resourcequotas", QuotaObject, namespaced=True)
+LIMIT_RANGES = _listed("limitranges", LimitRangeObject, namespaced=True)
+NAMESPACES = _listed("namespaces", NamespaceObject)
+PRIORITY_CLASSES = _listed("priorityclasses", PriorityClassObject, group="scheduling.k8s.io")
+ATTACH_LIMITS = _listed("csinodes", CsiNodeObject, group="storage.k8s.io")
+NODE_USAGE = _listed("nodes", NodeUsageObject, group="metrics.k8s.io", version="v1beta1", page_size=0)

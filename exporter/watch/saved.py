@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import AliasPath, Field
 from pydantic_core import to_json
@@ -12,11 +12,8 @@ from pydantic_core import to_json
 from exporter.decode.common import Object, OwnedMetadata, Wire, seconds
 from exporter.decode.controllers import ControllerObject
 from exporter.decode.events import EventObject
-from exporter.decode.needs import needs_of
-from exporter.decode.pods import PodObject
 from exporter.errors import CommandError
 from exporter.values import (
-    Amounts,
     Cluster,
     Controller,
     Event,
@@ -26,11 +23,12 @@ from exporter.values import (
     device_claim_reference,
 )
 from exporter.watch import resources
+from exporter.watch.api import ApiError
 from exporter.watch.documents import Document
 from exporter.watch.owners import CONTROLLERS
 from exporter.watch.refusals import is_pod_creation, latest_failures
 from exporter.watch.resources import Resource
-from exporter.watch.room import total_requests
+from exporter.watch.store import Store
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Wire)
@@ -42,6 +40,13 @@ _GROUPS = {
     **{kind: version.rpartition("/")[0] for version, kind in sorted(CONTROLLERS)},
 }
 """Other projects have a Node or a Job of their own."""
+_FOR_A_CLOSER_LOOK = {
+    **dict.fromkeys(("ResourceQuota", "LimitRange", "Namespace"), ""),
+    "Deployment": "apps",
+    "CronJob": "batch",
+    "CSINode": "storage.k8s.io",
+    "PriorityClass": "scheduling.k8s.io",
+}
 _NEWER_EVENT_FIELDS = {
     "regarding": "involvedObject",
     "note": "message",
@@ -61,8 +66,7 @@ class Saved(NamedTuple):
     unreadable: int
     pod_states: Mapping[tuple[str, str], str]
     """The phase of every pod, by namespace and name."""
-    requested: Mapping[str, Amounts]
-    """By node. Empty if no running pod was saved."""
+    store: Store
 
 
 class _Times(Wire):
@@ -85,7 +89,7 @@ class _Reader:
         self._kinds: dict[str, dict[tuple[str, str], tuple[_Any, bytes]]] = defaultdict(dict)
         self._unreadable = others = 0
         for item in map(_as_core_event, objects):
-            group = _GROUPS.get(item["kind"])
+            group = (_GROUPS | _FOR_A_CLOSER_LOOK).get(item["kind"])
             if str(item.get("apiVersion", f"{group}/")).rpartition("/")[0] != group:
                 others += 1
             elif decoded := self._attempt(_with_json, item):
@@ -116,9 +120,8 @@ class _Reader:
             unusable_device_claims=dict(self._unusable_device_claims(pods.values())),
         )
         states = {(pod.metadata.namespace, pod.metadata.name): _state(pod) for pod in self._all("Pod")}
-        requested = self._requested() if "Running" in states.values() else {}
         absent = tuple(kind for kind in _GROUPS if kind not in self._kinds)
-        return Saved(cluster, now, absent, self._unreadable, states, requested)
+        return Saved(cluster, now, absent, self._unreadable, states, _SavedStore(self._kinds))
 
     def _all(self, kind: str) -> list[_Any]:
         return [item for item, _ in self._kinds.get(kind, {}).values()]
@@ -189,14 +192,42 @@ class _Reader:
             elif found[0].metadata.deletion_timestamp:
                 yield claim, "deleting"
 
-    def _requested(self) -> dict[str, Amounts]:
-        by_node = defaultdict(list)
-        for item, body in self._kinds["Pod"].values():
-            with suppress(ValueError):
-                pod = PodObject.model_validate_json(body)
-                if item.phase not in {"Succeeded", "Failed"}:
-                    by_node[pod.spec.node_name].append(dict(needs_of(pod.needs).requests))
-        return {node: total_requests(pods) for node, pods in by_node.items()}
+
+class _SavedStore:
+    is_saved = True
+
+    def __init__(self, kinds: Mapping[str, Mapping[tuple[str, str], tuple[_Any, bytes]]]) -> None:
+        self._kinds, self.unreadable = kinds, 0
+
+    def limited(self, requests: int) -> Self:
+        return self
+
+    async def get(self, reference: Reference) -> bytes | None:
+        found = self._kinds.get(reference.kind, {}).get((reference.namespace, reference.name))
+        return found[1] if found else None
+
+    async def list(self, resource: Resource[T], namespace: str = "") -> dict[str, T]:
+        """kubectl writes nothing for a kind without objects, so one that is absent has none."""
+        groups = _GROUPS | _FOR_A_CLOSER_LOOK
+        kinds = [
+            k
+            for k in self._kinds
+            if resource.plural in {f"{k.lower()}s", f"{k.lower()}es"} and groups[k] == resource.group
+        ]
+        if resource is resources.NAMESPACES and not kinds:
+            raise ApiError(0, "the dump has none")
+        values = {}
+        for item, body in self._kinds[kinds[0]].values() if kinds else ():
+            try:
+                wanted = namespace in {"", item.metadata.namespace}
+                if (
+                    wanted
+                    and (value := resource.convert(resource.model.model_validate_json(body))) is not None
+                ):
+                    values[resource.key(item.metadata)] = value
+            except ValueError:
+                self.unreadable += 1
+        return values
 
 
 def _with_json(item: Document) -> tuple[_Any, bytes]:

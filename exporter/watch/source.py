@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from exporter.values import Cluster, Pod
@@ -26,8 +26,8 @@ class Scope(NamedTuple):
     """Empty for all."""
     denylist: tuple[str, ...] = ()
     cluster_wide_reads: bool = True
-    pod: str = ""
-    """Only the pod with this name, and no refused ones."""
+    keeps: Callable[[Iterable[str]], bool] | None = None
+    """Chooses pods and refusals by their own and their owners' names."""
     pod_events: bool = True
 
 
@@ -38,26 +38,22 @@ class Health(NamedTuple):
 
 
 class Source:
-    def __init__(self, api: Api, scope: Scope) -> None:
+    def __init__(self, api: Api, scope: Scope, lookups: Api | None = None) -> None:
         self._api, self._scope = api, scope
         self.changed = asyncio.Event()
         self.watches: list[Watch[Any]] = []
         self._strays: set[str] = set()
         self._next_sweep = 0.0
-        self._owners, self._refusals = Owners(api), Refusals(api)
+        self._owners, self._refusals = Owners(lookups or api), Refusals(lookups or api)
         self.lookups: list[Lookup[Any]] = [
             self._owners.parents,
             self._owners.replica_sets,
             self._owners.device_claims,
             self._refusals.controllers,
         ]
-        pods, pod_events = resources.PODS, resources.POD_EVENTS
-        if scope.pod:
-            pods = pods.only(f"metadata.name={scope.pod}")
-            pod_events = pod_events.only(f"involvedObject.name={scope.pod}")
-        self._pods = self._watch(pods, self._revise_pod)
-        self._failed_creates = [] if scope.pod else self._watch(resources.REFUSALS)
-        self._pod_events = self._watch(pod_events) if scope.pod_events else []
+        self._pods = self._watch(resources.PODS, self._revise_pod)
+        self._failed_creates = self._watch(resources.REFUSALS)
+        self._pod_events = self._watch(resources.POD_EVENTS) if scope.pod_events else []
         self._claims = self._watch(resources.CLAIMS)
         self._nodes = self._watch(resources.NODES)
         self._volumes = self._watch(resources.VOLUMES)
@@ -69,6 +65,11 @@ class Source:
         essential: list[Watch[Any]] = [*self._pods, *self._failed_creates]
         settled = all(watch.state in {State.CURRENT, State.FORBIDDEN} for watch in self.watches)
         return settled and all(watch.state is State.CURRENT for watch in essential)
+
+    @property
+    def heard_at(self) -> float:
+        """About pods. On a quiet cluster, the API server sends a bookmark about once a minute."""
+        return min(watch.collection.heard_at for watch in self._pods)
 
     def health(self) -> dict[str, Health]:
         health: dict[str, Health] = {}
@@ -87,6 +88,15 @@ class Source:
     async def read(self) -> Cluster:
         """A copy, which later changes leave alone."""
         pods = _merged(self._pods) or {}
+        refused = [event for watch in self._failed_creates for event in watch.items.values()]
+        if keeps := self._scope.keeps:
+            owners = {
+                pod.workload
+                for pod in pods.values()
+                if keeps([pod.name, pod.owner.name if pod.owner else ""])
+            }
+            pods = {uid: pod for uid, pod in pods.items() if pod.workload in owners}
+            refused = [event for event in refused if keeps([event.subject.name])]
         self._forget_events_of_others(pods)
         events = (event for watch in self._pod_events for event in watch.items.values())
         cluster = Cluster(
@@ -97,9 +107,7 @@ class Source:
             storage_classes=_merged(self._storage_classes),
             pod_events=tuple(event for event in events if event.subject.uid in pods),
         )
-        await self._refusals.refresh(
-            event for watch in self._failed_creates for event in watch.items.values()
-        )
+        await self._refusals.refresh(refused)
         await self._owners.refresh(cluster.pods.values())
         return cluster._replace(
             refusals=self._refusals.current(),

@@ -31,7 +31,7 @@ logLevel: info
 # "::" on an IPv6 cluster.
 listenAddress: 0.0.0.0
 page:
-  # Serves / and /api/v1/pending, which show pod names and scheduler messages to whoever can reach them.
+  # Serves the pages and their JSON, which show pod names and scheduler messages to whoever can reach them.
   enabled: true
 extraArgs: []
 env: []

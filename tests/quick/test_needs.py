@@ -6,7 +6,7 @@ import random
 import pytest
 
 from exporter.decode.pods import PodObject
-from exporter.values import Needs, PodRule, Requirement, Toleration
+from exporter.values import HostPort, Needs, PodRule, Requirement, Toleration
 
 
 def asking(cpu, **more):
@@ -35,7 +35,7 @@ SPECS = [
         cpu(1250)._replace(overhead=(("cpu", 250),)),
     ),
     ({"runtimeClassName": "kata"}, Needs(runtime_class="kata")),
-    ({"containers": [{"ports": [{"containerPort": 80, "hostPort": 81}]}]}, Needs(host_ports=("81/TCP",))),
+    ({"containers": [{"ports": [{"containerPort": 80, "hostPort": 81}]}]}, Needs(host_ports=(HostPort(81),))),
     (
         {"topologySpreadConstraints": [{"topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}]},
         Needs(rules=(PodRule("spread", "zone"),)),

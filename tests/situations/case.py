@@ -1,5 +1,6 @@
 """What a situation is: a cluster and a workload named `stuck` in, a literal answer out."""
 
+import asyncio
 import json
 import re
 import time
@@ -118,4 +119,4 @@ def explain_dump(content, **flags):
     """The JSON of `explain --dump`, for its text or for a list of objects."""
     text = content if isinstance(content, str) else json.dumps({"kind": "List", "items": content})
     saved = read_saved(objects_in(text.encode()))
-    return explain_saved(saved, ExplainSettings(**flags)).model_dump(mode="json")
+    return asyncio.run(explain_saved(saved, ExplainSettings(**flags))).model_dump(mode="json")

@@ -5,7 +5,16 @@ from typing import Any
 
 from exporter.diagnose import evidence as e
 from exporter.diagnose.diagnosis import Blocker
-from exporter.explain.sentences import nodes, refusals, scheduler, selector, size, startup, storage
+from exporter.explain.sentences import (
+    neighbours,
+    nodes,
+    refusals,
+    scheduler,
+    selector,
+    size,
+    startup,
+    storage,
+)
 from exporter.explain.sentences.scene import Scene, Words
 
 WRITERS: dict[type, Callable[[Any, Blocker, Scene], Words]] = {
@@ -23,6 +32,13 @@ WRITERS: dict[type, Callable[[Any, Blocker, Scene], Words]] = {
     e.OutOfService: nodes.out_of_service,
     e.NodeGone: nodes.node_gone,
     e.TopologyLabelMissing: selector.topology_label_missing,
+    e.NoRoom: neighbours.room_taken,
+    e.PortTaken: neighbours.port_taken,
+    e.AttachLimit: neighbours.attach_limit,
+    e.ClaimHeld: neighbours.claim_held,
+    e.NotBeside: neighbours.not_beside,
+    e.Repelled: neighbours.repelled,
+    e.Skewed: neighbours.skewed,
     e.Reported: scheduler.reported,
     e.NoVerdict: scheduler.no_verdict,
     e.StaleVerdict: scheduler.stale_verdict,
@@ -31,6 +47,7 @@ WRITERS: dict[type, Callable[[Any, Blocker, Scene], Words]] = {
     e.SetupTrouble: startup.setup_trouble,
     e.Preparing: startup.preparing,
     e.QuotaExceeded: refusals.quota_exceeded,
+    e.QuotaShort: refusals.quota_short,
     e.NoQuota: refusals.no_quota,
     e.Refused: refusals.refused,
 }

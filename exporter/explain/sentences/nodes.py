@@ -69,7 +69,12 @@ def out_of_service(evidence: OutOfService, blocker: Blocker, scene: Scene) -> Wo
     text = f"{subject} {state.format(blocker.detail)} ({signs or 'its Ready condition'})."
     text += f" {'It is' if nodes.bit_count() == 1 else 'They are'}{place}." if place else ""
     text += f" That leaves {count(others, 'node')} in service for it." if others else ""
-    return Words(f"{text} {_needed_domain(nodes, scene)}", _remedy(blocker, nodes, keys, scene).format(names))
+    return Words(f"{text} {_needed_domain(nodes, scene)}", way_back(blocker, nodes, scene))
+
+
+def way_back(blocker: Blocker, nodes: NodeSet, scene: Scene) -> str:
+    taints = {taint.key for node in scene.index.members(nodes) for taint in node.taints}
+    return _remedy(blocker, nodes, taints, scene).format(scene.names(nodes))
 
 
 def _remedy(blocker: Blocker, nodes: NodeSet, taints: set[str], scene: Scene) -> str:

@@ -2,9 +2,10 @@
 
 from exporter.diagnose import causes
 from exporter.diagnose.diagnosis import Blocker
-from exporter.diagnose.evidence import NoQuota, QuotaExceeded, Refused
+from exporter.diagnose.evidence import NoQuota, QuotaExceeded, QuotaNeed, QuotaShort, Refused
 from exporter.explain.sentences.scene import Scene, Words
 from exporter.explain.words import quote, quoted, some_of
+from exporter.quantities import exact_quantity
 
 _CHANGE_IT = "Change what it names in the pod's template"
 _REFUSERS = {
@@ -54,6 +55,19 @@ def quota_exceeded(evidence: QuotaExceeded, _: Blocker, scene: Scene) -> Words:
         f"The quota {quota} has too little left: {quote('; '.join(figures))}.",
         f"Raise {names} in the quota {quota}{missing}, or free some in its namespace. "
         "The controller can take up to 17 minutes to try again.",
+    )
+
+
+def quota_short(evidence: QuotaShort, _: Blocker, __: Scene) -> Words:
+    def figures(need: QuotaNeed) -> str:
+        used, hard, each, in_all = (exact_quantity(need.resource, amount) for amount in need[1:])
+        return f"{need.resource} has {used} used of {hard}, and its pods need {in_all} more ({each} each)"
+
+    quota, needs = evidence
+    return Words(
+        f"The quota {quota} has too little left: {'; '.join(map(figures, needs))}.",
+        f"Raise {some_of(need.resource for need in needs)} in the quota {quota}, "
+        "or free some in its namespace.",
     )
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from exporter.diagnose import causes
 from exporter.diagnose.case import Case
 from exporter.diagnose.checks.check import Ask
-from exporter.diagnose.evidence import OutOfService, Reported
+from exporter.diagnose.evidence import AboutNeighbours, OutOfService, Reported
 from exporter.diagnose.labels import ZONE, Conventions, names_its_nodes, requirements_in
 from exporter.diagnose.node_index import NodeIndex
 from exporter.diagnose.storage import Mount, claims_of, mounts_of
 from exporter.explain.words import some_of
-from exporter.values import Claim, Cluster, Needs, NodeSet, Requirement
+from exporter.values import Claim, Cluster, Needs, NodeSet, PodRule, Requirement
 
 _NO_NODES = NodeIndex((), Conventions())
 _SIGNS = {"Gt": ">", "Lt": "<"}
@@ -79,6 +79,10 @@ class Scene:
         """The subject of a message's clause. It counts a node once, so several clauses share the nodes."""
         subject = self.its_nodes(nodes, singular, plural)
         blockers, background, *_ = self.case.diagnosis
+        if any(
+            isinstance(each.evidence, AboutNeighbours) and each.evidence.nodes & ~nodes for each in blockers
+        ):
+            return f"Of its nodes, {self.names(nodes)} {singular if nodes.bit_count() == 1 else plural}"
         clauses = sum(isinstance(each.evidence, Reported) for each in blockers)
         shared = clauses > 1 or causes.Finding(causes.POD_AFFINITY) in background
         return f"Some of {subject[0].lower()}{subject[1:]}" if shared and nodes.bit_count() > 1 else subject
@@ -106,6 +110,17 @@ class Scene:
     def term(self, requirements: Iterable[Requirement]) -> str:
         return " and ".join(map(self.requirement, list(requirements)[:6]))
 
+    def selection(self, rule: PodRule) -> str:
+        """The pods that a rule is about."""
+        if rule.selector is None:
+            return f"no pods, for it has no labelSelector, by {rule.topology_key}"
+        places = [some_of(rule.namespaces)] if rule.namespaces else []
+        if rule.namespace_selector is not None:
+            labels = self.term(rule.namespace_selector)
+            places.append(f"namespaces with {labels}" if labels else "any namespace")
+        where = f" in {' or '.join(places)}" if places else ""
+        return f"pods with {self.term(rule.selector) or 'any labels'}{where} by {rule.topology_key}"
+
     def place(self, nodes: NodeSet) -> str:
         """The pool and the zone that they share, to follow a noun."""
         zones = {node.labels.get(ZONE, "") for node in self.index.members(nodes)}
@@ -117,6 +132,9 @@ class Scene:
         affinities = Ask(self.needs, self.mounts).affinities
         zonal = any(requirement.key.endswith("zone") for requirement in requirements_in(affinities))
         return f"nodes{self.place(nodes) if zonal else self._pool(nodes)}"
+
+    def or_add_nodes(self, nodes: NodeSet) -> str:
+        return "" if self.pinned else f", or add {self.more_like(nodes)}"
 
     def _pool(self, nodes: NodeSet) -> str:
         return f" in pool {pool}" if (pool := self.index.shared_pool(nodes)) else ""

@@ -73,17 +73,13 @@ def _room(evidence: Reported, blocker: Blocker, scene: Scene) -> Words | None:
 
 
 def _ports(evidence: Reported, _: Blocker, scene: Scene) -> Words | None:
-    if not (ports := scene.needs.host_ports):
+    if not (ports := list(map(str, scene.needs.host_ports))):
         return None
     port = f"the host port {ports[0]}" if len(ports) == 1 else f"one of the host ports {some_of(ports)}"
     text = f"{scene.refusing(evidence.nodes, 'has', 'have')} a pod that already holds {port}."
     return Words(
-        text, f"Choose another port, or remove the pod that holds it{_or_add_nodes(evidence, scene)}."
+        text, f"Choose another port, or remove the pod that holds it{scene.or_add_nodes(evidence.nodes)}."
     )
-
-
-def _or_add_nodes(evidence: Reported, scene: Scene) -> str:
-    return "" if scene.pinned else f", or add {scene.more_like(evidence.nodes)}"
 
 
 def _rules(scene: Scene, kind: str) -> list[PodRule]:
@@ -91,9 +87,7 @@ def _rules(scene: Scene, kind: str) -> list[PodRule]:
 
 
 def _describe(rules: list[PodRule], scene: Scene) -> str:
-    return ", and ".join(
-        f"pods with {scene.term(rule.selector) or 'any labels'} by {rule.topology_key}" for rule in rules
-    )
+    return ", and ".join(map(scene.selection, rules))
 
 
 def _affinity(evidence: Reported, _: Blocker, scene: Scene) -> Words | None:
@@ -162,7 +156,7 @@ def _volume_limit(evidence: Reported, _: Blocker, scene: Scene) -> Words:
     )
     subject = scene.refusing(evidence.nodes, "has", "have")
     text = f"{subject} as many volumes as {drivers or 'the driver'} can attach."
-    return Words(text, f"Move away pods that have volumes{_or_add_nodes(evidence, scene)}.")
+    return Words(text, f"Move away pods that have volumes{scene.or_add_nodes(evidence.nodes)}.")
 
 
 _PARTICULARS: dict[Cause, Callable[[Reported, Blocker, Scene], Words | None]] = {

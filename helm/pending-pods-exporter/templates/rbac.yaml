@@ -33,6 +33,32 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
     verbs: [get]
+  {{- if $.Values.page.enabled }}
+  # Read when someone opens a workload's page.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [resourcequotas, limitranges]
+    verbs: [list]
+  {{- if $clusterWide }}
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [list]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list]
+  - apiGroups: [metrics.k8s.io]
+    resources: [nodes]
+    verbs: [list]
+  {{- end }}
+  {{- end }}
   {{- with $.Values.rbac.extraRules }}
   {{- toYaml . | nindent 2 }}
   {{- end }}

@@ -1,0 +1,121 @@
+"""Pods of any phase, for the closer look."""
+
+from typing import Any
+
+from pydantic import AliasPath, Field
+from pydantic_core import to_json
+from typing_extensions import TypedDict
+
+from exporter.decode.common import Condition, Object, Wire, amounts, shared
+from exporter.decode.needs import RawContainer, RawNeeds, needs_of
+from exporter.decode.pods import PodMetadata, PodSpec
+from exporter.quantities import exact_quantity
+from exporter.values import Member, Needs, Neighbour
+
+
+class _Metadata(PodMetadata):
+    labels: dict[str, str] | None = None
+
+
+class _Granted(Wire):
+    """What the kubelet has given a container, which lags behind its spec during a resize."""
+
+    name: str = ""
+    allocated_resources: dict[str, str] | None = None
+    actual: dict[str, str] | None = Field(None, validation_alias=AliasPath("resources", "requests"))
+
+
+class _Status(Wire):
+    phase: str = ""
+    nominated_node_name: str = ""
+    conditions: tuple[Condition, ...] = ()
+    container_statuses: tuple[_Granted, ...] = ()
+    init_container_statuses: tuple[_Granted, ...] = ()
+
+
+class _MoreNeeds(TypedDict, total=False):
+    """What only quotas and fixes read."""
+
+    hostNetwork: object
+    priorityClassName: object
+    activeDeadlineSeconds: object
+
+
+class _RawSpec(RawNeeds, _MoreNeeds):
+    pass
+
+
+class NeighbourObject(Object):
+    metadata: _Metadata
+    spec: PodSpec
+    raw: _RawSpec = Field(validation_alias=AliasPath("spec"))
+    status: _Status
+
+    @property
+    def ended(self) -> bool:
+        return self.status.phase in {"Succeeded", "Failed"}
+
+    def neighbour(self) -> Neighbour | None:
+        return self._value(self.spec.node_name) if self.spec.node_name and not self.ended else None
+
+    def nominee(self) -> Neighbour | None:
+        """As if it were on the node that it is nominated for."""
+        node = self.status.nominated_node_name
+        return self._value(node) if node and not self.spec.node_name else None
+
+    def member(self) -> Member | None:
+        if self.ended or self.metadata.deletion_timestamp:
+            return None
+        owner = self.metadata.owner()
+        ready = any((each.type, each.status) == ("Ready", "True") for each in self.status.conditions)
+        spec = shared(to_json(self.raw))
+        return Member(self._value(self.spec.node_name), spec, owner, self.metadata.revision(owner), ready)
+
+    def _value(self, node: str) -> Neighbour:
+        metadata, owner = self.metadata, self.metadata.owner()
+        return Neighbour(
+            namespace=shared(metadata.namespace),
+            name=metadata.name,
+            workload=shared(metadata.workload(owner)),
+            node=shared(node),
+            labels=shared(tuple((metadata.labels or {}).items())),
+            needs=self._needs(),
+            claims=self.spec.claims(metadata.name),
+            priority=self.spec.priority,
+            terminating=metadata.deletion_timestamp is not None,
+            static=owner is not None and owner.kind == "Node",
+        )
+
+    def _needs(self) -> Needs:
+        statuses = (*self.status.container_statuses, *self.status.init_container_statuses)
+        granted = {status.name: status for status in statuses if status.actual is not None}
+        if not granted:
+            return needs_of(self.raw)
+        infeasible = any(
+            (each.type, each.reason) == ("PodResizePending", "Infeasible") for each in self.status.conditions
+        )
+
+        def resized(container: RawContainer) -> RawContainer:
+            status = granted.get(container.get("name", ""))
+            return _as_reserved(container, status, infeasible) if status else container
+
+        spec = self.raw.copy()
+        spec["containers"] = [resized(each) for each in spec.get("containers", ())]
+        spec["initContainers"] = [resized(each) for each in spec.get("initContainers", ())]
+        return needs_of(spec)
+
+
+def _as_reserved(container: RawContainer, status: _Granted, infeasible: bool) -> RawContainer:
+    """The scheduler reserves the most of what is asked and what is granted, unless it can never be had."""
+    resources: Any = container.get("resources")
+    asked = resources.get("requests") if isinstance(resources, dict) and not infeasible else None
+    if asked == status.actual and status.allocated_resources in (None, asked):
+        return container
+    most: dict[str, int] = {}
+    for name, amount in (
+        pair for each in (asked, status.actual, status.allocated_resources) for pair in amounts(each).items()
+    ):
+        most[name] = max(most.get(name, 0), amount)
+    return container | {
+        "resources": {"requests": {name: exact_quantity(name, n) for name, n in most.items()}}
+    }

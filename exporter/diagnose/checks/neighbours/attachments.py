@@ -1,0 +1,44 @@
+"""How many volumes a CSI driver can attach to a node."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from exporter.diagnose import causes
+from exporter.diagnose.checks.check import Outcome
+from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnose.evidence import AttachLimit
+from exporter.diagnose.neighbourhood import Neighbourhood
+from exporter.values import Cluster, Neighbour, NodeSet
+
+
+def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome | None:
+    cluster, limits = around.surroundings.cluster, around.surroundings.attach_limits
+    if not (limits and (needed := claims_by_driver([pod], cluster))):
+        return None
+    passing, at_limit = nodes, {}
+    for node in around.index.members(nodes):
+        for driver in needed.keys() & limits.get(node.name, {}):
+            attached, limit = (
+                claims_by_driver(around.on(node.name), cluster)[driver],
+                limits[node.name][driver],
+            )
+            if needed[driver] - attached and len(attached | needed[driver]) > limit:
+                passing &= ~around.index.named(node.name)
+                at_limit[driver] = AttachLimit(nodes, driver, limit, len(needed[driver]))
+    if passing:
+        return Outcome(passing)
+    return Outcome(
+        nodes, tuple(Blocker(causes.VOLUME_LIMIT, at_limit[driver]) for driver in sorted(at_limit))
+    )
+
+
+def claims_by_driver(pods: Iterable[Neighbour], cluster: Cluster) -> dict[str, set[str]]:
+    """A claim that has no volume yet counts for its class's driver."""
+    found = defaultdict(set)
+    for key in (f"{pod.namespace}/{name}" for pod in pods for name in pod.claims):
+        if claim := (cluster.claims or {}).get(key):
+            volume = (cluster.volumes or {}).get(claim.volume)
+            storage_class = (cluster.storage_classes or {}).get(claim.storage_class or "")
+            if driver := (volume and volume.driver) or (storage_class and storage_class.provisioner):
+                found[driver].add(key)
+    return found

@@ -1,0 +1,36 @@
+"""Whether enough of a node is left unrequested."""
+
+from heapq import nlargest
+
+from exporter.diagnose import causes
+from exporter.diagnose.checks.check import Outcome
+from exporter.diagnose.diagnosis import Blocker, resource_list
+from exporter.diagnose.evidence import NoRoom
+from exporter.diagnose.neighbourhood import Neighbourhood
+from exporter.diagnose.node_index import union
+from exporter.values import Neighbour, NodeSet
+
+
+def wants(pod: Neighbour) -> dict[str, int]:
+    return {**dict(pod.needs.requests), "pods": 1000}
+
+
+def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome:
+    short = {
+        name: lacking
+        for name, amount in wants(pod).items()
+        # Where no node could hold it even when empty, the size check has said so.
+        if nodes & around.index.holding(name, amount) and (lacking := nodes & around.lacking(name, amount))
+    }
+    if with_room := nodes & ~union(short.values()):
+        return Outcome(with_room)
+    names = sorted([name for name, lacking in short.items() if lacking == nodes] or short)
+    most_free = tuple(
+        (name, max(0, *(around.free(node, name) for node in around.index.members(short[name]))))
+        for name in names
+    )
+    others = (other for node in around.index.members(nodes) for other in around.on(node.name))
+    requesting = (other for other in others if names[0] in dict(other.needs.requests))
+    largest = nlargest(3, requesting, key=lambda other: dict(other.needs.requests)[names[0]])
+    evidence = NoRoom(nodes, most_free, tuple(largest))
+    return Outcome(nodes, (Blocker(causes.INSUFFICIENT, evidence, resource_list(names)),))

@@ -1,0 +1,49 @@
+"""Topology spread constraints."""
+
+from exporter.diagnose import causes
+from exporter.diagnose.checks.check import Outcome
+from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnose.evidence import Skewed
+from exporter.diagnose.neighbourhood import Neighbourhood
+from exporter.diagnose.node_index import union
+from exporter.diagnose.selectors import matches, rules_of
+from exporter.values import Neighbour, NodeSet, PodRule, Requirement
+
+
+def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome | None:
+    index, rules = around.index, rules_of(pod, "spread")
+    having = {rule: index.meeting(Requirement(rule.topology_key, "Exists")) for rule in rules}
+    # A label that all of its nodes lack is the topology check's blocker.
+    if not (rules := [rule for rule in rules if nodes & having[rule]]):
+        return None
+    labelled = index.all
+    for rule in rules:
+        labelled &= having[rule]
+    skews = [_skew(rule, pod, around, nodes, labelled) for rule in rules]
+    if allowed := nodes & labelled & ~union(skew.nodes for skew in skews):
+        return Outcome(allowed)
+    refusing = [skew for skew in skews if skew.nodes == nodes] or [skew for skew in skews if skew.nodes]
+    return Outcome(nodes, tuple(Blocker(causes.TOPOLOGY_SPREAD, skew) for skew in refusing))
+
+
+def _skew(rule: PodRule, pod: Neighbour, around: Neighbourhood, nodes: NodeSet, labelled: NodeSet) -> Skewed:
+    """Its `nodes` are those that the rule refuses."""
+    index, counted = around.index, labelled
+    # `nodes` always count: if the pod's selector or tolerations rule them out, those are yet to be mended.
+    if rule.honours_affinity:
+        counted &= index.matching(pod.needs.affinities) | nodes
+    if rule.honours_taints:
+        barriers = index.barriers(pod.needs.tolerations)
+        counted &= ~(barriers.reserved | barriers.out_of_service) | nodes
+    domains = index.domains(rule.topology_key)
+    counts = {value: 0 for value, members in domains.items() if members & counted}
+    for other in around.selected_by(rule, pod.namespace) if rule.selector else ():
+        if not other.terminating and counted & index.named(other.node) and (node := index.node(other.node)):
+            counts[node.labels[rule.topology_key]] += 1
+    too_few = len(counts) < max(1, rule.min_domains)
+    fewest = 0 if too_few else min(counts.values())
+    most = fewest + rule.max_skew - matches(rule.selector, pod.labels)
+    allowed = union(domains[value] for value, count in counts.items() if count <= most)
+    emptiest = union(domains[value] for value, count in counts.items() if count == fewest) & counted
+    ordered = tuple(sorted(counts.items(), key=lambda pair: (pair[1], pair[0])))
+    return Skewed(nodes & ~(allowed & labelled), rule, ordered, 0 if too_few else emptiest)

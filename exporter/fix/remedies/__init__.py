@@ -1,0 +1,41 @@
+"""The changes that may clear each type of evidence. The search finds out which do."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from exporter.diagnose import evidence as e
+from exporter.fix.change import Change
+from exporter.fix.remedies import holders, nodes, own, refusals, rollout, rules, selector, size
+from exporter.fix.remedies.impasse import Impasse
+
+_REMEDIES: dict[type, Callable[[Any, Impasse], Iterator[Change]]] = {
+    e.UnusableClaim: own.unusable_claim,
+    e.NoVerdict: own.no_verdict,
+    e.ContainerTrouble: own.not_starting,
+    e.SetupTrouble: own.not_starting,
+    e.UnmetRequirement: selector.unmet_requirement,
+    e.VolumesOutOfReach: selector.volumes_out_of_reach,
+    e.TopologyLabelMissing: selector.topology_label_missing,
+    e.DeviceNotOffered: size.device_not_offered,
+    e.TooLarge: size.too_large,
+    e.NoRoom: size.no_room,
+    e.Untolerated: nodes.untolerated,
+    e.OutOfService: nodes.out_of_service,
+    e.PortTaken: holders.port_taken,
+    e.AttachLimit: holders.attach_limit,
+    e.ClaimHeld: holders.claim_held,
+    e.NotBeside: rules.not_beside,
+    e.Repelled: rules.repelled,
+    e.Skewed: rules.skewed,
+    e.QuotaShort: refusals.quota_short,
+    e.QuotaExceeded: refusals.quota_exceeded,
+    e.Refused: refusals.refused,
+}
+
+
+def remedies_for(at: Impasse) -> Iterator[Change]:
+    evidence = at.blocker.evidence
+    if isinstance(evidence, e.AboutNeighbours):
+        yield from rollout.make_way(at)
+    if remedy := _REMEDIES.get(type(evidence)):
+        yield from remedy(evidence, at)

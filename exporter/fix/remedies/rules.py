@@ -1,0 +1,95 @@
+"""Affinity, anti-affinity and spread."""
+
+from collections.abc import Iterator, Sequence
+
+from exporter.diagnose.evidence import NotBeside, Repelled, Skewed
+from exporter.diagnose.labels import HOSTNAME
+from exporter.fix import edits
+from exporter.fix.change import Change, Harm, Start, graded
+from exporter.fix.remedies.eviction import by_node, moving
+from exporter.fix.remedies.impasse import Impasse, edit
+from exporter.fix.remedies.nodes import more_nodes
+from exporter.values import Neighbour, PodRule, Workload
+
+_NAMES = {"affinity": "pod affinity", "anti_affinity": "anti-affinity", "spread": "spread constraint"}
+_COSTS = {
+    "affinity": "It may then run away from the pods that it follows.",
+    "anti_affinity": "It may then share a {} with the pods that it avoids, and fail with them.",
+    "spread": "Its pods may then crowd into one {}.",
+}
+
+
+def preferring(rules: Sequence[PodRule], at: Impasse) -> Change:
+    kind, key = rules[0].kind, rules[0].topology_key
+    return at.change(
+        f"prefer {kind}",
+        Harm.WEAKENING,
+        f"Make its {_NAMES[kind]} by {key} a preference",
+        *(edit(edits.make_preferred, rule) for rule in rules),
+        cost=_COSTS[kind].format(_domain(key)),
+    )
+
+
+def _domain(key: str) -> str:
+    return "node" if key == HOSTNAME else key.rpartition("/")[2]
+
+
+def not_beside(evidence: NotBeside, at: Impasse) -> Iterator[Change]:
+    nodes, rules, _ = evidence
+    yield preferring(rules, at)
+    wanted = (each for rule in rules for each in rule.selector or () if each.operator in {"In", "Exists"})
+    labels = tuple({each.key: (*each.values, "")[0] for each in wanted}.items())
+    written = at.scene.term(each for rule in rules for each in rule.selector or ()) or "any labels"
+    home = (*rules[0].namespaces, at.subject.namespace)[0]
+    for node in at.real(nodes)[:1]:
+        followed = Neighbour(home, f"(followed on {node.name})", Workload("", ""), node.name, labels)
+        yield at.change(
+            "start followed",
+            Harm.ADAPTATION,
+            f"Start a pod with {written} in {home}, on {node.name}",
+            Start(followed),
+        )
+
+
+def repelled(evidence: Repelled, at: Impasse) -> Iterator[Change]:
+    nodes, rule, _, theirs = evidence
+    yield from more_nodes(nodes, at) if rule.topology_key == HOSTNAME else ()
+    if not theirs:
+        yield preferring([rule], at)
+    pods = dict.fromkeys(pod for _, other in at.kin() if other.rule == rule for pod in other.pods)
+    yield from moving(by_node(pods, lambda pod: at.index.domain(rule.topology_key, pod.node)), at)
+
+
+def skewed(evidence: Skewed, at: Impasse) -> Iterator[Change]:
+    nodes, rule, counts, emptiest = evidence
+    needs, key = at.member.pod.needs, rule.topology_key
+    barriers, selected = at.index.barriers(needs.tolerations), at.index.matching(needs.affinities)
+
+    def setting(field: str, value: object, harm: Harm, detail: str = "", cost: str = "") -> Change:
+        summary = f"Set {field}: {value} on its spread constraint by {key}"
+        return at.change(
+            field, harm, summary, edit(edits.change_rule, rule, {field: value}), detail=detail, cost=cost
+        )
+
+    if not emptiest and counts:
+        cost = f"Its pods are spread over {len(counts)} domains, not {rule.min_domains}."
+        yield setting("minDomains", len(counts), Harm.ADAPTATION, cost=cost)
+    if not rule.honours_affinity and (outside := emptiest & ~selected):
+        yield setting(
+            "nodeAffinityPolicy", "Honor", Harm.SETTING, f"Then {at.scene.names(outside)} no longer counts."
+        )
+    if not rule.honours_taints and (closed := emptiest & (barriers.reserved | barriers.out_of_service)):
+        yield setting(
+            "nodeTaintsPolicy",
+            "Honor",
+            Harm.ADAPTATION if closed & ~barriers.reserved else Harm.CORRECTION,
+            f"Then {at.scene.names(closed)}, where it cannot run, no longer counts as empty.",
+            f"While all of a {_domain(key)}'s nodes are out of service, its share of the pods goes elsewhere."
+            if key != HOSTNAME
+            else "",
+        )
+    yield from more_nodes(nodes if key == HOSTNAME else emptiest & selected & ~barriers.reserved, at)
+    uneven = f"One {_domain(key)} may hold more of its pods."
+    most = at.rehearsal.unplaced + (counts[-1][1] if counts else 0)
+    yield graded(lambda level: setting("maxSkew", rule.max_skew + level, Harm.WEAKENING, cost=uneven), most)
+    yield preferring([rule], at)._replace(harm=Harm.DISRUPTION)

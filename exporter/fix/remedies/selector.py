@@ -1,0 +1,114 @@
+"""Requirements that no node meets, or that lead away from the pod's volumes."""
+
+import re
+from collections.abc import Iterator
+
+from exporter.diagnose.evidence import TopologyLabelMissing, UnmetRequirement, VolumesOutOfReach
+from exporter.diagnose.labels import Intent, intent, requirements_in
+from exporter.diagnose.spelling import meant_by
+from exporter.explain.words import some_of
+from exporter.fix import edits
+from exporter.fix.change import AlterNodes, Change, Harm
+from exporter.fix.commands import kubectl
+from exporter.fix.remedies.impasse import Impasse, edit
+from exporter.fix.remedies.nodes import MOST_NAMED
+from exporter.fix.remedies.rules import preferring
+from exporter.values import Node, NodeSet, Requirement
+
+_LABEL = re.compile(r"\w[\w./-]*=(?:[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)
+
+
+def unmet_requirement(evidence: UnmetRequirement, at: Impasse) -> Iterator[Change]:
+    wanted, nodes, beside, _, meant = evidence
+    if wanted is None:
+        return
+    written, kind = at.scene.requirement(wanted), intent(wanted, at.index.conventions.pool_label)
+    if meant:
+        yield _pointing(wanted, meant, Harm.CORRECTION, at)
+    elif kind is not Intent.HOST and wanted.operator == "In":
+        # Such as spot-v1 where it asks for spot-v2: another thing, but the only one of its kind.
+        others = at.index.values_on(wanted.key, nodes)
+        if len(others) == 1:
+            yield _pointing(wanted, wanted._replace(values=tuple(others)), Harm.ADAPTATION, at)
+    if not meant and kind is not Intent.HOST:
+        singled_out = at.scene.pinned or any(intent(each) is not Intent.BROAD for each in beside)
+        yield from _labelling(wanted, nodes, at) if singled_out and kind is Intent.TRAIT else ()
+        harm = Harm.CAPACITY if at.is_platforms else Harm.DISRUPTION
+        also = f" and {at.scene.term(beside)}" if beside else ""
+        if not at.scene.pinned:
+            yield at.by_hand(harm, f"Provide nodes with {written}{also}", cost="More nodes to pay for.")
+    yield dropping([wanted], at)
+
+
+def _pointing(wanted: Requirement, other: Requirement, harm: Harm, at: Impasse) -> Change:
+    verb = "Correct" if harm is Harm.CORRECTION else "Change"
+    secret = any(value and at.index.is_taint(other.key, value) for value in other.values)
+    return at.change(
+        "point",
+        harm,
+        f"{verb} {at.scene.requirement(wanted)} to {at.scene.requirement(other)}",
+        edit(edits.change_requirement, wanted, other)._replace(showable=not secret),
+        detail=f"`kubectl get nodes -L {other.key}` shows the value." if secret else "",
+        cost="" if harm is Harm.CORRECTION else "Those nodes are not the ones that it asked for.",
+    )
+
+
+def _labelling(wanted: Requirement, nodes: NodeSet, at: Impasse) -> Iterator[Change]:
+    """Never in place of another value, which other pods may select."""
+    for _, other in at.kin():
+        nodes |= other.nodes if other.requirement == wanted else 0
+    names = tuple(node.name for node in at.real(nodes) if wanted.key not in node.labels)
+    value = wanted.values[0] if wanted.values else ""
+    label = f"{wanted.key}={value}"
+    usable = wanted.operator in {"In", "Exists"} and _LABEL.fullmatch(label)
+
+    def labelled(node: Node) -> Node:
+        return node._replace(labels={**node.labels, wanted.key: value})
+
+    if usable and 0 < len(names) <= MOST_NAMED and not (value and at.index.is_taint(wanted.key, value)):
+        yield at.change(
+            "label",
+            Harm.ADAPTATION,
+            f"Label {some_of(names, 4)} with {label}",
+            AlterNodes(names, labelled),
+            command=kubectl("", "label", "nodes", *names, label),
+            detail="Their replacements will need the label too.",
+            cost=f"Every pod that selects {label} may then go there: do it only if it is true of them.",
+        )
+
+
+def dropping(requirements: list[Requirement], at: Impasse) -> Change:
+    written = at.scene.term(requirements)
+    return at.change(
+        "drop requirement",
+        Harm.WEAKENING,
+        f"Drop its requirement of {written}",
+        *(edit(edits.change_requirement, each, None) for each in requirements),
+        cost=f"It may then run on nodes without {written}.",
+    )
+
+
+def toward(nodes: NodeSet, at: Impasse) -> Iterator[Change]:
+    """Drops the requirements that keep it from those nodes."""
+    own = dict.fromkeys(requirements_in(at.member.pod.needs.affinities))
+    if nodes and (missed := [each for each in own if not nodes & at.index.meeting(each)]):
+        yield dropping(missed, at)
+
+
+def volumes_out_of_reach(evidence: VolumesOutOfReach, at: Impasse) -> Iterator[Change]:
+    reaching = at.index.matching(affinity for mount in evidence.mounts for affinity in mount.affinities)
+    yield from toward(reaching, at)
+
+
+def topology_label_missing(evidence: TopologyLabelMissing, at: Impasse) -> Iterator[Change]:
+    rule, key = evidence.rule, evidence.rule.topology_key
+    similar = meant_by(key, at.index.label_keys())
+    if similar and similar != key and at.index.values_on(similar, evidence.nodes):
+        correction = edit(edits.change_rule, rule, {"topologyKey": similar})
+        yield at.change(
+            "topology key", Harm.CORRECTION, f"Correct the topologyKey {key} to {similar}", correction
+        )
+    else:
+        names = at.scene.names(evidence.nodes)
+        yield at.by_hand(Harm.DISRUPTION, f"Label {names} with {key}, each with its own true value")
+    yield preferring([rule], at)

@@ -1,0 +1,147 @@
+"""Requests that are too large, misspelt, or more than is left."""
+
+import json
+from collections.abc import Iterator
+
+from exporter.decode.common import amounts
+from exporter.diagnose.checks.devices import is_extended
+from exporter.diagnose.evidence import DeviceNotOffered, NoRoom, TooLarge
+from exporter.diagnose.spelling import meant_by
+from exporter.explain.sentences.size import cpu_meant
+from exporter.explain.words import amount_of
+from exporter.fix import edits
+from exporter.fix.change import Change, Harm, graded
+from exporter.fix.remedies.eviction import freeing_room, preempting
+from exporter.fix.remedies.impasse import Impasse, edit
+from exporter.fix.remedies.nodes import more_nodes
+from exporter.fix.remedies.selector import toward
+from exporter.quantities import exact_quantity, is_bytes, parse_quantity
+
+_MEBIBYTE = 1000 << 20
+_STEPS = 40
+"""About how many amounts are tried, so that each is a round one."""
+
+
+def too_large(evidence: TooLarge, at: Impasse) -> Iterator[Change]:
+    requests = dict(at.member.pod.needs.requests)
+    for name in evidence.resources if evidence.only_together else evidence.resources[:1]:
+        if meant := cpu_meant(name, at.scene):
+            yield _setting(name, parse_quantity(meant), Harm.CORRECTION, at)
+        elif largest := at.index.largest(name, evidence.nodes):
+            most = min(largest, requests[name] - 1)
+            yield from _lowering(name, most, most // 8, Harm.ADAPTATION, at)
+    if not at.scene.pinned and all(at.index.largest(name, evidence.nodes) for name in evidence.resources):
+        asked = " and ".join(amount_of(name, requests[name]) for name in evidence.resources)
+        summary = f"Provide nodes like {at.index.first(evidence.nodes).name} with room for {asked}"
+        yield at.by_hand(Harm.DISRUPTION, summary, cost="Larger nodes to pay for.")
+
+
+def no_room(evidence: NoRoom, at: Impasse) -> Iterator[Change]:
+    yield from more_nodes(evidence.nodes, at)
+    yield from preempting(at)
+    yield from freeing_room(at)
+    requests = dict(at.member.pod.needs.requests)
+    for name, _ in evidence.most_free:
+        if name in requests:
+            # Less than half of what its author asked for is another workload.
+            original = dict(at.subject.prototype.pod.needs.requests).get(name, 0)
+            least = min(original, at.index.largest(name, evidence.nodes)) // 2
+            yield from _lowering(name, requests[name] - 1, least, Harm.WEAKENING, at)
+
+
+def _lowering(name: str, most: int, least: int, harm: Harm, at: Impasse) -> Iterator[Change]:
+    unit = _unit(name, most)
+    sizes = range(most // unit * unit, max(least, unit, _floor(name, at)) - 1, -unit)
+    if sizes:
+        yield graded(lambda level: _setting(name, sizes[level - 1], harm, at), len(sizes))
+
+
+def _unit(name: str, amount: int) -> int:
+    if name.startswith("hugepages-"):
+        return parse_quantity(name.removeprefix("hugepages-"))
+    if is_bytes(name):
+        return _MEBIBYTE << max(0, (amount // _STEPS // _MEBIBYTE).bit_length() - 1)
+    return 1000 if name != "cpu" else next((n for n in (500, 100, 50, 10) if n * _STEPS <= amount * 4), 1)
+
+
+def _floor(name: str, at: Impasse) -> int:
+    """The least total with which a LimitRange still admits each of its containers."""
+    total, floor = dict(at.member.pod.needs.requests)[name], 0
+    for container in edits.containers(json.loads(at.member.spec)):
+        resources = container.get("resources") or {}
+        request, limit = (amounts(resources.get(kind)).get(name, 0) for kind in ("requests", "limits"))
+        for each in at.subject.limit_ranges if request else ():
+            by_ratio = -(-limit * 1000 // each.ratios[name]) if each.ratios.get(name) else 0
+            floor = max(floor, -(-max(each.least.get(name, 0), by_ratio) * total // request))
+    return floor
+
+
+def _setting(name: str, total: int, harm: Harm, at: Impasse) -> Change:
+    """Shares the total among the containers as before. An init container runs alone, and may have it all."""
+    spec, needs = json.loads(at.member.spec), at.member.pod.needs
+    overhead = dict(needs.overhead).get(name, 0)
+    own = total if harm is Harm.CORRECTION else max(1, total - overhead)
+
+    def request(owner: edits.Spec) -> int:
+        return amounts((owner.get("resources") or {}).get("requests")).get(name, 0)
+
+    alone = [each for each in spec.get("initContainers") or () if each.get("restartPolicy") != "Always"]
+    together = [each for each in edits.containers(spec) if each not in alone]
+    before, grain = sum(map(request, together)), 1 if name == "cpu" else _unit(name, 0)
+    shares = {c.get("name", ""): own for c in (spec, *alone) if request(c) > own}
+    if before > own:
+        shares |= {
+            c["name"]: max(grain, request(c) * own // before // grain * grain) for c in together if request(c)
+        }
+    quantities = {container: exact_quantity(name, amount) for container, amount in shares.items()}
+    old, new = (
+        exact_quantity(name, n)
+        for n in (dict(at.subject.prototype.pod.needs.requests).get(name, 0) - overhead, own)
+    )
+    effects = [edit(edits.set_requests, name, quantities)]
+    if harm is Harm.CORRECTION:
+        effects.append(edit(edits.change_quantities, _replacing(name, parse_quantity(old), new)))
+        return at.change("unit", harm, f"Correct its {name} request from {old} to {new}", *effects)
+    risk = {"cpu": "gets less CPU on a busy node", "memory": "is evicted sooner when memory runs short"}
+    cost = f"It {risk.get(name, f'has less {name}')}: check what it really uses."
+    return at.change(
+        f"lower {name}", harm, f"Lower its {name} request from {old} to {new}", *effects, cost=cost
+    )
+
+
+def _replacing(name: str, old: int, new: str) -> edits.QuantityChange:
+    """A limit with the same slip."""
+
+    def replace(_: str, quantities: dict[str, str]) -> None:
+        if amounts(quantities).get(name) == old:
+            quantities[name] = new
+
+    return replace
+
+
+def device_not_offered(evidence: DeviceNotOffered, at: Impasse) -> Iterator[Change]:
+    device, nodes, starting = evidence
+    offered = tuple(name for name in at.index.resources() if is_extended(name) and at.index.offering(name))
+
+    def renaming(new: str | None) -> edits.QuantityChange:
+        def rename(_: str, quantities: dict[str, str]) -> None:
+            if (amount := quantities.pop(device, None)) and new:
+                quantities[new] = amount
+
+        return rename
+
+    if device not in offered and (meant := meant_by(device, offered)):
+        correction = edit(edits.change_quantities, renaming(meant))
+        yield at.change("device", Harm.CORRECTION, f"Correct {device} to {meant}", correction)
+        return
+    yield from toward(at.index.holding(device, 1), at)
+    where = at.scene.names(nodes) or "nodes that it may use"
+    yield at.by_hand(
+        Harm.CAPACITY if starting else Harm.DISRUPTION,
+        f"Make {where} offer {device}",
+        detail="That takes the device and its device plugin.",
+    )
+    if not starting:
+        removal = edit(edits.change_quantities, renaming(None))
+        cost = f"It runs without {device}, if it can."
+        yield at.change("no device", Harm.SACRIFICE, f"Stop asking for {device}", removal, cost=cost)
