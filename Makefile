@@ -6,7 +6,7 @@ WORKERS ?= 3
 ENGINE ?= docker
 IMAGE ?= localhost/pending-pods-exporter:$(shell cut -s -d'"' -f2 exporter/__init__.py | tail -1)
 
-.PHONY: test quick record lint format demo accuracy accuracy-several accuracy-fixes mutations bench generate image image-test lock
+.PHONY: test quick record lint format demo accuracy accuracy-several accuracy-fixes accuracy-model mutations bench generate image image-test lock
 
 test: lint  ## Lint, types and every test, on a real control plane
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(PYTEST)
@@ -38,6 +38,9 @@ accuracy-several: $(READY)  ## Up to three faults a workload, and the advice on 
 
 accuracy-fixes: $(READY)  ## The same faults, and every fix followed with kubectl; SEED picks other clusters
 	$(BIN)/python -m accuracy fixes --seed $(or $(SEED),20261227)
+
+accuracy-model: $(READY)  ## The closer look against the scheduler, on random clusters; SEED picks others
+	$(BIN)/python -m accuracy model --seed $(or $(SEED),20261227)
 
 mutations: $(READY)  ## How many small changes to the diagnosis `make quick` catches; ONLY is part of a path
 	$(BIN)/python -m tools.mutations $(ONLY)

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from accuracy import fixes, several, single
+from accuracy import fixes, model, several, single
 from lab.programs import KUBERNETES
 
 
@@ -53,6 +53,17 @@ def print_fixes(seed, workloads):
             print("wrong:", outcome, file=sys.stderr)
 
 
+def print_model(seed, pods):
+    probes = model.run(seed, pods)
+    print("| The model's word | Pods | The scheduler agrees |")
+    print("|---" * 3 + "|")
+    for word, group in model.by_word(probes).items():
+        print_row(word, len(group), [sum(probe.agrees for probe in group) / len(group)])
+    for probe in probes:
+        if not probe.agrees:
+            print("wrong:", probe, file=sys.stderr)
+
+
 def print_row(name, size, shares):
     print(f"| {name} | {size} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
 
@@ -60,7 +71,7 @@ def print_row(name, size, shares):
 parser = argparse.ArgumentParser(prog="python -m accuracy")
 suites = parser.add_subparsers(dest="suite", required=True)
 suites.add_parser("single").add_argument("minors", nargs="*")
-for name, workloads in (("several", 400), ("fixes", 200)):
+for name, workloads in (("several", 400), ("fixes", 200), ("model", 2000)):
     seeded = suites.add_parser(name)
     seeded.add_argument("--seed", type=int, required=True)
     seeded.add_argument("--workloads", type=int, default=workloads)
@@ -68,4 +79,5 @@ arguments = parser.parse_args()
 if arguments.suite == "single":
     print_single(arguments.minors)
 else:
-    {"several": print_several, "fixes": print_fixes}[arguments.suite](arguments.seed, arguments.workloads)
+    printers = {"several": print_several, "fixes": print_fixes, "model": print_model}
+    printers[arguments.suite](arguments.seed, arguments.workloads)

@@ -2,8 +2,10 @@
 
 import json
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -141,12 +143,22 @@ def _wait_for_verdicts(exporter, kube, pods):
     wait_for(judged, what="a refusal of every pod")
 
 
+def _by_hand(kube, trial, step):
+    """Pods that are to move are deleted. Any other step gets the cure of the fault that has its cause."""
+    if step["text"].startswith("Stop or move ") and " more." not in step["text"]:
+        for name in re.findall(rf"{kube.namespace}/(\S+) \(", step["text"]):
+            if kube.exists("Pod", name):
+                kube.delete("Pod", name)
+    else:
+        trial.cure(kube, step["cause"])
+
+
 def _follow_all(plane, kube, trials, fixes, workloads):
     """Why each fix has failed, if it has."""
 
     def attempt(trial):
         try:
-            follow(fixes[trial.name], plane, kube, lambda step: trial.cure(kube, step["cause"]))
+            follow(fixes[trial.name], plane, kube, partial(_by_hand, kube, trial))
         except AssertionError as error:
             return str(error)
         return ""

@@ -67,9 +67,9 @@ class ControlPlane:
     def start_scheduler(self):
         self.scheduler = self._start_controller("kube-scheduler")
 
-    def start_controller_manager(self):
+    def start_controller_manager(self, controllers="*,-nodelifecycle"):
         # With no kubelets, the node lifecycle controller would taint every node unreachable.
-        flags = ["--controllers=*,-nodelifecycle", "--pvclaimbinder-sync-period=1s"]
+        flags = [f"--controllers={controllers}", "--pvclaimbinder-sync-period=1s"]
         flags += [f"--flex-volume-plugin-dir={self.folder}/flex"]
         self.controller_manager = self._start_controller("kube-controller-manager", *flags)
         self.controller_manager.wait_until(lambda: self.client.exists("ServiceAccount", "default"))

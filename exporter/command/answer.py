@@ -44,12 +44,13 @@ class Answers:
     async def report(self, store: Store, namespace: str, selector: Term) -> Report:
         """With a selector, the first few workloads get a closer look."""
         wanted = [case for case in self.cases if namespace in {"", case.labels.namespace}]
-        if selector:
-            wanted = await self._selected(wanted, store, namespace, selector)
-        groups = Census(self._cluster, wanted).groups(self._shared_faults).values()
+        chosen = await self._selected(wanted, store, namespace, selector) if selector else wanted
+        groups = Census(self._cluster, chosen).groups(self._shared_faults).values()
         fresh = not (self.notes or store.is_saved)
         whole = report(groups, self._cluster, self._index, now=self._now, as_of=self._now, fresh=fresh)
         whole.notes += self.notes
+        if wanted and not chosen:
+            whole.notes.append("Pods with other labels are pending: leave out -l to see them.")
         workloads = [
             (each.namespace, Workload(each.workload_type, each.workload)) for each in whole.workloads
         ]

@@ -79,6 +79,10 @@ class Fix(Model):
     checked: bool
     steps: list[Step]
 
+    def beyond_summary(self, step: Step) -> str:
+        """The only step need not say it all again."""
+        return step.text if self.steps[1:] else step.text.removeprefix(self.summary).strip()
+
 
 class Explanation(Contributing):
     verdict: str

@@ -118,7 +118,7 @@ def _fix(fix: Fix, title: str) -> Iterator[_Line]:
     yield _Field(title, f"{fix.summary} ({checked}.)")
     yield _Field("  Cost", fix.cost)
     for number, step in enumerate(fix.steps, start=1):
-        yield _Field(f"  Step {number}", step.text if step.text != fix.summary or step.command else "")
+        yield _Field(f"  Step {number}" if fix.steps[1:] else "  How", fix.beyond_summary(step))
         if step.command:
             yield " " * _MARGIN + step.command
 

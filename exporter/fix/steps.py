@@ -43,7 +43,8 @@ def fix_of(changes: Sequence[Change], subject: Subject, checked: bool) -> Fix:
     costs = [change.cost for change in changes]
     if edits and subject.kind in {"Deployment", "StatefulSet", "DaemonSet"}:
         costs.append("Its running pods are replaced." if any(m.ready for m in subject.members) else "")
-    cost = " ".join(filter(None, dict.fromkeys(costs))) or "Nothing is given up."
+    free = "Nothing is given up." if all(change.modelled for change in changes) else "None that is known."
+    cost = " ".join(filter(None, dict.fromkeys(costs))) or free
     return Fix(summary=f"{summary}.", cost=cost, checked=checked, steps=steps)
 
 
