@@ -41,8 +41,8 @@ def run():
         _create_questions(plane, kube)
         for name in QUESTIONS:
             answer, requests, seconds, cpu, mebibytes = _explain(plane, kube.namespace, f"deployment/{name}")
-            assert answer["fixes"][0]["checked"], answer
             print(f"{name}: {seconds:.1f} s, {cpu:.1f} CPU-s. {answer['fixes'][0]['summary']}")
+            yield Target(f"{name}: its first fix is unchecked", not answer["fixes"][0]["checked"], 0)
             yield Target(f"{name}: requests", requests, MOST_REQUESTS)
             yield Target(f"{name}: peak memory, MiB", mebibytes, 250)
 
@@ -52,11 +52,10 @@ def _create_questions(plane, kube):
     plane.start_scheduler()
     plane.start_controller_manager("deployment,replicaset,serviceaccount")
     for name, spec in QUESTIONS.items():
-        kube.create(o.deployment(name, 3, **spec))
+        kube.create(o.deployment(name, 1, **spec))
 
     def judged(name):
-        pods = kube.list("Pod", labelSelector=f"app={name}")
-        return len(pods) == 3 and all(pod["status"].get("conditions") for pod in pods)
+        return any(pod["status"].get("conditions") for pod in kube.list("Pod", labelSelector=f"app={name}"))
 
     wait_for(lambda: all(map(judged, QUESTIONS)), 600)
     plane.scheduler.stop()

@@ -79,6 +79,7 @@ class Rehearsal:
             else:  # An old pod has waited longer, and takes whatever room the changes have made for it.
                 placed = self._place(member)
                 (up if placed else down).append(member._replace(pod=placed or member.pod))
+        down.sort(key=lambda member: not member.pod.node)  # A ReplicaSet deletes those without a node first.
         return up, down, deque(sorted(waiting, key=lambda member: not member.pod.node)), available
 
     def _held_disk(self, serving: list[Member], replicas: int) -> Blocker | None:

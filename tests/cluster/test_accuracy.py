@@ -1,6 +1,6 @@
 import pytest
 
-from accuracy import several
+from accuracy import fixes, model, several
 from accuracy.faults import FAULTS
 from accuracy.single import RULES, run, share_with_right_reason, wrong_causes
 from accuracy.trial import PINS
@@ -26,3 +26,21 @@ def test_several_faults_are_all_named_and_the_advice_on_nodes_holds():
     assert {outcome.nodes_helped for outcome in outcomes} == {True, False}
     assert several.misses(outcomes) == []
     assert several.scores(outcomes).maybe <= 0.15
+
+
+def test_every_fix_binds_the_pods_when_it_is_followed_to_the_letter():
+    outcomes = fixes.run(seed=1, workloads=12)
+
+    assert [str(outcome) for outcome in outcomes if not outcome.is_right] == []
+    assert any(len(outcome.attempts) > 1 for outcome in outcomes)
+    assert fixes.share_of_commands(outcomes) >= 0.5
+
+
+def test_a_pod_binds_where_the_model_says_that_it_fits_and_nowhere_else():
+    probes = model.run(seed=1, pods=150)
+
+    assert [probe for probe in probes if not probe.agrees] == []
+    assert model.by_word(probes).keys() >= {
+        *("It fits", "insufficient", "host_port", "volume_limit"),
+        *("pod_affinity", "pod_anti_affinity", "topology_spread"),
+    }

@@ -1,15 +1,19 @@
 """`explain` against the real scheduler."""
 
 import json
+import os
+import subprocess
 
 import pytest
 
+from exporter.look import MOST_REQUESTS
 from lab import objects as o
-from lab import scenario
-from lab.exporter import run_command
+from lab import programs, scenario
+from lab.exporter import COMMAND, environment, run_command
 from lab.processes import assert_becomes, free_port, wait_for
 from lab.proxy import Proxy
 from lab.scenario import give_verdict
+from tests.situations.case import stuck_pods
 
 
 @pytest.fixture
@@ -54,7 +58,9 @@ def test_one_pod_in_words(kube, explain):
     assert lines == [
         "The nodes that the pod may use do not have enough left unrequested (cpu).",
         "",
-        "Blocker       Its nodes (web-0, web-1) do not have 500m CPU left unrequested.",
+        "Blocker       Its nodes (web-0, web-1) do not have 500m CPU left unrequested. "
+        "The most that one has free is 40m CPU. "
+        f"The largest request there, 3960m CPU, is that of {kube.namespace}/on-web-0 (on web-0).",
         "Nodes         5 nodes -> 2 match the selector -> 2 tolerated -> 2 in service "
         "-> 0 with 500m CPU free",
         "Requests      cpu 500m, memory 1Gi",
@@ -66,7 +72,13 @@ def test_one_pod_in_words(kube, explain):
         "Preemption    There is no lower-priority pod to evict.",
         "More nodes    Adding nodes would help.",
         "Responsible   The platform.",
-        "Next step     Add nodes in pool web, or lower requests that exceed real use.",
+        "",
+        "Fix           Add 1 node like web-0. (Checked on a model of the cluster.)",
+        "  Cost        More nodes to pay for.",
+        "  How         That is in pool web.",
+        "",
+        f"Or            Stop or move {kube.namespace}/on-web-0 (on web-0). (Checked on a model of the cluster.)",
+        "  Cost        Those pods are interrupted, and need room elsewhere.",
     ]
 
 
@@ -113,7 +125,7 @@ def test_larger_than_any_node(kube, explain_stuck):
 
     assert list(observations(answer)) == ["larger_than_any_node"]
     assert answer["more_nodes_help"] == "no"
-    assert answer["next_step"].startswith("Lower its memory request to at most 64Gi")
+    assert answer["next_step"].startswith("Lower its memory request from 100Gi to 64Gi")
 
 
 def test_requests_that_a_limit_range_injected(kube, explain_stuck):
@@ -141,13 +153,54 @@ def test_a_fitting_node_behind_a_taint(kube, explain_stuck):
     assert "secret" not in json.dumps(answer)
 
 
-def test_it_reads_a_bounded_number_of_nodes(kube, explain_stuck):
-    kube.create_many(o.nodes("a", 60))
+def test_in_a_large_cluster_it_reads_only_the_pods_on_its_nodes_and_those_that_it_selects(plane, kube):
+    kube.create_many(o.nodes("other", 120, zone="b"))
+    kube.create(*o.nodes("web", 2, zone="b"))
+    kube.run(o.pod("rival", nodeName="other-99"))
+    kube.create(o.deployment("stuck", 1, pool="web", affinity=o.apart_from("rival", o.ZONE)))
+    stuck_pods(kube)
 
-    answer = explain_stuck(cpu="5")
+    with Proxy(plane) as proxy:
+        flags = ["--kubeconfig", proxy.kubeconfig, "-n", kube.namespace, "-o", "json"]
+        answer = json.loads(run_command("explain", "deploy/stuck", *flags).stdout)
 
-    assert len(answer["shortage"]["nodes"]) == 50
-    assert answer["notes"] == ["Only the 50 largest of 60 candidate nodes were read."]
+    assert f"{kube.namespace}/rival (on other-99)" in answer["blockers"][0]["text"]
+    assert answer["fixes"][0]["checked"]
+    everywhere = [query["fieldSelector"] for _, path, query in proxy.requests if path == "/api/v1/pods"]
+    assert not any("spec.nodeName!=" in selector for selector in everywhere)
+    assert len(proxy.requests) < MOST_REQUESTS / 2
+
+
+def test_a_workload_by_any_of_its_names(kube, explain):
+    kube.create(*o.nodes("web", 1), o.deployment("checkout", 2, pool="wbe"), o.pod("other", cpu="9"))
+    pod = next(p["metadata"] for p in stuck_pods(kube, 3) if p["metadata"]["name"] != "other")
+    names = [
+        *("deployment/checkout", "deploy checkout", "Deployments.apps/checkout", "checkout", pod["name"]),
+        *(f"{kube.namespace}/checkout", f"rs/{pod['ownerReferences'][0]['name']}"),
+    ]
+
+    answers = [json.loads(explain(*name.split(), "-o", "json").stdout) for name in names]
+    [selected] = json.loads(explain("-l", "app in (checkout)", "-o", "json").stdout)["workloads"]
+
+    assert "patch deployment checkout" in selected["fixes"][0]["steps"][0]["command"]
+    assert [answer["fixes"] for answer in answers] == [selected["fixes"]] * len(names)
+    assert "Pods with other labels are pending" in explain("-l", "app=nobody").stdout
+
+
+def test_as_a_kubectl_plugin_its_commands_keep_to_the_context(plane, kube):
+    kube.create(*o.nodes("web", 1), o.deployment("checkout", 1, pool="wbe"))
+    stuck_pods(kube)
+    variables = environment(PATH=f"{COMMAND.parent}:{os.environ['PATH']}", KUBECONFIG=str(plane.kubeconfig))
+
+    def pending(*arguments):
+        command = [programs.kubectl(), "pending", *arguments]
+        return subprocess.check_output(command, env=variables, text=True).splitlines()
+
+    assert pending("-A")[-1].endswith(f": kubectl pending -n {kube.namespace} deployment/checkout")
+    commands = [
+        line for line in pending("-n", kube.namespace, "checkout", "--context=lab") if " patch " in line
+    ]
+    assert {command.split()[-1] for command in commands} == {"--context=lab"}
 
 
 def test_a_partial_outage_shows_the_shortage_as_contributing(kube, explain_stuck):
@@ -179,7 +232,8 @@ def test_without_other_namespaces_pods_the_shortage_has_no_table(kube, account, 
     answer = explain_stuck(account.may_read(kind="Role").may_read(without=["pods"]).kubeconfig(), cpu="1")
 
     assert answer["shortage"] == {"requests": {"cpu": "1"}, "nodes": [], "observations": []}
-    assert answer["notes"] == ["You may not list pods in all namespaces, so this answer leaves that out."]
+    assert "You may not list pods in all namespaces, so this answer leaves that out." in answer["notes"]
+    assert {fix["checked"] for fix in answer["fixes"]} == {False}
 
 
 def test_a_list_that_fails_shortens_the_answer(plane, kube):
@@ -224,7 +278,7 @@ def test_the_list_agrees_with_the_metrics_and_the_route(kube, exporter, explain)
         for each in listed["workloads"]
     }
     assert keys == scenario.EXPECTED
-    assert listed["extent"] == "platform"
+    assert listed["extent"] == "application"
     served = json.loads(exporter.text("/api/v1/pending"))
     for report in (listed, served):  # A refusal's time is known to a second, from the watch or from events.
         report["as_of"] = None

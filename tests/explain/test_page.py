@@ -2,17 +2,21 @@
 
 import json
 import os
+import re
+import shlex
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from lab import objects as o
 from lab import programs, scenario
+from lab.kubelet import Kubelet
 from lab.processes import assert_becomes
 from lab.proxy import Proxy
 from lab.scenario import give_verdict
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+LONG = 40_000
 
 
 @pytest.fixture(scope="module")
@@ -29,42 +33,130 @@ def page(browser):
 
 
 def workloads(page):
-    return {text.split()[0] for text in page.locator("article h2").all_inner_texts()}
+    return set(page.locator(".list a").all_inner_texts())
 
 
-def test_it_shows_the_stuck_workloads_and_filters_them(kube, exporter, page):
+def search(page, text):
+    page.get_by_label("Search").fill(text)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Filter").click()
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    return page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_list_its_search_and_its_filters(kube, exporter, page):
     scenario.populate(kube)
     assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED)
+    shop = {"shop/cart", "shop/checkout", "shop/search", "shop/thumbnails", "shop/storefront"}
     requests = []
     page.on("request", lambda request: requests.append(request.url))
 
     page.goto(exporter.url)
 
     assert requests == [f"{exporter.url}/"]
-    assert page.locator("h1").inner_text() == "21 pending pods"
+    assert page.locator("h1").inner_text() == "23 pending pods"
     assert page.get_by_role("alert").count() == 0
-    checkout = page.locator("article", has_text="shop/checkout")
-    funnel = ["12 nodes", "3 match the selector", "3 tolerated", "3 in service", "0 with 500m CPU free"]
-    assert checkout.locator("ol li").all_inner_texts() == funnel
-    assert "(web-0, web-1, web-2) do not have 500m CPU" in checkout.locator(".blockers li").inner_text()
-    assert "Add nodes in pool web" in checkout.inner_text()
-    assert (
-        "The PriorityClass nightly does not exist" in page.locator("article", has_text="exports").inner_text()
-    )
-
-    page.get_by_label("Namespace").fill(" Shop")
-    page.get_by_role("button", name="Filter").click()
-    page.wait_for_url("**/?namespace=*")
-    assert workloads(page) == {"shop/checkout", "shop/search", "shop/thumbnails", "shop/storefront"}
-    if picture := os.environ.get("SCREENSHOT"):
-        page.screenshot(path=picture)
-    page.get_by_role("link", name="4 resource").click()
-    page.wait_for_url("**reason=resource")
+    assert "+2 more" in page.get_by_role("row", name="ml/embeddings").inner_text()
+    for text in (
+        "shop/checkout",
+        "checkout",
+        " Checkout ",
+        "shop/deployment/checkout",
+        "checkout-586d6b-b5fgk",
+    ):
+        search(page, text)
+        assert workloads(page) == {"shop/checkout"}
+    search(page, "nothing")
+    assert "No match; 23 pods are pending elsewhere." in page.inner_text("main")
+    search(page, "sho")
+    assert workloads(page) == shop
+    page.get_by_label("Reason", exact=True).select_option("resource")
+    search(page, "s")
     assert workloads(page) == {"shop/checkout", "shop/search"}
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    page.get_by_role("link", name="resource/too_large").click()
-    assert page.locator(":target").inner_text() == "too_large"
+    page.go_back()
+    expect(page.get_by_label("Search")).to_have_value("sho")
+    expect(page.get_by_label("Reason", exact=True)).to_have_value("")
+    assert workloads(page) == shop
+    page.goto(f"{exporter.url}/?namespace=Shop")
+    assert workloads(page) == shop
+    page.goto(f"{exporter.url}/?reason=gated")
+    assert "1 pod is held on purpose" in page.inner_text("main")
+    page.goto(f"{exporter.url}/?reason=cordoned")
+    assert workloads(page) == {"data/indexer"}
+    assert fits_a_phone(page)
+    if picture := os.environ.get("SCREENSHOT"):
+        page.set_viewport_size({"width": 1120, "height": 700})
+        page.goto(f"{exporter.url}/workload/ml/deployment/embeddings")
+        page.screenshot(path=picture)
+
+
+def test_from_the_list_to_the_fix_and_the_workload_leaves(plane, kube, exporter, browser, page):
+    kube.create(*o.nodes("web", 2, taints=["dedicated"]), o.deployment("checkout", 2, pool="wbe"))
+    assert_becomes(exporter.reasons, {"affinity": 2})
+    page.goto(exporter.url)
+
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        workload = context.new_page()
+        workload.goto(exporter.url)
+        workload.get_by_role("link", name=f"{kube.namespace}/checkout").click()
+        blockers = workload.get_by_role("list", name="Blockers").get_by_role("link")
+        expect(blockers).to_have_text(["affinity/no_matching_node", "taint/untolerated"])
+        assert fits_a_phone(workload)
+        copied = []
+        for button in workload.locator(".fix").first.get_by_role("button").all():
+            button.click()
+            copied.append(workload.evaluate("navigator.clipboard.readText()"))
+        with Kubelet(kube):
+            assert [plane.kubectl(*shlex.split(command)[1:]).returncode for command in copied] == [0, 0]
+            expect(workload.get_by_role("status")).to_contain_text(
+                "None of its pods is pending", timeout=LONG
+            )
+
+    expect(page.locator("h1")).to_have_text("0 pending pods", timeout=LONG)
+
+
+def test_an_incident_is_one_line_and_every_workload_can_be_reached(kube, exporter, page):
+    kube.create(o.node("only", labels={"nodepool": "on-demand"}))
+    for space in (kube.within(f"incident-{number}") for number in range(3)):
+        space.create_many([o.pod(f"app-{n}", nodeSelector={"nodepool": "spot-v2"}) for n in range(100)])
+    assert_becomes(exporter.reasons, {"affinity": 300})
+    fault = "300 workloads in 3 namespaces want nodepool=spot-v2, which no node has."
+
+    for route in ("/?namespace=incident-1", "/"):
+        page.goto(exporter.url + route)
+        assert page.locator(".faults a").all_inner_texts() == [fault]
+        assert "This looks like the platform" in page.inner_text("main")
+    assert "Showing 1\N{EN DASH}50 of 300 workloads" in page.locator("#list p").first.inner_text()
+    assert page.evaluate("document.documentElement.scrollHeight") < 3000
+    seen = workloads(page)
+    for _ in range(5):
+        with page.expect_navigation():
+            page.get_by_role("link", name="Next").first.click()
+        seen |= workloads(page)
+    assert (len(seen), page.get_by_role("link", name="Next").count()) == (300, 0)
+
+    first, second = (json.loads(exporter.text(f"/api/v1/pending?reason=affinity&page={n}")) for n in (1, 2))
+    assert (first["pods"], len(first["workloads"]), first["omitted_workloads"]) == (300, 200, 100)
+    assert len(second["workloads"]) == 100
+    assert exporter.status("/api/v1/pending?reason=typo") == 400
+
+
+def test_the_runbook_leads_to_the_workload_and_back_with_its_names_filled_in(kube, exporter, page):
+    kube.create(o.node("only", cordoned=True), o.pod("stuck"))
+    assert_becomes(exporter.reasons, {"node-state": 1})
+
+    page.goto(f"{exporter.url}/runbook#cordoned")
+    page.locator("article:has(:target)").get_by_role("link").click()
+    page.get_by_role("link", name=f"{kube.namespace}/stuck").click()
+    page.get_by_role("link", name="node-state/cordoned").click()
+
+    expect(page.locator(":target")).to_have_text("cordoned")
+    assert fits_a_phone(page)
+    assert not re.findall(r"\$[A-Z]+", " ".join(page.locator("pre").all_inner_texts()))
+    assert len({box.bounding_box()["height"] for box in page.locator("pre").all()}) == 1
 
 
 def test_cluster_text_stays_text_and_secrets_stay_out(kube, exporter, page):
@@ -82,13 +174,14 @@ def test_cluster_text_stays_text_and_secrets_stay_out(kube, exporter, page):
         {"unknown/none": 1, "taint/cannot_help": 1, "affinity/none": 1},
     )
 
-    page.goto(exporter.url)
+    routes = [f"/workload/{kube.namespace}/barepod/{name}" for name in ("mistyped", "keyed", "marked")]
 
-    assert markup in page.locator("article", has_text="marked").inner_text()
-    assert "hunter2" not in page.content() + exporter.text("/api/v1/pending") + exporter.text("/metrics")
-    assert page.locator("img, script").count() == 0
-    page.goto(f'{exporter.url}/?namespace="><img src=x>')
-    assert page.locator("img, script").count() == 0
+    assert "hunter2" not in exporter.text("/api/v1/pending") + exporter.text("/metrics")
+    for route in ("/", '/?q="><img/src=x>&reason=<img>&fault=<img>', "/workload/<img>/<img>/<img>", *routes):
+        page.goto(exporter.url + route)
+        assert "hunter2" not in page.content() + exporter.text(f"/api/v1{route}")
+        assert page.locator("img, main script").count() == 0
+    assert markup in page.inner_text("main")
 
 
 def test_it_warns_before_the_first_sync_and_when_stale(plane, kube, start_exporter, page):
@@ -112,20 +205,14 @@ def test_it_warns_before_the_first_sync_and_when_stale(plane, kube, start_export
         assert json.loads(exporter.text("/api/v1/pending"))["fresh"] is False
 
 
-def test_output_is_bounded_and_the_counts_are_whole(kube, exporter, page):
-    kube.create_many([o.pod(f"stuck-{number}", schedulerName="nobody") for number in range(230)])
-    assert_becomes(exporter.reasons, {"scheduler": 230})
+def test_left_open_it_ages_from_the_last_word_heard_and_says_when_the_exporter_is_gone(
+    plane, kube, start_exporter, page
+):
+    with Proxy(plane) as proxy:
+        exporter = start_exporter(kubeconfig=proxy.kubeconfig).ready()
+        proxy.go_silent()
+        page.goto(exporter.url)
 
-    page.goto(exporter.url)
-
-    assert page.locator("article").count() == 200
-    assert "And 30 more workloads" in page.inner_text("main")
-    report = json.loads(exporter.text("/api/v1/pending?reason=scheduler"))
-    assert (report["pods"], len(report["workloads"]), report["omitted_workloads"]) == (230, 200, 30)
-    assert exporter.status("/api/v1/pending?reason=typo") == 400
-
-
-def test_a_flag_turns_both_routes_off(start_exporter):
-    exporter = start_exporter("--no-page").ready()
-
-    assert [exporter.status(route) for route in ("/", "/api/v1/pending", "/metrics")] == [404, 404, 200]
+        expect(page.locator("#age")).to_have_text(re.compile(r" ([89]|\d\d)s ago"), timeout=LONG)
+        exporter.stop()
+        expect(page.get_by_role("alert")).to_contain_text("does not answer", timeout=LONG)

@@ -35,7 +35,7 @@ def test_input_over_the_limit_is_refused():
 
 def test_a_dumps_list_leads_on_to_one_pods_blockers():
     listed = run_command("explain", "--dump", DUMP).stdout
-    [command] = [line.partition(": ")[2] for line in listed.splitlines() if line.startswith("For one pod")]
+    [command] = [line.partition(": ")[2] for line in listed.splitlines() if line.startswith("For a workload")]
 
     result = run_command(*shlex.split(command)[1:])
 

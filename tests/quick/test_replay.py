@@ -3,7 +3,7 @@
 import pytest
 
 from tests import situations
-from tests.situations.case import DUMPS, explain_dump
+from tests.situations.case import DUMPS, explain_dump, label
 
 
 @pytest.mark.parametrize("situation", situations.ALL, ids=lambda situation: situation.id)
@@ -42,3 +42,12 @@ def test_the_funnel_the_pool_and_what_contributes(name, steps, pool, also):
 
     assert ", ".join(f"{each['step']} {each['nodes']}" for each in answer["funnel"]) == steps
     assert (answer["node_pool"], [each["cause"] for each in answer["contributing"]]) == (pool, also)
+
+
+@pytest.mark.parametrize("situation", situations.ALL, ids=lambda situation: situation.id)
+def test_a_closer_look_keeps_the_finding_and_offers_a_way_out(situation):
+    answer = explain_dump(situation.dump.read_text(), pod="stuck")
+
+    assert label(answer).split("/")[:2] == situation.finding.split("/")[:2]
+    assert 1 <= len(answer["fixes"]) <= 3
+    assert answer["notes"] or all(fix["checked"] for fix in answer["fixes"])

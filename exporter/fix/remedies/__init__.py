@@ -35,7 +35,7 @@ _REMEDIES: dict[type, Callable[[Any, Impasse], Iterator[Change]]] = {
 
 def remedies_for(at: Impasse) -> Iterator[Change]:
     evidence = at.blocker.evidence
-    if isinstance(evidence, e.AboutNeighbours):
+    if isinstance(evidence, e.AboutNeighbours | e.QuotaShort):
         yield from rollout.make_way(at)
     if remedy := _REMEDIES.get(type(evidence)):
         yield from remedy(evidence, at)

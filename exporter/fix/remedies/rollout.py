@@ -1,4 +1,4 @@
-"""A rollout that waits for room, a port or a disk that its own old pods hold."""
+"""A rollout that waits for room, quota, a port or a disk that its own old pods hold."""
 
 from collections.abc import Iterator
 
@@ -35,7 +35,9 @@ def make_way(at: Impasse) -> Iterator[Change]:
     elif isinstance(at.blocker.evidence, ClaimHeld):
         yield recreating(at)
     else:
-        yield graded(allowing, max(1, top.replicas // 2 - unavailable))
+        # Those that never had a place count as unavailable too. Of the rest, at most half may stop.
+        staying = (len(at.rehearsal.outgoing) + 1) // 2
+        yield graded(allowing, max(1, top.replicas - staying - unavailable))
 
 
 def recreating(at: Impasse) -> Change:

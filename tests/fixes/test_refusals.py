@@ -1,0 +1,46 @@
+"""Workloads whose pods were never created."""
+
+from lab import objects as o
+from lab.processes import wait_for
+from lab.scenario import create_quota, roll_out
+from tests.fixes.stuck import blocker_text, summaries
+from tests.situations.case import blockers_of
+
+
+def test_a_quota_on_several_resources(kube, stuck):
+    kube.create(*o.nodes("web", 2))
+    create_quota(kube, {"requests.cpu": "1", "requests.memory": "3Gi", "pods": "10"})
+    kube.create(o.deployment("stuck", 5, cpu="500m", memory="1Gi"))
+    wait_for(lambda: len(kube.list("Pod", fieldSelector="spec.nodeName!=")) == 2)
+    kube.run_bound_pods()
+
+    answer = stuck.answer("Deployment", "exceeded", pods=3)
+
+    # The API server has only complained of CPU so far.
+    assert "requests.cpu has 1 used of 1, and its pods need 1500m more" in blocker_text(answer)
+    assert "requests.memory has 2Gi used of 3Gi, and its pods need 3Gi more" in blocker_text(answer)
+    assert summaries(answer)[0] == "Raise the quota budget to requests.cpu=2500m, requests.memory=5Gi."
+    assert stuck.is_placed_by(answer["fixes"][0])
+
+
+def test_a_quota_that_has_no_room_for_a_rollouts_surge(kube, stuck):
+    kube.create(*o.nodes("web", 1))
+    create_quota(kube, {"pods": "2"})
+    roll_out(kube, o.deployment("stuck", 2))
+
+    answer = stuck.answer("Deployment", "exceeded")
+
+    assert "maxUnavailable: 1" in summaries(answer)[0]
+    assert summaries(answer)[1] == "Raise the quota budget to pods=3."
+    assert stuck.is_placed_by(answer["fixes"][0])
+
+
+def test_what_would_stop_the_pods_after_the_quota(kube, stuck):
+    kube.create(*o.nodes("web", 1))
+    create_quota(kube, {"pods": "0"})
+    kube.create(o.stateful_set("stuck", 2, pool="wbe", policy="Parallel"))
+
+    answer = stuck.answer("StatefulSet", "exceeded", pods=2)
+
+    assert blockers_of(answer) == ["quota/exceeded/pods", f"affinity/no_matching_node/{o.POOL}"]
+    assert stuck.is_placed_by(answer["fixes"][0])
