@@ -62,7 +62,8 @@ class Rehearsal:
             while waiting and (waiting[0].pod.node or self._place(waiting[0])):
                 waiting.popleft()
                 available += 1
-        self.unplaced, self.outgoing = max(0, replicas - available), up
+        self.unplaced = max(0, replicas - available)
+        self.outgoing = [member for member in (*up, *down) if member.pod.node]
 
     def _revisions(self) -> tuple[list[Member], list[Member], deque[Member], int]:
         """The old pods that serve and those that do not, the new ones that wait, and how many do not."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from exporter.diagnose.checks.service import states_of
 from exporter.diagnose.diagnosis import Blocker, Diagnosis, Step
-from exporter.diagnose.evidence import AboutNeighbours
+from exporter.diagnose.evidence import AboutNeighbours, Repelled
 from exporter.diagnose.narrowing import funnel
 from exporter.diagnose.neighbourhood import Neighbourhood
 from exporter.explain.sentences.scene import Scene
@@ -178,7 +178,11 @@ def _reaches_the_template(change: Change, world: World) -> bool:
 def _standing(rehearsal: Rehearsal, holds: Holds) -> tuple[object, ...]:
     """A change that leaves this as it was has achieved nothing."""
     world = rehearsal.world
-    blockers = [each.finding for stuck in rehearsal.stuck for each in stuck.blockers]
+    blockers = [
+        (each.finding, isinstance(each.evidence, Repelled) and each.evidence.theirs)
+        for stuck in rehearsal.stuck
+        for each in stuck.blockers
+    ]
     held = sum(blocker.finding not in world.waived for blocker, _ in holds)
     renewed = world.subject.outdated and world.renewed
     return rehearsal.unplaced, blockers, held, renewed, () if rehearsal.stuck else list(world.quotas.values())

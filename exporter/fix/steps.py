@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from exporter.explain.model import Fix, NewNodes, Step
-from exporter.explain.words import some_of
 from exporter.fix.change import AddNodes, Change, EditSpec, Renew, Roll, effects_of
-from exporter.fix.commands import kubectl, merge_patch, template_patch
+from exporter.fix.commands import merge_patch, template_patch
 from exporter.fix.edits import edited
+from exporter.fix.follow_up import renewal, requeue, retry
 from exporter.fix.subject import Subject
 
 _GITOPS = "A GitOps source needs the same edit."
@@ -31,13 +31,11 @@ def fix_of(changes: Sequence[Change], subject: Subject, checked: bool) -> Fix:
     steps += _template_steps(edits[::-1], subject)
     renewing = [change for change in changes if change in edits or effects_of([change], Renew)]
     if renewing:
-        steps += _renewal(
-            renewing[0].cause.name,
-            subject,
-            by_command=all(s.command for s in steps[len(steps) - len(edits) :]),
-        )
+        by_command = all(step.command for step in steps[len(steps) - len(edits) :])
+        steps += renewal(renewing[0].cause.name, subject, by_command)
     elif (again := retry(subject)) and all(step.command != again.command for step in steps):
         steps.append(again)
+    steps += requeue(changes, subject)
     first, *rest = (change.summary for change in changes)
     summary = "; ".join([first, *(each[0].lower() + each[1:] for each in rest)])
     costs = [change.cost for change in changes]
@@ -93,65 +91,3 @@ def _obstacle(subject: Subject) -> str:
     if kind not in _BUILT_IN:
         return f"Its pods belong to the {kind} {name}, an operator's object: make the change there."
     return "" if top else f"Make the change in the template of the {kind} {name}, which was not read."
-
-
-def _renewal(cause: str, subject: Subject, by_command: bool) -> Iterator[Step]:
-    """What it takes for a new template to reach the pods that wait."""
-    top, namespace = subject.top, subject.namespace
-    waiting = [member for member in subject.members if not member.ready]
-
-    def step(text: str, *words: str) -> Step:
-        return Step(
-            cause=cause, text=text, command=kubectl(namespace, *words) if by_command and words else None
-        )
-
-    if top is None or subject.kind == "Job":
-        return
-    if top.paused:
-        yield step(
-            "Resume the rollout, which is paused.", "rollout", "resume", "deployment", top.reference.name
-        )
-    if subject.kind == "CronJob" and subject.owner:
-        job = subject.owner.reference.name
-        jobs = sorted(
-            {job, *(member.owner.name for member in waiting if member.owner and not member.pod.node)}
-        )
-        if any(member.pod.node and member.owner and member.owner.name in jobs for member in subject.members):
-            yield step(
-                f"A Job is immutable, and {some_of(jobs)} has begun: deleting it would lose that work."
-            )
-            return
-        yield step(
-            f"Delete {some_of(jobs, 3)}: a Job is immutable, and none of its pods has run.",
-            "delete",
-            "job",
-            *jobs,
-        )
-        again = f"{job[:50].rstrip('-.')}-{top.version[-6:] or 'again'}"
-        yield step(
-            "Run it again from the new template.",
-            "create",
-            "job",
-            again,
-            f"--from=cronjob/{top.reference.name}",
-        )
-    elif waiting and (top.one_at_a_time or top.strategy in {"OnDelete", ""}):
-        names = sorted(
-            member.pod.name
-            for member in waiting
-            if not member.pod.node or member.pod.name == subject.prototype.pod.name
-        )
-        text = f"Delete what waits, because its {subject.kind} does not replace it by itself."
-        yield step(text, "delete", "pod", *names, "--ignore-not-found")
-
-
-def retry(subject: Subject) -> Step | None:
-    """Nothing wakes a controller when its pods would be admitted, except a change to itself."""
-    if subject.refusal is None or (template := subject.owner or subject.top) is None:
-        return None
-    target, mark = subject.refusal.event.subject, f"pending-pods-exporter/retry={template.version}"
-    return Step(
-        cause=subject.case.labels.cause,
-        text=f"Make its {target.kind} try again now. By itself, it can take up to 17 minutes.",
-        command=kubectl(target.namespace, "annotate", target.kind.lower(), target.name, mark, "--overwrite"),
-    )

@@ -77,7 +77,8 @@ def test_one_pod_in_words(kube, explain):
         "  Cost        More nodes to pay for.",
         "  How         That is in pool web.",
         "",
-        f"Or            Stop or move {kube.namespace}/on-web-0 (on web-0). (Checked on a model of the cluster.)",
+        f"Or            Stop or move {kube.namespace}/on-web-0 (on web-0). "
+        "(Checked on a model of the cluster.)",
         "  Cost        Those pods are interrupted, and need room elsewhere.",
     ]
 

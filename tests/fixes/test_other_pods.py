@@ -120,3 +120,14 @@ def test_nodes_to_add_leave_room_for_their_daemonsets(kube, stuck):
 
     assert answer["fixes"][0]["steps"][0]["add_nodes"] == {"like": "web-0", "count": 3}
     assert stuck.is_placed_by(answer["fixes"][0])
+
+
+def test_once_a_repelling_pod_has_gone_the_scheduler_is_made_to_notice(kube, stuck):
+    kube.create(o.node("only"))
+    kube.run(on("only", "loner", affinity=o.apart_from("stuck")))
+    kube.create(o.deployment("stuck", 1))
+
+    answer = stuck.answer("Deployment", "pod_anti_affinity")
+
+    assert summaries(answer)[1] == f"Stop or move {kube.namespace}/loner (on only)."
+    assert stuck.is_placed_by(answer["fixes"][1], lambda _: kube.delete("Pod", "loner"))

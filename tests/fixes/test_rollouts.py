@@ -3,7 +3,8 @@
 import pytest
 
 from lab import objects as o
-from lab.fixes import is_placed
+from lab.fixes import follow, is_placed
+from lab.kubelet import Kubelet
 from lab.processes import wait_for
 from lab.scenario import bring_up, roll_out, waiting_container
 from tests.fixes.stuck import blocker_text, commands, summaries
@@ -31,10 +32,11 @@ def test_a_surge_that_has_no_place(kube, stuck, spec, cause, alternative):
     assert stuck.is_placed_by(answer["fixes"][alternative])
 
 
-def test_a_rollout_setting_is_no_fix_for_too_many_replicas(kube, stuck):
+def test_a_rollout_setting_is_no_fix_for_too_many_replicas(plane, kube, stuck):
     kube.create(*o.nodes("web", 3), o.deployment("stuck", 5, affinity=o.apart_from("stuck")))
     wait_for(lambda: len(kube.list("Pod", fieldSelector="spec.nodeName!=")) == 3)
     kube.run_bound_pods()
+    old = {pod["metadata"]["name"] for pod in kube.list("Pod", fieldSelector="spec.nodeName!=")}
 
     answer = stuck.answer("Deployment", "pod_anti_affinity", pods=2)
 
@@ -42,7 +44,11 @@ def test_a_rollout_setting_is_no_fix_for_too_many_replicas(kube, stuck):
     # The pods that run have the old rule, and would repel the new ones.
     assert "a preference" in summaries(answer)[1]
     assert "maxUnavailable: 3" in summaries(answer)[1]
-    assert stuck.is_placed_by(answer["fixes"][1])
+    *changes, once_they_have_gone = answer["fixes"][1]["steps"]
+    with Kubelet(kube):
+        follow({"steps": changes}, plane, kube, by_hand=None)
+        wait_for(lambda: old - {pod["metadata"]["name"] for pod in kube.list("Pod")})
+    assert stuck.is_placed_by(answer["fixes"][1] | {"steps": [once_they_have_gone]})
 
 
 def test_a_daemonsets_surge_for_a_port_that_its_old_pod_holds(kube, stuck):

@@ -8,8 +8,8 @@ from exporter.diagnose.spelling import meant_by
 from exporter.fix import edits
 from exporter.fix.change import Change, Harm, RaiseQuota, Waive
 from exporter.fix.commands import kubectl, merge_patch
+from exporter.fix.follow_up import retry
 from exporter.fix.remedies.impasse import Impasse, edit
-from exporter.fix.steps import retry
 from exporter.quantities import exact_quantity
 from exporter.values import Reference
 
