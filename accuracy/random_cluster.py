@@ -58,7 +58,8 @@ class RandomCluster:
             pool=chance.choice(["x", "y"]),
             zone=chance.choice(["1", "1", "2", "2", "3", None]),
             labels={"rack": chance.choice(["r", "s", "s", None])},
-            taints=["dedicated"] * self._often(0.2),
+            taints=["dedicated"] * self._often(0.2)
+            + ["node.kubernetes.io/unschedulable"] * self._often(0.05),
             cordoned=self._often(0.1),
             cpu=chance.choice(["2", "4"]),
             pods=chance.choice(["4", "110", "110"]),

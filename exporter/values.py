@@ -205,6 +205,8 @@ class Node(NamedTuple):
     ready: bool = True
     created: float = 0
     ready_since: float = 0
+    bare_cordon: bool = False
+    """The node controller is yet to turn its cordon into a taint."""
 
 
 class Room(NamedTuple):

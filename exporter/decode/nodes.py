@@ -35,8 +35,8 @@ class NodeObject(Object):
         taints = {
             Taint(t.key, t.value, t.effect) for t in self.taints if t.effect in {"NoSchedule", "NoExecute"}
         }
-        if self.cordoned:
-            taints.add(_CORDON)
+        bare_cordon = self.cordoned and _CORDON not in taints
+        taints.update([_CORDON] * bare_cordon)
         readiness = [condition for condition in self.conditions if condition.get("type") == "Ready"]
         return Node(
             name=self.metadata.name,
@@ -47,6 +47,7 @@ class NodeObject(Object):
             ready=all(condition.get("status") == "True" for condition in readiness),
             created=seconds(self.metadata.creation_timestamp),
             ready_since=seconds(readiness[0].get("lastTransitionTime")) if readiness else 0,
+            bare_cordon=bare_cordon,
         )
 
 

@@ -57,6 +57,7 @@ class NodeIndex:
                 self._offering[resource] |= bit
             for resource, amount in node.allocatable.items():
                 sized[resource][amount] |= bit
+        self._bare_cordons = union(self._named[node.name] for node in self._nodes if node.bare_cordon)
         self._having = {key: union(values.values()) for key, values in self._labelled.items()}
         self._sizes = {resource: _at_least(by_amount) for resource, by_amount in sized.items()}
         self._taint_pairs = {(taint.key, taint.value) for taints in self._tainted for taint in taints}
@@ -106,6 +107,14 @@ class NodeIndex:
                 self._barriers.clear()
             self._barriers[tolerations] = self._find_barriers(tolerations)
         return self._barriers[tolerations]
+
+    def tainted_against(self, tolerations: tuple[Toleration, ...]) -> NodeSet:
+        barriers = self.barriers(tolerations)
+        states = barriers.by_state.items()
+        cordons = (
+            nodes & ~self._bare_cordons if s.cause is causes.CORDONED else nodes for s, nodes in states
+        )
+        return barriers.reserved | union(cordons)
 
     def shared_pool(self, nodes: NodeSet) -> str:
         if not nodes:

@@ -105,14 +105,14 @@ def skewed(evidence: Skewed, _: Blocker, scene: Scene) -> Words:
             "so the emptiest counts as 0.",
             f"Lower minDomains, or add nodes with a new {key}.",
         )
-    names, barriers = scene.names(emptiest), scene.index.barriers(scene.needs.tolerations)
+    names = scene.names(emptiest)
     if not emptiest & scene.index.matching(scene.needs.affinities) and not rule.honours_affinity:
         return Words(
             f"{text} The emptiest has only {names}, outside its selector, which counts because "
             "nodeAffinityPolicy is Ignore.",
             "Set nodeAffinityPolicy: Honor on the constraint.",
         )
-    if not emptiest & ~barriers.reserved & ~barriers.out_of_service:
+    if not emptiest & ~scene.index.tainted_against(scene.needs.tolerations):
         taints = some_of(taint.key for node in scene.index.members(emptiest) for taint in node.taints)
         return Words(
             f"{text} The emptiest has only {names}, tainted {taints}, "

@@ -78,7 +78,7 @@ def skewed(evidence: Skewed, at: Impasse) -> Iterator[Change]:
         yield setting(
             "nodeAffinityPolicy", "Honor", Harm.SETTING, f"Then {at.scene.names(outside)} no longer counts."
         )
-    if not rule.honours_taints and (closed := emptiest & (barriers.reserved | barriers.out_of_service)):
+    if not rule.honours_taints and (closed := emptiest & at.index.tainted_against(needs.tolerations)):
         yield setting(
             "nodeTaintsPolicy",
             "Honor",

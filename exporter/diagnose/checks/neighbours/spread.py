@@ -33,8 +33,7 @@ def _skew(rule: PodRule, pod: Neighbour, around: Neighbourhood, nodes: NodeSet, 
     if rule.honours_affinity:
         counted &= index.matching(pod.needs.affinities) | nodes
     if rule.honours_taints:
-        barriers = index.barriers(pod.needs.tolerations)
-        counted &= ~(barriers.reserved | barriers.out_of_service) | nodes
+        counted &= ~index.tainted_against(pod.needs.tolerations) | nodes
     domains = index.domains(rule.topology_key)
     counts = {value: 0 for value, members in domains.items() if members & counted}
     for other in around.selected_by(rule, pod.namespace) if rule.selector else ():
