@@ -1,12 +1,13 @@
 """One workload's answer from the command, on 1,000 nodes and 30,000 pods."""
 
 import json
-import os
 import subprocess
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from bench import realistic as r
+from bench.measure import cost_of
 from bench.size import Load
 from bench.target import Target
 from exporter.look import MOST_REQUESTS
@@ -65,8 +66,13 @@ def _create_questions(plane, kube):
 def _explain(plane, namespace, workload):
     with Proxy(plane) as proxy:
         command = [COMMAND, "explain", workload, "-n", namespace, "-ojson", "--kubeconfig", proxy.kubeconfig]
-        began = time.monotonic()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment()) as process:
-            output, (_, _, usage) = process.stdout.read(), os.wait4(process.pid, 0)
-        seconds, cpu = time.monotonic() - began, usage.ru_utime + usage.ru_stime
-        return Run(json.loads(output), len(proxy.requests), seconds, cpu, usage.ru_maxrss / 1024)
+        began, answer = time.monotonic(), plane.folder / "answer.json"
+        with (
+            answer.open("w") as output,
+            subprocess.Popen(command, stdout=output, env=environment()) as process,
+        ):
+            while process.poll() is None:
+                with suppress(OSError, TypeError):  # It has just ended.
+                    cost = cost_of(process.pid)
+                time.sleep(0.01)
+        return Run(json.loads(answer.read_text()), len(proxy.requests), time.monotonic() - began, *cost)

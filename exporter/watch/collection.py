@@ -74,10 +74,10 @@ class Collection(Generic[T]):
                 items[self.resource.key(item.metadata)] = value
 
         while True:
-            # No resourceVersion: "0" would be cheaper for the server, but may be stale and ignores the limit.
             query: Query = {
                 "fieldSelector": self._selector,
                 "labelSelector": selector_text(self.resource.labels),
+                "resourceVersion": "0" if self.resource.from_cache and not token else "",
                 "limit": self.resource.page_size,
                 "continue": token,
             }

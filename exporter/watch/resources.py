@@ -34,6 +34,8 @@ class Resource(Generic[T]):
     has_bookmarks: bool = True
     page_size: int = 500
     """A page is parsed whole, at several times its size, so this sets the peak of memory."""
+    from_cache: bool = False
+    """Spares the API server a scan of etcd, but may be a little stale, and ignores the page size."""
 
     def only(self, *terms: str) -> "Resource[T]":
         return replace(self, selector=self.selector + terms)
