@@ -320,6 +320,8 @@ class Template(NamedTuple):
     spec: bytes
     """Of its pods, as JSON."""
     labels: LabelPairs = ()
+    marks: int = 0
+    """A hash of the labels and annotations that its author gives its pods."""
     claims: tuple[str, ...] = ()
     selector: Term = ()
     owner: Reference | None = None

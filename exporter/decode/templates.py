@@ -29,6 +29,7 @@ class _ClaimTemplate(Wire):
 class _Spec(Wire):
     pod: dict[str, Any] = Field(validation_alias=AliasPath("template", "spec"))
     labels: dict[str, str] = Field({}, validation_alias=AliasPath("template", "metadata", "labels"))
+    annotations: dict[str, str] = Field({}, validation_alias=AliasPath("template", "metadata", "annotations"))
     selector: LabelSelector | None = None
     replicas: int = Field(1, validation_alias=AliasChoices("replicas", "parallelism"))
     strategy: _Strategy | None = Field(None, validation_alias=AliasChoices("strategy", "updateStrategy"))
@@ -49,10 +50,12 @@ class TemplateObject(Object):
         metadata, spec, strategy = self.metadata, self.spec, self.spec.strategy or _Strategy()
         surge = _pods(strategy.surge, spec.replicas, math.ceil)
         controlled = any(owner.controller for owner in metadata.owner_references)
+        written = (pair for pair in spec.labels.items() if pair[0] != "pod-template-hash")
         return Template(
             Reference(self.api_version, self.kind, metadata.namespace, metadata.name, metadata.uid),
             to_json(spec.pod),
             labels=tuple(spec.labels.items()),
+            marks=hash((frozenset(written), frozenset(spec.annotations.items()))),
             claims=tuple(
                 each["claim"] for each in PodSpec.model_validate(spec.pod).volumes if "claim" in each
             ),

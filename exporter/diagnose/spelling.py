@@ -29,3 +29,12 @@ def _likeness(written: str, name: str) -> float:
     swapped = sorted(written) == sorted(name)
     lengthened = len(name) > 1 and written.startswith(name) and not written[len(name) :][:1].isdigit()
     return max(ratio, _ALIKE + ratio / 10) if swapped or lengthened else ratio
+
+
+def is_typo(written: str, name: str) -> bool:
+    """Surely one: apart from case and punctuation, at most one letter is added, lost, changed or swapped."""
+    one, other = (re.sub(r"[\W_]", "", text.lower()) for text in (written, name))
+    same = next((at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), None)
+    one, other = (text[min(len(one), len(other)) if same is None else same :] for text in (one, other))
+    swapped = one[1:2] + one[:1] + one[2:]
+    return other in {one[1:], swapped} or other[1:] in {one, one[1:]}

@@ -26,6 +26,15 @@ def edited(spec: bytes, edits: Iterable[Edit]) -> bytes:
     return to_json(changed)
 
 
+def is_same(one: bytes, other: bytes) -> bool:
+    """As to the API server, an empty field is an absent one."""
+
+    def filled(pairs: list[tuple[str, object]]) -> Spec:
+        return {name: value for name, value in pairs if value not in ({}, [])}
+
+    return bool(json.loads(one, object_pairs_hook=filled) == json.loads(other, object_pairs_hook=filled))
+
+
 def containers(spec: Spec) -> list[Spec]:
     return [*(spec.get("containers") or ()), *(spec.get("initContainers") or ())]
 
@@ -65,6 +74,21 @@ def change_requirement(old: Requirement, new: Requirement | None, spec: Spec) ->
 def change_rule(rule: PodRule, fields: Mapping[str, object], spec: Spec) -> None:
     for written in _written(rule, spec):
         set_fields(fields, written)
+
+
+def select_by(rule: PodRule, key: str, value: str, spec: Spec) -> None:
+    for selector in (_within(written, "labelSelector") for written in _written(rule, spec)):
+        if key in _within(selector, "matchLabels"):
+            selector["matchLabels"][key] = value
+        for expression in selector.get("matchExpressions") or ():
+            if (expression.get("key"), expression.get("operator")) == (key, "In"):
+                expression["values"] = [value]
+
+
+def change_toleration(key: str, old: str, new: str, spec: Spec) -> None:
+    for toleration in spec.get("tolerations") or ():
+        if (toleration.get("key"), toleration.get("value")) == (key, old):
+            toleration["value"] = new
 
 
 def make_preferred(rule: PodRule, spec: Spec) -> None:

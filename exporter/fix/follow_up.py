@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from exporter.diagnose import causes
 from exporter.explain.model import Step
 from exporter.explain.words import some_of
-from exporter.fix.change import Change, EditSpec, Evict, Roll, effects_of
+from exporter.fix.change import Change, EditSpec, Evict, effects_of
 from exporter.fix.commands import kubectl
 from exporter.fix.subject import Subject
 from exporter.target import selector_text
@@ -54,8 +54,7 @@ def requeue(changes: Sequence[Change], subject: Subject) -> Iterator[Step]:
     own = [change for change in changes if change.cause is causes.POD_ANTI_AFFINITY]
     moved = (pod for each in effects_of(own, Evict) for pod in each.pods)
     repellers_go = any(rule.kind == "anti_affinity" for pod in moved for rule in pod.needs.rules)
-    old_rule_goes = bool(effects_of(own, Roll)) and bool(effects_of(own, EditSpec))
-    needed = old_rule_goes or (repellers_go and not effects_of(changes, EditSpec))
+    needed = repellers_go and not effects_of(changes, EditSpec)
     # A Job would count a deleted pod as a failure.
     if needed and subject.top and subject.top.selector and subject.kind not in {"Job", "CronJob"}:
         waiting = [f"--selector={selector_text(subject.top.selector)}", "--field-selector=spec.nodeName="]

@@ -19,25 +19,28 @@ class Ledger:
         self._added: dict[str, Counter[str]] = {name: Counter() for name in world.quotas}
         self._peak: dict[str, Counter[str]] = {name: Counter() for name in world.quotas}
         self._largest: Counter[str] = Counter()
-        self._reported = {} if world.edits else _reported_usage(world.subject.case.diagnosis.blockers[0])
-        self.refusing = False
-        """Whether the last pod that was offered was turned away."""
+        said = world.subject.case.diagnosis.blockers[0]
+        self._reported = {} if world.edits else _reported_usage(said)
+        # Admission may bring a pod into a quota's scope, as with a default PriorityClass.
+        self._refuser = said.evidence.quota if isinstance(said.evidence, QuotaExceeded) else ""
+        self._refused: set[str] = set()
 
     def admit(self, member: Member) -> bool:
         charges = list(self._charges(member, new=True))
-        self.refusing = self._enforced and any(
+        refused = self._enforced and any(
             quota.used.get(name, 0) + self._added[quota.name][name] + amount > quota.hard[name]
             for quota, usage in charges
             for name, amount in usage.items()
         )
-        for quota, usage in () if self.refusing else charges:
+        for quota, usage in () if refused else charges:
             self._added[quota.name].update(usage)
             self._peak[quota.name] |= self._added[quota.name]
             self._largest |= Counter(usage)
-        return not self.refusing
+        (self._refused.add if refused else self._refused.discard)(member.pod.name)
+        return not refused
 
     def release(self, member: Member) -> None:
-        for quota, usage in self._charges(member, new=False):
+        for quota, usage in () if member.pod.name in self._refused else self._charges(member, new=False):
             self._added[quota.name].subtract(usage)
 
     def shortfalls(self) -> Iterator[Blocker]:
@@ -54,7 +57,7 @@ class Ledger:
 
     def _charges(self, member: Member, new: bool) -> Iterator[tuple[Quota, Amounts]]:
         for quota in self._world.quotas.values():
-            if covers(quota, member.spec):
+            if quota.name == self._refuser or covers(quota, member.spec):
                 usage = Counter(pod_usage(member.spec))
                 if new:
                     usage |= Counter(self._reported)

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 from exporter.diagnose import causes
 from exporter.diagnose.causes import Finding
+from exporter.diagnose.checks.neighbours.room import wants
 from exporter.diagnose.closer import Fit
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import ClaimHeld
+from exporter.diagnose.neighbourhood import Neighbourhood
+from exporter.diagnose.selectors import rules_of
 from exporter.fix.ledger import Ledger
 from exporter.fix.world import World
-from exporter.values import Member, Neighbour
+from exporter.values import Member, Neighbour, NodeSet
 
 _REPLACE_RUNNING_PODS = {"StatefulSet", "DaemonSet"}
 
@@ -70,7 +73,7 @@ class Rehearsal:
         world, up, down = self.world, [], []
         waiting, available = deque[Member](), 0
         for member in world.subject.members:
-            if not world.renewed and member.revision == world.subject.prototype.revision:
+            if member.revision == world.wanted_revision:
                 waiting.extend([] if member.ready else [member])
                 available += member.ready
             elif member.ready:
@@ -80,6 +83,10 @@ class Rehearsal:
             else:  # An old pod has waited longer, and takes whatever room the changes have made for it.
                 placed = self._place(member)
                 (up if placed else down).append(member._replace(pod=placed or member.pod))
+        for member in world.subject.refused_replicas if world.renewed else ():
+            # The old ReplicaSet goes on trying, and may be the first to use a quota that was raised.
+            placed = self._place(member) if self.ledger.admit(member) else None
+            (up if placed else down).append(member._replace(pod=placed or member.pod))
         down.sort(key=lambda member: not member.pod.node)  # A ReplicaSet deletes those without a node first.
         return up, down, deque(sorted(waiting, key=lambda member: not member.pod.node)), available
 
@@ -137,7 +144,6 @@ class Rehearsal:
         self._last_refusal = None
 
     def _place(self, member: Member) -> Neighbour | None:
-        """On the first node that takes it. The scheduler's preference hardly matters to equal pods."""
         pod, world = member.pod, self.world
         if world.around.surroundings.cluster.nodes is None:
             return pod
@@ -156,6 +162,23 @@ class Rehearsal:
         if not seen.nodes:  # It is meant for nodes that a person is to provide, or that were not read.
             self.on_unread_nodes |= not seen.whole
             return pod
-        pod = pod._replace(node=world.around.index.first(seen.nodes).name)
+        pod = pod._replace(node=_worst_choice(pod, seen.nodes, world.around))
         world.around.add(pod)
         return pod
+
+
+def _worst_choice(pod: Neighbour, nodes: NodeSet, around: Neighbourhood) -> str:
+    """The scheduler's preference hardly matters to equal pods, unless the rest must follow the first."""
+    index = around.index
+
+    def places(domain: NodeSet) -> int:
+        members = index.members(domain)
+        return sum(
+            min(around.free(node, name) // n for name, n in wants(pod).items() if n) for node in members
+        )
+
+    for rule in rules_of(pod, "affinity"):
+        if not around.selected_by(rule, pod.namespace):
+            domains = filter(None, (each & nodes for each in index.domains(rule.topology_key).values()))
+            nodes = min(domains, key=places, default=nodes)
+    return index.first(nodes).name

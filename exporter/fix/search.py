@@ -189,7 +189,8 @@ def _standing(rehearsal: Rehearsal, holds: Holds) -> tuple[object, ...]:
 
 
 def _harm(plan: Plan) -> int:
-    return sum(change.harm for change in plan)
+    """Nodes for three zones are one concession, not three."""
+    return sum(harm for _, harm in {(change.kind, change.harm) for change in plan})
 
 
 def _kinds(plan: Plan) -> set[str]:

@@ -39,7 +39,8 @@ def fix_of(changes: Sequence[Change], subject: Subject, checked: bool) -> Fix:
     first, *rest = (change.summary for change in changes)
     summary = "; ".join([first, *(each[0].lower() + each[1:] for each in rest)])
     costs = [change.cost for change in changes]
-    if edits and subject.kind in {"Deployment", "StatefulSet", "DaemonSet"}:
+    is_rollback = subject.restored_by([each.edit for each in effects_of(edits, EditSpec)])
+    if edits and not is_rollback and subject.kind in {"Deployment", "StatefulSet", "DaemonSet"}:
         costs.append("Its running pods are replaced." if any(m.ready for m in subject.members) else "")
     free = "Nothing is given up." if all(change.modelled for change in changes) else "None that is known."
     cost = " ".join(filter(None, dict.fromkeys(costs))) or free

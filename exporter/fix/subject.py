@@ -9,7 +9,7 @@ from exporter.decode.needs import REQUIRED, needs_in
 from exporter.diagnose.case import Case
 from exporter.diagnose.node_index import NodeIndex
 from exporter.fix.admission import admitted
-from exporter.fix.edits import Spec, edited
+from exporter.fix.edits import Edit, Spec, edited, is_same
 from exporter.values import (
     LimitRange,
     Member,
@@ -39,6 +39,8 @@ class Subject:
     quotas: Sequence[Quota] = ()
     limit_ranges: Sequence[LimitRange] = ()
     priority_classes: Sequence[PriorityClass] = ()
+    serving: Template | None = None
+    """In a Deployment's rollout, the ReplicaSet that it is leaving."""
 
     @property
     def namespace(self) -> str:
@@ -90,6 +92,18 @@ class Subject:
             for number, node in zip(range(len(made)), self._nodes_without_one(), strict=False):
                 made[number] = with_spec(made[number], edited(made[number].spec, [partial(_pin, node.name)]))
         return made
+
+    @property
+    def refused_replicas(self) -> list[Member]:
+        missing = self.refusal.controller.missing if self.refusal and self.speaker else 0
+        return [self.numbered(self.speaker or self.prototype, -n) for n in range(min(missing, MOST_PODS))]
+
+    def restored_by(self, edits: Sequence[Edit]) -> str | None:
+        """The serving revision, if these edits take the template back to it."""
+        top, serving = self.top, self.serving
+        if top and serving and top.marks == serving.marks and is_same(edited(top.spec, edits), serving.spec):
+            return serving.reference.name
+        return None
 
     @property
     def size(self) -> int:

@@ -29,6 +29,8 @@ class World:
         # A Deployment replaces outdated pods by itself.
         rolling = subject.outdated and subject.kind == "Deployment"
         self.renewed = bool(self.edits or rolling or c.effects_of(changes, c.Renew))
+        self.wanted_revision = subject.restored_by(self.edits) if self.renewed else subject.prototype.revision
+        """That of the pods that a Deployment would keep. `None` for one that is yet to be made."""
         top = subject.top
         own = c.Roll(top.strategy, top.surge, top.unavailable) if top else c.Roll("")
         self.roll = [own, *c.effects_of(changes, c.Roll)][-1]

@@ -63,6 +63,10 @@ async def survey(question: Question, store: Store) -> Survey:
         with suppress(ApiError, TimeoutError):  # Many clusters have no metrics-server, or a slow one.
             async with asyncio.timeout(3):
                 usage = await store.list(resources.NODE_USAGE)
+    if store.is_saved and neighbours is not None:
+        reading.notes.append(
+            "No fix is checked against pods, quotas or LimitRanges that the dump leaves out."
+        )
     if store.unreadable:
         reading.gaps.append(f"{count(store.unreadable, 'object')} around it could not be decoded.")
     return Survey(subject, surroundings, neighbours, usage, reading.gaps, reading.notes)
@@ -80,6 +84,8 @@ async def _read_subject(question: Question, reading: Reading) -> Subject:
     members = await _read_members(question, top, reading)
     if top is None and owner and kind == "deployment":
         top = _deployment_like(owner, name, len(members))
+    left = next((each.owner for each in members if each.ready and each.owner != direct), None)
+    serving = await _read_template(left, Reading(reading.store)) if left and kind == "deployment" else None
     quotas, limit_ranges = [
         await reading.list(each, namespace) for each in (resources.QUOTAS, resources.LIMIT_RANGES)
     ]
@@ -92,6 +98,7 @@ async def _read_subject(question: Question, reading: Reading) -> Subject:
         question.refusal,
         list((quotas or {}).values()),
         [limits for each in (limit_ranges or {}).values() for limits in each],
+        serving=serving,
     )
 
 

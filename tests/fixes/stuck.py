@@ -6,7 +6,7 @@ import time
 import pytest
 
 from lab.fixes import follow, is_placed
-from lab.kubelet import Kubelet
+from lab.kubelet import Kubelet, start
 from lab.processes import wait_for
 from tests.situations.case import explain_dump
 
@@ -60,3 +60,9 @@ def blocker_text(answer):
 
 def commands(answer):
     return [step["command"] for fix in answer["fixes"] for step in fix["steps"] if step["command"]]
+
+
+def start_what_is_bound(kube, pods):
+    wait_for(lambda: len(kube.list("Pod", fieldSelector="spec.nodeName!=")) == pods)
+    for pod in kube.list("Pod", fieldSelector="spec.nodeName!="):
+        start(kube, pod["metadata"]["name"])

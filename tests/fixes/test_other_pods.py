@@ -3,21 +3,15 @@
 import pytest
 
 from lab import objects as o
-from lab.processes import wait_for
 from lab.scenario import bring_up
-from tests.fixes.stuck import blocker_text, commands, summaries
+from tests.fixes.stuck import blocker_text, commands, start_what_is_bound, summaries
 from tests.situations.case import blockers_of, on
-
-
-def run_what_is_bound(kube, pods):
-    wait_for(lambda: len(kube.list("Pod", fieldSelector="spec.nodeName!=")) == pods)
-    kube.run_bound_pods()
 
 
 def test_a_spread_counts_the_control_plane_as_an_empty_domain(kube, stuck):
     kube.create(o.node("master", taints=[o.CONTROL_PLANE]), *o.nodes("web", 2))
     kube.create(o.deployment("stuck", 4, topologySpreadConstraints=o.spread("stuck", o.HOSTNAME)))
-    run_what_is_bound(kube, 2)
+    start_what_is_bound(kube, 2)
 
     answer = stuck.answer("Deployment", "topology_spread", pods=2)
 
@@ -33,7 +27,7 @@ def test_fewer_zones_than_min_domains(kube, stuck):
     kube.create(
         o.deployment("stuck", 4, topologySpreadConstraints=[o.spread("stuck")[0] | {"minDomains": 3}])
     )
-    run_what_is_bound(kube, 2)
+    start_what_is_bound(kube, 2)
 
     answer = stuck.answer("Deployment", "topology_spread", pods=2)
 
@@ -46,7 +40,7 @@ def test_a_daemonsets_pod_on_a_full_node(kube, stuck, alternative):
     kube.create(*o.nodes("web", 2))
     kube.run(on("web-1", "hog", cpu="3900m"))
     kube.create(o.daemon_set("stuck", cpu="200m"))
-    run_what_is_bound(kube, 2)
+    start_what_is_bound(kube, 2)
 
     answer = stuck.answer("DaemonSet", "insufficient")
 
@@ -114,7 +108,7 @@ def test_nodes_to_add_leave_room_for_their_daemonsets(kube, stuck):
     kube.create(o.node("web-0"))
     bring_up(kube, o.daemon_set("agent", cpu="1500m"))
     kube.create(o.deployment("stuck", 7, cpu="1"))
-    run_what_is_bound(kube, 3)
+    start_what_is_bound(kube, 3)
 
     answer = stuck.answer("Deployment", "insufficient", pods=5)
 
@@ -131,3 +125,15 @@ def test_once_a_repelling_pod_has_gone_the_scheduler_is_made_to_notice(kube, stu
 
     assert summaries(answer)[1] == f"Stop or move {kube.namespace}/loner (on only)."
     assert stuck.is_placed_by(answer["fixes"][1], lambda _: kube.delete("Pod", "loner"))
+
+
+def test_pods_that_follow_each_other_must_fit_in_whichever_zone_the_first_gets(kube, stuck):
+    kube.create(o.node("a", pool="web", zone="a", cpu="8"), o.node("b", pool="web", zone="b"))
+    kube.run(on("a", cpu="2"))
+    affinity = o.inter_pod("podAffinity", "stuck", o.ZONE)
+    kube.create(o.deployment("stuck", 3, cpu="2", pool="wbe", affinity=affinity))
+
+    answer = stuck.answer("Deployment", "no_matching_node", pods=3)
+
+    assert summaries(answer)[0].endswith("add 1 node like b.")
+    assert stuck.is_placed_by(answer["fixes"][0])

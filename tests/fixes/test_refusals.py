@@ -30,8 +30,7 @@ def test_a_quota_that_has_no_room_for_a_rollouts_surge(kube, stuck):
 
     answer = stuck.answer("Deployment", "exceeded")
 
-    assert "maxUnavailable: 1" in summaries(answer)[0]
-    assert summaries(answer)[1] == "Raise the quota budget to pods=3."
+    assert summaries(answer) == ["Raise the quota budget to pods=3."]
     assert stuck.is_placed_by(answer["fixes"][0])
 
 
@@ -43,4 +42,28 @@ def test_what_would_stop_the_pods_after_the_quota(kube, stuck):
     answer = stuck.answer("StatefulSet", "exceeded", pods=2)
 
     assert blockers_of(answer) == ["quota/exceeded/pods", f"affinity/no_matching_node/{o.POOL}"]
+    assert stuck.is_placed_by(answer["fixes"][0])
+
+
+def test_the_old_replicaset_takes_its_share_of_a_raised_quota(kube, stuck):
+    kube.create(*o.nodes("web", 2, taints=["dedicated"]))
+    create_quota(kube, {"requests.cpu": "1"})
+    kube.create(o.deployment("stuck", 2, cpu="2"))
+
+    assert stuck.is_placed_by(stuck.answer("Deployment", "exceeded", pods=2)["fixes"][0])
+
+
+def test_a_quota_whose_scope_is_the_default_priority_class(kube, stuck, request):
+    kube.create({"kind": "PriorityClass", "metadata": {"name": "usual"}, "value": 0, "globalDefault": True})
+    request.addfinalizer(lambda: kube.delete("PriorityClass", "usual"))
+    scope = {"scopeName": "PriorityClass", "operator": "In", "values": ["usual"]}
+    quota = o.quota({"pods": "0"})
+    quota["spec"]["scopeSelector"] = {"matchExpressions": [scope]}
+    kube.create(o.node("only"), quota)
+    wait_for(lambda: kube.get("ResourceQuota", "budget")["status"].get("used"))
+    kube.create(o.deployment("stuck", 3))
+
+    answer = stuck.answer("Deployment", "exceeded", pods=3)
+
+    assert summaries(answer) == ["Raise the quota budget to pods=3."]
     assert stuck.is_placed_by(answer["fixes"][0])

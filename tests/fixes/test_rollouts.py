@@ -3,11 +3,10 @@
 import pytest
 
 from lab import objects as o
-from lab.fixes import follow, is_placed
-from lab.kubelet import Kubelet
+from lab.fixes import is_placed
 from lab.processes import wait_for
 from lab.scenario import bring_up, roll_out, waiting_container
-from tests.fixes.stuck import blocker_text, commands, summaries
+from tests.fixes.stuck import blocker_text, commands, start_what_is_bound, summaries
 
 ONE_AT_A_TIME = "Let the rollout stop an old pod first, with maxUnavailable: 1."
 
@@ -32,23 +31,38 @@ def test_a_surge_that_has_no_place(kube, stuck, spec, cause, alternative):
     assert stuck.is_placed_by(answer["fixes"][alternative])
 
 
-def test_a_rollout_setting_is_no_fix_for_too_many_replicas(plane, kube, stuck):
+def test_a_rollout_setting_is_no_fix_for_too_many_replicas(kube, stuck):
     kube.create(*o.nodes("web", 3), o.deployment("stuck", 5, affinity=o.apart_from("stuck")))
-    wait_for(lambda: len(kube.list("Pod", fieldSelector="spec.nodeName!=")) == 3)
-    kube.run_bound_pods()
-    old = {pod["metadata"]["name"] for pod in kube.list("Pod", fieldSelector="spec.nodeName!=")}
+    start_what_is_bound(kube, 3)
 
     answer = stuck.answer("Deployment", "pod_anti_affinity", pods=2)
 
     assert answer["fixes"][0]["steps"][0]["add_nodes"] == {"like": "web-0", "count": 2}
     # The pods that run have the old rule, and would repel the new ones.
-    assert "a preference" in summaries(answer)[1]
-    assert "maxUnavailable: 3" in summaries(answer)[1]
-    *changes, once_they_have_gone = answer["fixes"][1]["steps"]
-    with Kubelet(kube):
-        follow({"steps": changes}, plane, kube, by_hand=None)
-        wait_for(lambda: old - {pod["metadata"]["name"] for pod in kube.list("Pod")})
-    assert stuck.is_placed_by(answer["fixes"][1] | {"steps": [once_they_have_gone]})
+    assert summaries(answer)[1].endswith("a preference; roll out with the Recreate strategy.")
+    assert stuck.is_placed_by(answer["fixes"][1])
+
+
+def test_more_replicas_than_zones(kube, stuck):
+    kube.create(*o.nodes("a", 2, zone="a"), *o.nodes("b", 2, zone="b"))
+    kube.create(o.deployment("stuck", 3, affinity=o.apart_from("stuck", o.ZONE)))
+    start_what_is_bound(kube, 2)
+
+    answer = stuck.answer("Deployment", "pod_anti_affinity")
+
+    assert summaries(answer)[0].startswith(f"Keep it apart by {o.HOSTNAME}, not by {o.ZONE}")
+    assert stuck.is_placed_by(answer["fixes"][0])
+
+
+def test_a_correction_that_restores_the_serving_template_needs_no_room(kube, stuck):
+    kube.create(*o.nodes("web", 3))
+    bring_up(kube, o.deployment("stuck", 3, pool="web", affinity=o.apart_from("stuck")))
+    kube.patch("Deployment", "stuck", {"spec": {"template": {"spec": {"nodeSelector": {o.POOL: "wbe"}}}}})
+
+    [fix, *_] = stuck.answer("Deployment", "no_matching_node")["fixes"]
+
+    assert (len(fix["steps"]), fix["cost"]) == (1, "Nothing is given up.")
+    assert stuck.is_placed_by(fix)
 
 
 def test_a_daemonsets_surge_for_a_port_that_its_old_pod_holds(kube, stuck):

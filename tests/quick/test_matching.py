@@ -6,6 +6,7 @@ import pytest
 
 from exporter.diagnose.labels import Conventions
 from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.spelling import is_typo
 from exporter.diagnose.taints import tolerates
 from exporter.quantities import format_quantity, parse_quantity
 from exporter.values import Node, Requirement, Taint, Toleration
@@ -118,3 +119,15 @@ def test_a_formatted_quantity_reads_back():
 
         assert parse_quantity(format_quantity("cpu", amount)) == amount
         assert parse_quantity(format_quantity("memory", amount)) == pytest.approx(amount, rel=0.005)
+
+
+def test_one_slip_is_a_typo_and_two_are_not():
+    chance = random.Random(4)
+    for _ in range(500):
+        name = "".join(chance.sample("abcdefghijkl", chance.randint(4, 9)))
+        at = chance.randrange(len(name) - 1)
+        head, (one, two, *tail) = name[:at], name[at:]
+        for slip in ([two], ["x", two], ["x", one, two], [two, one], [one.upper(), "-", two]):
+            assert is_typo("".join([head, *slip, *tail]), name)
+        assert not is_typo(f"x{name}y", name)
+        assert not is_typo(name[:-2], name)

@@ -25,9 +25,7 @@ _MOST_DOMAINS = 12
 def room_taken(evidence: NoRoom, blocker: Blocker, scene: Scene) -> Words:
     nodes, most_free, largest = evidence
     text, step = no_room(Reported(nodes, tuple(name for name, _ in most_free)), blocker, scene)
-    if free := " and ".join(
-        amount_of(name, n) if n else f"no {name}" for name, n in most_free if name != "pods"
-    ):
+    if free := " and ".join(amount_of(name, n) for name, n in most_free if n and name != "pods"):
         text += (
             f" It has {free} free." if nodes.bit_count() == 1 else f" The most that one has free is {free}."
         )

@@ -54,7 +54,7 @@ def _against_nearest(name: str, nodes: NodeSet, scene: Scene) -> Words:
     text, overhead = f"{subject} {amount_of(name, largest)}.", dict(scene.needs.overhead).get(name, 0)
     if overhead >= largest:
         return Words(text, f"Correct the overhead of the RuntimeClass {scene.needs.runtime_class}.")
-    if meant := cpu_meant(name, scene):
+    if meant := _cpu_meant(name, scene):
         return Words(text, f"Write its cpu request as {meant}, if that is what it means.")
     larger = "" if scene.pinned else ", or add a larger kind of node"
     return Words(
@@ -101,15 +101,19 @@ def _sources(names: Sequence[str], scene: Scene) -> Iterator[str]:
 def _slips(names: Sequence[str], scene: Scene) -> Iterator[str]:
     if "cpu" in names and dict(scene.needs.requests)["cpu"] >= _MEGA_CPU:
         yield "M stands for millions of CPUs, and m for thousandths of one."
-    elif any(cpu_meant(name, scene) for name in names):
+    elif any(_cpu_meant(name, scene) for name in names):
         yield "A number without a unit is whole CPUs, and m stands for thousandths of one."
 
 
-def cpu_meant(name: str, scene: Scene) -> str:
-    """The request in thousandths, if its unit is surely a slip."""
+def _cpu_meant(name: str, scene: Scene) -> str:
     own = dict(scene.needs.requests)[name] - dict(scene.needs.overhead).get(name, 0)
-    unit = _MEGA_CPU if own >= _MEGA_CPU else 1000
-    return f"{own // unit}m" if name == "cpu" and own >= _IMPLAUSIBLE_CPU and not own % unit else ""
+    return in_thousandths(own) if name == "cpu" else ""
+
+
+def in_thousandths(cpu: int) -> str:
+    """What was meant, if the amount's unit is surely a slip."""
+    unit = _MEGA_CPU if cpu >= _MEGA_CPU else 1000
+    return f"{cpu // unit}m" if cpu >= _IMPLAUSIBLE_CPU and not cpu % unit else ""
 
 
 def no_room(evidence: Reported, _: Blocker, scene: Scene) -> Words:

@@ -35,7 +35,8 @@ _REMEDIES: dict[type, Callable[[Any, Impasse], Iterator[Change]]] = {
 
 def remedies_for(at: Impasse) -> Iterator[Change]:
     evidence = at.blocker.evidence
-    if isinstance(evidence, e.AboutNeighbours | e.QuotaShort):
+    # Not for a quota: after an old pod has freed it, the new ReplicaSet may back off for 17 minutes.
+    if isinstance(evidence, e.AboutNeighbours):
         yield from rollout.make_way(at)
     if remedy := _REMEDIES.get(type(evidence)):
         yield from remedy(evidence, at)

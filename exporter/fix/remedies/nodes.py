@@ -6,6 +6,7 @@ from functools import partial
 from exporter.diagnose import causes
 from exporter.diagnose.evidence import OutOfService, Untolerated
 from exporter.diagnose.labels import HOSTNAME, ZONE, requirements_in
+from exporter.diagnose.spelling import is_typo
 from exporter.diagnose.taints import CONTROL_PLANE_TAINTS, node_state
 from exporter.explain.sentences.nodes import way_back
 from exporter.explain.words import count, some_of
@@ -57,13 +58,32 @@ def untolerated(evidence: Untolerated, at: Impasse) -> Iterator[Change]:
         return
     present = {(t.key, t.effect) for node in at.index.members(nodes) for t in node.taints if t.key in keys}
     tolerations = [{"key": key, "operator": "Exists", "effect": effect} for key, effect in sorted(present)]
+    selected = at.real(nodes | at.index.matching(at.member.pod.needs.affinities))
+    holders = {taint[:2]: node.name for node in selected for taint in node.taints if taint.key in keys}
+    several = ", for all of its purposes" if len(holders) > len(keys) else ""
+    yield from _corrected_tolerations(holders, at) if several else ()
     yield at.change(
         "tolerate",
         Harm.SETTING,
         f"Tolerate the {'taint' if len(keys) == 1 else 'taints'} {some_of(keys)}",
         edit(edits.tolerate, tolerations),
-        cost=f"It may then run on every node that {some_of(keys)} reserves: check that it belongs there.",
+        cost=f"It may then run on every node that {some_of(keys)} reserves{several}: "
+        "check that it belongs there.",
     )
+
+
+def _corrected_tolerations(holders: dict[tuple[str, str], str], at: Impasse) -> Iterator[Change]:
+    """`holders` has a node for each taint's key and value. The value is not to be shown."""
+    for own in at.member.pod.needs.tolerations:
+        for (key, value), node in holders.items():
+            if own.key == key and own.value and is_typo(own.value, value):
+                yield at.change(
+                    "toleration's value",
+                    Harm.CORRECTION,
+                    f"Correct the value in its toleration of {key} to that of {node}",
+                    edit(edits.change_toleration, key, own.value, value)._replace(showable=False),
+                    detail=f"`kubectl describe node {node}` shows it.",
+                )
 
 
 def out_of_service(evidence: OutOfService, at: Impasse) -> Iterator[Change]:

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from exporter.diagnose.evidence import NotBeside, Repelled, Skewed
 from exporter.diagnose.labels import HOSTNAME
+from exporter.diagnose.spelling import is_typo, meant_by
 from exporter.fix import edits
 from exporter.fix.change import Change, Harm, Start, graded
 from exporter.fix.remedies.eviction import by_node, moving
 from exporter.fix.remedies.impasse import Impasse, edit
 from exporter.fix.remedies.nodes import more_nodes
-from exporter.values import Neighbour, PodRule, Workload
+from exporter.values import Neighbour, PodRule, Requirement, Workload
 
 _NAMES = {"affinity": "pod affinity", "anti_affinity": "anti-affinity", "spread": "spread constraint"}
 _COSTS = {
@@ -37,6 +38,7 @@ def _domain(key: str) -> str:
 def not_beside(evidence: NotBeside, at: Impasse) -> Iterator[Change]:
     nodes, rules, _ = evidence
     yield preferring(rules, at)
+    yield from (correction for rule in rules for correction in _corrected_labels(rule, at))
     wanted = (each for rule in rules for each in rule.selector or () if each.operator in {"In", "Exists"})
     labels = tuple({each.key: (*each.values, "")[0] for each in wanted}.items())
     written = at.scene.term(each for rule in rules for each in rule.selector or ()) or "any labels"
@@ -51,9 +53,30 @@ def not_beside(evidence: NotBeside, at: Impasse) -> Iterator[Change]:
         )
 
 
+def _corrected_labels(rule: PodRule, at: Impasse) -> Iterator[Change]:
+    around = at.rehearsal.world.around
+    for key, operator, values, _ in rule.selector or ():
+        labelled = around.selected_by(
+            rule._replace(selector=(Requirement(key, "Exists"),)), at.subject.namespace
+        )
+        present = tuple(sorted({dict(pod.labels)[key] for pod in labelled}))
+        meant = meant_by(values[0], present) if operator == "In" and len(values) == 1 else None
+        if meant and is_typo(values[0], meant):
+            summary = f"Correct {key}={values[0]} to {key}={meant} in its pod affinity"
+            yield at.change("followed", Harm.CORRECTION, summary, edit(edits.select_by, rule, key, meant))
+
+
 def repelled(evidence: Repelled, at: Impasse) -> Iterator[Change]:
     nodes, rule, _, theirs = evidence
     yield from more_nodes(nodes, at) if rule.topology_key == HOSTNAME else ()
+    if not theirs and rule.topology_key != HOSTNAME:
+        yield at.change(
+            "apart by node",
+            Harm.ADAPTATION,
+            f"Keep it apart by {HOSTNAME}, not by {rule.topology_key}",
+            edit(edits.change_rule, rule, {"topologyKey": HOSTNAME}),
+            cost=_COSTS[rule.kind].format(_domain(rule.topology_key)),
+        )
     if not theirs:
         yield preferring([rule], at)
     pods = dict.fromkeys(pod for _, other in at.kin() if other.rule == rule for pod in other.pods)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from exporter.diagnose.evidence import TopologyLabelMissing, UnmetRequirement, VolumesOutOfReach
 from exporter.diagnose.labels import Intent, intent, requirements_in
-from exporter.diagnose.spelling import meant_by
+from exporter.diagnose.spelling import is_typo, meant_by
 from exporter.explain.words import some_of
 from exporter.fix import edits
 from exporter.fix.change import AlterNodes, Change, Harm
@@ -16,6 +16,7 @@ from exporter.fix.remedies.rules import preferring
 from exporter.values import Node, NodeSet, Requirement
 
 _LABEL = re.compile(r"\w[\w./-]*=(?:[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)
+_WHAT_AN_IMAGE_IS_BUILT_FOR = ("kubernetes.io/arch", "kubernetes.io/os")
 
 
 def unmet_requirement(evidence: UnmetRequirement, at: Impasse) -> Iterator[Change]:
@@ -23,21 +24,27 @@ def unmet_requirement(evidence: UnmetRequirement, at: Impasse) -> Iterator[Chang
     if wanted is None:
         return
     written, kind = at.scene.requirement(wanted), intent(wanted, at.index.conventions.pool_label)
-    if meant:
-        yield _pointing(wanted, meant, Harm.CORRECTION, at)
-    elif kind is not Intent.HOST and wanted.operator == "In":
+    typo = meant is not None and _is_surely(wanted, meant)
+    if not meant and kind is not Intent.HOST and wanted.operator == "In":
         # Such as spot-v1 where it asks for spot-v2: another thing, but the only one of its kind.
         others = at.index.values_on(wanted.key, nodes)
-        if len(others) == 1:
-            yield _pointing(wanted, wanted._replace(values=tuple(others)), Harm.ADAPTATION, at)
-    if not meant and kind is not Intent.HOST:
+        meant = wanted._replace(values=tuple(others)) if len(others) == 1 else None
+    built_for = wanted.key.endswith(_WHAT_AN_IMAGE_IS_BUILT_FOR) and not typo
+    if meant and not built_for:
+        yield _pointing(wanted, meant, Harm.CORRECTION if typo else Harm.ADAPTATION, at)
+    if not typo and kind is not Intent.HOST:
         singled_out = at.scene.pinned or any(intent(each) is not Intent.BROAD for each in beside)
         yield from _labelling(wanted, nodes, at) if singled_out and kind is Intent.TRAIT else ()
-        harm = Harm.CAPACITY if at.is_platforms else Harm.DISRUPTION
+        harm = Harm.CAPACITY if at.is_platforms or built_for else Harm.DISRUPTION
         also = f" and {at.scene.term(beside)}" if beside else ""
         if not at.scene.pinned:
             yield at.by_hand(harm, f"Provide nodes with {written}{also}", cost="More nodes to pay for.")
     yield dropping([wanted], at)
+
+
+def _is_surely(wanted: Requirement, meant: Requirement) -> bool:
+    """A key that is nearly another's is a slip. A value may well be that of a pool that has no nodes now."""
+    return wanted.key != meant.key or any(is_typo(a, b) for a in wanted.values for b in meant.values)
 
 
 def _pointing(wanted: Requirement, other: Requirement, harm: Harm, at: Impasse) -> Change:

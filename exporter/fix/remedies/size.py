@@ -1,13 +1,14 @@
 """Requests that are too large, misspelt, or more than is left."""
 
 import json
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 
 from exporter.decode.common import amounts
 from exporter.diagnose.checks.devices import is_extended
 from exporter.diagnose.evidence import DeviceNotOffered, NoRoom, TooLarge
 from exporter.diagnose.spelling import meant_by
-from exporter.explain.sentences.size import cpu_meant
+from exporter.explain.sentences.size import in_thousandths
 from exporter.explain.words import amount_of
 from exporter.fix import edits
 from exporter.fix.change import Change, Harm, graded
@@ -25,8 +26,8 @@ _STEPS = 40
 def too_large(evidence: TooLarge, at: Impasse) -> Iterator[Change]:
     requests = dict(at.member.pod.needs.requests)
     for name in evidence.resources if evidence.only_together else evidence.resources[:1]:
-        if meant := cpu_meant(name, at.scene):
-            yield _setting(name, parse_quantity(meant), Harm.CORRECTION, at)
+        if corrections := list(_cpu_in_thousandths(at) if name == "cpu" else ()):
+            yield from corrections
         elif largest := at.index.largest(name, evidence.nodes):
             most = min(largest, requests[name] - 1)
             yield from _lowering(name, most, most // 8, Harm.ADAPTATION, at)
@@ -77,46 +78,54 @@ def _floor(name: str, at: Impasse) -> int:
 
 
 def _setting(name: str, total: int, harm: Harm, at: Impasse) -> Change:
-    """Shares the total among the containers as before. An init container runs alone, and may have it all."""
-    spec, needs = json.loads(at.member.spec), at.member.pod.needs
-    overhead = dict(needs.overhead).get(name, 0)
-    own = total if harm is Harm.CORRECTION else max(1, total - overhead)
+    """Takes from the largest containers. An init container runs beside only the sidecars."""
+    spec, overhead = json.loads(at.member.spec), dict(at.member.pod.needs.overhead).get(name, 0)
+    own, grain = max(1, total - overhead), 1 if name == "cpu" else _unit(name, 0)
 
-    def request(owner: edits.Spec) -> int:
-        return amounts((owner.get("resources") or {}).get("requests")).get(name, 0)
-
-    alone = [each for each in spec.get("initContainers") or () if each.get("restartPolicy") != "Always"]
-    together = [each for each in edits.containers(spec) if each not in alone]
-    before, grain = sum(map(request, together)), 1 if name == "cpu" else _unit(name, 0)
-    shares = {c.get("name", ""): own for c in (spec, *alone) if request(c) > own}
-    if before > own:
-        shares |= {
-            c["name"]: max(grain, request(c) * own // before // grain * grain) for c in together if request(c)
+    def requests(owners: Iterable[edits.Spec]) -> dict[str, int]:
+        return {
+            c.get("name", ""): amounts((c.get("resources") or {}).get("requests")).get(name, 0)
+            for c in owners
         }
-    quantities = {container: exact_quantity(name, amount) for container, amount in shares.items()}
-    old, new = (
-        exact_quantity(name, n)
-        for n in (dict(at.subject.prototype.pod.needs.requests).get(name, 0) - overhead, own)
-    )
-    effects = [edit(edits.set_requests, name, quantities)]
-    if harm is Harm.CORRECTION:
-        effects.append(edit(edits.change_quantities, _replacing(name, parse_quantity(old), new)))
-        return at.change("unit", harm, f"Correct its {name} request from {old} to {new}", *effects)
+
+    inits = requests(spec.get("initContainers") or ())
+    sidecars = {c.get("name") for c in spec.get("initContainers") or () if c.get("restartPolicy") == "Always"}
+    together = requests(spec.get("containers") or ()) | {c: n for c, n in inits.items() if c in sidecars}
+    most = bisect_right(range(own + 1), own, key=lambda cap: sum(min(cap, n) for n in together.values())) - 1
+    alone = own - sum(min(most, inits[c]) for c in inits.keys() & sidecars)
+    caps = {"": own} | dict.fromkeys(inits, alone) | dict.fromkeys(together, most)
+    lowered = {
+        container: exact_quantity(name, max(grain, caps[container] // grain * grain))
+        for container, amount in (requests([spec]) | inits | together).items()
+        if amount > caps[container]
+    }
+    before = dict(at.subject.prototype.pod.needs.requests).get(name, 0) - overhead
     risk = {"cpu": "gets less CPU on a busy node", "memory": "is evicted sooner when memory runs short"}
-    cost = f"It {risk.get(name, f'has less {name}')}: check what it really uses."
+    shares = ", ".join(f"{container or 'the pod'} {amount}" for container, amount in lowered.items())
     return at.change(
-        f"lower {name}", harm, f"Lower its {name} request from {old} to {new}", *effects, cost=cost
+        f"lower {name}",
+        harm,
+        f"Lower its {name} request from {exact_quantity(name, before)} to {exact_quantity(name, own)}",
+        edit(edits.set_requests, name, lowered),
+        detail=f"That leaves {shares}." if len(inits | together) > 1 else "",
+        cost=f"It {risk.get(name, f'has less {name}')}: check what it really uses.",
     )
 
 
-def _replacing(name: str, old: int, new: str) -> edits.QuantityChange:
-    """A limit with the same slip."""
+def _cpu_in_thousandths(at: Impasse) -> Iterator[Change]:
+    """Each request whose unit is surely a slip, and the limits with the same slip."""
+    spec = json.loads(at.member.spec)
+    requests = (amounts((c.get("resources") or {}).get("requests")) for c in (spec, *edits.containers(spec)))
 
-    def replace(_: str, quantities: dict[str, str]) -> None:
-        if amounts(quantities).get(name) == old:
-            quantities[name] = new
+    def correct(_: str, quantities: dict[str, str]) -> None:
+        if meant := in_thousandths(amounts(quantities).get("cpu", 0)):
+            quantities["cpu"] = meant
 
-    return replace
+    if in_thousandths(largest := max(each.get("cpu", 0) for each in requests)):
+        summary = (
+            f"Correct its cpu request from {exact_quantity('cpu', largest)} to {in_thousandths(largest)}"
+        )
+        yield at.change("unit", Harm.CORRECTION, summary, edit(edits.change_quantities, correct))
 
 
 def device_not_offered(evidence: DeviceNotOffered, at: Impasse) -> Iterator[Change]:
