@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 
 import pytest
 
@@ -27,6 +28,7 @@ def test_the_sum_is_pending_plus_refused_and_series_vanish_with_their_pods(plane
     assert exporter.value("pending_pods_by_reason") == exporter.value("pending_pods_by_workload") == total
     assert set(exporter.reasons()) == set(REASONS)
     assert exporter.by("workload", "node_pool", namespace="shop") == {
+        "cart/web": 1,
         "checkout/web": 3,
         "search/general": 1,
         "thumbnails": 2,
@@ -191,7 +193,7 @@ def test_two_shards_add_up(kube, exporter, start_exporter):
 
     assert_becomes(lambda: first.by(*scenario.LABELS), in_namespaces("shop", "team-a"))
     assert_becomes(lambda: second.by(*scenario.LABELS), in_namespaces("ml", "data"))
-    assert_becomes(lambda: first.reasons() | second.reasons() == exporter.reasons(), True)
+    assert_becomes(lambda: Counter(first.reasons()) + Counter(second.reasons()) == exporter.reasons(), True)
 
 
 def test_the_event_speaks_where_the_condition_is_absent(kube, exporter):

@@ -1,5 +1,6 @@
 """Installing on the real API server, and running the exporter as the rendered pod would run it."""
 
+import json
 import sys
 
 import pytest
@@ -84,6 +85,9 @@ def test_with_the_charts_cluster_role_it_diagnoses_everything(kube, install, run
 
     assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED)
     assert_becomes(exporter.fresh, 1)
+    for workload in ("shop/deployment/cart", "team-a/deployment/reports"):
+        answer = json.loads(exporter.text(f"/api/v1/workload/{workload}"))
+        assert (answer["notes"], answer["fixes"][0]["checked"]) == ([], True)
     assert {line["level"] for line in exporter.logs() if "clause" not in line} == {"info"}
 
 
@@ -96,6 +100,7 @@ def test_with_roles_alone_it_reads_messages_and_is_fresh(kube, install, run_its_
     assert_becomes(
         lambda: exporter.by("workload", "reason"),
         {
+            "cart/affinity": 1,
             "checkout/resource": 3,
             "search/resource": 1,
             "thumbnails/affinity": 2,
