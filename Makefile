@@ -40,12 +40,12 @@ accuracy-fixes: $(READY)  ## The same faults, and every fix followed with kubect
 	$(BIN)/python -m accuracy fixes --seed $(or $(SEED),20261227)
 
 accuracy-model: $(READY)  ## The closer look against the scheduler, on random clusters; SEED picks others
-	$(BIN)/python -m accuracy model --seed $(or $(SEED),20261227)
+	$(BIN)/python -m accuracy model --seed $(or $(SEED),20261228)
 
 mutations: $(READY)  ## How many small changes to the diagnosis `make quick` catches; ONLY is part of a path
 	$(BIN)/python -m tools.mutations $(ONLY)
 
-bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size shapes soak quiet
+bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size explain shapes soak quiet
 	$(BIN)/python -m bench $(STAGES)
 
 generate: $(READY)  ## Write the dashboards, manifests, rules and runbooks from their sources
