@@ -46,7 +46,9 @@ def test_refused_pods_are_counted_aged_and_voided(plane, kube, exporter):
     assert_becomes(lambda: exporter.by("reason", metric="pending_pods_overdue"), {"admission": 3})
     listed = run_command("explain", "-A", "--kubeconfig", plane.kubeconfig).stdout
     assert listed.startswith("3 pods pending.")
-    assert "The webhook dead.example.com does not answer." in listed
+    assert "deployment/web" in listed.splitlines()[-1]
+    answer = run_command("explain", "-n", kube.namespace, "deployment/web", "--kubeconfig", plane.kubeconfig)
+    assert "The webhook dead.example.com does not answer." in answer.stdout
 
     kube.patch("Namespace", kube.namespace, {"metadata": {"labels": dict.fromkeys(DEAD)}})
 
