@@ -36,6 +36,7 @@ def parser_for(
     for name, field in settings.model_fields.items():
         names = spellings.get(name, [flag_of(name)])
         default = f"{field.default / 60:g}m" if field.annotation is float else field.default
+        default = ", ".join(default) if isinstance(default, tuple) else default
         shows_default = field.default and field.annotation is not bool
         text = f"{field.description} Default: {default}." if shows_default else field.description
         if field.annotation is bool:

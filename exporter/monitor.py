@@ -3,16 +3,21 @@
 import asyncio
 import time
 from contextlib import suppress
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 import structlog
 
-from exporter.diagnose.case import Labels, cases
-from exporter.diagnose.census import Census, Group
-from exporter.diagnose.node_index import NodeIndex
+from exporter.capacity import Capacity
+from exporter.diagnose.case import cases
+from exporter.diagnose.census import Census
+from exporter.diagnose.naming import workload_of
 from exporter.diagnose.pods import Diagnostician
+from exporter.history.endings import Endings
+from exporter.history.journal import Journal
+from exporter.snapshot import Snapshot
 from exporter.unrecognized import Unrecognized
-from exporter.values import Cluster
+from exporter.values import Cluster, Pod, Workload
+from exporter.watch.api import Api
 from exporter.watch.source import Source
 
 _TICK = 1.0
@@ -25,19 +30,13 @@ _EVENTS_AGE_EVERY = 30
 log = structlog.get_logger()
 
 
-class Snapshot(NamedTuple):
-    cluster: Cluster
-    nodes: NodeIndex | None
-    groups: dict[Labels, Group]
-    overdue_before: float
-    valid_until: float
-    """When time alone may change it: a pod becomes overdue, or an event grows too old."""
-
-
 class Monitor:
-    def __init__(self, source: Source, diagnostician: Diagnostician, overdue_after: float) -> None:
+    def __init__(self, api: Api, source: Source, diagnostician: Diagnostician, overdue_after: float) -> None:
         self.source, self.diagnostician, self._overdue_after = source, diagnostician, overdue_after
-        self.unrecognized = Unrecognized()
+        self.unrecognized, self._journal = Unrecognized(), Journal()
+        self.endings = Endings(api, self._workload_of)
+        self.capacity = Capacity(api, lambda: self.snapshot)
+        source.tell_of_pods(self.endings.saw)
         self.snapshot: Snapshot | None = None
         """Absent until the first full sync, and left as it is through an outage."""
         self.confirmed_at = 0.0
@@ -77,6 +76,7 @@ class Monitor:
             self._announce(snapshot)
             self.snapshot = snapshot
         self.confirmed_at, self._errors_when_confirmed = now, errors if all_up else -1
+        self._journal.write(self.snapshot, now)
         return spent
 
     async def _diagnose(self, cluster: Cluster, now: float) -> tuple[Snapshot, float]:
@@ -85,6 +85,10 @@ class Monitor:
         overdue_before, valid_until = now - self._overdue_after, now + _EVENTS_AGE_EVERY
         spent, slice_began = 0.0, time.monotonic()
         for case in cases(self.diagnostician, cluster, now):
+            # A pod may have been placed while this pass was paused, and its wait is then over.
+            if case.pod and self.source.is_unplaced(case.pod):
+                self.endings.waits.note(case, now)
+                case = self.endings.clocks.timed(case)
             census.add(case)
             if case.pod and case.message:
                 messages.add(case.message)
@@ -93,9 +97,14 @@ class Monitor:
             if (elapsed := time.monotonic() - slice_began) > _LONGEST_SLICE:
                 await asyncio.sleep(0)  # Probes and scrapes are answered in between.
                 spent, slice_began = spent + elapsed, time.monotonic()
+        self.endings.clocks.sweep(now)
         self.unrecognized.report(messages)
         snapshot = Snapshot(cluster, self.diagnostician.index, census.groups(), overdue_before, valid_until)
         return snapshot, spent + time.monotonic() - slice_began
+
+    def _workload_of(self, pod: Pod) -> Workload:
+        cluster = self.snapshot.cluster if self.snapshot else Cluster({})
+        return workload_of(pod, cluster, self.diagnostician.conventions.workload_labels)
 
     def _announce(self, snapshot: Snapshot) -> None:
         if self.snapshot is None:

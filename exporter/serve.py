@@ -31,10 +31,16 @@ async def serve(settings: ServeSettings) -> int:
 
     credentials = Credentials(settings.kubeconfig, settings.context)
     async with connect(credentials, min(_LONGEST_REQUEST, 5 * settings.watch_timeout)) as (api, _):
-        source = Source(
-            api, Scope(settings.namespaces, settings.namespaces_denylist, not settings.namespaced)
+        scope = Scope(
+            settings.namespaces,
+            settings.namespaces_denylist,
+            cluster_wide_reads=not settings.namespaced,
+            pod_labels=(*settings.workload_labels, *settings.labels_allowlist),
+            namespace_labels=settings.labels_allowlist,
         )
-        monitor = Monitor(source, Diagnostician(settings.conventions), settings.overdue_after)
+        monitor = Monitor(
+            api, Source(api, scope), Diagnostician(settings.conventions), settings.overdue_after
+        )
         runner = web.AppRunner(application(monitor, api, settings), access_log=None, shutdown_timeout=2)
         await runner.setup()
         try:
@@ -58,7 +64,7 @@ async def _work(monitor: Monitor, watch_timeout: float, stop: asyncio.Event) -> 
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(watch.run(watch_timeout)) for watch in monitor.source.watches]
-            tasks.append(group.create_task(monitor.run()))
+            tasks += [group.create_task(each.run()) for each in (monitor, monitor.endings, monitor.capacity)]
             await stop.wait()
             for task in tasks:
                 task.cancel()

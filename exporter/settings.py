@@ -9,7 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from exporter.diagnose.labels import Conventions
-from exporter.target import Target, parse_selector, parse_target
+from exporter.diagnose.naming import PIPELINE_LABELS
+from exporter.target import LABEL_KEY, Target, parse_selector, parse_target
 from exporter.values import Term
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -31,6 +32,25 @@ def _names(value: object) -> object:
     return tuple(sorted(set(value.replace(",", " ").split()))) if isinstance(value, str) else value
 
 
+def _label_keys(value: object) -> object:
+    """In the order given."""
+    keys = tuple(dict.fromkeys(value.replace(",", " ").split())) if isinstance(value, str) else value
+    return () if keys == ("none",) else keys
+
+
+def _label_key(key: str) -> str:
+    if not re.fullmatch(LABEL_KEY, key, re.ASCII):
+        raise ValueError(
+            "expected labels' keys, such as team or example.com/owner, without values or wildcards"
+        )
+    return key
+
+
+def metric_label(key: str) -> str:
+    """As kube-state-metrics spells it."""
+    return "label_" + re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W", "_", key).lower()
+
+
 def _namespace(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?", name):
         raise ValueError("a namespace's name has only lower-case letters, digits and dashes")
@@ -45,6 +65,9 @@ Duration = Annotated[float, BeforeValidator(_duration)]
 Namespace = Annotated[str, AfterValidator(_namespace)]
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)]
 Namespaces = Annotated[tuple[Namespace, ...], NoDecode, BeforeValidator(_names)]
+LabelKeys = Annotated[
+    tuple[Annotated[str, AfterValidator(_label_key)], ...], NoDecode, BeforeValidator(_label_keys)
+]
 AnyCase = BeforeValidator(lambda value: value.strip().lower())
 
 
@@ -65,10 +88,15 @@ class CommonSettings(BaseSettings):
         (),
         description="More taint keys of nodes out of service, comma-separated; * is a wildcard.",
     )
+    workload_labels: LabelKeys = Field(
+        PIPELINE_LABELS,
+        description="Pod labels that name the workload where its owners' names are generated, "
+        "comma-separated, or none. The first that a pod has counts.",
+    )
 
     @property
     def conventions(self) -> Conventions:
-        return Conventions(self.node_pool_label, self.lifecycle_taints)
+        return Conventions(self.node_pool_label, self.lifecycle_taints, self.workload_labels)
 
 
 class ServeSettings(CommonSettings):
@@ -81,6 +109,11 @@ class ServeSettings(CommonSettings):
     namespaced: bool = Field(
         False,
         description="Read nothing outside --namespaces, so that Roles suffice. Reasons come from messages.",
+    )
+    labels_allowlist: LabelKeys = Field(
+        (),
+        max_length=20,
+        description="Labels of pods, or else of their namespaces, for alerts to carry, comma-separated.",
     )
     overdue_after: Duration = Field(900, description="How long a pod waits before it is overdue.")
     max_workload_series: int = Field(
@@ -105,6 +138,8 @@ class ServeSettings(CommonSettings):
             raise ValueError("--namespaced needs --namespaces")
         if self.namespaces and not set(self.namespaces) - set(self.namespaces_denylist):
             raise ValueError("--namespaces-denylist leaves none of --namespaces")
+        if len(set(map(metric_label, self.labels_allowlist))) < len(self.labels_allowlist):
+            raise ValueError("two keys of --labels-allowlist would have the same name in Prometheus")
         return self
 
     @property

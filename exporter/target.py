@@ -18,9 +18,9 @@ _SHORT_FORMS = {
 }
 _TYPES = {form: name for name, short in _SHORT_FORMS.items() for form in (name, f"{name}s", *short)}
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
-_KEY, _VALUE = r"(?:[a-z0-9.-]+/)?[A-Za-z0-9][\w.-]*", r"(?:[A-Za-z0-9][\w.-]*)?"
+LABEL_KEY, _VALUE = r"(?:[a-z0-9.-]+/)?[A-Za-z0-9][\w.-]*", r"(?:[A-Za-z0-9][\w.-]*)?"
 _REQUIREMENT = re.compile(
-    rf"\s*(?:!\s*(?P<absent>{_KEY})|(?P<key>{_KEY})"
+    rf"\s*(?:!\s*(?P<absent>{LABEL_KEY})|(?P<key>{LABEL_KEY})"
     rf"(?:\s*(?P<sign>==?|!=)\s*(?P<value>{_VALUE})|\s+(?P<set>in|notin)\s*\((?P<values>[\w\s.,-]*)\))?)\s*",
     re.ASCII,
 )

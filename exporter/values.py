@@ -150,6 +150,8 @@ class Pod(NamedTuple):
     created: float
     since: float
     owner: Reference | None = None
+    labels: LabelPairs = ()
+    """Only those that name its workload or its owners, or that its own rules go by."""
     revision: str = ""
     """Equal for the pods of one version of a workload's template."""
     ungated: bool = False
@@ -385,6 +387,8 @@ class Cluster(NamedTuple):
     """By `namespace/name`."""
     volumes: Mapping[str, Volume] | None = None
     storage_classes: Mapping[str, StorageClass] | None = None
+    namespaces: Mapping[str, LabelPairs] = {}
+    """Their labels that alerts are to carry."""
     pod_events: tuple[Event, ...] = ()
     refusals: tuple[Refusal, ...] = ()
     workloads: Mapping[Reference, Workload] = {}

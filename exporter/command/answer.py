@@ -97,13 +97,16 @@ class Answers:
         pending = replace(resources.ACTIVE_PODS, convert=matching, labels=selector).only(
             "status.phase=Pending"
         )
-        chosen: set[object] = set((await store.list(pending, namespace)).values())
-        chosen |= {
-            (each.event.subject.namespace, *each.controller.workload)
-            for each in self._cluster.refusals
-            if matches(selector, each.controller.pod_labels)
-        }
-        return [c for c in wanted if ((c.pod.namespace, c.pod.name) if c.pod else c.labels[:3]) in chosen]
+        chosen = set((await store.list(pending, namespace)).values())
+        return [
+            case
+            for case in wanted
+            if (
+                (case.pod.namespace, case.pod.name) in chosen
+                if case.pod
+                else matches(selector, case.pod_labels)
+            )
+        ]
 
 
 def _belongs(case: Case, target: Target) -> bool:

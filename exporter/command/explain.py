@@ -48,7 +48,7 @@ def _answer(settings: ExplainSettings) -> tuple[Report | Explanation, float]:
         from exporter.watch.documents import LONGEST_JSON, objects_in
         from exporter.watch.saved import read_saved
 
-        saved = read_saved(objects_in(_read(settings.dump, LONGEST_JSON + 1)))
+        saved = read_saved(objects_in(_read(settings.dump, LONGEST_JSON + 1)), settings.workload_labels)
         return asyncio.run(explain_saved(saved, settings)), saved.taken_at
     from exporter.command.live import explain_live
 

@@ -46,7 +46,8 @@ async def explain_live(settings: ExplainSettings) -> Report | WorkloadExplanatio
 async def _explain(
     api: Api, target: Target, namespace: str, settings: ExplainSettings
 ) -> Report | WorkloadExplanation:
-    scope = Scope(namespaces=(namespace,) if namespace else (), keeps=partial(_may_belong, target))
+    namespaces = (namespace,) if namespace else ()
+    scope = Scope(namespaces, keeps=partial(_may_belong, target), pod_labels=settings.workload_labels)
     source = Source(api, scope, lookups=api.limited(_MOST_LOOKUPS) if target.name else api)
     cluster, notes = await _read_once(source)
     answers = Answers(cluster, settings.conventions, time.time(), notes)

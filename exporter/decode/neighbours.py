@@ -13,10 +13,6 @@ from exporter.quantities import exact_quantity
 from exporter.values import Member, Needs, Neighbour
 
 
-class _Metadata(PodMetadata):
-    labels: dict[str, str] | None = None
-
-
 class _Granted(Wire):
     """What the kubelet has given a container, which lags behind its spec during a resize."""
 
@@ -46,7 +42,7 @@ class _RawSpec(RawNeeds, _MoreNeeds):
 
 
 class NeighbourObject(Object):
-    metadata: _Metadata
+    metadata: PodMetadata
     spec: PodSpec
     raw: _RawSpec = Field(validation_alias=AliasPath("spec"))
     status: _Status

@@ -1,6 +1,7 @@
 """Pods."""
 
 import time
+from collections.abc import Collection
 from datetime import datetime
 from typing import Annotated, Required
 
@@ -33,21 +34,22 @@ class _Manager(TypedDict, total=False):
 
 class PodMetadata(OwnedMetadata):
     generate_name: str = ""
-    template_hash: str = Field("", validation_alias=AliasPath("labels", "pod-template-hash"))
-    revision_hash: str = Field("", validation_alias=AliasPath("labels", "controller-revision-hash"))
+    labels: dict[str, str] | None = None
     limit_ranger: str = Field("", validation_alias=AliasPath("annotations", "kubernetes.io/limit-ranger"))
 
     def workload(self, owner: Reference | None) -> Workload:
         if owner is None or owner.kind == "Node":  # A static pod is owned by its node.
             name = self.name.removesuffix(f"-{owner.name}") if owner else self.name
             return Workload("barepod", self.generate_name.rstrip("-") or name)
-        suffix = f"-{self.template_hash}"
-        if owner.kind == "ReplicaSet" and self.template_hash and owner.name.endswith(suffix):
+        suffix = f"-{(self.labels or {}).get('pod-template-hash', '')}"
+        if owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
             return Workload("deployment", owner.name.removesuffix(suffix))
         return Workload(owner.kind.lower(), owner.name)
 
     def revision(self, owner: Reference | None) -> str:
-        return owner.name if owner and owner.kind == "ReplicaSet" else self.revision_hash
+        if owner and owner.kind == "ReplicaSet":
+            return owner.name
+        return (self.labels or {}).get("controller-revision-hash", "")
 
 
 class _ManagedMetadata(PodMetadata):
@@ -102,7 +104,7 @@ class PodObject(Object):
     needs: RawNeeds = Field(validation_alias=AliasPath("spec"))
     status: _Status
 
-    def value(self) -> Pod | None:
+    def value(self, kept_labels: Collection[str] = ()) -> Pod | None:
         metadata, spec, status = self.metadata, self.spec, self.status
         if metadata.deletion_timestamp:
             return None
@@ -112,7 +114,11 @@ class PodObject(Object):
         bound = seconds(scheduled.last_transition_time) if scheduled and not verdict else 0
         created = seconds(metadata.creation_timestamp)
         ungated = self._ungated(verdict)
-        owner = metadata.owner()
+        owner, needs = metadata.owner(), needs_of(self.needs)
+        selected = {requirement.key for rule in needs.rules for requirement in rule.selector or ()}
+        labels = (
+            pair for pair in (metadata.labels or {}).items() if pair[0] in kept_labels or pair[0] in selected
+        )
         pod = Pod(
             uid=metadata.uid,
             namespace=shared(metadata.namespace),
@@ -121,11 +127,12 @@ class PodObject(Object):
             created=created,
             since=bound or ungated or created,
             owner=owner,
+            labels=shared(tuple(labels)),
             revision=metadata.revision(owner),
             ungated=bool(ungated),
             priority_class=spec.priority_class_name,
             priority=spec.priority,
-            needs=needs_of(self.needs),
+            needs=needs,
             defaulted_requests=metadata.limit_ranger and shared(metadata.limit_ranger),
             claims=spec.claims(metadata.name),
             device_claims=self._device_claims(),
@@ -174,6 +181,18 @@ class PodObject(Object):
             for claim in self.spec.resource_claims
             if made.get(claim.name) != ""
         )
+
+
+class BindingObject(Object):
+    node: str = Field("", validation_alias=AliasPath("spec", "nodeName"))
+    conditions: tuple[Condition, ...] = Field((), validation_alias=AliasPath("status", "conditions"))
+
+    def value(self) -> float | None:
+        """When the pod got its node."""
+        moments = (
+            seconds(each.last_transition_time) for each in self.conditions if each.type == "PodScheduled"
+        )
+        return next(moments, time.time()) if self.node else None
 
 
 def unreadable_pod(metadata: Metadata) -> Pod | None:

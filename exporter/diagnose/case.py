@@ -1,16 +1,17 @@
 """Gives every Pending or refused pod its case."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 from exporter.diagnose.autoscaler import NO_WORD, AutoscalerWord, autoscaler_word, lacks_a_kind_of_node
 from exporter.diagnose.diagnosis import Diagnosis
 from exporter.diagnose.message.choice import scheduler_message
+from exporter.diagnose.naming import named, workload_of
 from exporter.diagnose.pods import Diagnostician
 from exporter.diagnose.refusals import refusal_blocker, refused_pods, refused_since
-from exporter.values import Cluster, Event, Pod, PodEvent, Workload
+from exporter.values import Cluster, Event, LabelPairs, Pod, PodEvent
 
 _SYSTEM_PRIORITY = 2_000_000_000
 
@@ -45,6 +46,7 @@ class Case(NamedTuple):
     pod: Pod | None = None
     pods: int = 1
     revision: Revision = Revision()
+    pod_labels: LabelPairs = ()
 
 
 def cases(diagnostician: Diagnostician, cluster: Cluster, now: float) -> Iterator[Case]:
@@ -54,11 +56,7 @@ def cases(diagnostician: Diagnostician, cluster: Cluster, now: float) -> Iterato
         events[event.subject.uid].append(event)
     for pod in cluster.pods.values():
         yield _pod_case(diagnostician, cluster, pod, events.get(pod.uid, []), now)
-    yield from _refused_cases(cluster, now)
-
-
-def workload_of(pod: Pod, cluster: Cluster) -> Workload:
-    return cluster.workloads.get(pod.owner, pod.workload) if pod.owner else pod.workload
+    yield from _refused_cases(cluster, diagnostician.conventions.workload_labels, now)
 
 
 def _pod_case(
@@ -75,24 +73,29 @@ def _pod_case(
     if pod.ungated:
         # The pod's own trace moves with each new verdict. Its first event does not.
         since = min([since, *(event.first for event in events if event.reason == PodEvent.FAILED_SCHEDULING)])
-    workload = workload_of(pod, cluster)
+    workload = workload_of(pod, cluster, diagnostician.conventions.workload_labels)
     revision = Revision(pod.revision, cluster.revisions.get(pod.owner, 0) if pod.owner else 0)
     cause, _, detail, *_ = diagnosis.blockers[0]
     pool = diagnosis.funnel.node_pool
     labels = Labels(
         pod.namespace, *workload, pod.priority_class, cause.reason, cause.name, detail, pool, word.state
     )
-    return Case(labels, diagnosis, since, pod.priority, message, word, pod, 1, revision)
+    return Case(labels, diagnosis, since, pod.priority, message, word, pod, 1, revision, pod.labels)
 
 
-def _refused_cases(cluster: Cluster, now: float) -> Iterator[Case]:
+def _refused_cases(cluster: Cluster, keys: Sequence[str], now: float) -> Iterator[Case]:
     for refusal in cluster.refusals:
         event, controller = refusal.event, refusal.controller
         if (pods := refused_pods(refusal, now)) and (blocker := refusal_blocker(event.message)):
             cause, subject, priority_class = blocker.cause, event.subject, controller.priority_class
             about = (cause.reason, cause.name, blocker.detail, "", NO_WORD.state)
             yield Case(
-                Labels(subject.namespace, *controller.workload, priority_class, *about),
+                Labels(
+                    subject.namespace,
+                    *named(controller.workload, controller.pod_labels, keys),
+                    priority_class,
+                    *about,
+                ),
                 Diagnosis((blocker,)),
                 refused_since(refusal),
                 # Admission works out a pod's priority, and these pods never got through it.
@@ -100,4 +103,5 @@ def _refused_cases(cluster: Cluster, now: float) -> Iterator[Case]:
                 message=event.message,
                 pods=pods,
                 revision=Revision(subject.name if subject.kind == "ReplicaSet" else "", controller.revision),
+                pod_labels=controller.pod_labels,
             )

@@ -1,13 +1,14 @@
 """Groups the cases as the metrics label them, and gives each group its advice."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from exporter.diagnose import causes
 from exporter.diagnose.advice import Advice, advise, unmet_thing
 from exporter.diagnose.case import Case, Labels, Revision
+from exporter.diagnose.demand import Shape, shape_of
 from exporter.values import Cluster
 
 PLATFORM_NAMESPACES = 3
@@ -23,12 +24,18 @@ class Group(NamedTuple):
     """Since when, and how many pods."""
     pods: int
     since: float
+    shapes: Mapping[Shape, int]
+    """Of the pods that exist and have no node."""
     outdated: int = 0
     """How many of the pods are of a revision that is being replaced."""
 
     @property
     def held(self) -> bool:
         return self.speaker.diagnosis.finding.cause.held
+
+    @property
+    def alerts(self) -> bool:
+        return not self.held and self.speaker.labels.reason != "startup"
 
     def overdue(self, began_before: float) -> int:
         return sum(pods for since, pods in self.waits if since < began_before)
@@ -40,6 +47,7 @@ class _Batch:
 
     oldest: Case
     waits: list[tuple[float, int]] = field(default_factory=list)
+    shapes: Counter[Shape] = field(default_factory=Counter)
     outdated: bool = False
 
     @property
@@ -61,6 +69,8 @@ class Census:
         elif case.since <= batch.oldest.since and _seniority(case) < _seniority(batch.oldest):
             batch.oldest = case
         batch.waits.append((case.since, case.pods))
+        if shape := shape_of(case):
+            batch.shapes[shape] += 1
 
     def shared_faults(self) -> set[Hashable]:
         """The unmet things that so many namespaces lack that they are the platform's."""
@@ -83,12 +93,16 @@ class Census:
 
     def _group(self, batches: list[_Batch], shared: set[Hashable]) -> Group:
         speaker = min(batches, key=lambda batch: (batch.outdated, _seniority(batch.oldest))).oldest
+        shapes: Counter[Shape] = Counter()
+        for batch in batches:
+            shapes.update(batch.shapes)
         return Group(
             speaker,
             advise(speaker, self._cluster, shared),
             waits=[wait for batch in batches for wait in batch.waits],
             pods=sum(batch.pods for batch in batches),
             since=min(batch.oldest.since for batch in batches),
+            shapes=shapes,
             outdated=sum(batch.pods for batch in batches if batch.outdated),
         )
 

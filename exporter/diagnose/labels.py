@@ -36,10 +36,11 @@ class Intent(IntEnum):
 
 
 class Conventions(NamedTuple):
-    """What the user has told us about this cluster's nodes."""
+    """What the user has told us about this cluster."""
 
     pool_label: str = ""
     lifecycle_taints: tuple[str, ...] = ()
+    workload_labels: tuple[str, ...] = ()
 
     def pool_of(self, node: Node) -> str:
         return next(filter(None, map(node.labels.get, (self.pool_label, *POOL_LABELS))), "")

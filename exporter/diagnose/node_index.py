@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import reduce
+from functools import cached_property, reduce
 from heapq import nlargest
 from itertools import accumulate
 from operator import and_, attrgetter, or_
@@ -121,6 +121,19 @@ class NodeIndex:
             return ""
         pool = self.conventions.pool_of(self._nodes[nodes.bit_length() - 1])
         return "" if nodes & ~self._pools[pool] else pool
+
+    def commonest_kind(self, nodes: NodeSet) -> NodeSet:
+        """All the nodes of the pool and size that most of these have."""
+        return max(self._kinds, key=lambda kind: (kind & nodes).bit_count(), default=0)
+
+    @cached_property
+    def _kinds(self) -> list[NodeSet]:
+        kinds: dict[object, NodeSet] = defaultdict(int)
+        for node in self._nodes:
+            # Equal machines differ in the last digits of their memory and disk.
+            size = frozenset((name, f"{amount:.1e}") for name, amount in node.allocatable.items())
+            kinds[self.conventions.pool_of(node), size] |= self._named[node.name]
+        return list(kinds.values())
 
     def newest(self, count: int) -> NodeSet:
         return union(self._named[node.name] for node in nlargest(count, self._nodes, attrgetter("created")))

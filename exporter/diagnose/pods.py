@@ -28,7 +28,7 @@ class Diagnostician:
     """Remembers its narrowings until the nodes change, so pods with equal constraints cost one."""
 
     def __init__(self, conventions: Conventions) -> None:
-        self._conventions = conventions
+        self.conventions = conventions
         self._cluster = Cluster(pods={})
         self._late_claims: LateClaims | None = None
         self._answers: dict[_Question, Diagnosis] = {}
@@ -43,7 +43,7 @@ class Diagnostician:
         self._earlier_answers, self._answers = self._answers, {}
         if cluster.nodes != self._cluster.nodes:
             self.index = (
-                None if cluster.nodes is None else NodeIndex(cluster.nodes.values(), self._conventions)
+                None if cluster.nodes is None else NodeIndex(cluster.nodes.values(), self.conventions)
             )
             self._earlier_answers = {}
             self._narrowed.cache_clear()
@@ -86,7 +86,7 @@ class Diagnostician:
         if not message:
             return Diagnosis((), pinned=ask.pinned)
         self.narrowings += 1
-        diagnosis = from_message(parse(message), self._conventions.lifecycle_taints)
+        diagnosis = from_message(parse(message), self.conventions.lifecycle_taints)
         return diagnosis._replace(pinned=diagnosis.pinned or ask.pinned)
 
     def _narrow(self, ask: Ask, index: NodeIndex) -> Narrowing:

@@ -26,8 +26,7 @@ _SMALL_CLUSTER, _TOO_LARGE_TO_SCAN = 100, 2000
 _MOST_PAGES, _MOST_NODES, _AT_ONCE = 80, 50, 4
 
 _BOUND = resources.ACTIVE_PODS.only("spec.nodeName!=")
-_FEW = replace(resources.ACTIVE_PODS, from_cache=True)
-_NOMINATED = replace(_FEW, convert=NeighbourObject.nominee).only(
+_NOMINATED = replace(resources.FEW_PODS, convert=NeighbourObject.nominee).only(
     "spec.nodeName=", "status.nominatedNodeName!="
 )
 
@@ -87,7 +86,7 @@ def _nodes_by_interest(subject: Subject, question: Question) -> list[NodeSet]:
 
 
 async def _read_some(nodes: list[str], pod: Neighbour, reading: Reading) -> dict[str, Neighbour] | None:
-    lists = [(_FEW.only(f"spec.nodeName={name}"), "") for name in nodes]
+    lists = [(resources.FEW_PODS.only(f"spec.nodeName={name}"), "") for name in nodes]
     lists += _selected_by_rules(pod)
     pods: dict[str, Neighbour] = {}
     for start in range(0, len(lists), _AT_ONCE):

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
-from exporter.diagnose.case import Case, cases, workload_of
+from exporter.diagnose.case import Case, cases
 from exporter.diagnose.census import Census, Group
 from exporter.diagnose.labels import Conventions
+from exporter.diagnose.naming import named, workload_of
 from exporter.diagnose.node_index import NodeIndex
 from exporter.diagnose.pods import Diagnostician
 from exporter.values import Cluster, Refusal, Workload
@@ -33,15 +34,17 @@ def pose(
     pod: str = "",
 ) -> Question | None:
     """`None` if the workload has no pod that waits."""
+    keys = conventions.workload_labels
     pods = {
         uid: each
         for uid, each in cluster.pods.items()
-        if each.namespace == namespace and workload_of(each, cluster) == workload
+        if each.namespace == namespace and workload_of(each, cluster, keys) == workload
     }
     refusals = tuple(
         each
         for each in cluster.refusals
-        if (each.event.subject.namespace, each.controller.workload) == (namespace, workload)
+        if each.event.subject.namespace == namespace
+        and named(each.controller.workload, each.controller.pod_labels, keys) == workload
     )
     own, diagnostician = cluster._replace(pods=pods, refusals=refusals), Diagnostician(conventions)
     found = list(cases(diagnostician, own, now))

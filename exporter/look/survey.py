@@ -78,8 +78,12 @@ async def _read_subject(question: Question, reading: Reading) -> Subject:
     direct = case.pod.owner if case.pod else question.refusal.event.subject if question.refusal else None
     top = owner = None
     if kind in CONTROLLERS and direct and (direct.api_version, direct.kind) in CONTROLLERS.values():
-        top = await _read_template(Reference(*CONTROLLERS[kind], namespace, name), reading)
-        if direct.kind.lower() != kind:
+        # A workload that is named by a label has no controller of that name.
+        is_top = direct.kind.lower() == kind
+        top = await _read_template(
+            direct if is_top else Reference(*CONTROLLERS[kind], namespace, name), reading
+        )
+        if not is_top:
             owner = await _read_template(direct, reading)
     members = await _read_members(question, top, reading)
     if top is None and owner and kind == "deployment":
@@ -128,11 +132,13 @@ def _deployment_like(replica_set: Template, name: str, pods: int) -> Template:
 
 async def _read_members(question: Question, top: Template | None, reading: Reading) -> list[Member]:
     namespace, *workload = question.group.speaker.labels[:3]
+    counted = {case.pod.uid for case in question.cases if case.pod}
 
     def own(pod: NeighbourObject) -> Member | None:
         owner = pod.metadata.owner()
         known = question.cluster.workloads.get(owner) if owner else None
-        return pod.member() if list(known or pod.metadata.workload(owner)) == workload else None
+        belongs = pod.metadata.uid in counted or list(known or pod.metadata.workload(owner)) == workload
+        return pod.member() if belongs else None
 
     pods = replace(resources.ACTIVE_PODS, convert=own, labels=top.selector if top else ())
     if workload[0] not in CONTROLLERS:  # Nothing is known of how its running pods would be replaced.

@@ -3,7 +3,7 @@
 from functools import partial
 
 from aiohttp import web
-from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from exporter.monitor import Monitor
@@ -18,6 +18,8 @@ from exporter.watch.api import Api
 def application(monitor: Monitor, api: Api, settings: ServeSettings) -> web.Application:
     registry = CollectorRegistry()
     registry.register(PendingPodsCollector(monitor, settings))
+    disable_created_metrics()  # type: ignore[no-untyped-call]
+    registry.register(monitor.endings.waits.histogram)
     ProcessCollector(registry=registry)
 
     async def alive(_: web.Request) -> web.Response:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from exporter.diagnose.advice import unmet_thing
 from exporter.diagnose.census import Group
 from exporter.diagnose.labels import Conventions
+from exporter.explain.explanation import moment
 from exporter.explain.model import WorkloadExplanation
 from exporter.look import MOST_REQUESTS, closer_look
 from exporter.look.question import pose
@@ -78,6 +79,7 @@ class Looks:
         finally:
             took = time.monotonic() - began
             self._not_before = began + max(allowance.spent / _REQUESTS_PER_SECOND, min(2 * took, took + 10))
+        explanation.since = moment(min(group.since for group in groups))  # The clock may be inherited.
         # A costly look is kept for longer, so that an open page does not keep the API server busy.
         self._kept.pop(key, None)
         self._kept[key] = _Look(

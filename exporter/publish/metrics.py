@@ -10,9 +10,10 @@ from prometheus_client.registry import Collector
 from exporter import __version__
 from exporter.diagnose.case import Labels
 from exporter.diagnose.causes import CAUSES, REASONS
-from exporter.monitor import Monitor, Snapshot
-from exporter.publish.series import workload_series
-from exporter.settings import ServeSettings
+from exporter.monitor import Monitor
+from exporter.publish.series import owners_of, requests_of, workload_series
+from exporter.settings import ServeSettings, metric_label
+from exporter.snapshot import Snapshot
 
 Rows = Iterable[tuple[Sequence[str], float]]
 
@@ -29,6 +30,12 @@ class PendingPodsCollector(Collector):
         if snapshot and snapshot is not self._rendered:
             self._rendered, self._pod_families = snapshot, list(_pod_families(snapshot, self._settings))
         yield from self._pod_families
+        yield _gauge(
+            "pending_pods_nodes_needed",
+            "An estimate of the further nodes that would hold the pods that more nodes would help.",
+            ["node_pool"],
+            (([pool], nodes) for pool, nodes in self._monitor.capacity.nodes_needed.items()),
+        )
         yield from self._constant
         yield from _own_families(self._monitor)
 
@@ -70,6 +77,19 @@ def _pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metri
             ([*labels, each.advice.more_nodes_help, each.advice.responsible], 1)
             for labels, each in series.items()
         ),
+    )
+    workload, keys = Labels._fields[:3], settings.labels_allowlist
+    yield _gauge(
+        "pending_pods_requests",
+        "What the pods under the reason resource ask for in all.",
+        [*workload, "node_pool", "resource", "unit"],
+        ((labels, thousandths / 1000) for labels, thousandths in requests_of(series).items()),
+    )
+    yield _gauge(
+        "pending_pods_workload_labels",
+        "The labels of --labels-allowlist, from each workload's pods or else from its namespace.",
+        [*workload, *map(metric_label, keys)],
+        (([*names, *values], 1) for names, values in owners_of(series, snapshot.cluster, keys).items()),
     )
     yield GaugeMetricFamily(
         "pending_pods_exporter_folded_series", "Series folded into the workload (other).", value=folded

@@ -12,9 +12,10 @@ from exporter.diagnose.census import Group
 from exporter.explain.model import Report, SharedFault
 from exporter.explain.report import MOST_WORKLOADS, report
 from exporter.explain.shared_faults import MOST_FAULTS, fault_of, summed
-from exporter.monitor import Monitor, Snapshot
+from exporter.monitor import Monitor
 from exporter.publish.filters import Filters
 from exporter.publish.html import HEADERS, render
+from exporter.snapshot import Snapshot
 
 _ROWS = 50
 

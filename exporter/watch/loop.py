@@ -14,6 +14,8 @@ from exporter.watch.api import ApiError
 from exporter.watch.collection import Collection
 
 T = TypeVar("T")
+Listener = Callable[[T | None, T | None, bool], None]
+"""Gets an object's old and new value, and whether the watch showed the change and not a list."""
 
 _FIRST_DELAY, _LONGEST_DELAY = 1.0, 16.0
 _STEADY_AFTER = 0.9
@@ -39,6 +41,7 @@ class Watch(Generic[T]):
         """`revise` gets each object's stored and new value, and returns the one to store."""
         self.collection, self._on_change, self._revise = collection, on_change, revise
         self.items: dict[str, T] = {}
+        self.listener: Listener[T] = lambda *_: None
         self.state = State.STARTING
         self.errors = 0
         self._log = log.bind(resource=collection.resource.name, namespace=collection.namespace)
@@ -46,7 +49,10 @@ class Watch(Generic[T]):
 
     async def load(self) -> None:
         listed = await self.collection.list()
-        self.items = {key: self._revise(self.items.get(key), value) for key, value in listed.items()}
+        before = self.items
+        self.items = {key: self._revise(before.get(key), value) for key, value in listed.items()}
+        for key, stored in before.items():
+            self.listener(stored, self.items.get(key), False)
         self._on_change()
 
     async def run(self, watch_seconds: float) -> NoReturn:
@@ -89,6 +95,7 @@ class Watch(Generic[T]):
             del self.items[key]
         else:
             self.items[key] = value
+        self.listener(stored, value, True)
         self._on_change()
 
     def _expired_while_quiet(self, error: ApiError) -> bool:

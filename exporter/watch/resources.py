@@ -1,17 +1,18 @@
 """The kinds that are read, and how each is selected and decoded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from exporter.decode.common import Metadata, Object
 from exporter.decode.events import EventObject
 from exporter.decode.neighbours import NeighbourObject
 from exporter.decode.nodes import NodeObject, NodeUsageObject
-from exporter.decode.pods import PodObject, unreadable_pod
+from exporter.decode.pods import BindingObject, PodObject, unreadable_pod
 from exporter.decode.policies import LimitRangeObject, NamespaceObject, PriorityClassObject, QuotaObject
 from exporter.decode.storage import ClaimObject, CsiNodeObject, StorageClassObject, VolumeObject
-from exporter.values import Event, PodEvent, Term
+from exporter.values import Event, LabelPairs, Pod, PodEvent, Term
 
 T = TypeVar("T")
 
@@ -108,7 +109,15 @@ STORAGE_CLASSES = Resource(
 )
 
 
-# These are only listed, for a closer look.
+def pods_keeping(labels: Collection[str]) -> Resource[Pod]:
+    return replace(PODS, convert=partial(PodObject.value, kept_labels=frozenset(labels)))
+
+
+def namespaces_keeping(labels: Collection[str]) -> Resource[LabelPairs]:
+    return replace(NAMESPACES, convert=lambda each: tuple(pair for pair in each.value() if pair[0] in labels))
+
+
+# These are only listed, on demand.
 
 
 def _listed(plural: str, model: Any, **options: Any) -> Resource[Any]:
@@ -124,6 +133,9 @@ ACTIVE_PODS: Resource[Any] = Resource(
     namespaced=True,
     selector=("status.phase!=Succeeded", "status.phase!=Failed"),
 )
+FEW_PODS = replace(ACTIVE_PODS, from_cache=True)
+"""For a selector that leaves few."""
+BINDINGS = _listed("pods", BindingObject, key=_uid, namespaced=True)
 QUOTAS = _listed("resourcequotas", QuotaObject, namespaced=True)
 LIMIT_RANGES = _listed("limitranges", LimitRangeObject, namespaced=True)
 NAMESPACES = _listed("namespaces", NamespaceObject)

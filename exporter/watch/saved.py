@@ -1,7 +1,7 @@
 """A cluster from saved objects, decoded as the watches would have decoded them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self, TypeVar
@@ -80,8 +80,8 @@ class _Any(Object):
     conditions: tuple[_Times, ...] | None = Field(None, validation_alias=AliasPath("status", "conditions"))
 
 
-def read_saved(objects: Iterable[Document]) -> Saved:
-    return _Reader(objects).saved()
+def read_saved(objects: Iterable[Document], pod_labels: Collection[str] = ()) -> Saved:
+    return _Reader(objects).saved(resources.pods_keeping(pod_labels))
 
 
 class _Reader:
@@ -102,10 +102,10 @@ class _Reader:
                 "the dump's pods have no status: it needs what `kubectl get` writes, not manifests"
             )
 
-    def saved(self) -> Saved:
+    def saved(self, pod_resource: Resource[Pod]) -> Saved:
         events = [event.value() for event in self._decoded("Event", EventObject)]
         now, controllers = self._latest_moment(events), dict(self._controllers())
-        pods = self._values("Pod", resources.PODS, lambda pod: pod.phase == "Pending") or {}
+        pods = self._values("Pod", pod_resource, lambda pod: pod.phase == "Pending") or {}
         cluster = Cluster(
             # A pod that was ungated a moment ago takes the time of reading for its start.
             pods={key: pod._replace(since=min(pod.since, now)) for key, pod in pods.items()},

@@ -10,7 +10,7 @@ from exporter.watch import resources
 from exporter.watch.api import Api
 from exporter.watch.collection import Collection
 from exporter.watch.lookups import Lookup
-from exporter.watch.loop import State, Watch
+from exporter.watch.loop import Listener, State, Watch
 from exporter.watch.owners import Owners
 from exporter.watch.refusals import Refusals
 from exporter.watch.resources import Resource
@@ -29,6 +29,9 @@ class Scope(NamedTuple):
     keeps: Callable[[Iterable[str]], bool] | None = None
     """Chooses pods and refusals by their own and their owners' names."""
     pod_events: bool = True
+    pod_labels: tuple[str, ...] = ()
+    namespace_labels: tuple[str, ...] = ()
+    """The keys to keep. Without any, namespaces are not read."""
 
 
 class Health(NamedTuple):
@@ -51,13 +54,23 @@ class Source:
             self._owners.device_claims,
             self._refusals.controllers,
         ]
-        self._pods = self._watch(resources.PODS, self._revise_pod)
+        self._pods = self._watch(resources.pods_keeping(scope.pod_labels), self._revise_pod)
         self._failed_creates = self._watch(resources.REFUSALS)
         self._pod_events = self._watch(resources.POD_EVENTS) if scope.pod_events else []
         self._claims = self._watch(resources.CLAIMS)
         self._nodes = self._watch(resources.NODES)
         self._volumes = self._watch(resources.VOLUMES)
         self._storage_classes = self._watch(resources.STORAGE_CLASSES)
+        keys = scope.namespace_labels
+        self._namespaces = self._watch(resources.namespaces_keeping(keys)) if keys else []
+
+    def tell_of_pods(self, listener: Listener[Pod]) -> None:
+        for watch in self._pods:
+            watch.listener = listener
+
+    def is_unplaced(self, pod: Pod) -> bool:
+        """At this moment, and not as of the last copy."""
+        return any((now := watch.items.get(pod.uid)) and not now.node for watch in self._pods)
 
     @property
     def can_count(self) -> bool:
@@ -93,7 +106,7 @@ class Source:
             owners = {
                 pod.workload
                 for pod in pods.values()
-                if keeps([pod.name, pod.owner.name if pod.owner else ""])
+                if keeps([pod.name, pod.owner.name if pod.owner else "", *dict(pod.labels).values()])
             }
             pods = {uid: pod for uid, pod in pods.items() if pod.workload in owners}
             refused = [event for event in refused if keeps([event.subject.name])]
@@ -105,6 +118,7 @@ class Source:
             claims=_merged(self._claims),
             volumes=_merged(self._volumes),
             storage_classes=_merged(self._storage_classes),
+            namespaces=_merged(self._namespaces) or {},
             pod_events=tuple(event for event in events if event.subject.uid in pods),
         )
         await self._refusals.refresh(refused)

@@ -118,5 +118,6 @@ def told(reason, message, source="karpenter", seconds_ago=0):
 def explain_dump(content, **flags):
     """The JSON of `explain --dump`, for its text or for a list of objects."""
     text = content if isinstance(content, str) else json.dumps({"kind": "List", "items": content})
-    saved = read_saved(objects_in(text.encode()))
-    return asyncio.run(explain_saved(saved, ExplainSettings(**flags))).model_dump(mode="json")
+    settings = ExplainSettings(**flags)
+    saved = read_saved(objects_in(text.encode()), settings.workload_labels)
+    return asyncio.run(explain_saved(saved, settings)).model_dump(mode="json")

@@ -1,0 +1,33 @@
+"""Names a pod's workload. A pipeline's runs each have an owner of their own, and only a label in common."""
+
+import re
+from collections.abc import Sequence
+
+from exporter.values import Cluster, LabelPairs, Pod, Workload
+
+_ARGO_RUN = "workflows.argoproj.io/workflow"
+PIPELINE_LABELS = (
+    *("workflows.argoproj.io/cron-workflow", "workflows.argoproj.io/workflow-template", _ARGO_RUN),
+    *("tekton.dev/pipeline", "tekton.dev/task"),
+    *("sparkoperator.k8s.io/scheduled-app-name", "sparkoperator.k8s.io/app-name", "spark-app-name"),
+    "dag_id",  # Airflow
+    *("actions.github.com/scale-set-name", "runner-deployment-name"),
+)
+# What generateName appends, or a CronWorkflow's time. Argo gives its pods only the run's name by default.
+_RUN_SUFFIX = re.compile(r"(?<=.)-(?:[bcdfghjklmnpqrstvwxz2456789]{5}|\d{10})$")
+_NAMED_BY_PEOPLE = {"deployment", "statefulset", "daemonset", "cronjob"}
+
+
+def workload_of(pod: Pod, cluster: Cluster, keys: Sequence[str]) -> Workload:
+    owned = cluster.workloads.get(pod.owner, pod.workload) if pod.owner else pod.workload
+    return named(owned, pod.labels, keys)
+
+
+def named(workload: Workload, labels: LabelPairs, keys: Sequence[str]) -> Workload:
+    if not labels or workload.type in _NAMED_BY_PEOPLE:
+        return workload
+    values = dict(labels)
+    for key in keys:
+        if name := values.get(key):
+            return workload._replace(name=_RUN_SUFFIX.sub("", name) if key == _ARGO_RUN else name)
+    return workload
