@@ -17,7 +17,7 @@ _SHORT_FORMS = {
     "job": (),
 }
 _TYPES = {form: name for name, short in _SHORT_FORMS.items() for form in (name, f"{name}s", *short)}
-_NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
+_NAME = r"[a-z0-9][a-z0-9_.-]{0,252}"
 LABEL_KEY, _VALUE = r"(?:[a-z0-9.-]+/)?[A-Za-z0-9][\w.-]*", r"(?:[A-Za-z0-9][\w.-]*)?"
 _REQUIREMENT = re.compile(
     rf"\s*(?:!\s*(?P<absent>{LABEL_KEY})|(?P<key>{LABEL_KEY})"

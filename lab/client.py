@@ -8,6 +8,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
+from lab.processes import wait_for
+
 CLUSTER_SCOPED = {
     "Node": "v1",
     "Namespace": "v1",
@@ -93,6 +95,18 @@ class Client:
             body = {"apiVersion": api_version(item["kind"]), **item}
             created = self.request("POST", self.path(item["kind"]) + ("?dryRun=All" if dry_run else ""), body)
         return created
+
+    def define_kind(self, api_version, kind, plural, scope="Namespaced"):
+        """A custom resource that takes any content."""
+        group, version = api_version.split("/")
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}}
+        spec["versions"] = [{"name": version, "served": True, "storage": True, "schema": schema}]
+        name = f"{plural}.{group}"
+        metadata = {"name": name, "annotations": {"api-approved.kubernetes.io": "unapproved"}}
+        if not self.exists("CustomResourceDefinition", name):
+            self.create({"kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec})
+        wait_for(lambda: self.get("CustomResourceDefinition", name)["status"]["acceptedNames"]["kind"])
 
     def create_many(self, objects):
         with ThreadPoolExecutor(6) as pool:

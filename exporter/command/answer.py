@@ -116,4 +116,4 @@ def _belongs(case: Case, target: Target) -> bool:
         case.labels[1:3],
         (owner.kind.lower(), owner.name) if owner else ("replicaset", case.revision.name),
     }
-    return any(name == target.name and target.type in {"", kind, f"{kind}s"} for kind, name in names)
+    return any(name.lower() == target.name and target.type in {"", kind, f"{kind}s"} for kind, name in names)

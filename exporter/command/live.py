@@ -66,7 +66,7 @@ async def _explain(
 def _may_belong(target: Target, names: Iterable[str]) -> bool:
     """Spares the lookups of other workloads' owners. Controllers name what they make after themselves, but a
     CronJob's Job may have been named by hand."""
-    return target.type == "cronjob" or any(name.startswith(target.name) for name in names)
+    return target.type == "cronjob" or any(name.lower().startswith(target.name) for name in names)
 
 
 async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str]:

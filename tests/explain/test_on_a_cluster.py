@@ -85,20 +85,7 @@ def test_one_pod_in_words(kube, explain):
 
 def test_nodes_that_are_requested_though_idle(kube, explain_stuck):
     # A custom resource stands in for metrics-server, which needs kubelets.
-    version = {"name": "v1beta1", "served": True, "storage": True}
-    version["schema"] = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    spec = {
-        "group": "metrics.k8s.io",
-        "scope": "Cluster",
-        "names": {"kind": "NodeMetrics", "plural": "nodes"},
-    }
-    metadata = {"name": "nodes.metrics.k8s.io", "annotations": {"api-approved.kubernetes.io": "unapproved"}}
-    kube.create(
-        {"kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec | {"versions": [version]}}
-    )
-    wait_for(
-        lambda: kube.get("CustomResourceDefinition", metadata["name"])["status"]["acceptedNames"]["kind"]
-    )
+    kube.define_kind("metrics.k8s.io/v1beta1", "NodeMetrics", "nodes", "Cluster")
     usage = {"apiVersion": "metrics.k8s.io/v1beta1", "kind": "NodeMetrics", "usage": {"cpu": "120000000n"}}
     fill(kube, "idle", 1, "3960m")
     kube.request("POST", "/apis/metrics.k8s.io/v1beta1/nodes", usage | {"metadata": {"name": "idle-0"}})
