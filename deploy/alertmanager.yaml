@@ -3,26 +3,35 @@ route:
   receiver: tickets
   group_by: [cluster, namespace, alertname]
   routes:
-    - receiver: pager
-      matchers:
+    - matchers:
         - alertname =~ "PendingPods.*"
-        - severity = "critical"
+      # One notification for each workload, and one for the platform's faults of the moment.
+      group_by: [cluster, namespace, alertname, workload_type, workload]
+      routes:
+        - receiver: pager
+          matchers:
+            - severity = "critical"
+        # No application's team can add nodes or mend a webhook.
+        - receiver: platform
+          matchers:
+            - responsible = "platform"
+        # One such route for each team. label_team comes from --labels-allowlist=team.
+        - receiver: team-payments
+          matchers:
+            - label_team = "payments"
 
 receivers:
   - name: tickets
   - name: pager
+  - name: platform
+  - name: team-payments
 
 inhibit_rules:
-  # One page about the platform, not one for each application.
+  # The platform's team is paged already. Critical alerts and applications' own mistakes still arrive.
   - source_matchers:
       - alertname =~ "PendingPodsWidespread|PendingPodsSchedulerSilent"
     target_matchers:
       - alertname = "PendingPodsStuck"
+      - responsible = "platform"
+      - severity = "warning"
     equal: [cluster]
-  # Stuck says why, and KubePodNotReady does not. They share no workload label, so this also hides other
-  # unready pods of that namespace while Stuck fires.
-  - source_matchers:
-      - alertname = "PendingPodsStuck"
-    target_matchers:
-      - alertname = "KubePodNotReady"
-    equal: [cluster, namespace]

@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 value: 1000000
 description: Lets pending-pods-exporter run on a cluster that is full.
 ---
@@ -19,7 +19,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -28,7 +28,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [pods, events, persistentvolumeclaims]
@@ -82,7 +82,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -100,7 +100,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   annotations:
     prometheus.io/port: "10742"
     prometheus.io/scrape: "true"
@@ -122,7 +122,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 1
   selector:
@@ -134,7 +134,7 @@ spec:
       labels:
         app.kubernetes.io/instance: pending-pods-exporter
         app.kubernetes.io/name: pending-pods-exporter
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: "pending-pods-exporter"
       automountServiceAccountToken: true
@@ -174,7 +174,7 @@ spec:
           tolerationSeconds: 60
       containers:
         - name: exporter
-          image: "localhost/pending-pods-exporter:0.1.0"
+          image: "localhost/pending-pods-exporter:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - "--host=0.0.0.0"

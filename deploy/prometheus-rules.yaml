@@ -1,4 +1,4 @@
-# Made by `make generate` from the Helm chart's _rules.tpl. Edit that, not this.
+# Made by `make generate` from the Helm chart's _rules.tpl and _annotations.tpl. Edit that, not this.
 groups:
   - name: pending-pods
     rules:
@@ -32,88 +32,58 @@ groups:
                 and on (cluster, namespace, workload_type, workload) ALERTS{alertname="PendingPodsStuck", alertstate="firing"}
             )
           )
-          * on (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) group_left (more_nodes_help)
+          * on (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) group_left (more_nodes_help, responsible)
             topk by (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) (1,
               pending_pods_advice_info and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen
               or on (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler)
                 (pending_pods_overdue and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen) ^ 0
-                * on (reason, cause) group_left (more_nodes_help)
-                  topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))
+                * on (reason, cause) group_left (more_nodes_help, responsible)
+                  label_replace(
+                    label_replace(
+                      topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info)),
+                      "responsible", "application", "", ""),
+                    "responsible", "platform", "cause", "insufficient|device_claim|awaiting_preemption|node_features|claim_unbound|provisioning|volume_missing|volume_limit|no_volume_available|usage_unknown|webhook_unreachable|cordoned|not_ready|pressure|starting|draining|no_nodes|node_gone|waiting|error|sandbox|device_setup|creating|unrecognized")
             )
 
-      - alert: PendingPodsStuck
+      # The same, with the pool's estimate in a label, where there is one.
+      - record: workload:pending_pods_overdue:sized
         expr: |
-          sum by (cluster, namespace, workload_type, workload) (workload:pending_pods_overdue:alerting{priority_class!~"system-cluster-critical|system-node-critical"})
-          * on (cluster, namespace, workload_type, workload) group_left (reason, cause, detail, autoscaler, more_nodes_help)
-            topk by (cluster, namespace, workload_type, workload) (1, workload:pending_pods_overdue:alerting{priority_class!~"system-cluster-critical|system-node-critical"}) ^ 0
-        for: 2m
-        keep_firing_for: 5m
-        labels:
-          autoscaler: ""
-          cause: ""
-          detail: ""
-          more_nodes_help: ""
-          reason: ""
-          severity: warning
-        annotations:
-          summary: A workload's pods have been pending for too long.
-          description: >-
-            {{ $labels.workload_type }} {{ $labels.namespace }}/{{ $labels.workload }} has {{ $value }}
-            {{ if eq $value 1.0 }}pod{{ else }}pods{{ end }} pending for too long:
-            {{ $labels.reason }}/{{ $labels.cause }}{{ with $labels.detail }} ({{ . }}){{ end }}.
-            {{ if eq $labels.autoscaler "scaling_up" }}The autoscaler is already adding nodes for it.
-            {{- else if eq $labels.more_nodes_help "yes" }}Adding nodes would help.
-            {{- else if eq $labels.more_nodes_help "no" }}Adding nodes would not help.
-            {{- else }}Adding nodes may help.{{ end }}
-            {{- if eq $labels.autoscaler "cannot_help" }} The autoscaler says that it cannot help.{{ end }}
-          reason: "{{ $labels.reason }}"
-          cause: "{{ $labels.cause }}"
-          detail: "{{ $labels.detail }}"
-          more_nodes_help: "{{ $labels.more_nodes_help }}"
-          autoscaler: "{{ $labels.autoscaler }}"
-          runbook_url: "http://pending-pods-exporter.pending-pods.svc:10742/runbook#{{ $labels.cause }}"
+          workload:pending_pods_overdue:alerting{more_nodes_help="yes"}
+          * on (cluster, node_pool) group_left (nodes_needed)
+            count_values by (cluster, node_pool) ("nodes_needed",
+              sum by (cluster, node_pool) (pending_pods_nodes_needed and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen)
+            )
+          or ignoring (nodes_needed) workload:pending_pods_overdue:alerting
+
+      # Without the exporter's own target labels, which would make a new alert of each restart.
+      - record: workload:pending_pods_workload_labels:chosen
+        expr: |
+          topk by (cluster, namespace, workload_type, workload) (1,
+            group without (
+              job, instance, pod, container, endpoint, service, node, kubernetes_name, kubernetes_namespace,
+              kubernetes_node, kubernetes_pod_name, pod_template_hash, helm_sh_chart, app_kubernetes_io_version,
+              app_kubernetes_io_name, app_kubernetes_io_instance, app_kubernetes_io_managed_by
+            ) (
+              pending_pods_workload_labels and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen
+            )
+          )
 
       - alert: PendingPodsStuck
         expr: |
-          sum by (cluster, namespace, workload_type, workload) (workload:pending_pods_overdue:alerting{priority_class=~"system-cluster-critical|system-node-critical"})
-          * on (cluster, namespace, workload_type, workload) group_left (reason, cause, detail, autoscaler, more_nodes_help)
-            topk by (cluster, namespace, workload_type, workload) (1, workload:pending_pods_overdue:alerting{priority_class=~"system-cluster-critical|system-node-critical"}) ^ 0
-        for: 2m
-        keep_firing_for: 5m
-        labels:
-          autoscaler: ""
-          cause: ""
-          detail: ""
-          more_nodes_help: ""
-          reason: ""
-          severity: critical
-        annotations:
-          summary: A workload's pods have been pending for too long.
-          description: >-
-            {{ $labels.workload_type }} {{ $labels.namespace }}/{{ $labels.workload }} has {{ $value }}
-            {{ if eq $value 1.0 }}pod{{ else }}pods{{ end }} pending for too long:
-            {{ $labels.reason }}/{{ $labels.cause }}{{ with $labels.detail }} ({{ . }}){{ end }}.
-            {{ if eq $labels.autoscaler "scaling_up" }}The autoscaler is already adding nodes for it.
-            {{- else if eq $labels.more_nodes_help "yes" }}Adding nodes would help.
-            {{- else if eq $labels.more_nodes_help "no" }}Adding nodes would not help.
-            {{- else }}Adding nodes may help.{{ end }}
-            {{- if eq $labels.autoscaler "cannot_help" }} The autoscaler says that it cannot help.{{ end }}
-          reason: "{{ $labels.reason }}"
-          cause: "{{ $labels.cause }}"
-          detail: "{{ $labels.detail }}"
-          more_nodes_help: "{{ $labels.more_nodes_help }}"
-          autoscaler: "{{ $labels.autoscaler }}"
-          runbook_url: "http://pending-pods-exporter.pending-pods.svc:10742/runbook#{{ $labels.cause }}"
-
-      - alert: PendingPodsWidespread
-        expr: |
-          (count by (cluster) (group by (cluster, namespace) (workload:pending_pods_overdue:alerting)) >= 3)
-          * on (cluster) group_left (pods)
-            count_values by (cluster) ("pods", sum by (cluster) (workload:pending_pods_overdue:alerting))
-          * on (cluster) group_left (namespace, workload_type, workload, reason, cause, detail, autoscaler, more_nodes_help)
-            topk by (cluster) (1,
-              workload:pending_pods_overdue:alerting and on (cluster, reason, cause)
-              topk by (cluster) (1, sum by (cluster, reason, cause) (workload:pending_pods_overdue:alerting))
+          (
+            label_replace(workload:pending_pods_workload_labels:chosen, "responsible", "platform", "", "")
+            or label_replace(workload:pending_pods_workload_labels:chosen, "responsible", "application", "", "")
+            or on (cluster, namespace, workload_type, workload, responsible) group by (cluster, namespace, workload_type, workload, responsible) (workload:pending_pods_overdue:sized)
+          )
+          * on (cluster, namespace, workload_type, workload, responsible) group_left ()
+            sum by (cluster, namespace, workload_type, workload, responsible) (workload:pending_pods_overdue:sized{priority_class!~"system-cluster-critical|system-node-critical"})
+          * on (cluster, namespace, workload_type, workload, responsible) group_left (reason, cause, detail, autoscaler, more_nodes_help, node_pool, nodes_needed)
+            topk by (cluster, namespace, workload_type, workload, responsible) (1,
+              workload:pending_pods_overdue:sized{priority_class!~"system-cluster-critical|system-node-critical"}
+              and on (cluster, namespace, workload_type, workload, responsible, reason, cause, detail)
+              topk by (cluster, namespace, workload_type, workload, responsible) (1,
+                sum by (cluster, namespace, workload_type, workload, responsible, reason, cause, detail) (workload:pending_pods_overdue:sized{priority_class!~"system-cluster-critical|system-node-critical"})
+              )
             ) ^ 0
         for: 2m
         keep_firing_for: 5m
@@ -122,29 +92,169 @@ groups:
           cause: ""
           detail: ""
           more_nodes_help: ""
-          namespace: ""
-          pods: ""
+          node_pool: ""
+          nodes_needed: ""
           reason: ""
+          severity: warning
+        annotations:
+          autoscaler: '{{ $labels.autoscaler }}'
+          cause: '{{ $labels.cause }}'
+          dashboard_url: /d/pending-pods-workload?var-namespace={{ urlquery $labels.namespace
+            }}&var-workload={{ urlquery $labels.workload }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}
+          description: '{{ $labels.workload_type }} {{ $labels.namespace }}/{{ $labels.workload
+            }} has {{ $value }} {{ if eq $value 1.0 }}pod{{ else }}pods{{ end }} pending for
+            too long: {{ $labels.reason }}/{{ $labels.cause }}{{ with $labels.detail }} ({{
+            . }}){{ end }}. {{ if eq $labels.autoscaler "scaling_up" }}The autoscaler is already
+            adding nodes for it. {{- else if eq $labels.more_nodes_help "yes" }}Adding nodes
+            would help. {{- else if eq $labels.more_nodes_help "no" }}Adding nodes would not
+            help. {{- else }}Adding nodes may help.{{ end }} {{- with $labels.nodes_needed }}
+            About {{ . }} more {{ if eq . "1" }}node{{ else }}nodes{{ end }} {{- with $labels.node_pool
+            }} in pool {{ . }} would hold all the pods that wait for that pool. {{- else }}
+            would hold all the pods that are tied to no pool.{{ end }}{{ end }} {{- if eq $labels.autoscaler
+            "cannot_help" }} The autoscaler says that it cannot help.{{ end }}'
+          detail: '{{ $labels.detail }}'
+          explain_command: pending-pods-exporter explain -n {{ $labels.namespace }} {{- if match
+            "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)
+            }} {{ $labels.workload_type }}/{{ $labels.workload }}{{ end }}
+          more_nodes_help: '{{ $labels.more_nodes_help }}'
+          node_pool: '{{ $labels.node_pool }}'
+          nodes_needed: '{{ $labels.nodes_needed }}'
+          reason: '{{ $labels.reason }}'
+          runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#{{ $labels.cause
+            }}
+          summary: A workload's pods have been pending for too long.
+          workload_url: http://pending-pods-exporter.pending-pods.svc:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+            (print $labels.workload_type "/" $labels.workload) }}workload/{{ $labels.namespace
+            }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else }}?namespace={{ $labels.namespace
+            }}{{ end }}
+
+      - alert: PendingPodsStuck
+        expr: |
+          (
+            label_replace(workload:pending_pods_workload_labels:chosen, "responsible", "platform", "", "")
+            or label_replace(workload:pending_pods_workload_labels:chosen, "responsible", "application", "", "")
+            or on (cluster, namespace, workload_type, workload, responsible) group by (cluster, namespace, workload_type, workload, responsible) (workload:pending_pods_overdue:sized)
+          )
+          * on (cluster, namespace, workload_type, workload, responsible) group_left ()
+            sum by (cluster, namespace, workload_type, workload, responsible) (workload:pending_pods_overdue:sized{priority_class=~"system-cluster-critical|system-node-critical"})
+          * on (cluster, namespace, workload_type, workload, responsible) group_left (reason, cause, detail, autoscaler, more_nodes_help, node_pool, nodes_needed)
+            topk by (cluster, namespace, workload_type, workload, responsible) (1,
+              workload:pending_pods_overdue:sized{priority_class=~"system-cluster-critical|system-node-critical"}
+              and on (cluster, namespace, workload_type, workload, responsible, reason, cause, detail)
+              topk by (cluster, namespace, workload_type, workload, responsible) (1,
+                sum by (cluster, namespace, workload_type, workload, responsible, reason, cause, detail) (workload:pending_pods_overdue:sized{priority_class=~"system-cluster-critical|system-node-critical"})
+              )
+            ) ^ 0
+        for: 2m
+        keep_firing_for: 5m
+        labels:
+          autoscaler: ""
+          cause: ""
+          detail: ""
+          more_nodes_help: ""
+          node_pool: ""
+          nodes_needed: ""
+          reason: ""
+          severity: critical
+        annotations:
+          autoscaler: '{{ $labels.autoscaler }}'
+          cause: '{{ $labels.cause }}'
+          dashboard_url: /d/pending-pods-workload?var-namespace={{ urlquery $labels.namespace
+            }}&var-workload={{ urlquery $labels.workload }}{{ with $labels.cluster }}&var-cluster={{
+            urlquery . }}{{ end }}
+          description: '{{ $labels.workload_type }} {{ $labels.namespace }}/{{ $labels.workload
+            }} has {{ $value }} {{ if eq $value 1.0 }}pod{{ else }}pods{{ end }} pending for
+            too long: {{ $labels.reason }}/{{ $labels.cause }}{{ with $labels.detail }} ({{
+            . }}){{ end }}. {{ if eq $labels.autoscaler "scaling_up" }}The autoscaler is already
+            adding nodes for it. {{- else if eq $labels.more_nodes_help "yes" }}Adding nodes
+            would help. {{- else if eq $labels.more_nodes_help "no" }}Adding nodes would not
+            help. {{- else }}Adding nodes may help.{{ end }} {{- with $labels.nodes_needed }}
+            About {{ . }} more {{ if eq . "1" }}node{{ else }}nodes{{ end }} {{- with $labels.node_pool
+            }} in pool {{ . }} would hold all the pods that wait for that pool. {{- else }}
+            would hold all the pods that are tied to no pool.{{ end }}{{ end }} {{- if eq $labels.autoscaler
+            "cannot_help" }} The autoscaler says that it cannot help.{{ end }}'
+          detail: '{{ $labels.detail }}'
+          explain_command: pending-pods-exporter explain -n {{ $labels.namespace }} {{- if match
+            "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)
+            }} {{ $labels.workload_type }}/{{ $labels.workload }}{{ end }}
+          more_nodes_help: '{{ $labels.more_nodes_help }}'
+          node_pool: '{{ $labels.node_pool }}'
+          nodes_needed: '{{ $labels.nodes_needed }}'
+          reason: '{{ $labels.reason }}'
+          runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#{{ $labels.cause
+            }}
+          summary: A workload's pods have been pending for too long.
+          workload_url: http://pending-pods-exporter.pending-pods.svc:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+            (print $labels.workload_type "/" $labels.workload) }}workload/{{ $labels.namespace
+            }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else }}?namespace={{ $labels.namespace
+            }}{{ end }}
+
+      # One fault must not page twice: as itself and as its folded series, or as a silent scheduler.
+      - record: workload:pending_pods_overdue:platform
+        expr: |
+          workload:pending_pods_overdue:sized{responsible="platform"}
+          unless (
+            workload:pending_pods_overdue:sized{workload="(other)"}
+            and on (cluster, reason, cause) workload:pending_pods_overdue:sized{responsible="platform", detail!=""}
+          )
+          unless workload:pending_pods_overdue:sized{reason="scheduler", cause="waiting", detail="default-scheduler"}
+
+      - alert: PendingPodsWidespread
+        expr: |
+          (
+            count by (cluster, reason, cause, detail) (group by (cluster, reason, cause, detail, namespace) (workload:pending_pods_overdue:platform))
+            >= 3
+          )
+          * on (cluster, reason, cause, detail) group_left (pods)
+            count_values by (cluster, reason, cause, detail) ("pods", sum by (cluster, reason, cause, detail) (workload:pending_pods_overdue:platform))
+          * on (cluster, reason, cause, detail) group_left (namespace, workload_type, workload, autoscaler, more_nodes_help, node_pool, nodes_needed)
+            topk by (cluster, reason, cause, detail) (1, workload:pending_pods_overdue:platform) ^ 0
+        for: 2m
+        keep_firing_for: 5m
+        labels:
+          autoscaler: ""
+          more_nodes_help: ""
+          namespace: ""
+          node_pool: ""
+          nodes_needed: ""
+          pods: ""
+          responsible: platform
           severity: critical
           workload: ""
           workload_type: ""
         annotations:
-          summary: Pods are stuck in several namespaces, which points to the platform.
-          description: >-
-            {{ $labels.pods }} pods in {{ $value }} namespaces are pending for too long. The commonest cause,
-            as in {{ $labels.workload_type }} {{ $labels.namespace }}/{{ $labels.workload }}, is
-            {{ $labels.reason }}/{{ $labels.cause }}{{ with $labels.detail }} ({{ . }}){{ end }}.
-            {{ if eq $labels.autoscaler "scaling_up" }}The autoscaler is already adding nodes for it.
-            {{- else if eq $labels.more_nodes_help "yes" }}Adding nodes would help.
-            {{- else if eq $labels.more_nodes_help "no" }}Adding nodes would not help.
-            {{- else }}Adding nodes may help.{{ end }}
-            {{- if eq $labels.autoscaler "cannot_help" }} The autoscaler says that it cannot help.{{ end }}
-          reason: "{{ $labels.reason }}"
-          cause: "{{ $labels.cause }}"
-          detail: "{{ $labels.detail }}"
-          more_nodes_help: "{{ $labels.more_nodes_help }}"
-          autoscaler: "{{ $labels.autoscaler }}"
-          runbook_url: "http://pending-pods-exporter.pending-pods.svc:10742/runbook#{{ $labels.cause }}"
+          autoscaler: '{{ $labels.autoscaler }}'
+          cause: '{{ $labels.cause }}'
+          dashboard_url: /d/pending-pods-overview{{ with $labels.cluster }}?var-cluster={{ urlquery
+            . }}{{ end }}
+          description: '{{ $labels.pods }} pods in {{ $value }} namespaces are pending for too
+            long on one fault: {{ $labels.reason }}/{{ $labels.cause }}{{ with $labels.detail
+            }} ({{ . }}){{ end }}, as in {{ $labels.workload_type }} {{ $labels.namespace }}/{{
+            $labels.workload }}. {{ if eq $labels.autoscaler "scaling_up" }}The autoscaler is
+            already adding nodes for it. {{- else if eq $labels.more_nodes_help "yes" }}Adding
+            nodes would help. {{- else if eq $labels.more_nodes_help "no" }}Adding nodes would
+            not help. {{- else }}Adding nodes may help.{{ end }} {{- with $labels.nodes_needed
+            }} About {{ . }} more {{ if eq . "1" }}node{{ else }}nodes{{ end }} {{- with $labels.node_pool
+            }} in pool {{ . }} would hold all the pods that wait for that pool. {{- else }}
+            would hold all the pods that are tied to no pool.{{ end }}{{ end }} {{- if eq $labels.autoscaler
+            "cannot_help" }} The autoscaler says that it cannot help.{{ end }}'
+          detail: '{{ $labels.detail }}'
+          explain_command: pending-pods-exporter explain -n {{ $labels.namespace }} {{- if match
+            "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)
+            }} {{ $labels.workload_type }}/{{ $labels.workload }}{{ end }}
+          more_nodes_help: '{{ $labels.more_nodes_help }}'
+          node_pool: '{{ $labels.node_pool }}'
+          nodes_needed: '{{ $labels.nodes_needed }}'
+          reason: '{{ $labels.reason }}'
+          runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#{{ $labels.cause
+            }}
+          summary: 'One fault of the platform keeps pods pending in several namespaces: {{ $labels.reason
+            }}/{{ $labels.cause }}{{ with $labels.detail }} ({{ . }}){{ end }}.'
+          workload_url: http://pending-pods-exporter.pending-pods.svc:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+            (print $labels.workload_type "/" $labels.workload) }}workload/{{ $labels.namespace
+            }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else }}?namespace={{ $labels.namespace
+            }}{{ end }}
 
       # An old pod is without a verdict for a moment when its claim arrives, so it must have waited then too.
       - record: workload:pending_pods_by_workload:unanswered
@@ -165,16 +275,19 @@ groups:
         keep_firing_for: 5m
         labels:
           namespace: ""
+          responsible: platform
           severity: critical
           workload: ""
           workload_type: ""
         annotations:
+          dashboard_url: /d/pending-pods-overview{{ with $labels.cluster }}?var-cluster={{ urlquery
+            . }}{{ end }}
+          description: 'The default scheduler has given no verdict for minutes on {{ $value
+            }} {{ if eq $value 1.0 }}pod{{ else }}pods{{ end }}, as in {{ $labels.workload_type
+            }} {{ $labels.namespace }}/{{ $labels.workload }}: scheduler/waiting. Adding nodes
+            would not help.'
+          runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#waiting
           summary: The default scheduler is not answering.
-          description: >-
-            The default scheduler has given no verdict for minutes on {{ $value }}
-            {{ if eq $value 1.0 }}pod{{ else }}pods{{ end }}, as in {{ $labels.workload_type }}
-            {{ $labels.namespace }}/{{ $labels.workload }}: scheduler/waiting. Adding nodes would not help.
-          runbook_url: "http://pending-pods-exporter.pending-pods.svc:10742/runbook#waiting"
 
       # A shard or cluster that has vanished is missed for an hour, unless its job now covers another shard.
       - alert: PendingPodsExporterBlind
@@ -188,10 +301,11 @@ groups:
           or on () absent(replica:pending_pods_exporter_fresh:sharded)
         for: 5m
         labels:
+          responsible: platform
           severity: warning
         annotations:
+          description: pending-pods-exporter{{ with $labels.cluster }} in {{ . }}{{ end }} is
+            gone or cannot read the Kubernetes API, for all or some namespaces. Stuck pods will
+            alert nobody until it is back.
+          runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#blind
           summary: Nothing is watching for pending pods.
-          description: >-
-            pending-pods-exporter{{ with $labels.cluster }} in {{ . }}{{ end }} is gone or cannot read the
-            Kubernetes API, for all or some namespaces. Stuck pods will alert nobody until it is back.
-          runbook_url: "http://pending-pods-exporter.pending-pods.svc:10742/runbook#blind"

@@ -51,6 +51,9 @@ def _webhook(labels, client_config):
     return {"kind": "ValidatingWebhookConfiguration", "metadata": {"name": name}, "webhooks": [hook]}
 
 
+DEAD_WEBHOOK = _webhook(DEAD, {"service": {"namespace": "default", "name": "gone"}})
+
+
 def _policy():
     metadata = {"name": "needs-a-team"}
     validation = {"expression": "'team' in object.metadata.labels", "message": "every pod needs a team"}
@@ -81,7 +84,7 @@ def strict_plane():
             threading.Thread(target=server.serve_forever, daemon=True).start()
             authority = base64.b64encode(plane.ca_file.read_bytes()).decode()
             plane.client.create(
-                _webhook(DEAD, {"service": {"namespace": "default", "name": "gone"}}),
+                DEAD_WEBHOOK,
                 _webhook(DENIED, {"url": f"https://127.0.0.1:{server.server_port}/", "caBundle": authority}),
                 *_policy(),
             )
@@ -89,6 +92,18 @@ def strict_plane():
                 yield plane
             finally:
                 server.shutdown()
+
+
+@contextmanager
+def dead_webhook(kube, namespaces):
+    """On an ordinary control plane, for a while."""
+    kube.create(DEAD_WEBHOOK)
+    try:
+        for name in namespaces:
+            label_namespace(DEAD)(kube.within(name))
+        yield
+    finally:
+        kube.delete(DEAD_WEBHOOK["kind"], DEAD_WEBHOOK["metadata"]["name"])
 
 
 def label_namespace(labels):

@@ -20,7 +20,7 @@ def run(stack):
     exporter = stack.enter_context(Exporter(plane.folder, *flags)).ready()
     print("Starting Prometheus and Alertmanager")
     alertmanager = stack.enter_context(Alertmanager(plane.folder))
-    rules = quick_rules(runbookUrl=f"{exporter.url}/runbook")
+    rules = quick_rules(externalUrl=exporter.url)
     prometheus = stack.enter_context(Prometheus(plane.folder, [exporter], rules, alertmanager))
     assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED, timeout=90)
 

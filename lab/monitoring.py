@@ -15,7 +15,8 @@ from lab.processes import Process, fetch, free_port
 def quick_rules(**values):
     """The shipped rules, with seconds for minutes."""
     quick = {"for": "2s", "keepFiringFor": "2s"}
-    alerts = dict.fromkeys(("PendingPodsStuck", "PendingPodsWidespread", "PendingPodsExporterBlind"), quick)
+    alerts = dict.fromkeys(("PendingPodsStuck", "PendingPodsWidespread"), quick)
+    alerts["PendingPodsExporterBlind"] = {"for": "30s"}  # A new Prometheus takes 5 s to find its targets.
     return chart.rules(
         {"alerts": alerts | {"PendingPodsSchedulerSilent": quick | {"silentSeconds": 10}}}, **values
     )

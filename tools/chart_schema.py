@@ -6,6 +6,7 @@ NAMES = {"type": ["array", "string"], "items": {"type": "string"}}
 NUMBER_OR_PERCENT = {"type": ["integer", "string"], "pattern": "^([0-9]+%?)?$"}
 MATCHER = r'\s*[a-zA-Z_][a-zA-Z0-9_]*\s*(=|!=|=~|!~)\s*("([^"\\]|\\.)*"|' + r"'[^']*')\s*"
 SELECTOR = {"type": "string", "pattern": rf"^\s*\{{?({MATCHER}(,{MATCHER})*,?\s*)?\}}?\s*$"}
+ADDRESS = {"type": "string", "pattern": r"^(https?://[^\s?#]+)?$"}
 OPEN = {"type": "object"}
 
 
@@ -28,6 +29,8 @@ SPECIAL = {
     "resources": only("requests", "limits", "claims"),
     **dict.fromkeys(("startupProbe", "livenessProbe", "readinessProbe"), PROBE),
     **dict.fromkeys(("namespaces", "namespacesDenylist", "lifecycleTaints"), NAMES),
+    **dict.fromkeys(("labelsAllowlist", "workloadLabels"), NAMES),
+    **dict.fromkeys(("externalUrl", "grafanaUrl"), ADDRESS),
     **dict.fromkeys(("overdueAfter", "resyncPeriod"), DURATION),
     **dict.fromkeys(("for", "keepFiringFor", "interval", "scrapeTimeout"), OPTIONAL_DURATION),
     **dict.fromkeys(("minAvailable", "maxUnavailable"), NUMBER_OR_PERCENT),
@@ -35,6 +38,7 @@ SPECIAL = {
     "tag": {"type": ["string", "integer"]},
     "pullPolicy": {"enum": ["Always", "IfNotPresent", "Never"]},
     "logLevel": {"enum": ["debug", "info", "warning", "error"]},
+    "pathType": {"enum": ["Prefix", "Exact", "ImplementationSpecific"]},
     "type": {"enum": ["ClusterIP", "NodePort", "LoadBalancer"]},
 }
 PLAIN = {

@@ -25,9 +25,13 @@ def manifests():
     return _banner("the Helm chart") + re.sub(r"\n{2,}", "\n", text)
 
 
-def held_causes():
+def cause_patterns():
     banner = "{{/* Made by `make generate` from exporter/diagnose/causes.py. Edit that, not this. */}}\n"
-    return banner + '{{- define "ppe.heldCauses" -}}\n' + queries.HELD + "\n{{- end }}\n"
+    patterns = {"heldCauses": queries.HELD, "platformCauses": queries.PLATFORMS}
+    return banner + "".join(
+        '{{- define "ppe.' + name + '" -}}\n' + pattern + "\n{{- end }}\n"
+        for name, pattern in patterns.items()
+    )
 
 
 def files():
@@ -36,13 +40,16 @@ def files():
         CHART / "values.schema.json",
         _json(chart_schema.schema(yaml.safe_load((CHART / "values.yaml").read_text()))),
     )
-    yield CHART / "templates/_causes.tpl", held_causes()
+    yield CHART / "templates/_causes.tpl", cause_patterns()
     for module in (overview, workload):
         dashboard = panels.to_json(module.dashboard())
         for folder in (ROOT / "dashboards", CHART / "dashboards"):
             yield folder / f"{dashboard['uid']}.json", _json(dashboard)
     yield ROOT / "deploy/manifests.yaml", manifests()
-    yield ROOT / "deploy/prometheus-rules.yaml", _banner("the Helm chart's _rules.tpl") + rules()
+    yield (
+        ROOT / "deploy/prometheus-rules.yaml",
+        _banner("the Helm chart's _rules.tpl and _annotations.tpl") + rules(),
+    )
     yield ROOT / "docs/runbooks.md", reference.runbooks()
     yield ROOT / "docs/reasons.md", reference.reasons()
 

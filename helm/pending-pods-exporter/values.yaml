@@ -27,6 +27,11 @@ maxWorkloadSeries: 2000
 nodePoolLabel: ""
 # More taint keys that mean a node is out of service.
 lifecycleTaints: []
+# Labels of pods, or else of their namespaces, for the alerts to carry: [team] gives label_team.
+labelsAllowlist: []
+# Pod labels that name a pipeline's workload. Empty for those of Argo Workflows, Tekton, Spark, Airflow and
+# Actions Runner Controller; [none] for none.
+workloadLabels: []
 logLevel: info
 # "::" on an IPv6 cluster.
 listenAddress: 0.0.0.0
@@ -37,6 +42,8 @@ extraArgs: []
 env: []
 extraVolumes: []
 extraVolumeMounts: []
+# Such as a proxy that authenticates.
+extraContainers: []
 # More objects to install. Each is rendered as a template.
 extraManifests: []
 
@@ -60,6 +67,8 @@ resources:
     memory: 128Mi
   limits:
     memory: 384Mi
+# Of the Deployment.
+annotations: {}
 podAnnotations: {}
 podLabels: {}
 securityContext:
@@ -122,6 +131,17 @@ service:
   type: ClusterIP
   port: 10742
   annotations: {}
+# The pages have no authentication: put some in front.
+ingress:
+  enabled: false
+  ingressClassName: ""
+  labels: {}
+  annotations: {}
+  # Empty for the host of externalUrl.
+  hosts: []
+  path: /
+  pathType: Prefix
+  tls: []
 # prometheus.io/* annotations on the Service. Left out when there is a ServiceMonitor.
 prometheusScrape: true
 networkPolicy:
@@ -149,8 +169,12 @@ serviceMonitor:
   metricRelabelings: []
   sampleLimit: 0
 
-# Where the runbooks are, for alerts and dashboards: your copy of docs/runbooks.md, or the exporter's
-# /runbook behind your ingress. Empty for that route at the Service's in-cluster address.
+# Where people reach the exporter, for the links in alerts and dashboards. Empty for the Ingress's first
+# host, or else the Service's in-cluster address.
+externalUrl: ""
+# Where people reach Grafana. Without it, an alert's dashboard_url is only a path.
+grafanaUrl: ""
+# Your own copy of docs/runbooks.md. Empty for /runbook under externalUrl.
 runbookUrl: ""
 
 prometheusRule:
@@ -172,11 +196,15 @@ prometheusRule:
       severity: warning
       for: 2m
       keepFiringFor: 5m
+      labels: {}
+      annotations: {}
     PendingPodsWidespread:
       enabled: true
       severity: critical
       for: 2m
       keepFiringFor: 5m
+      labels: {}
+      annotations: {}
       minNamespaces: 3
     PendingPodsSchedulerSilent:
       enabled: true
@@ -185,11 +213,15 @@ prometheusRule:
       silentSeconds: 240
       for: 1m
       keepFiringFor: 5m
+      labels: {}
+      annotations: {}
     PendingPodsExporterBlind:
       enabled: true
       severity: warning
       for: 5m
       keepFiringFor: ""
+      labels: {}
+      annotations: {}
 
 dashboards:
   namespace: ""

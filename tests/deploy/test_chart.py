@@ -34,6 +34,8 @@ def test_it_lints_and_both_helms_render_the_same(major):
         ({"prometheusRule": {"alerts": {"PendingPodStuck": {"enabled": False}}}}, "PendingPodStuck"),
         ({"prometheusRule": {"muteSelector": "priority_class=low"}}, "muteSelector"),
         ({"overdueAfter": "15 minutes"}, "overdueAfter"),
+        ({"ingress": {"enabled": True}}, "externalUrl"),
+        ({"externalUrl": "pending.example"}, "externalUrl"),
         ({"dashboards": {"operator": {"enabled": True}}}, "matchLabels"),
     ],
 )
@@ -74,6 +76,8 @@ def test_values_become_flags():
         "namespacesDenylist": ["a", "b"],
         "lifecycleTaints": ["*/x"],
         "nodePoolLabel": "rack",
+        "labelsAllowlist": "team, tier",
+        "workloadLabels": ["run", "app"],
         "maxWorkloadSeries": 1000000,
         "page": {"enabled": False},
         "extraArgs": ["--watch-timeout=50s"],
@@ -81,7 +85,8 @@ def test_values_become_flags():
 
     assert pod_spec(values)["containers"][0]["args"] == [
         *("--host=0.0.0.0", "--overdue-after=15m", "--max-workload-series=1000000", "--log-level=info"),
-        *("--lifecycle-taints=*/x", "--namespaces-denylist=a,b", "--node-pool-label=rack"),
+        *("--labels-allowlist=team,tier", "--lifecycle-taints=*/x", "--namespaces-denylist=a,b"),
+        *("--node-pool-label=rack", "--workload-labels=run,app"),
         *("--no-page", "--watch-timeout=50s"),
     ]
 
@@ -122,6 +127,7 @@ def test_dashboards_reach_the_sidecar_and_the_operator_with_the_runbooks_address
 def test_alerts_can_be_disabled_and_tuned():
     alerts = {name: {"enabled": False} for name in ("PendingPodsWidespread", "PendingPodsSchedulerSilent")}
     alerts["PendingPodsStuck"] = {"for": "9m", "severity": "info", "keepFiringFor": ""}
+    alerts["PendingPodsExporterBlind"] = {"labels": {"tier": 1}, "annotations": {"summary": "{{ $value }}!"}}
     rule = {
         "enabled": True,
         "alerts": alerts,
@@ -135,5 +141,46 @@ def test_alerts_can_be_disabled_and_tuned():
     assert (stuck["for"], stuck["labels"]["severity"], "keep_firing_for" in stuck) == ("9m", "info", False)
     assert (blind["alert"], blind["labels"]) == (
         "PendingPodsExporterBlind",
-        {"severity": "warning", "team": "x"},
+        {"severity": "warning", "responsible": "platform", "team": "x", "tier": "1"},
     )
+    assert (blind["annotations"]["summary"], "runbook_url" in blind["annotations"]) == ("{{ $value }}!", True)
+    assert "tier" not in stuck["labels"]
+
+
+def test_namespaces_are_watched_only_for_their_labels():
+    def watched(values):
+        rules = one("ClusterRole", values)["rules"]
+        return any("namespaces" in rule["resources"] and "watch" in rule["verbs"] for rule in rules)
+
+    assert (watched({}), watched({"labelsAllowlist": ["team"]})) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"externalUrl": "https://pending.example/", "ingress": {"enabled": True}},
+        {"ingress": {"enabled": True, "hosts": ["pending.example"], "tls": [{"secretName": "s"}]}},
+    ],
+)
+def test_the_ingress_and_the_links_follow_one_address(values):
+    values = values | STACK
+    [rule] = one("Ingress", values)["spec"]["rules"]
+    [group] = one("PrometheusRule", values)["spec"]["groups"]
+    links = [
+        v
+        for each in group["rules"]
+        for k, v in each.get("annotations", {}).items()
+        if k in {"runbook_url", "workload_url"}
+    ]
+
+    assert rule["host"] == "pending.example"
+    assert {link[:24] for link in links} == {"https://pending.example/"}
+    assert ".svc:" not in json.dumps(one("ConfigMap", values))
+    assert "Ingress" not in {item["kind"] for item in objects()}
+
+
+def test_annotations_and_extra_containers():
+    values = {"annotations": {"reloader": True}, "extraContainers": [{"name": "auth", "image": "proxy"}]}
+
+    assert one("Deployment", values)["metadata"]["annotations"] == {"reloader": "true"}
+    assert [each["name"] for each in pod_spec(values)["containers"]] == ["exporter", "auth"]

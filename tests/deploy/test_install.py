@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from exporter import __version__
 from lab import ROOT, scenario
 from lab import objects as o
 from lab.chart import CHART, helm
@@ -61,6 +62,7 @@ def test_install_upgrade_and_uninstall(kube, install, major):
 
     more = {"replicas": 2, "networkPolicy": {"enabled": True}, "podDisruptionBudget": {"enabled": True}}
     more |= {"dashboards": {"configMap": {"enabled": True}}, "commonLabels": {"tier": 1}}
+    more |= {"ingress": {"enabled": True}, "externalUrl": "https://pending.example"}
     install("upgrade", CHART, values=more, major=major)
     assert kube.get("Deployment", NAME)["spec"]["replicas"] == 2
     assert len(kube.get("ConfigMap", f"{NAME}-dashboards")["data"]) == 2
@@ -77,9 +79,30 @@ def test_install_upgrade_and_uninstall(kube, install, major):
         assert kube.list(kind, labelSelector=f"app.kubernetes.io/name={NAME}") == []
 
 
+@pytest.mark.parametrize("major", [3, 4])
+def test_an_upgrade_from_the_first_release_reuses_its_values(plane, kube, install, major):
+    monitoring = {"enabled": True, "alerts": {"PendingPodsStuck": {"for": "9m"}}}
+    values = {"replicas": 2, "dashboards": {"configMap": {"enabled": True}}}
+    install("install", ROOT / "tests/released/chart-0.1.0.tgz", values=values, major=major)
+
+    install("upgrade", CHART, "--reuse-values", major=major)
+
+    spec = kube.get("Deployment", NAME)["spec"]
+    assert (spec["replicas"], spec["template"]["spec"]["containers"][0]["image"][-6:]) == (
+        2,
+        f":{__version__}",
+    )
+
+    new = {"prometheusRule": monitoring, "ingress": {"enabled": True}, "externalUrl": "https://p.example"}
+    kube.define_kind("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules")
+    install("upgrade", CHART, "--reuse-values", values=new, major=major)
+    manifest = helm("get", "manifest", NAME, "-n", kube.namespace, kubeconfig=plane.kubeconfig, major=major)
+    assert all(text in manifest for text in ("for: 9m", "kind: Ingress", "https://p.example/runbook"))
+
+
 def test_with_the_charts_cluster_role_it_diagnoses_everything(kube, install, run_its_pod):
     scenario.populate(kube)
-    install("install", CHART)
+    install("install", CHART, values={"labelsAllowlist": ["team"]})
 
     exporter = run_its_pod(kube)
 

@@ -9,7 +9,8 @@ from exporter.diagnose.causes import CAUSES
 from lab import ROOT, chart, programs
 
 SHIPPED = (ROOT / "deploy/prometheus-rules.yaml").read_text()
-RUNBOOK = "http://pending-pods-exporter.pending-pods.svc:10742/runbook"
+SHORT_OF_CPU = "pending for too long: resource/insufficient (cpu). Adding nodes would help."
+EXPORTER = "http://pending-pods-exporter.pending-pods.svc:10742"
 END = 60
 ALWAYS = range(END)
 STUCK, WIDESPREAD = "PendingPodsStuck", "PendingPodsWidespread"
@@ -37,7 +38,17 @@ class Replica:
             labels = {"reason": cause.reason, "cause": cause.name, "more_nodes_help": cause.more_nodes_help}
             self._add("pending_pods_cause_info", own | labels, dict.fromkeys(up, 1))
 
-    def pods(self, minutes, why="resource/insufficient/cpu", *, count=3, since=None, helps=None, **labels):
+    def pods(
+        self,
+        minutes,
+        why="resource/insufficient/cpu",
+        *,
+        count=3,
+        since=None,
+        helps=None,
+        whose="platform",
+        **labels,
+    ):
         """`since` gives, for a minute, the minute at which the oldest pod began to wait.
 
         `helps` gives each answer's minutes. Without it there is no advice, as from an exporter of 0.1.0.
@@ -58,8 +69,12 @@ class Replica:
         )
         self._add("pending_pods_overdue", labels, {m: count for m, start in began.items() if m - start >= 15})
         for answer, when in (helps or {}).items():
-            advice = {"more_nodes_help": answer, "responsible": "platform"}
+            advice = {"more_nodes_help": answer, "responsible": whose}
             self._add("pending_pods_advice_info", labels | advice, dict.fromkeys(when, 1))
+        return self
+
+    def also(self, name, value, **labels):
+        self._add(name, {"namespace": "monitoring", **labels}, dict.fromkeys(self._up, value))
         return self
 
     def _add(self, name, labels, by_minute):
@@ -70,7 +85,8 @@ class Replica:
 
 
 def alert(name, severity, **labels):
-    return selector("ALERTS", {"alertname": name, "alertstate": "firing", "severity": severity, **labels})
+    state = {"alertname": name, "alertstate": "firing", "severity": severity, "responsible": "platform"}
+    return selector("ALERTS", state | labels)
 
 
 def stuck(severity="warning", **labels):
@@ -148,13 +164,26 @@ def test_listed_priority_classes_are_critical(promtool):
     )
 
 
-def page(minute, why, description, more_nodes_help, autoscaler="none"):
+def page(minute, why, description, more_nodes_help, autoscaler="none", relabelled=None, **others):
     reason, cause, detail = [*why.split("/"), ""][:3]
     labels = {"namespace": "shop", "workload_type": "deployment", "workload": "web", "severity": "warning"}
-    annotations = {"summary": "A workload's pods have been pending for too long.", "description": description}
-    annotations |= {"reason": reason, "cause": cause, "detail": detail, "runbook_url": f"{RUNBOOK}#{cause}"}
-    annotations |= {"more_nodes_help": more_nodes_help, "autoscaler": autoscaler}
-    expected = [{"exp_labels": labels, "exp_annotations": annotations}]
+    annotations = {
+        "summary": "A workload's pods have been pending for too long.",
+        "description": description,
+        "reason": reason,
+        "cause": cause,
+        "detail": detail,
+        "more_nodes_help": more_nodes_help,
+        "autoscaler": autoscaler,
+        "node_pool": "",
+        "nodes_needed": "",
+        "runbook_url": f"{EXPORTER}/runbook#{cause}",
+        "workload_url": f"{EXPORTER}/workload/shop/deployment/web",
+        "explain_command": "pending-pods-exporter explain -n shop deployment/web",
+        "dashboard_url": "/d/pending-pods-workload?var-namespace=shop&var-workload=web",
+    }
+    labels |= {"responsible": "platform"} | (relabelled or {})
+    expected = [{"exp_labels": labels, "exp_annotations": annotations | others}]
     return {"eval_time": f"{minute}m", "alertname": STUCK, "exp_alerts": expected}
 
 
@@ -176,8 +205,8 @@ def test_two_replicas_that_differ_give_one_alert_and_count_once(promtool):
 def test_a_new_cause_changes_the_text_and_not_the_alert(promtool):
     why, from_zero = "affinity/no_matching_node/pool", lambda _: 0
     replica = Replica().pods(range(25), count=1)
-    replica.pods(range(25, 40), why, count=1, since=from_zero, autoscaler="cannot_help")
-    replica.pods(range(40, END), why, count=1, since=from_zero, autoscaler="scaling_up")
+    for minutes, word in ((range(25, 40), "cannot_help"), (range(40, END), "scaling_up")):
+        replica.pods(minutes, why, count=1, since=from_zero, autoscaler=word, helps={"no": minutes})
     start = "deployment shop/web has 1 pod pending for too long: affinity/no_matching_node (pool). "
     texts = [
         page(
@@ -237,31 +266,142 @@ def test_clusters_are_judged_apart(promtool):
     promtool(replicas, firing | {alert(BLIND, "warning", cluster="north"): range(15, END)})
 
 
-def test_shards_add_up_to_widespread(promtool):
-    first = Replica("a", shard="shop,ml", job="one").pods(ALWAYS, count=4)
-    first.pods(ALWAYS, "node-state/not_ready", namespace="ml", count=3)
-    second = Replica("b", shard="data", job="two").pods(
-        range(10, END), "node-state/not_ready", namespace="data", count=2
+def widespread(why):
+    return alert(
+        WIDESPREAD, "critical", **dict(zip(("reason", "cause", "detail"), why.split("/", 2), strict=False))
     )
-    annotations = {
-        "summary": "Pods are stuck in several namespaces, which points to the platform.",
-        "description": "9 pods in 3 namespaces are pending for too long. "
-        "The commonest cause, as in deployment "
-        "ml/web, is node-state/not_ready. Adding nodes may help.",
-        "reason": "node-state",
-        "cause": "not_ready",
-        "detail": "",
-        "more_nodes_help": "maybe",
-        "autoscaler": "none",
-        "runbook_url": f"{RUNBOOK}#not_ready",
-    }
-    expected = [{"exp_labels": {"severity": "critical"}, "exp_annotations": annotations}]
-    firing = {stuck(): range(17, END), stuck(namespace="ml"): range(17, END)}
-    firing |= {stuck(namespace="data"): range(27, END), alert(WIDESPREAD, "critical"): range(27, END)}
 
-    promtool(
-        [first, second], firing, texts=[{"eval_time": "30m", "alertname": WIDESPREAD, "exp_alerts": expected}]
+
+def in_each(replica, namespaces, why, whose="platform", **options):
+    """The Stuck alerts that follow."""
+    workload = options.pop("workload", "web")
+    for name in namespaces:
+        replica.pods(
+            ALWAYS, why, namespace=name, workload=workload, helps={"no": ALWAYS}, whose=whose, **options
+        )
+    return {
+        stuck(namespace=name, workload=workload, responsible=whose): range(17, END) for name in namespaces
+    }
+
+
+def test_shards_add_up_to_widespread_which_names_its_fault_beside_a_larger_one(promtool):
+    why = "node-state/not_ready"
+    first = Replica("a", shard="shop,ml", job="one").pods(ALWAYS, count=400, workload="large")
+    first.pods(ALWAYS, why, count=1).pods(ALWAYS, why, namespace="ml", count=3)
+    second = Replica("b", shard="data", job="two").pods(range(10, END), why, namespace="data", count=2)
+    text = page(
+        30,
+        why,
+        "6 pods in 3 namespaces are pending for too long on one fault: node-state/not_ready, "
+        "as in deployment ml/web. Adding nodes may help.",
+        "maybe",
+        summary="One fault of the platform keeps pods pending in several namespaces: node-state/not_ready.",
+        workload_url=f"{EXPORTER}/workload/ml/deployment/web",
+        explain_command="pending-pods-exporter explain -n ml deployment/web",
+        dashboard_url="/d/pending-pods-overview",
     )
+    labels = {"severity": "critical", "responsible": "platform", "reason": "node-state", "cause": "not_ready"}
+    text["alertname"], text["exp_alerts"][0]["exp_labels"] = WIDESPREAD, labels
+    firing = dict.fromkeys([stuck(), stuck(namespace="ml"), stuck(workload="large")], range(17, END))
+    firing |= dict.fromkeys([stuck(namespace="data"), widespread(why)], range(27, END))
+
+    promtool([first, second], firing, texts=[text])
+
+
+def test_mistakes_and_unrelated_faults_are_not_widespread(promtool):
+    replica = Replica()
+    firing = in_each(replica, "abc", "affinity/no_matching_node/pool", "application")
+    firing |= in_each(replica, "de", "resource/insufficient/cpu")
+    firing |= in_each(replica, "f", "resource/insufficient/memory")
+
+    promtool([replica], firing)
+
+
+def test_two_faults_are_two_alerts_and_folded_series_make_no_third(promtool):
+    replica, faults = Replica(), ("resource/insufficient/cpu", "admission/webhook_unreachable/policy.example")
+    firing = in_each(replica, "abc", faults[0]) | in_each(replica, "def", faults[1])
+    firing |= in_each(replica, "ghi", "resource/insufficient", workload="(other)")
+
+    promtool([replica], firing | {widespread(why): range(17, END) for why in faults})
+
+
+def test_a_silent_scheduler_is_not_widespread_too(promtool):
+    replica = Replica()
+    firing = in_each(replica, "abc", "scheduler/waiting/default-scheduler")
+
+    promtool([replica], firing | {alert(SILENT, "critical"): range(6, END)})
+
+
+def test_the_commonest_cause_is_summed_over_its_series(promtool):
+    replica = Replica().pods(ALWAYS, "resource/insufficient/memory", count=4)
+    replica.pods(ALWAYS, count=3).pods(ALWAYS, count=2, autoscaler="scaling_up")
+    text = f"deployment shop/web has 9 pods {SHORT_OF_CPU}"
+
+    promtool([replica], {stuck(): range(17, END)}, texts=[page(20, "resource/insufficient/cpu", text, "yes")])
+
+
+def test_an_older_exporter_gets_its_causes_usual_responsible(promtool):
+    promtool(
+        [Replica().pods(ALWAYS, "taint/untolerated/x")], {stuck(responsible="application"): range(17, END)}
+    )
+
+
+@pytest.mark.parametrize("values", [{}, {"labelsAllowlist": ["team", "example.com/costCentre"]}])
+def test_owners_labels_reach_the_alert_and_outlast_a_restart(promtool, values):
+    owners = {"label_team": "payments", "label_example_com_cost_centre": "7"}
+    names = {"namespace": "shop", "workload_type": "deployment", "workload": "web"}
+    replicas = [
+        Replica(name, up=up)
+        .pods(ALWAYS)
+        .pods(ALWAYS, "taint/untolerated/x")
+        .pods(ALWAYS, workload="unowned")
+        .also("pending_pods_workload_labels", 1, pod=name, **names, **owners)
+        for name, up in (("old", range(25)), ("new", range(28, END)))
+    ]
+    firing = [stuck(**owners), stuck(responsible="application", **owners), stuck(workload="unowned")]
+
+    promtool(replicas, dict.fromkeys(firing, range(17, END)), rules=chart.rules(**values))
+
+
+def test_the_text_says_how_many_nodes_and_links_follow_the_charts_addresses(promtool):
+    replicas = [
+        Replica(name, cluster="east")
+        .pods(ALWAYS, node_pool="web")
+        .also("pending_pods_nodes_needed", 5, node_pool="web")
+        for name in "ab"
+    ]
+    text = page(
+        20,
+        "resource/insufficient/cpu",
+        f"deployment shop/web has 3 pods {SHORT_OF_CPU} "
+        "About 5 more nodes in pool web would hold all the pods that wait for that pool.",
+        "yes",
+        relabelled={"cluster": "east"},
+        node_pool="web",
+        nodes_needed="5",
+        runbook_url="https://p.example/runbook#insufficient",
+        workload_url="https://p.example/workload/shop/deployment/web",
+        dashboard_url="https://g.example/d/pending-pods-workload?var-namespace=shop&var-workload=web&var-cluster=east",
+    )
+    rules = chart.rules(externalUrl="https://p.example/", grafanaUrl="https://g.example/")
+
+    promtool(replicas, {stuck(cluster="east"): range(17, END)}, rules=rules, texts=[text])
+
+
+def test_an_odd_name_reaches_no_shell_and_no_path(promtool):
+    name = "a/../b; $(id)&x"
+    text = page(
+        20,
+        "resource/insufficient/cpu",
+        f"deployment shop/{name} has 3 pods {SHORT_OF_CPU}",
+        "yes",
+        relabelled={"workload": name},
+        workload_url=f"{EXPORTER}/?namespace=shop",
+        explain_command="pending-pods-exporter explain -n shop",
+        dashboard_url="/d/pending-pods-workload?var-namespace=shop&var-workload=a%2F..%2Fb%3B+%24%28id%29%26x",
+    )
+
+    promtool([Replica().pods(ALWAYS, workload=name)], {stuck(workload=name): range(17, END)}, texts=[text])
 
 
 def test_a_shard_that_vanishes_is_blind_and_one_that_is_renamed_is_not(promtool):

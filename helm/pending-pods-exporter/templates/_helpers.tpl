@@ -84,6 +84,32 @@ metadata:
 {{- end }}
 {{- end }}
 
+{{/* Values that came after 0.1.0 are missing under `helm upgrade --reuse-values`, so each has a default here. */}}
+{{- define "ppe.externalUrl" -}}
+{{- $ingress := .Values.ingress | default dict }}
+{{- if .Values.externalUrl }}
+{{- trimSuffix "/" .Values.externalUrl }}
+{{- else if and $ingress.enabled $ingress.hosts }}
+{{- printf "%s://%s%s" (empty $ingress.tls | ternary "http" "https") (first $ingress.hosts) ($ingress.path | default "" | trimSuffix "/") }}
+{{- else }}
+{{- printf "http://%s.%s.svc:%d" (include "ppe.fullname" .) (include "ppe.namespace" .) (int .Values.service.port) }}
+{{- end }}
+{{- end }}
+
 {{- define "ppe.runbookUrl" -}}
-{{ .Values.runbookUrl | default (printf "http://%s.%s.svc:%d/runbook" (include "ppe.fullname" .) (include "ppe.namespace" .) (int .Values.service.port)) }}
+{{ .Values.runbookUrl | default (printf "%s/runbook" (include "ppe.externalUrl" .)) }}
+{{- end }}
+
+{{- define "ppe.grafanaUrl" -}}
+{{ .Values.grafanaUrl | default "" | trimSuffix "/" }}
+{{- end }}
+
+{{/* The names that the keys of labelsAllowlist have in Prometheus. */}}
+{{- define "ppe.ownerLabels" -}}
+{{- $names := list }}
+{{- range include "ppe.commas" .Values.labelsAllowlist | splitList "," | compact }}
+{{- $words := regexReplaceAll "([a-z0-9])([A-Z])" . "${1}_${2}" }}
+{{- $names = append $names (print "label_" (regexReplaceAll "\\W" $words "_" | lower)) }}
+{{- end }}
+{{- join ", " $names }}
 {{- end }}

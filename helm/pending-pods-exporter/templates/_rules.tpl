@@ -7,8 +7,8 @@ Prometheus's own templates are written [[ like this ]], and get their braces at 
 {{- end }}
 
 {{/*
-An alert's times and labels. Its expression carries the diagnosis in labels, for the annotations to read.
-Setting those to "" here removes them from the alert, so that a new cause is still the same alert.
+An alert's times, labels and annotations. Its expression carries the diagnosis in labels, for the annotations
+to read. Setting those to "" here removes them from the alert, so that a new cause is still the same alert.
 */}}
 {{- define "ppe.alertFields" -}}
 for: {{ .alert.for | default "0s" }}
@@ -16,27 +16,13 @@ for: {{ .alert.for | default "0s" }}
 keep_firing_for: {{ . }}
 {{- end }}
 labels:
-  {{- $labels := dict "severity" (.severity | default .alert.severity) }}
+  {{- $labels := dict "severity" (.severity | default .alert.severity) "responsible" .responsible }}
   {{- range .hidden }}{{ $_ := set $labels . "" }}{{ end }}
-  {{- include "ppe.textMap" (merge dict .root.Values.prometheusRule.additionalRuleLabels | mergeOverwrite $labels) | nindent 2 }}
-{{- end }}
-
-{{- define "ppe.diagnosisText" -}}
-[[ $labels.reason ]]/[[ $labels.cause ]][[ with $labels.detail ]] ([[ . ]])[[ end ]].
-[[ if eq $labels.autoscaler "scaling_up" ]]The autoscaler is already adding nodes for it.
-[[- else if eq $labels.more_nodes_help "yes" ]]Adding nodes would help.
-[[- else if eq $labels.more_nodes_help "no" ]]Adding nodes would not help.
-[[- else ]]Adding nodes may help.[[ end ]]
-[[- if eq $labels.autoscaler "cannot_help" ]] The autoscaler says that it cannot help.[[ end ]]
-{{- end }}
-
-{{- define "ppe.diagnosisAnnotations" -}}
-reason: "[[ $labels.reason ]]"
-cause: "[[ $labels.cause ]]"
-detail: "[[ $labels.detail ]]"
-more_nodes_help: "[[ $labels.more_nodes_help ]]"
-autoscaler: "[[ $labels.autoscaler ]]"
-runbook_url: {{ printf "%s#[[ $labels.cause ]]" (include "ppe.runbookUrl" .) | quote }}
+  {{- $added := mergeOverwrite dict .root.Values.prometheusRule.additionalRuleLabels (.alert.labels | default dict) }}
+  {{- include "ppe.textMap" (mergeOverwrite $labels $added) | nindent 2 }}
+annotations:
+  {{- $annotations := include .annotations .root | fromYaml }}
+  {{- include "ppe.textMap" (mergeOverwrite $annotations (.alert.annotations | default dict)) | nindent 2 }}
 {{- end }}
 
 {{- define "ppe.ruleGroups" -}}
@@ -48,7 +34,10 @@ runbook_url: {{ printf "%s#[[ $labels.cause ]]" (include "ppe.runbookUrl" .) | q
 {{- $replica := "cluster, job, instance" }}
 {{- $workload := "cluster, namespace, workload_type, workload" }}
 {{- $series := printf "%s, priority_class, node_pool, reason, cause, detail, autoscaler" $workload }}
-{{- $diagnosis := list "reason" "cause" "detail" "autoscaler" "more_nodes_help" }}
+{{- $fault := list "reason" "cause" "detail" }}
+{{- $advice := list "autoscaler" "more_nodes_help" "node_pool" "nodes_needed" }}
+{{- $waiting := `{reason="scheduler", cause="waiting", detail="default-scheduler"}` }}
+{{- $sized := "workload:pending_pods_overdue:sized" }}
 {{- $fresh := "replica:pending_pods_exporter_fresh:sharded" }}
 {{- $chosen := "replica:pending_pods_exporter_fresh:chosen" }}
 {{- $overdue := "workload:pending_pods_overdue:alerting" -}}
@@ -88,69 +77,113 @@ groups:
                 and on ({{ $workload }}) ALERTS{alertname="PendingPodsStuck", alertstate="firing"}
             )
           )
-          * on ({{ $series }}) group_left (more_nodes_help)
+          * on ({{ $series }}) group_left (more_nodes_help, responsible)
             topk by ({{ $series }}) (1,
               pending_pods_advice_info and on ({{ $replica }}) {{ $chosen }}
               or on ({{ $series }})
                 (pending_pods_overdue and on ({{ $replica }}) {{ $chosen }}) ^ 0
-                * on (reason, cause) group_left (more_nodes_help)
-                  topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))
+                * on (reason, cause) group_left (more_nodes_help, responsible)
+                  label_replace(
+                    label_replace(
+                      topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info)),
+                      "responsible", "application", "", ""),
+                    "responsible", "platform", "cause", "{{ include "ppe.platformCauses" . }}")
             )
 
+      # The same, with the pool's estimate in a label, where there is one.
+      - record: {{ $sized }}
+        expr: |
+          {{ $overdue }}{more_nodes_help="yes"}
+          * on (cluster, node_pool) group_left (nodes_needed)
+            count_values by (cluster, node_pool) ("nodes_needed",
+              sum by (cluster, node_pool) (pending_pods_nodes_needed and on ({{ $replica }}) {{ $chosen }})
+            )
+          or ignoring (nodes_needed) {{ $overdue }}
+
       {{- if $alerts.PendingPodsStuck.enabled }}
+      {{- $labelled := "workload:pending_pods_workload_labels:chosen" }}
+      {{- $identity := printf "%s, responsible" $workload }}
       {{- $classes := join "|" $rule.criticalPriorityClasses | replace "." "\\\\." }}
-      {{- $tiers := list (dict "pods" $overdue) }}
+      {{- $tiers := list (dict "pods" $sized) }}
       {{- if $classes }}
       {{- $tiers = list
-        (dict "pods" (printf "%s{priority_class!~\"%s\"}" $overdue $classes))
-        (dict "pods" (printf "%s{priority_class=~\"%s\"}" $overdue $classes) "severity" "critical") }}
+        (dict "pods" (printf "%s{priority_class!~\"%s\"}" $sized $classes))
+        (dict "pods" (printf "%s{priority_class=~\"%s\"}" $sized $classes) "severity" "critical") }}
       {{- end }}
+
+      # Without the exporter's own target labels, which would make a new alert of each restart.
+      - record: {{ $labelled }}
+        expr: |
+          topk by ({{ $workload }}) (1,
+            {{- with include "ppe.ownerLabels" . }}
+            group by ({{ $workload }}, {{ . }}) (
+            {{- else }}
+            group without (
+              job, instance, pod, container, endpoint, service, node, kubernetes_name, kubernetes_namespace,
+              kubernetes_node, kubernetes_pod_name, pod_template_hash, helm_sh_chart, app_kubernetes_io_version,
+              app_kubernetes_io_name, app_kubernetes_io_instance, app_kubernetes_io_managed_by
+            ) (
+            {{- end }}
+              pending_pods_workload_labels and on ({{ $replica }}) {{ $chosen }}
+            )
+          )
       {{- range $tiers }}
 
       - alert: PendingPodsStuck
         expr: |
-          sum by ({{ $workload }}) ({{ .pods }})
-          * on ({{ $workload }}) group_left ({{ join ", " $diagnosis }})
-            topk by ({{ $workload }}) (1, {{ .pods }}) ^ 0
-        {{- include "ppe.alertFields" (dict "root" $ "alert" $alerts.PendingPodsStuck "severity" .severity "hidden" $diagnosis) | nindent 8 }}
-        annotations:
-          summary: A workload's pods have been pending for too long.
-          description: >-
-            [[ $labels.workload_type ]] [[ $labels.namespace ]]/[[ $labels.workload ]] has [[ $value ]]
-            [[ if eq $value 1.0 ]]pod[[ else ]]pods[[ end ]] pending for too long:
-            {{- include "ppe.diagnosisText" . | nindent 12 }}
-          {{- include "ppe.diagnosisAnnotations" $ | nindent 10 }}
+          (
+            label_replace({{ $labelled }}, "responsible", "platform", "", "")
+            or label_replace({{ $labelled }}, "responsible", "application", "", "")
+            or on ({{ $identity }}) group by ({{ $identity }}) ({{ $sized }})
+          )
+          * on ({{ $identity }}) group_left ()
+            sum by ({{ $identity }}) ({{ .pods }})
+          * on ({{ $identity }}) group_left ({{ join ", " (concat $fault $advice) }})
+            topk by ({{ $identity }}) (1,
+              {{ .pods }}
+              and on ({{ $identity }}, {{ join ", " $fault }})
+              topk by ({{ $identity }}) (1,
+                sum by ({{ $identity }}, {{ join ", " $fault }}) ({{ .pods }})
+              )
+            ) ^ 0
+        {{- include "ppe.alertFields" (dict "root" $ "alert" $alerts.PendingPodsStuck "severity" .severity "hidden" (concat $fault $advice) "annotations" "ppe.stuckAnnotations") | nindent 8 }}
       {{- end }}
       {{- end }}
 
       {{- with $alerts.PendingPodsWidespread }}
       {{- if .enabled }}
-      {{- $shown := concat (list "namespace" "workload_type" "workload") $diagnosis }}
+      {{- $platform := "workload:pending_pods_overdue:platform" }}
+      {{- $identity := printf "cluster, %s" (join ", " $fault) }}
+      {{- $example := concat (list "namespace" "workload_type" "workload") $advice }}
+
+      # One fault must not page twice: as itself and as its folded series, or as a silent scheduler.
+      - record: {{ $platform }}
+        expr: |
+          {{ $sized }}{responsible="platform"}
+          unless (
+            {{ $sized }}{workload="(other)"}
+            and on (cluster, reason, cause) {{ $sized }}{responsible="platform", detail!=""}
+          )
+          {{- if $alerts.PendingPodsSchedulerSilent.enabled }}
+          unless {{ $sized }}{{ $waiting }}
+          {{- end }}
 
       - alert: PendingPodsWidespread
         expr: |
-          (count by (cluster) (group by (cluster, namespace) ({{ $overdue }})) >= {{ int .minNamespaces }})
-          * on (cluster) group_left (pods)
-            count_values by (cluster) ("pods", sum by (cluster) ({{ $overdue }}))
-          * on (cluster) group_left ({{ join ", " $shown }})
-            topk by (cluster) (1,
-              {{ $overdue }} and on (cluster, reason, cause)
-              topk by (cluster) (1, sum by (cluster, reason, cause) ({{ $overdue }}))
-            ) ^ 0
-        {{- include "ppe.alertFields" (dict "root" $ "alert" . "hidden" (append $shown "pods")) | nindent 8 }}
-        annotations:
-          summary: Pods are stuck in several namespaces, which points to the platform.
-          description: >-
-            [[ $labels.pods ]] pods in [[ $value ]] namespaces are pending for too long. The commonest cause,
-            as in [[ $labels.workload_type ]] [[ $labels.namespace ]]/[[ $labels.workload ]], is
-            {{- include "ppe.diagnosisText" . | nindent 12 }}
-          {{- include "ppe.diagnosisAnnotations" $ | nindent 10 }}
+          (
+            count by ({{ $identity }}) (group by ({{ $identity }}, namespace) ({{ $platform }}))
+            >= {{ int .minNamespaces }}
+          )
+          * on ({{ $identity }}) group_left (pods)
+            count_values by ({{ $identity }}) ("pods", sum by ({{ $identity }}) ({{ $platform }}))
+          * on ({{ $identity }}) group_left ({{ join ", " $example }})
+            topk by ({{ $identity }}) (1, {{ $platform }}) ^ 0
+        {{- include "ppe.alertFields" (dict "root" $ "alert" . "responsible" "platform" "hidden" (append $example "pods") "annotations" "ppe.widespreadAnnotations") | nindent 8 }}
       {{- end }}
       {{- end }}
 
       {{- with $alerts.PendingPodsSchedulerSilent }}
       {{- if .enabled }}
-      {{- $waiting := `{reason="scheduler", cause="waiting", detail="default-scheduler"}` }}
       {{- $silent := "workload:pending_pods_by_workload:unanswered" }}
 
       # An old pod is without a verdict for a moment when its claim arrives, so it must have waited then too.
@@ -171,14 +204,7 @@ groups:
           sum by (cluster) ({{ $silent }})
           * on (cluster) group_left (namespace, workload_type, workload)
             topk by (cluster) (1, {{ $silent }}) ^ 0
-        {{- include "ppe.alertFields" (dict "root" $ "alert" . "hidden" (list "namespace" "workload_type" "workload")) | nindent 8 }}
-        annotations:
-          summary: The default scheduler is not answering.
-          description: >-
-            The default scheduler has given no verdict for minutes on [[ $value ]]
-            [[ if eq $value 1.0 ]]pod[[ else ]]pods[[ end ]], as in [[ $labels.workload_type ]]
-            [[ $labels.namespace ]]/[[ $labels.workload ]]: scheduler/waiting. Adding nodes would not help.
-          runbook_url: {{ printf "%s#waiting" (include "ppe.runbookUrl" $) | quote }}
+        {{- include "ppe.alertFields" (dict "root" $ "alert" . "responsible" "platform" "hidden" (list "namespace" "workload_type" "workload") "annotations" "ppe.silentAnnotations") | nindent 8 }}
       {{- end }}
       {{- end }}
 
@@ -195,13 +221,7 @@ groups:
               unless on (cluster, job) {{ $fresh }}
           )
           or on () absent({{ $fresh }})
-        {{- include "ppe.alertFields" (dict "root" $ "alert" .) | nindent 8 }}
-        annotations:
-          summary: Nothing is watching for pending pods.
-          description: >-
-            pending-pods-exporter[[ with $labels.cluster ]] in [[ . ]][[ end ]] is gone or cannot read the
-            Kubernetes API, for all or some namespaces. Stuck pods will alert nobody until it is back.
-          runbook_url: {{ printf "%s#blind" (include "ppe.runbookUrl" $) | quote }}
+        {{- include "ppe.alertFields" (dict "root" $ "alert" . "responsible" "platform" "annotations" "ppe.blindAnnotations") | nindent 8 }}
       {{- end }}
       {{- end }}
 {{- end }}

@@ -1,6 +1,6 @@
 apiVersion: apps/v1
 kind: Deployment
-{{ include "ppe.metadata" (dict "root" .) }}
+{{ include "ppe.metadata" (dict "root" . "annotations" .Values.annotations) }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:
@@ -50,6 +50,8 @@ spec:
               "namespaces" (include "ppe.namespaces" .)
               "namespaces-denylist" (include "ppe.commas" .Values.namespacesDenylist)
               "lifecycle-taints" (include "ppe.commas" .Values.lifecycleTaints)
+              "labels-allowlist" (include "ppe.commas" .Values.labelsAllowlist)
+              "workload-labels" (include "ppe.commas" .Values.workloadLabels)
               "node-pool-label" .Values.nodePoolLabel }}
             {{- if $value }}
             - {{ printf "--%s=%s" $flag $value | quote }}
@@ -81,3 +83,6 @@ spec:
             {{- toYaml . | nindent 12 }}
           {{- end }}
           {{- end }}
+        {{- with .Values.extraContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}

@@ -19,6 +19,11 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]
+  {{- if include "ppe.commas" $.Values.labelsAllowlist }}
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  {{- end }}
   {{- end }}
   # Read one at a time, and only for a pod that is stuck or refused.
   - apiGroups: [apps]

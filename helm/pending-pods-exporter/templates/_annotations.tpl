@@ -1,0 +1,83 @@
+{{/* What the alerts say. Prometheus's own templates are written [[ like this ]], as in _rules.tpl. */}}
+
+{{- define "ppe.stuckAnnotations" -}}
+summary: A workload's pods have been pending for too long.
+description: >-
+  [[ $labels.workload_type ]] [[ $labels.namespace ]]/[[ $labels.workload ]] has [[ $value ]]
+  [[ if eq $value 1.0 ]]pod[[ else ]]pods[[ end ]] pending for too long: {{ include "ppe.faultText" . }}.
+  {{- include "ppe.adviceText" . | nindent 2 }}
+{{ include "ppe.diagnosisAnnotations" . }}
+{{ include "ppe.workloadLinks" . }}
+dashboard_url: >-
+  {{ include "ppe.grafanaUrl" . }}/d/pending-pods-workload?var-namespace=[[ urlquery $labels.namespace
+  ]]&var-workload=[[ urlquery $labels.workload ]][[ with $labels.cluster ]]&var-cluster=[[ urlquery . ]][[ end ]]
+{{- end }}
+
+{{- define "ppe.widespreadAnnotations" -}}
+summary: "One fault of the platform keeps pods pending in several namespaces: {{ include "ppe.faultText" . }}."
+description: >-
+  [[ $labels.pods ]] pods in [[ $value ]] namespaces are pending for too long on one fault:
+  {{ include "ppe.faultText" . }}, as in [[ $labels.workload_type ]] [[ $labels.namespace ]]/[[ $labels.workload ]].
+  {{- include "ppe.adviceText" . | nindent 2 }}
+{{ include "ppe.diagnosisAnnotations" . }}
+{{ include "ppe.workloadLinks" . }}
+dashboard_url: {{ include "ppe.overviewUrl" . }}
+{{- end }}
+
+{{- define "ppe.silentAnnotations" -}}
+summary: The default scheduler is not answering.
+description: >-
+  The default scheduler has given no verdict for minutes on [[ $value ]]
+  [[ if eq $value 1.0 ]]pod[[ else ]]pods[[ end ]], as in [[ $labels.workload_type ]]
+  [[ $labels.namespace ]]/[[ $labels.workload ]]: scheduler/waiting. Adding nodes would not help.
+runbook_url: {{ printf "%s#waiting" (include "ppe.runbookUrl" .) | quote }}
+dashboard_url: {{ include "ppe.overviewUrl" . }}
+{{- end }}
+
+{{- define "ppe.blindAnnotations" -}}
+summary: Nothing is watching for pending pods.
+description: >-
+  pending-pods-exporter[[ with $labels.cluster ]] in [[ . ]][[ end ]] is gone or cannot read the
+  Kubernetes API, for all or some namespaces. Stuck pods will alert nobody until it is back.
+runbook_url: {{ printf "%s#blind" (include "ppe.runbookUrl" .) | quote }}
+{{- end }}
+
+{{- define "ppe.faultText" -}}
+[[ $labels.reason ]]/[[ $labels.cause ]][[ with $labels.detail ]] ([[ . ]])[[ end ]]
+{{- end }}
+
+{{- define "ppe.adviceText" -}}
+[[ if eq $labels.autoscaler "scaling_up" ]]The autoscaler is already adding nodes for it.
+[[- else if eq $labels.more_nodes_help "yes" ]]Adding nodes would help.
+[[- else if eq $labels.more_nodes_help "no" ]]Adding nodes would not help.
+[[- else ]]Adding nodes may help.[[ end ]]
+[[- with $labels.nodes_needed ]] About [[ . ]] more [[ if eq . "1" ]]node[[ else ]]nodes[[ end ]]
+[[- with $labels.node_pool ]] in pool [[ . ]] would hold all the pods that wait for that pool.
+[[- else ]] would hold all the pods that are tied to no pool.[[ end ]][[ end ]]
+[[- if eq $labels.autoscaler "cannot_help" ]] The autoscaler says that it cannot help.[[ end ]]
+{{- end }}
+
+{{- define "ppe.diagnosisAnnotations" -}}
+{{- range list "reason" "cause" "detail" "more_nodes_help" "autoscaler" "node_pool" "nodes_needed" }}
+{{ . }}: "[[ $labels.{{ . }} ]]"
+{{- end }}
+runbook_url: {{ printf "%s#[[ $labels.cause ]]" (include "ppe.runbookUrl" .) | quote }}
+{{- end }}
+
+{{/* A name that is not plain, such as (other), reaches no shell or path: its namespace stands in for it. */}}
+{{- define "ppe.workloadLinks" -}}
+{{- $plain := `match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)` -}}
+explain_command: >-
+  pending-pods-exporter explain -n [[ $labels.namespace ]]
+  [[- if {{ $plain }} ]] [[ $labels.workload_type ]]/[[ $labels.workload ]][[ end ]]
+{{- if .Values.page.enabled }}
+workload_url: >-
+  {{ include "ppe.externalUrl" . }}/
+  [[- if {{ $plain }} ]]workload/[[ $labels.namespace ]]/[[ $labels.workload_type ]]/[[ $labels.workload ]]
+  [[- else ]]?namespace=[[ $labels.namespace ]][[ end ]]
+{{- end }}
+{{- end }}
+
+{{- define "ppe.overviewUrl" -}}
+{{ printf "%s/d/pending-pods-overview[[ with $labels.cluster ]]?var-cluster=[[ urlquery . ]][[ end ]]" (include "ppe.grafanaUrl" .) | quote }}
+{{- end }}
