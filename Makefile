@@ -6,13 +6,16 @@ WORKERS ?= 3
 ENGINE ?= docker
 IMAGE ?= localhost/pending-pods-exporter:$(shell cut -s -d'"' -f2 exporter/__init__.py | tail -1)
 
-.PHONY: test quick record lint format demo accuracy accuracy-several accuracy-fixes accuracy-model mutations bench generate image image-test lock
+.PHONY: test quick grafana-test record lint format demo accuracy accuracy-several accuracy-fixes accuracy-model mutations bench generate image image-test lock
 
 test: lint  ## Lint, types and every test, on a real control plane
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(PYTEST)
 
 quick: $(READY)  ## The tests that need no control plane, in seconds
 	$(BIN)/pytest -q tests/quick
+
+grafana-test: $(READY) tests/grafana/node_modules  ## What the dashboards' tables show, by Grafana's own code; needs Node.js
+	$(BIN)/pytest -q --tb=short tests/grafana/check_tables.py
 
 record: $(READY)  ## Save the situations that `make quick` replays; ONLY is part of their names
 	RECORD=1 $(BIN)/pytest -q tests/cluster -k "test_situation and $(or $(ONLY),test_)"
@@ -62,6 +65,9 @@ lock:  ## Pin the dependencies again; needs uv
 	uv pip compile $(LOCK) requirements/build.in -o requirements/build.txt
 	uv pip compile $(LOCK) requirements/dev.in -o requirements/dev.txt
 LOCK := --quiet --universal --python-version 3.11 --generate-hashes --custom-compile-command "make lock"
+
+tests/grafana/node_modules: tests/grafana/package-lock.json
+	cd tests/grafana && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 
 $(READY): pyproject.toml requirements/dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'

@@ -8,10 +8,12 @@ from dashboards.source import queries as q
 PODS = q.series(q.PENDING)
 UNPLACED = q.series(q.PENDING, 'reason!="startup"', q.NOT_HELD)
 WAITING = ["cluster", "namespace", "workload_type", "workload", "reason", "cause", "detail", "autoscaler"]
+NO_POOL = "(no single pool)"
 DRILL_DOWN = {
     "title": "Open this workload",
-    "url": "/d/pending-pods-workload?var-namespace=${__data.fields.namespace}"
-    "&var-workload=${__data.fields.workload}&${datasource:queryparam}&${cluster:queryparam}&${__url_time_range}",
+    "url": "/d/pending-pods-workload?var-namespace=${__data.fields.namespace:percentencode}"
+    "&var-workload=${__data.fields.workload:percentencode}"
+    "&${datasource:queryparam}&${cluster:queryparam}&${__url_time_range}",
 }
 
 
@@ -21,7 +23,9 @@ def dashboard():
         "Pending pods / Overview",
         "Whether pods are stuck, why, and whether nodes would help.",
     )
-    for add in (_is_anything_stuck, _why, _how_far, _would_nodes_help, _who_waits, _is_it_fresh):
+    board.with_variable(p.choice("target", "Target wait (s)", ["10", "30", "60", "300", "900"], "60"))
+    now = (_is_anything_stuck, _why, _how_far, _would_nodes_help, _what_is_lacking, _who_waits)
+    for add in (*now, _how_long_waits_took, _what_happened, _is_it_fresh):
         add(board)
     return board
 
@@ -31,9 +35,9 @@ def _is_anything_stuck(board):
     p.headline(board.with_row(Row("Is anything stuck?"))).with_panel(
         p.number(
             "Namespaces affected",
-            "Namespaces with overdue pods. Several at once point to the platform.",
+            "Namespaces with overdue pods. Filter on `responsible` to tell a shared fault from mistakes.",
             q.or_zero(f"count(group by (cluster, namespace) ({overdue}))"),
-            colours=("green", (1, "orange"), (3, "red")),
+            colours=("green", (1, "orange")),
         )
     )
 
@@ -61,7 +65,7 @@ def _why(board):
 
 
 def _how_far(board):
-    pools = q.labelled(UNPLACED, "node_pool", "(no single pool)")
+    pools = q.labelled(UNPLACED, "node_pool", NO_POOL)
     board.with_row(Row("One application, or the platform?")).with_panel(
         p.matrix(
             "Namespace by reason",
@@ -102,6 +106,35 @@ def _would_nodes_help(board):
     )
 
 
+def _what_is_lacking(board):
+    asked = q.of_cluster("pending_pods_requests")
+    asked = f"{asked} and on ({q.REPLICA}, namespace, workload_type, workload, node_pool) {UNPLACED}"
+    asked, needed = (
+        q.labelled(each, "node_pool", NO_POOL)
+        for each in (asked, q.chosen(q.of_cluster("pending_pods_nodes_needed")))
+    )
+    board.with_panel(
+        p.bars(
+            "Nodes needed",
+            "About how many more nodes would hold the pods that they would help, in all namespaces.",
+            q.or_zero(f"sort_desc(sum by (node_pool) ({needed}))", "node_pool"),
+            "node_pool",
+            (8, 6),
+        )
+    ).with_panel(
+        p.matrix(
+            "Unmet demand",
+            "What the pods under the reason `resource` ask for in all. CPU is in cores.",
+            q.or_zero(f"sum by (node_pool, resource) ({asked})", "node_pool", "resource"),
+            "node_pool",
+            "resource",
+            (16, 6),
+            unit="none",
+            decimals=None,
+        ).override_by_regexp("/^(memory|ephemeral_storage|hugepages_.*)$/", [p.setting("unit", "bytes")])
+    )
+
+
 def _who_waits(board):
     since = q.series(q.SINCE, q.NOT_HELD)
     board.with_row(Row("Who has waited longest?")).with_panel(
@@ -111,8 +144,55 @@ def _who_waits(board):
             q.or_zero(f"topk(50, time() - min by ({', '.join(WAITING)}) ({since}))", "workload"),
             WAITING,
             "waiting",
-            unit="s",
-        ).override_by_name("workload", [p.setting("links", [DRILL_DOWN])])
+            unit=p.DURATION,
+        ).override_by_name("workload", [p.setting("links", [DRILL_DOWN, p.page_link()])])
+    )
+
+
+def _how_long_waits_took(board):
+    everyone = "It covers all namespaces, and not the pods that still wait."
+    board.with_row(Row("How long did scheduling take?")).with_panel(
+        p.number(
+            "Scheduled within ${target} s",
+            f"Of the waits that ended in this time range. A pod deleted after that is a miss. {everyone}",
+            q.share_within_target(),
+            unit="percentunit",
+            size=(6, 7),
+        ).no_value("No waits")
+    ).with_panel(
+        p.lines(
+            "Wait percentiles",
+            f"From a pod's creation, or its last gate, until it got a node. {everyone}",
+            q.wait_percentiles(),
+            "{{percentile}}",
+            (18, 7),
+            "s",
+        ).no_value("No waits")
+    )
+
+
+def _what_happened(board):
+    steps = q.over_the_range(f"sum by (namespace, reason) ({UNPLACED})")
+    why = "namespace, workload, reason, cause, detail"
+    board.with_row(Row("What happened in this time range?")).with_panel(
+        p.matrix(
+            "Pod-hours lost",
+            "The time that pods spent without a node, those held on purpose aside.",
+            q.or_zero(f"{steps} * $__interval_ms / 3600000", "namespace", "reason"),
+            "namespace",
+            "reason",
+            (24, 7),
+            unit="none",
+            decimals=1,
+        )
+    ).with_panel(
+        p.timeline(
+            "Who was stuck, and why",
+            "Overdue pods, for the 20 largest workloads and causes of each moment.",
+            f"topk(20, sum by ({why}) ({q.series(q.OVERDUE, q.NOT_HELD)}))",
+            "{{namespace}}/{{workload}} {{reason}}/{{cause}} {{detail}}",
+            (24, 10),
+        ).no_value("Nobody")
     )
 
 

@@ -1,8 +1,18 @@
 """The kinds of panel and variable that both dashboards use."""
 
 import json
+import re
 
-from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometheus, stat, table, timeseries
+from grafana_foundation_sdk.builders import (
+    bargauge,
+    common,
+    dashboard,
+    prometheus,
+    stat,
+    statetimeline,
+    table,
+    timeseries,
+)
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
@@ -12,7 +22,13 @@ from dashboards.source import queries as q
 from exporter.diagnose.causes import CAUSES
 
 DATASOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
-RUNBOOK = "http://pending-pods-exporter.pending-pods.svc:10742/runbook"  # The chart replaces this.
+EXPORTER = (
+    "http://pending-pods-exporter.pending-pods.svc:10742"  # The chart replaces this, and the runbook's.
+)
+
+# Grafana's usual units round: 1,499 pods would be "1 K", and 90 minutes "1 hours".
+COUNT, DURATION = "locale", "dtdurations"
+_DECIMALS = {COUNT: 0, DURATION: 1, "percentunit": 1}
 
 # From Okabe and Ito's palette and Tol's, which colour-blind readers can tell apart.
 BLOCKING = {
@@ -35,7 +51,6 @@ def to_json(builder):
 
 
 def new_dashboard(uid, title, description):
-    runbook = model.VariableOption(text=RUNBOOK, value=RUNBOOK)
     siblings = dashboard.DashboardLink("Pending pods").type(model.DashboardLinkType.DASHBOARDS)
     return (
         dashboard.Dashboard(title)
@@ -50,12 +65,24 @@ def new_dashboard(uid, title, description):
         .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
         .with_variable(variable("cluster", "pending_pods_exporter_fresh"))
         .with_variable(variable("namespace", f'{q.PENDING}{{cluster=~"$cluster"}}'))
-        .with_variable(
-            dashboard.TextBoxVariable("runbook")
-            .default_value(RUNBOOK)
-            .current(runbook)
-            .hide(model.VariableHide.HIDE_VARIABLE)
-        )
+        .with_variable(variable("responsible", f'{q.ADVICE}{{cluster=~"$cluster"}}'))
+        .with_variable(_address("exporter", EXPORTER))
+        .with_variable(_address("runbook", f"{EXPORTER}/runbook"))
+    )
+
+
+def _address(name, url):
+    hidden = dashboard.TextBoxVariable(name).hide(model.VariableHide.HIDE_VARIABLE)
+    return hidden.default_value(url).current(model.VariableOption(text=url, value=url))
+
+
+def choice(name, label, values, default):
+    return (
+        dashboard.CustomVariable(name)
+        .label(label)
+        .values(",".join(values))
+        .options([model.VariableOption(selected=each == default, text=each, value=each) for each in values])
+        .current(model.VariableOption(text=default, value=default))
     )
 
 
@@ -74,10 +101,11 @@ def variable(label, selector):
     )
 
 
-def _panel(kind, title, description, query, size, unit="short"):
+def _panel(kind, title, description, query, size, unit=COUNT):
     width, height = size
     panel = kind.Panel().title(title).description(description).datasource(DATASOURCE).with_target(query)
-    return panel.span(width).height(height).unit(unit).decimals(0)
+    panel.span(width).height(height).unit(unit)
+    return panel.decimals(_DECIMALS[unit]) if unit in _DECIMALS else panel
 
 
 def _query(expression, legend="__auto"):
@@ -101,7 +129,7 @@ def texts(mapping):
     return [model.ValueMap({key: model.ValueMappingResult(text=text) for key, text in mapping.items()})]
 
 
-def number(title, description, expression, *, unit="short", colours=("text",), size=(6, 4)):
+def number(title, description, expression, *, unit=COUNT, colours=("text",), size=(6, 4)):
     return (
         _panel(stat, title, description, _query(expression).instant(), size, unit)
         .reduce_options(_latest())
@@ -163,19 +191,34 @@ def over_time(title, description, expression, legend, size, colours=None):
     return panel
 
 
-def _table(title, description, expression, size, unit="short"):
-    return _panel(
-        table, title, description, _query(expression).instant().format(PromQueryFormat.TABLE), size, unit
+def lines(title, description, expression, legend, size, unit):
+    panel = _panel(timeseries, title, description, _query(expression, legend).range(), size, unit)
+    return panel.min(0).legend(common.VizLegendOptions().show_legend(True))
+
+
+def timeline(title, description, expression, legend, size):
+    return (
+        _panel(statetimeline, title, description, _query(expression, legend).range(), size)
+        .display_name(re.sub(r"\{\{(\w+)\}\}", r"${__field.labels.\1}", legend))
+        .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.FIXED).fixed_color("orange"))
+        .legend(common.VizLegendOptions().show_legend(False))
     )
 
 
-def matrix(title, description, expression, row, column, size):
+def _table(title, description, expression, size, unit, decimals):
+    """Labels are text, even a workload named 2048."""
+    query = _query(expression).instant().format(PromQueryFormat.TABLE)
+    numbers = [setting("unit", unit), *([] if decimals is None else [setting("decimals", decimals)])]
+    return _panel(table, title, description, query, size, "string").override_by_field_type("number", numbers)
+
+
+def matrix(title, description, expression, row, column, size, unit=COUNT, decimals=0):
     pivot = {"rowField": row, "columnField": column, "valueField": "Value", "emptyValue": "null"}
-    panel = _table(title, description, expression, size).no_value("0").min_width(80)
+    panel = _table(title, description, expression, size, unit, decimals).no_value("0").min_width(80)
     return panel.with_transformation(model.DataTransformerConfig(id_val="groupingToMatrix", options=pivot))
 
 
-def listing(title, description, expression, columns, value, *, unit="short", size=(24, 9)):
+def listing(title, description, expression, columns, value, *, unit=COUNT, size=(24, 9)):
     """A table with these label columns and then the value, largest first. Causes link to their runbook."""
     layout = {
         "excludeByName": {"Time": True},
@@ -184,17 +227,29 @@ def listing(title, description, expression, columns, value, *, unit="short", siz
     }
     runbook = {"title": "Runbook", "url": "${runbook:raw}#${__data.fields.cause}", "targetBlank": True}
     return (
-        _table(title, description, expression, size, unit)
+        _table(title, description, expression, size, unit, _DECIMALS[unit])
         .with_transformation(model.DataTransformerConfig(id_val="organize", options=layout))
         .sort_by([common.TableSortByFieldState().display_name(value).desc(True)])
         .override_by_name("cause", [setting("links", [runbook])])
     )
 
 
+def page_link():
+    path = "/".join(
+        f"${{__data.fields.{name}:percentencode}}" for name in ("namespace", "workload_type", "workload")
+    )
+    return {"title": "Blockers and fixes", "url": f"${{exporter:raw}}/workload/{path}", "targetBlank": True}
+
+
 def with_advice(panel):
     """Shows the `advice` column, a copy of the cause, as that cause's usual fix."""
     fixes = texts({cause.name: cause.fix for cause in CAUSES})
-    layout = [setting("custom.wrapText", True), setting("custom.minWidth", 480)]
+    # Grafana before 12.2 reads the second.
+    wrapping = [
+        setting("custom.wrapText", True),
+        setting("custom.cellOptions", {"type": "auto", "wrapText": True}),
+    ]
+    layout = [*wrapping, setting("custom.minWidth", 480)]
     return panel.override_by_name("advice", [setting("mappings", fixes), *layout])
 
 
@@ -220,5 +275,5 @@ def headline(board, *matchers):
                 q.or_zero(f"sum({q.series(q.PENDING, *matchers)})"),
             )
         )
-        .with_panel(number("Longest wait", held, q.or_zero(f"time() - min({since})"), unit="s"))
+        .with_panel(number("Longest wait", held, q.or_zero(f"time() - min({since})"), unit=DURATION))
     )

@@ -15,6 +15,7 @@ SYNCED = 'pending_pods_by_reason{cluster=~"$cluster"}'
 ZERO = f"0 * count({SYNCED})"
 USUAL = "topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))"
 HELD = "|".join(cause.name for cause in CAUSES if cause.held)
+PLATFORMS = "|".join(cause.name for cause in CAUSES if cause.responsible == "platform")
 NOT_HELD = f'cause!~"{HELD}"'
 SERIES = ", ".join([REPLICA, *Labels._fields])
 
@@ -26,7 +27,9 @@ SINCE = "pending_pods_since_timestamp_seconds"
 
 def series(metric, *matchers):
     selector = ", ".join(['cluster=~"$cluster"', 'namespace=~"$namespace"', *matchers])
-    return f"({metric}{{{selector}}} and on ({REPLICA}) {CHOSEN})"
+    # `unless`, so that an exporter too old to say who is responsible is still shown.
+    others = f'{ADVICE}{{responsible!~"$responsible"}}'
+    return f"({metric}{{{selector}}} and on ({REPLICA}) {CHOSEN} unless on ({SERIES}) {others})"
 
 
 def labelled(expression, label, value):
@@ -62,3 +65,41 @@ def by_help(pods):
 def by_autoscaler(pods):
     zeros = (labelled(ZERO, "autoscaler", state) for state in ("scaling_up", "cannot_help", "none"))
     return " or ".join([f"sum by (autoscaler) ({pods})", *zeros])
+
+
+def of_cluster(metric, *matchers):
+    """For the metrics that have no namespace."""
+    return f"""{metric}{{{", ".join(['cluster=~"$cluster"', *matchers])}}}"""
+
+
+def chosen(expression):
+    return f"({expression} and on ({REPLICA}) {CHOSEN})"
+
+
+def over_the_range(expression):
+    """Added up step by step, so that it carries on over restarts and counts one replica at a time."""
+    return f"sum_over_time(({expression})[$__range:$__interval])"
+
+
+def wait_rate(part, *matchers):
+    return chosen(f"rate({of_cluster(f'pending_pods_wait_seconds_{part}', *matchers)}[$__rate_interval])")
+
+
+def wait_percentiles():
+    buckets = "sum by (le) ({})".format(wait_rate("bucket", 'outcome="scheduled"'))
+    return " or ".join(
+        labelled(f"histogram_quantile({share / 100}, {buckets}) >= 0", "percentile", f"p{share}")
+        for share in (50, 90, 99)
+    )
+
+
+def share_within_target():
+    """A pod that was deleted after the target has missed it. One deleted sooner says nothing."""
+
+    def pods(part, *matchers):
+        return over_the_range(f"sum({wait_rate(part, *matchers)})")
+
+    met, gave_up = (
+        pods("bucket", f'outcome="{each}"', 'le="${target}.0"') for each in ("scheduled", "deleted")
+    )
+    return f"{met} / ({pods('count')} - {gave_up} > 0)"

@@ -5,7 +5,7 @@ from dashboards.source import queries as q
 
 WORKLOAD = 'workload=~"$workload"'
 PODS = q.series(q.PENDING, WORKLOAD)
-CAUSES = ["namespace", "workload", "reason", "cause", "detail", "node_pool", "autoscaler"]
+CAUSES = ["namespace", "workload_type", "workload", "reason", "cause", "detail", "node_pool", "autoscaler"]
 CAUSES += ["more_nodes_help", "responsible"]
 
 
@@ -26,11 +26,11 @@ def dashboard():
                 p.listing(
                     "Causes and what to do",
                     "`more_nodes_help` and `responsible` are about these pods, and `advice` is the cause's "
-                    "usual fix. A cause opens its runbook. If the autoscaler is `scaling_up`, wait for it.",
+                    "usual fix. The workload opens its own blockers and fixes, and a cause its runbook.",
                     q.or_zero(f"topk(50, {advised})", "workload"),
                     [*CAUSES, "advice"],
                     "pods",
-                )
+                ).override_by_name("workload", [p.setting("links", [p.page_link()])])
             )
         )
         .with_panel(

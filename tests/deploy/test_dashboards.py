@@ -7,16 +7,12 @@ from string import Template
 
 import pytest
 
-from lab import ROOT, scenario
 from lab import objects as o
+from lab import scenario
+from lab.dashboards import ALL, DASHBOARDS, panel_named, panels, query_of
 from lab.monitoring import Prometheus
 from lab.processes import assert_becomes
 
-DASHBOARDS = {
-    name: json.loads((ROOT / f"dashboards/pending-pods-{name}.json").read_text())
-    for name in ("overview", "workload")
-}
-ALL = {"cluster": ".*", "namespace": ".*", "workload": ".*", "__rate_interval": "1m"}
 WATCHES = (
     "pods pod_events failed_create_events nodes "
     "persistentvolumeclaims persistentvolumes storageclasses workloads"
@@ -25,20 +21,19 @@ NO_ERRORS = dict.fromkeys(WATCHES.split(), 0)
 NO_WORD = {"cannot_help": 0, "scaling_up": 0, "none": 0}
 
 
-def panels(dashboard):
-    return [panel for panel in DASHBOARDS[dashboard]["panels"] if panel["type"] != "row"]
+LOOKING_BACK = ("Scheduled within ${target} s", "Wait percentiles", "Pod-hours lost")
 
 
 def results(prometheus, dashboard, **variables):
-    """Each panel's values. A wait is only told apart from no wait."""
+    """Each panel's values of this moment. A wait is only told apart from no wait."""
     found = {}
     for panel in panels(dashboard):
-        [target] = panel["targets"]
-        values = prometheus.query(Template(target["expr"]).safe_substitute(ALL | variables))
-        is_wait = panel["fieldConfig"]["defaults"]["unit"] == "s"
-        found[panel["title"]] = {
-            key: (0 < value < 600 if is_wait else value) for key, value in values.items()
-        }
+        if panel["title"] not in LOOKING_BACK:
+            values = prometheus.query(query_of(panel, **variables))
+            is_wait = "dtdurations" in json.dumps(panel["fieldConfig"])
+            found[panel["title"]] = {
+                key: (0 < each < 600 if is_wait else each) for key, each in values.items()
+            }
     return found
 
 
@@ -92,6 +87,15 @@ def overview_of_the_scenario(cluster):
         "More nodes would help": {"yes": 6, "maybe": 1, "no": 14},
         "Autoscaler": NO_WORD | {"scaling_up": 1, "none": 20},
         "Longest waits": {wait.format(cluster and f"{cluster}/"): True for wait in waits},
+        "Nodes needed": {"web": 1, "batch": 1},
+        "Unmet demand": {"web/cpu": 1.5, "general/memory": 100 << 30},
+        "Who was stuck, and why": {
+            "/".join(filter(None, (cause, "/".join(detail), namespace, reason, workload))): pods
+            for (namespace, workload, reason, cause, *detail), pods in (
+                (key.split("/"), pods) for key, pods in scenario.EXPECTED.items()
+            )
+            if reason != "gated"
+        },
         "Exporter": {"": 1},
         "Failed reads": NO_ERRORS,
     }
@@ -121,8 +125,8 @@ def test_queries_return_what_the_scenario_implies(kube, start_exporter, tmp_path
             "Longest wait": {"": True},
             "Exporter": {"": 1},
             "Causes and what to do": {
-                "insufficient/none/insufficient/cpu/yes/shop/web/resource/platform/checkout": 2,
-                "insufficient/scaling_up/insufficient/cpu/yes/shop/web/resource/platform/checkout": 1,
+                f"insufficient/{word}/insufficient/cpu/yes/shop/web/resource/platform/checkout/deployment": n
+                for word, n in (("none", 2), ("scaling_up", 1))
             },
             "Pods by cause": {"insufficient/resource": 3},
             "Autoscaler": NO_WORD | {"scaling_up": 1, "none": 2},
@@ -130,8 +134,43 @@ def test_queries_return_what_the_scenario_implies(kube, start_exporter, tmp_path
         assert variables(prometheus, "workload", namespace="data") == {
             "cluster": [cluster] if cluster else [],
             "namespace": ["data", "ml", "shop", "team-a"],
+            "responsible": ["application", "platform"],
             "workload": ["exports", "indexer", "postgres"],
         }
+        platforms = results(prometheus, "overview", namespace="data", responsible="platform")
+        assert platforms["Namespace by reason"] == {"data/node-state": 2}
+        assert results(prometheus, "overview", responsible="application")["Unmet demand"] == {
+            "general/memory": 100 << 30
+        }
+
+
+def test_the_record_of_waits_counts_two_replicas_once(kube, start_exporter, tmp_path):
+    kube.create(o.node("n"))
+    exporters = [start_exporter().ready() for _ in range(2)]
+
+    def shown(title, **variables):
+        return prometheus.query(query_of(panel_named(title), target="10", **variables))
+
+    with Prometheus(tmp_path, exporters) as prometheus:
+        assert_becomes(
+            lambda: len(prometheus.query("count_over_time(pending_pods_exporter_fresh[1m]) > 2")), 2
+        )
+        assert [shown(title) for title in LOOKING_BACK] == [{}, {}, {"(none)/(none)": 0}]
+        kube.create(o.pod("quick"), o.pod("slow", pool="late"), *(o.pod(name, pool="never") for name in "ab"))
+        time.sleep(1)
+        kube.delete("Pod", "a")
+        time.sleep(11)
+        kube.delete("Pod", "b")
+        kube.create(o.node("m", pool="late"))
+        time.sleep(12)
+
+        # Of three waits that count, one was short. A rate spreads each over some seconds.
+        assert shown("Scheduled within ${target} s", __rate_interval="4s") == {
+            "": pytest.approx(1 / 3, abs=0.1)
+        }
+        percentiles = shown("Wait percentiles")
+        assert percentiles["p50"] <= 10 < percentiles["p90"] < percentiles["p99"] < 30
+        assert shown("Pod-hours lost")[f"{kube.namespace}/affinity"] * 3600 == pytest.approx(27, abs=8)
 
 
 def variables(prometheus, dashboard, **chosen):
@@ -152,13 +191,12 @@ def test_a_healthy_cluster_shows_zeros_and_a_missing_exporter_does_not(kube, sta
 
     with Prometheus(tmp_path, [exporter]) as prometheus:
         for dashboard in DASHBOARDS:
-            zeros = {panel["title"]: {0} for panel in panels(dashboard)}
+            zeros = {title: set() if "Who was" in title else {0} for title in distinct_values(dashboard)}
             assert_becomes(lambda name=dashboard: distinct_values(name), zeros | {"Exporter": {1}})
-        for panel in (
-            panel for name in DASHBOARDS for panel in panels(name) if panel["type"] == "timeseries"
-        ):
-            query, now = Template(panel["targets"][0]["expr"]).safe_substitute(ALL), time.time()
-            assert prometheus.api("query_range", query=query, start=now - 60, end=now, step=1)["result"]
+        for panel in (panel for name in DASHBOARDS for panel in panels(name) if panel["targets"][0]["range"]):
+            now, says_so = time.time(), "noValue" in panel["fieldConfig"]["defaults"]
+            found = prometheus.api("query_range", query=query_of(panel), start=now - 60, end=now, step=1)
+            assert bool(found["result"]) != says_so, panel["title"]
 
         exporter.stop()
 
