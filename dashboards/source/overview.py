@@ -70,7 +70,7 @@ def _how_far(board):
         p.matrix(
             "Namespace by reason",
             "One row is one team's problem. One column across many rows is the platform's.",
-            q.or_zero(f"sum by (namespace, reason) ({PODS})", "namespace", "reason"),
+            f"sum by (namespace, reason) ({PODS})",
             "namespace",
             "reason",
             (16, 8),
@@ -125,7 +125,7 @@ def _what_is_lacking(board):
         p.matrix(
             "Unmet demand",
             "What the pods under the reason `resource` ask for in all. CPU is in cores.",
-            q.or_zero(f"sum by (node_pool, resource) ({asked})", "node_pool", "resource"),
+            f"sum by (node_pool, resource) ({asked})",
             "node_pool",
             "resource",
             (16, 6),
@@ -178,7 +178,7 @@ def _what_happened(board):
         p.matrix(
             "Pod-hours lost",
             "The time that pods spent without a node, those held on purpose aside.",
-            q.or_zero(f"{steps} * $__interval_ms / 3600000", "namespace", "reason"),
+            f"{steps} * $__interval_ms / 3600000",
             "namespace",
             "reason",
             (24, 7),

@@ -214,6 +214,7 @@ def _table(title, description, expression, size, unit, decimals):
 
 def matrix(title, description, expression, row, column, size, unit=COUNT, decimals=0):
     pivot = {"rowField": row, "columnField": column, "valueField": "Value", "emptyValue": "null"}
+    expression = q.or_zero(expression, row, column)
     panel = _table(title, description, expression, size, unit, decimals).no_value("0").min_width(80)
     return panel.with_transformation(model.DataTransformerConfig(id_val="groupingToMatrix", options=pivot))
 
