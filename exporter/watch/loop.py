@@ -116,8 +116,9 @@ class Watch(Generic[T]):
         self.collection.version = ""
         self.state = State.FORBIDDEN if error.forbidden else State.FAILING
         self.errors += 1
-        if str(error) != self._last_error:
-            self._last_error = str(error)
+        # One missing permission is worded in two ways: "cannot watch", then "cannot list".
+        if (what := "forbidden" if error.forbidden else str(error)) != self._last_error:
+            self._last_error = what
             if error.forbidden:
                 needs = f"list and watch {self.collection.resource.plural}"
                 self._log.error("missing permission", needs=needs, error=str(error))

@@ -229,6 +229,7 @@ def test_without_nodes_it_goes_on_from_messages_and_says_so(kube, account, start
     change_pods(kube)
     assert_becomes(lambda: view(exporter), (0, AFTER, AFTER))
     assert exporter.value("pending_pods_exporter_watch_up", resource="nodes") == 0
+    wait_for(lambda: exporter.value(ERRORS, resource="nodes") >= 2)  # The watch, then the list.
     assert [line["needs"] for line in exporter.logs() if "needs" in line] == ["list and watch nodes"]
     account.may_read()
 
