@@ -11,9 +11,12 @@ groups:
           )
 
       # One replica speaks for each shard. Merging would count a pod twice while replicas differ.
+      # The value is 1 if its counts are current, though it may lack a namespace or an optional kind.
       - record: replica:pending_pods_exporter_fresh:chosen
         expr: |
           topk by (cluster, shard) (1, replica:pending_pods_exporter_fresh:sharded == 1)
+          or on (cluster, shard)
+          topk by (cluster, shard) (1, replica:pending_pods_exporter_fresh:sharded and on (cluster, job, instance) pending_pods_exporter_counting == 1) ^ 0
           or on (cluster, shard)
           topk by (cluster, shard) (1, replica:pending_pods_exporter_fresh:sharded and on (cluster, job, instance) pending_pods_by_workload)
 
@@ -114,9 +117,10 @@ groups:
             would hold all the pods that are tied to no pool.{{ end }}{{ end }} {{- if eq $labels.autoscaler
             "cannot_help" }} The autoscaler says that it cannot help.{{ end }}'
           detail: '{{ $labels.detail }}'
-          explain_command: pending-pods-exporter explain -n {{ $labels.namespace }} {{- if match
-            "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)
-            }} {{ $labels.workload_type }}/{{ $labels.workload }}{{ end }}
+          explain_command: pending-pods-exporter explain {{ if eq $labels.namespace "(other)"
+            }}-A{{ else }}-n {{ $labels.namespace }}{{ end }} {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+            (print $labels.workload_type "/" $labels.workload) }} {{ $labels.workload_type }}/{{
+            $labels.workload }}{{ end }}
           more_nodes_help: '{{ $labels.more_nodes_help }}'
           node_pool: '{{ $labels.node_pool }}'
           nodes_needed: '{{ $labels.nodes_needed }}'
@@ -126,8 +130,8 @@ groups:
           summary: A workload's pods have been pending for too long.
           workload_url: http://pending-pods-exporter.pending-pods.svc:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
             (print $labels.workload_type "/" $labels.workload) }}workload/{{ $labels.namespace
-            }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else }}?namespace={{ $labels.namespace
-            }}{{ end }}
+            }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else if ne $labels.namespace
+            "(other)" }}?namespace={{ $labels.namespace }}{{ end }}
 
       - alert: PendingPodsStuck
         expr: |
@@ -175,9 +179,10 @@ groups:
             would hold all the pods that are tied to no pool.{{ end }}{{ end }} {{- if eq $labels.autoscaler
             "cannot_help" }} The autoscaler says that it cannot help.{{ end }}'
           detail: '{{ $labels.detail }}'
-          explain_command: pending-pods-exporter explain -n {{ $labels.namespace }} {{- if match
-            "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)
-            }} {{ $labels.workload_type }}/{{ $labels.workload }}{{ end }}
+          explain_command: pending-pods-exporter explain {{ if eq $labels.namespace "(other)"
+            }}-A{{ else }}-n {{ $labels.namespace }}{{ end }} {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+            (print $labels.workload_type "/" $labels.workload) }} {{ $labels.workload_type }}/{{
+            $labels.workload }}{{ end }}
           more_nodes_help: '{{ $labels.more_nodes_help }}'
           node_pool: '{{ $labels.node_pool }}'
           nodes_needed: '{{ $labels.nodes_needed }}'
@@ -187,8 +192,8 @@ groups:
           summary: A workload's pods have been pending for too long.
           workload_url: http://pending-pods-exporter.pending-pods.svc:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
             (print $labels.workload_type "/" $labels.workload) }}workload/{{ $labels.namespace
-            }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else }}?namespace={{ $labels.namespace
-            }}{{ end }}
+            }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else if ne $labels.namespace
+            "(other)" }}?namespace={{ $labels.namespace }}{{ end }}
 
       # One fault must not page twice: as itself and as its folded series, or as a silent scheduler.
       - record: workload:pending_pods_overdue:platform
@@ -240,9 +245,10 @@ groups:
             would hold all the pods that are tied to no pool.{{ end }}{{ end }} {{- if eq $labels.autoscaler
             "cannot_help" }} The autoscaler says that it cannot help.{{ end }}'
           detail: '{{ $labels.detail }}'
-          explain_command: pending-pods-exporter explain -n {{ $labels.namespace }} {{- if match
-            "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)
-            }} {{ $labels.workload_type }}/{{ $labels.workload }}{{ end }}
+          explain_command: pending-pods-exporter explain {{ if eq $labels.namespace "(other)"
+            }}-A{{ else }}-n {{ $labels.namespace }}{{ end }} {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+            (print $labels.workload_type "/" $labels.workload) }} {{ $labels.workload_type }}/{{
+            $labels.workload }}{{ end }}
           more_nodes_help: '{{ $labels.more_nodes_help }}'
           node_pool: '{{ $labels.node_pool }}'
           nodes_needed: '{{ $labels.nodes_needed }}'
@@ -253,8 +259,8 @@ groups:
             }}/{{ $labels.cause }}{{ with $labels.detail }} ({{ . }}){{ end }}.'
           workload_url: http://pending-pods-exporter.pending-pods.svc:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
             (print $labels.workload_type "/" $labels.workload) }}workload/{{ $labels.namespace
-            }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else }}?namespace={{ $labels.namespace
-            }}{{ end }}
+            }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else if ne $labels.namespace
+            "(other)" }}?namespace={{ $labels.namespace }}{{ end }}
 
       # An old pod is without a verdict for a moment when its claim arrives, so it must have waited then too.
       - record: workload:pending_pods_by_workload:unanswered
@@ -304,8 +310,17 @@ groups:
           responsible: platform
           severity: warning
         annotations:
-          description: pending-pods-exporter{{ with $labels.cluster }} in {{ . }}{{ end }} is
-            gone or cannot read the Kubernetes API, for all or some namespaces. Stuck pods will
-            alert nobody until it is back.
+          description: pending-pods-exporter{{ with $labels.cluster }} in {{ . }}{{ end }} {{
+            with printf "topk(20, group by (kind, in_namespace) (pending_pods_exporter_missing{cluster=%q}
+            and on (cluster, job, instance) pending_pods_exporter_counting == 1))" (or $labels.cluster
+            "") | query | sortByLabel "in_namespace" | sortByLabel "kind" }}cannot read {{-
+            range $n, $each := . }}{{ if $n }},{{ end }} {{ $each.Labels.kind }} {{- with $each.Labels.in_namespace
+            }} in {{ . }}{{ end }}{{ end }}. The rest is still counted, and alerts. {{- else
+            }}is gone or cannot read the Kubernetes API, for all or some namespaces. Stuck pods
+            will alert nobody until it is back.{{ end }}
           runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#blind
-          summary: Nothing is watching for pending pods.
+          summary: '{{ with printf "topk(20, group by (kind, in_namespace) (pending_pods_exporter_missing{cluster=%q}
+            and on (cluster, job, instance) pending_pods_exporter_counting == 1))" (or $labels.cluster
+            "") | query | sortByLabel "in_namespace" | sortByLabel "kind" }}Part of the cluster
+            is not watched for pending pods. {{- else }}Nothing is watching for pending pods.{{
+            end }}'

@@ -5,6 +5,10 @@ class CommandError(Exception):
     """Something that the user can mend. It is shown as one line, without a traceback."""
 
 
+class PastLimitError(ValueError):
+    """An object that would cost too much. The text goes on from "It has"."""
+
+
 def printable(text: str) -> str:
     """Keeps text from the cluster from moving a terminal's cursor or starting a line of its own."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

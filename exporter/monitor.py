@@ -2,30 +2,34 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NoReturn
 
 import structlog
 
 from exporter.capacity import Capacity
-from exporter.diagnose.case import cases
-from exporter.diagnose.census import Census
+from exporter.diagnose.case import Case, WorkloadKey
 from exporter.diagnose.naming import workload_of
 from exporter.diagnose.pods import Diagnostician
+from exporter.diagnose.running import RunningCensus
 from exporter.history.endings import Endings
 from exporter.history.journal import Journal
 from exporter.snapshot import Snapshot
 from exporter.unrecognized import Unrecognized
 from exporter.values import Cluster, Pod, Workload
 from exporter.watch.api import Api
-from exporter.watch.source import Source
+from exporter.watch.source import Sight, Source
 
 _TICK = 1.0
-_SHORTEST_PAUSE = 0.2
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.4, 5
 _PAUSE_PER_CPU_SECOND = 3
-"""However fast the cluster changes, the diagnosis takes at most a quarter of a core."""
+"""However fast the cluster changes, the diagnosis takes about a quarter of a core at most."""
 _LONGEST_SLICE = 0.02
-_EVENTS_AGE_EVERY = 30
+_OUTDATED_AFTER = 15
+_HEAD_START = 2
+"""For the first lookups, so that a restart does not drop the refused pods from a scrape."""
+_TIDY_EVERY = 30
 
 log = structlog.get_logger()
 
@@ -34,85 +38,108 @@ class Monitor:
     def __init__(self, api: Api, source: Source, diagnostician: Diagnostician, overdue_after: float) -> None:
         self.source, self.diagnostician, self._overdue_after = source, diagnostician, overdue_after
         self.unrecognized, self._journal = Unrecognized(), Journal()
-        self.endings = Endings(api, self._workload_of)
-        self.capacity = Capacity(api, lambda: self.snapshot)
-        source.tell_of_pods(self.endings.saw)
+        self.endings, self.capacity = Endings(api, self._workload_of), Capacity(api)
+        source.listener = self.endings.saw
+        self._census = RunningCensus(diagnostician, overdue_after, self._with_history)
         self.snapshot: Snapshot | None = None
         """Absent until the first full sync, and left as it is through an outage."""
-        self.confirmed_at = 0.0
-        self._errors_when_confirmed = -1
+        self.snapshots = 0
+        self._cluster = Cluster({})
+        self._sight = Sight()
+        self._confirmed_at = self._tidied_at = 0.0
 
     @property
     def fresh(self) -> bool:
         """Not merely that the watches are back: the snapshot must have caught up with them."""
-        all_up = all(health.up for health in self.source.health().values())
-        return all_up and self._errors_when_confirmed == self._errors()
+        return self._sight.whole and self._sight == self.source.sight() and self._keeps_up
+
+    @property
+    def counting(self) -> bool:
+        """The same, for those pods that can be read."""
+        return bool(self._sight.pods & self.source.sight().pods) and self._keeps_up
 
     @property
     def as_of(self) -> float:
         """A connection that has gone silent looks current until its watch times out."""
-        return min(self.confirmed_at, self.source.heard_at)
+        return min(self._confirmed_at, self.source.heard_at)
+
+    def cluster_of(self, key: WorkloadKey) -> Cluster:
+        """A copy with one workload's pods."""
+        pods = {pod.uid: pod for pod in self._census.pods_of(key)}
+        subjects = ((pod.namespace, pod.uid) for pod in pods.values())
+        events = {subject: dict(self._cluster.pod_events.get(subject, {})) for subject in subjects}
+        return self._cluster._replace(pods=pods, pod_events=events)
 
     async def run(self) -> NoReturn:
+        while not self.source.has_settled:
+            await self._next_change()
+        self.source.read()
+        await self.source.lookups.first_reads(_HEAD_START)
         while True:
+            if (sight := self.source.sight()).pods:
+                spent = await self._update(sight)
+                await asyncio.sleep(min(max(_SHORTEST_PAUSE, spent * _PAUSE_PER_CPU_SECOND), _LONGEST_PAUSE))
+            await self._next_change()
+
+    @property
+    def _keeps_up(self) -> bool:
+        return time.time() - self._confirmed_at < _OUTDATED_AFTER
+
+    async def _next_change(self) -> None:
+        if not self.source.changed.is_set():
             with suppress(TimeoutError):
                 async with asyncio.timeout(_TICK):
                     await self.source.changed.wait()
-            self.source.changed.clear()
-            if self.source.can_count:
-                spent = await self._update()
-                await asyncio.sleep(max(_SHORTEST_PAUSE, spent * _PAUSE_PER_CPU_SECOND))
+        self.source.changed.clear()
 
-    async def _update(self) -> float:
+    async def _update(self, sight: Sight) -> float:
         """Returns the time that it spent computing."""
-        all_up, errors = all(health.up for health in self.source.health().values()), self._errors()
-        cluster, now = await self.source.read(), time.time()
-        failures = [error for lookup in self.source.lookups for error in lookup.failures.values()]
-        if self.snapshot is None and not all(error.forbidden for error in failures):
-            return 0  # Refused pods may be missing from the count.
-        spent = 0.0
-        if self.snapshot is None or cluster != self.snapshot.cluster or now >= self.snapshot.valid_until:
-            snapshot, spent = await self._diagnose(cluster, now)
-            self._announce(snapshot)
-            self.snapshot = snapshot
-        self.confirmed_at, self._errors_when_confirmed = now, errors if all_up else -1
-        self._journal.write(self.snapshot, now)
+        now, cluster = time.time(), self.source.read()
+        self._tidy(now)
+        touched = [*self.source.take_touched(), *self.endings.clocks.possible_heirs()]
+        spent = await _in_slices(self._census.update(cluster, touched, now))
+        if self.snapshot is None or self._census.changed or cluster is not self._cluster:
+            self._publish(cluster, now)
+        self._sight, self._confirmed_at = sight, now
+        self._journal.write(now)
         return spent
 
-    async def _diagnose(self, cluster: Cluster, now: float) -> tuple[Snapshot, float]:
-        census = Census(cluster)
-        messages: set[str] = set()
-        overdue_before, valid_until = now - self._overdue_after, now + _EVENTS_AGE_EVERY
-        spent, slice_began = 0.0, time.monotonic()
-        for case in cases(self.diagnostician, cluster, now):
-            # A pod may have been placed while this pass was paused, and its wait is then over.
-            if case.pod and self.source.is_unplaced(case.pod):
-                self.endings.waits.note(case, now)
-                case = self.endings.clocks.timed(case)
-            census.add(case)
-            if case.pod and case.message:
-                messages.add(case.message)
-            if case.since >= overdue_before:
-                valid_until = min(valid_until, case.since + self._overdue_after)
-            if (elapsed := time.monotonic() - slice_began) > _LONGEST_SLICE:
-                await asyncio.sleep(0)  # Probes and scrapes are answered in between.
-                spent, slice_began = spent + elapsed, time.monotonic()
-        self.endings.clocks.sweep(now)
-        self.unrecognized.report(messages)
-        snapshot = Snapshot(cluster, self.diagnostician.index, census.groups(), overdue_before, valid_until)
-        return snapshot, spent + time.monotonic() - slice_began
+    def _publish(self, cluster: Cluster, now: float) -> None:
+        if self.snapshot is None:
+            log.info("synced", pending_pods=len(cluster.pods))
+        if cluster.nodes is None and (self.snapshot is None or self._cluster.nodes is not None):
+            log.warning("nodes are not read: diagnosing from the scheduler's messages alone")
+        self._cluster, census = cluster, self._census
+        rest, index = cluster._replace(pods={}, pod_events={}), self.diagnostician.index
+        self.snapshot = Snapshot(rest, index, census.groups.copy(), census.changed, now, self._overdue_after)
+        self.snapshots += 1
+        self._journal.note(self.snapshot)
+        self.capacity.note(self.snapshot)
+
+    def _tidy(self, now: float) -> None:
+        if abs(now - self._tidied_at) > _TIDY_EVERY:
+            self._tidied_at = now
+            self.endings.clocks.sweep(now)
+            self.diagnostician.forget()
+
+    def _with_history(self, case: Case) -> Case:
+        assert case.pod
+        if case.message:
+            self.unrecognized.report(case.message)
+        if case.pod.node:
+            return case
+        self.endings.waits.note(case, time.time())
+        return self.endings.clocks.timed(case)
 
     def _workload_of(self, pod: Pod) -> Workload:
-        cluster = self.snapshot.cluster if self.snapshot else Cluster({})
-        return workload_of(pod, cluster, self.diagnostician.conventions.workload_labels)
+        return workload_of(pod, self._cluster, self.diagnostician.conventions.workload_labels)
 
-    def _announce(self, snapshot: Snapshot) -> None:
-        if self.snapshot is None:
-            log.info("synced", pending_pods=len(snapshot.cluster.pods))
-        if snapshot.cluster.nodes is None and (
-            self.snapshot is None or self.snapshot.cluster.nodes is not None
-        ):
-            log.warning("nodes are not read: diagnosing from the scheduler's messages alone")
 
-    def _errors(self) -> int:
-        return sum(health.errors for health in self.source.health().values())
+async def _in_slices(steps: Iterator[None]) -> float:
+    """Probes and scrapes are answered in between. Returns the time that the steps took."""
+    spent, began = 0.0, time.monotonic()
+    for _ in steps:
+        if (elapsed := time.monotonic() - began) > _LONGEST_SLICE:
+            await asyncio.sleep(0)
+            spent, began = spent + elapsed, time.monotonic()
+    return spent + time.monotonic() - began

@@ -3,13 +3,18 @@
 import re
 from functools import lru_cache
 
+from exporter.errors import PastLimitError
+
 _QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d{1,3})|([KMGTPE]i|[numkMGTPE])?)")
 _BINARY = {f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTPE", start=1)}
 _POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_LARGEST = 1000 << 63
 
 
 @lru_cache(maxsize=1024)
 def parse_quantity(text: str) -> int:
+    if len(text) > 64:
+        raise PastLimitError("over 64 digits in a quantity")
     match = _QUANTITY.fullmatch(text)
     if not match:
         raise ValueError(f"not a quantity: {text[:40]!r}")
@@ -17,7 +22,10 @@ def parse_quantity(text: str) -> int:
     whole, _, decimals = number.partition(".")
     digits = int(whole + decimals) * _BINARY.get(suffix, 1)
     power = int(exponent or _POWERS_OF_TEN.get(suffix, 0)) + 3 - len(decimals)
-    return int(digits * 10**power if power >= 0 else -(-digits // 10**-power))  # Rounded up.
+    amount = int(digits * 10**power if power >= 0 else -(-digits // 10**-power))  # Rounded up.
+    if abs(amount) > _LARGEST:
+        raise PastLimitError("a quantity over 8Ei")
+    return amount
 
 
 def format_quantity(resource: str, thousandths: int) -> str:

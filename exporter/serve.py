@@ -8,27 +8,40 @@ import structlog
 from aiohttp import web
 
 from exporter import __version__, logs
+from exporter.access.credentials import Credentials
 from exporter.diagnose.pods import Diagnostician
 from exporter.errors import CommandError
 from exporter.monitor import Monitor
 from exporter.publish.http import application
 from exporter.settings import ServeSettings
-from exporter.watch.api import connect
-from exporter.watch.credentials import Credentials
-from exporter.watch.source import Scope, Source
+from exporter.watch.api import Pace, connect
+from exporter.watch.scope import Scope
+from exporter.watch.source import Source
 
 _LONGEST_REQUEST = 65
 """The API server itself gives up on a request after 60 s."""
+_LOOKUPS_PER_SECOND, _LONGEST_LOOKUP = 20, 15
+"""For every read but those of the watches and of workloads' pages."""
 
 log = structlog.get_logger()
 
 
 async def serve(settings: ServeSettings) -> int:
     logs.configure(settings.log_level, settings.log_format)
-    stop = asyncio.Event()
+    serving = asyncio.create_task(_serve(settings))
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+    try:
+        await serving
+    except asyncio.CancelledError:
+        log.info("stopped")
+        return 0
+    except ExceptionGroup:  # With a task dead, the process would look healthy and serve old numbers.
+        log.exception("stopping after an internal error")
+    return 1
 
+
+async def _serve(settings: ServeSettings) -> None:
     credentials = Credentials(settings.kubeconfig, settings.context)
     async with connect(credentials, min(_LONGEST_REQUEST, 5 * settings.watch_timeout)) as (api, _):
         scope = Scope(
@@ -38,15 +51,20 @@ async def serve(settings: ServeSettings) -> int:
             pod_labels=(*settings.workload_labels, *settings.labels_allowlist),
             namespace_labels=settings.labels_allowlist,
         )
-        monitor = Monitor(
-            api, Source(api, scope), Diagnostician(settings.conventions), settings.overdue_after
-        )
+        lookups = api.paced(Pace(_LOOKUPS_PER_SECOND, saved_up_for=1), _LONGEST_LOOKUP)
+        source = Source(api, scope, lookups)
+        monitor = Monitor(lookups, source, Diagnostician(settings.conventions), settings.overdue_after)
         runner = web.AppRunner(application(monitor, api, settings), access_log=None, shutdown_timeout=2)
         await runner.setup()
         try:
             await _listen(runner, settings.host, settings.port)
             log.info("listening", host=settings.host, port=settings.port, api=api.host, version=__version__)
-            return await _work(monitor, settings.watch_timeout, stop)
+            await source.open()
+            async with asyncio.TaskGroup() as tasks:
+                for watch in source.watches:
+                    tasks.create_task(watch.run(settings.watch_timeout))
+                for each in source.lookups, monitor, monitor.endings, monitor.capacity:
+                    tasks.create_task(each.run())
         finally:
             await runner.cleanup()
 
@@ -57,19 +75,3 @@ async def _listen(runner: web.AppRunner, host: str, port: int) -> None:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise CommandError(f"cannot listen on {host}:{port}: {cause}") from error
-
-
-async def _work(monitor: Monitor, watch_timeout: float, stop: asyncio.Event) -> int:
-    """A task that dies ends the process, which would otherwise look healthy and serve old numbers."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(watch.run(watch_timeout)) for watch in monitor.source.watches]
-            tasks += [group.create_task(each.run()) for each in (monitor, monitor.endings, monitor.capacity)]
-            await stop.wait()
-            for task in tasks:
-                task.cancel()
-    except ExceptionGroup:
-        log.exception("stopping after an internal error")
-        return 1
-    log.info("stopped")
-    return 0

@@ -11,7 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from exporter.diagnose.labels import Conventions
 from exporter.diagnose.naming import PIPELINE_LABELS
 from exporter.target import LABEL_KEY, Target, parse_selector, parse_target
-from exporter.values import Term
+from exporter.values import MOST_NAMESPACES, Term
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|[smhd]) ?"
@@ -78,7 +78,7 @@ class CommonSettings(BaseSettings):
 
     kubeconfig: str = Field(
         "",
-        description="Without it: in-cluster credentials, else KUBECONFIG, else ~/.kube/config.",
+        description="Without it: KUBECONFIG or ~/.kube/config. The server prefers its pod's account.",
     )
     context: str = Field("", description="Kubeconfig context, if not the current one.")
     node_pool_label: str = Field(
@@ -117,7 +117,7 @@ class ServeSettings(CommonSettings):
     )
     overdue_after: Duration = Field(900, description="How long a pod waits before it is overdue.")
     max_workload_series: int = Field(
-        2000, ge=0, description="Workload series to keep before folding the rest."
+        2000, ge=0, description="The most workload series to serve; the rest are folded."
     )
     watch_timeout: Duration = Field(
         120,
@@ -136,6 +136,10 @@ class ServeSettings(CommonSettings):
     def _has_something_to_watch(self) -> Self:
         if self.namespaced and not self.namespaces:
             raise ValueError("--namespaced needs --namespaces")
+        if self.namespaced and len(set(self.namespaces) - set(self.namespaces_denylist)) > MOST_NAMESPACES:
+            raise ValueError(
+                f"--namespaced takes {MOST_NAMESPACES} namespaces at most: split them among instances"
+            )
         if self.namespaces and not set(self.namespaces) - set(self.namespaces_denylist):
             raise ValueError("--namespaces-denylist leaves none of --namespaces")
         if len(set(map(metric_label, self.labels_allowlist))) < len(self.labels_allowlist):

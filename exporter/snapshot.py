@@ -1,8 +1,9 @@
-"""The result of one round of diagnosis."""
+"""The result of one round of diagnosis. It never changes, so a thread may read it."""
 
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from exporter.diagnose.case import Labels
+from exporter.diagnose.case import WorkloadKey
 from exporter.diagnose.census import Group
 from exporter.diagnose.node_index import NodeIndex
 from exporter.values import Cluster
@@ -10,8 +11,16 @@ from exporter.values import Cluster
 
 class Snapshot(NamedTuple):
     cluster: Cluster
+    """Without its pods and their events."""
     nodes: NodeIndex | None
-    groups: dict[Labels, Group]
-    overdue_before: float
-    valid_until: float
-    """When time alone may change it: a pod becomes overdue, or an event grows too old."""
+    workloads: Mapping[WorkloadKey, list[Group]]
+    changed: Collection[WorkloadKey]
+    """Since the snapshot before."""
+    taken_at: float
+    overdue_after: float
+
+    def groups(self) -> list[Group]:
+        return [group for groups in self.workloads.values() for group in groups]
+
+    def overdue(self, group: Group) -> int:
+        return group.overdue(self.taken_at, self.overdue_after)

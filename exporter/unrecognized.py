@@ -1,7 +1,8 @@
 """Counts and logs each unknown wording once."""
 
 import re
-from collections.abc import Iterable
+import time
+from collections import OrderedDict, deque
 
 import structlog
 
@@ -9,8 +10,8 @@ from exporter.diagnose.message.grammar import parse
 from exporter.diagnose.taints import without_taint_values
 
 _REMEMBERED = 1000
-_LOGGED_AT_ONCE = 10
-_LONGEST = 300
+_LINES_A_MINUTE = 10
+_MOST_CLAUSES, _LONGEST = 20, 300
 _VARIABLE_PARTS = re.compile(r'"[^"]*"|[^\s"]*\d[^\s"]*')
 
 log = structlog.get_logger()
@@ -19,15 +20,22 @@ log = structlog.get_logger()
 class Unrecognized:
     def __init__(self) -> None:
         self.total = 0
-        self._seen: set[str] = set()
+        self._seen: OrderedDict[str, None] = OrderedDict()
+        self._logged_at = deque[float](maxlen=_LINES_A_MINUTE)
 
-    def report(self, messages: Iterable[str]) -> None:
-        clauses = (clause[:_LONGEST] for message in messages for clause in parse(message).unrecognized)
-        present = {_VARIABLE_PARTS.sub("*", clause): clause for clause in clauses}
-        new = [clause for shape, clause in present.items() if shape not in self._seen]
-        for clause in new[:_LOGGED_AT_ONCE]:
+    def report(self, message: str) -> None:
+        for clause in parse(message).unrecognized[:_MOST_CLAUSES]:
+            shape = _VARIABLE_PARTS.sub("*", clause[:_LONGEST])
+            if shape not in self._seen:
+                self.total += 1
+                self._log(clause[:_LONGEST])
+            self._seen[shape] = None
+            self._seen.move_to_end(shape)
+            if len(self._seen) > _REMEMBERED:
+                self._seen.popitem(last=False)
+
+    def _log(self, clause: str) -> None:
+        now = time.monotonic()
+        if len(self._logged_at) < _LINES_A_MINUTE or now - self._logged_at[0] > 60:
+            self._logged_at.append(now)
             log.warning("unrecognized scheduler wording", clause=without_taint_values(clause))
-        self.total += len(new)
-        if len(self._seen) > _REMEMBERED:
-            self._seen.clear()
-        self._seen.update(present)

@@ -1,5 +1,6 @@
 """What is kept of each Kubernetes object. Times are Unix seconds."""
 
+import math
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import Literal, NamedTuple
@@ -172,6 +173,11 @@ class Pod(NamedTuple):
     containers: tuple[Container, ...] = ()
     """In the order in which they start. Empty until the kubelet reports."""
     sandbox_ready: bool = False
+    unreadable: str = ""
+    """The limit that it is past, or `UNDECODABLE`."""
+
+
+UNDECODABLE = "a field that cannot be decoded"
 
 
 class Neighbour(NamedTuple):
@@ -364,6 +370,9 @@ class PriorityClass(NamedTuple):
     preempts: bool
 
 
+MOST_NAMESPACES = 100
+"""That may be watched one by one. Their 400 connections take some 150 MiB."""
+
 REFUSAL_LIFETIME = 25 * 60
 """Controllers retry at most 1,000 s apart, and the event recorder may then hold back for 300 s."""
 
@@ -376,6 +385,8 @@ class Refusal(NamedTuple):
     first_refused: float
     last_created: float = 0
     last_satisfied: float = 0
+    known_until: float = math.inf
+    """Set once its controller has gone unread for too long."""
 
 
 class Cluster(NamedTuple):
@@ -389,13 +400,18 @@ class Cluster(NamedTuple):
     storage_classes: Mapping[str, StorageClass] | None = None
     namespaces: Mapping[str, LabelPairs] = {}
     """Their labels that alerts are to carry."""
-    pod_events: tuple[Event, ...] = ()
+    pod_events: Mapping[tuple[str, str], Mapping[str, Event]] = {}
+    """By their own namespace and their pod's UID, so that no other namespace can speak of a pod."""
     refusals: tuple[Refusal, ...] = ()
     workloads: Mapping[Reference, Workload] = {}
     """What the pods' owners belong to, where the pods do not show it."""
     revisions: Mapping[Reference, int] = {}
     """Of the ReplicaSets of a Deployment that has Pending pods in several."""
     unusable_device_claims: Mapping[Reference, Literal["missing", "deleting"]] = {}
+    unread_claims: frozenset[str] = frozenset()
+    """The namespaces that `claims` leaves out."""
+    out_of_sight: Mapping[str, float] = {}
+    """The namespaces whose pods are as they last were, and when that was."""
 
 
 def device_claim_reference(pod: Pod, claim: DeviceClaim) -> Reference:

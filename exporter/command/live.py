@@ -1,12 +1,12 @@
 """`explain` on a cluster: reads once what the server watches, and diagnoses it with the same code."""
 
-import asyncio
 import time
 from collections.abc import Iterable
 from functools import partial
 from http import HTTPStatus
-from typing import Any
+from itertools import starmap
 
+from exporter.access.credentials import Credentials
 from exporter.command.answer import Answers
 from exporter.decode.pods import PodObject
 from exporter.errors import CommandError
@@ -15,14 +15,12 @@ from exporter.look.reading import left_out
 from exporter.look.survey import CONTROLLERS
 from exporter.settings import ExplainSettings
 from exporter.target import Target
-from exporter.values import Cluster, Reference
-from exporter.watch import resources
+from exporter.values import Reference
 from exporter.watch.api import Api, ApiError, connect
 from exporter.watch.collection import decode
-from exporter.watch.credentials import Credentials
 from exporter.watch.lookups import read_object
-from exporter.watch.loop import State, Watch
-from exporter.watch.source import Scope, Source
+from exporter.watch.scope import Scope
+from exporter.watch.source import Source
 from exporter.watch.store import LiveStore
 
 _TIMEOUT = 30
@@ -47,10 +45,10 @@ async def _explain(
     api: Api, target: Target, namespace: str, settings: ExplainSettings
 ) -> Report | WorkloadExplanation:
     namespaces = (namespace,) if namespace else ()
-    scope = Scope(namespaces, keeps=partial(_may_belong, target), pod_labels=settings.workload_labels)
+    scope = Scope(namespaces, pod_labels=settings.workload_labels)
     source = Source(api, scope, lookups=api.limited(_MOST_LOOKUPS) if target.name else api)
-    cluster, notes = await _read_once(source)
-    answers = Answers(cluster, settings.conventions, time.time(), notes)
+    notes = list(dict.fromkeys(starmap(left_out, await source.load(partial(_may_belong, target)))))
+    answers = Answers(source.read(), settings.conventions, time.time(), notes)
     case = answers.find(target, namespace) if target.name else None
     if target.name and case is None:
         if target.may_be_a_namespace:
@@ -74,34 +72,11 @@ async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str
     limited = api.limited(_MOST_FOR_COMPARISON)
     source = Source(limited, Scope(pod_events=False), lookups=limited.limited(_MOST_LOOKUPS))
     try:
-        answers.compare_with((await _read_once(source))[0])
+        await source.load(keeps=lambda _: True)
+        answers.compare_with(source.read())
     except ApiError as error:
         return [left_out("see whether other namespaces lack the same thing", error)]
     return []
-
-
-async def _read_once(source: Source) -> tuple[Cluster, list[str]]:
-    """The cluster, and a note for each thing that could not be read. Only pods are indispensable."""
-
-    async def load(watch: Watch[Any]) -> ApiError | None:
-        try:
-            await watch.load()
-        except ApiError as error:
-            watch.state = State.FORBIDDEN
-            return error
-        return None
-
-    errors = await asyncio.gather(*map(load, source.watches))
-    notes = []
-    for watch, error in zip(source.watches, errors, strict=True):
-        if error and watch.collection.resource.name == resources.PODS.name:
-            raise error
-        if error:
-            notes.append(left_out(f"list {watch.collection.resource.plural}", error))
-    cluster = await source.read()
-    for lookup in source.lookups:
-        notes += [left_out(f"get {kind.lower()}s", error) for kind, error in lookup.failures.items()]
-    return cluster, list(dict.fromkeys(notes))
 
 
 async def _why_not_pending(api: Api, target: Target, namespace: str) -> str:

@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from exporter.decode.limits import check_names
 from exporter.quantities import parse_quantity
 from exporter.values import Affinity, Reference, Requirement, Term
 
@@ -48,6 +49,7 @@ class OwnedMetadata(Metadata):
         if not self.owner_references:
             return None
         owner = max(self.owner_references, key=attrgetter("controller"))
+        check_names((owner.api_version, owner.kind, owner.name, owner.uid))
         return shared(Reference(owner.api_version, owner.kind, self.namespace, owner.name, owner.uid))
 
 
@@ -115,3 +117,5 @@ class _Sharer(Protocol):
 
 shared: _Sharer = lru_cache(maxsize=2048, typed=True)(lambda value: value)
 """An equal value seen lately, so that replicas hold one copy. `sys.intern` never frees on 3.12."""
+shared_text: _Sharer = lru_cache(maxsize=256, typed=True)(lambda value: value)
+"""For what may be long, so that little is held for objects that have gone."""

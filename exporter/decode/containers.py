@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import AliasPath, Field
 
 from exporter.decode.common import Wire
+from exporter.decode.limits import MOST_TERMS, at_most, check_text
 from exporter.decode.needs import RawNeeds
 from exporter.values import Container, Exit
 
@@ -53,7 +54,11 @@ def awaited_containers(
     images = {each.get("name"): each.get("image", "") for each in written}
     sidecars = {each.get("name") for each in written if each.get("restartPolicy") == "Always"}
     unfinished = [each for each in init_statuses if not each.lets_the_next_start(each.name in sidecars)]
-    return (
+    awaited = (
         *(each.value(images.get(each.name, ""), is_init=True) for each in unfinished),
         *(each.value(images.get(each.name, ""), is_init=False) for each in statuses if not each.running),
     )
+    at_most(len(awaited), MOST_TERMS, "containers")
+    texts = (text for each in awaited for text in (*each, *(each.last_exit or ())) if isinstance(text, str))
+    check_text(sum(map(len, texts)))
+    return awaited

@@ -3,6 +3,8 @@
 from pydantic import AliasPath, Field
 
 from exporter.decode.common import Condition, Object, OwnedMetadata, Wire, seconds
+from exporter.decode.limits import MOST_TERMS, at_most, check_names
+from exporter.decode.moments import check_moment
 from exporter.values import Controller, Workload
 
 _REVISION = AliasPath("metadata", "annotations", "deployment.kubernetes.io/revision")
@@ -45,6 +47,10 @@ class ControllerObject(Object):
         ordered = self.spec.pod_management_policy == "OrderedReady"
         ending = self.metadata.deletion_timestamp or holding.keys() & _JOB_ENDINGS
         missing = 0 if ending else max(0, self._shortfall())
+        at_most(len(self.spec.pod_labels), MOST_TERMS, "labels")
+        check_names([self.spec.priority_class])
+        if failure:
+            check_moment(seconds(failure.last_transition_time), seconds(self.metadata.creation_timestamp))
         return Controller(
             workload=self._workload(),
             missing=min(missing, 1) if ordered else missing,

@@ -4,7 +4,9 @@ from datetime import datetime
 
 from pydantic import AliasPath, Field
 
-from exporter.decode.common import Object, Wire, seconds, shared
+from exporter.decode.common import Object, Wire, seconds, shared_text
+from exporter.decode.limits import check_names, check_text
+from exporter.decode.moments import check_moment
 from exporter.values import Event, Reference
 
 
@@ -29,13 +31,14 @@ class EventObject(Object):
     def value(self) -> Event:
         subject, metadata = self.involved_object, self.metadata
         first = self.first_timestamp or self.event_time or metadata.creation_timestamp
-        return Event(
-            subject=Reference(
-                subject.api_version, subject.kind, metadata.namespace, subject.name, subject.uid
-            ),
-            reason=self.reason,
-            message=shared(self.message.strip().removeprefix("(combined from similar events): ")),
-            reporter=self.reporting_component or self.source,
-            first=seconds(first),
-            last=seconds(self.last_observed or self.last_timestamp or first),
+        last, reporter = (
+            self.last_observed or self.last_timestamp or first,
+            self.reporting_component or self.source,
         )
+        about = Reference(subject.api_version, subject.kind, metadata.namespace, subject.name, subject.uid)
+        check_names((*about, self.reason, reporter))
+        check_text(len(self.message))
+        for moment in first, last:
+            check_moment(seconds(moment), seconds(metadata.creation_timestamp))
+        message = shared_text(self.message.strip().removeprefix("(combined from similar events): "))
+        return Event(about, self.reason, message, reporter, seconds(first), seconds(last))

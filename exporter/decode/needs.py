@@ -9,6 +9,7 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from exporter.decode.common import LabelSelector, NodeSelector, Wire, amounts, equalities, shared
+from exporter.decode.limits import LONGEST_SPEC, at_most, check_needs
 from exporter.quantities import parse_quantity
 from exporter.values import Affinity, HostPort, Needs, PodRule, TinyMemory, Toleration
 
@@ -16,6 +17,7 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _REQUESTS = AliasPath("resources", "requests")
 _LIMITS = AliasPath("resources", "limits")
 _LEAST_MEMORY = 1000 << 20
+_USUAL_SPEC = 8 << 10
 
 
 class RawContainer(TypedDict, total=False):
@@ -41,12 +43,30 @@ class RawNeeds(TypedDict, total=False):
 
 
 def needs_of(raw: RawNeeds) -> Needs:
-    return needs_in(to_json(raw))
+    spec = to_json(raw)
+    at_most(len(spec), LONGEST_SPEC, "bytes of constraints")
+    return _usual_needs(spec) if len(spec) <= _USUAL_SPEC else _large_needs(spec)
+
+
+@lru_cache(maxsize=64)
+def needs_in(spec: bytes) -> Needs:
+    """Without the limits, which a fix may take a pod past."""
+    return _Needs.model_validate_json(spec).value()
+
+
+def _checked_needs(spec: bytes) -> Needs:
+    needs = _Needs.model_validate_json(spec).value()
+    check_needs(needs)
+    return needs
+
+
+_large_needs = lru_cache(maxsize=16)(_checked_needs)
 
 
 @lru_cache(maxsize=256)
-def needs_in(spec: bytes) -> Needs:
-    return shared(_Needs.model_validate_json(spec).value())
+def _usual_needs(spec: bytes) -> Needs:
+    needs = _checked_needs(spec)
+    return shared(needs._replace(tolerations=shared(needs.tolerations), requests=shared(needs.requests)))
 
 
 class _Port(Wire):
@@ -139,8 +159,8 @@ class _Needs(_Resources):
         everything = (*self.containers, *self.init_containers, self)
         return Needs(
             affinities=tuple(affinities),
-            tolerations=shared(tolerations),
-            requests=shared(tuple(sorted(self._effective_requests().items()))),
+            tolerations=tolerations,
+            requests=tuple(sorted(self._effective_requests().items())),
             overhead=tuple(sorted(amounts(self.overhead).items())),
             runtime_class=self.runtime_class_name,
             host_ports=self._host_ports(),

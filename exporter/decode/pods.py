@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Required
 
@@ -10,16 +11,19 @@ from typing_extensions import TypedDict
 
 from exporter.decode.common import (
     Condition,
-    Metadata,
     Object,
     OwnedMetadata,
     Wire,
     seconds,
     shared,
+    shared_text,
 )
 from exporter.decode.containers import ContainerStatus, awaited_containers
+from exporter.decode.limits import LONGEST_NAME, MOST_TERMS, at_most, check_names, check_text
+from exporter.decode.moments import check_moment
 from exporter.decode.needs import RawNeeds, needs_of
-from exporter.values import DeviceClaim, Pod, Reference, Workload
+from exporter.errors import PastLimitError
+from exporter.values import UNDECODABLE, DeviceClaim, Pod, Reference, Workload
 
 _SCHEDULED_FIELDS = AliasPath("fieldsV1", "f:status", "f:conditions", 'k:{"type":"PodScheduled"}')
 _GANG = AliasChoices(AliasPath("schedulingGroup", "podGroupName"), AliasPath("workloadRef", "name"))
@@ -115,6 +119,10 @@ class PodObject(Object):
         created = seconds(metadata.creation_timestamp)
         ungated = self._ungated(verdict)
         owner, needs = metadata.owner(), needs_of(self.needs)
+        claims, device_claims = spec.claims(metadata.name), self._device_claims()
+        gates = tuple(sorted(gate.name for gate in spec.scheduling_gates)) if spec.scheduling_gates else ()
+        check_moment(bound or ungated, created)
+        self._check(verdict, [*claims, *gates, *(max(claim, key=len) for claim in device_claims)])
         selected = {requirement.key for rule in needs.rules for requirement in rule.selector or ()}
         labels = (
             pair for pair in (metadata.labels or {}).items() if pair[0] in kept_labels or pair[0] in selected
@@ -133,27 +141,35 @@ class PodObject(Object):
             priority_class=spec.priority_class_name,
             priority=spec.priority,
             needs=needs,
-            defaulted_requests=metadata.limit_ranger and shared(metadata.limit_ranger),
-            claims=spec.claims(metadata.name),
-            device_claims=self._device_claims(),
+            defaulted_requests=metadata.limit_ranger and shared_text(metadata.limit_ranger),
+            claims=claims,
+            device_claims=device_claims,
             gang=spec.gang,
-            gates=tuple(sorted(gate.name for gate in spec.scheduling_gates)) if spec.scheduling_gates else (),
+            gates=gates,
             scheduler=spec.scheduler_name,
             condition_reason=verdict.reason if verdict else "",
-            message=shared(verdict.message.strip()) if verdict else "",
+            message=shared_text(verdict.message.strip()) if verdict else "",
             nominated_node=status.nominated_node_name,
             node=spec.node_name,
         )
         return self._with_startup(pod) if pod.node else pod
+
+    def _check(self, verdict: Condition | None, listed: list[str]) -> None:
+        metadata, spec = self.metadata, self.spec
+        at_most(len(listed), MOST_TERMS, "claims and gates")
+        check_text(len(metadata.limit_ranger) + (len(verdict.message) if verdict else 0))
+        listed += metadata.name, metadata.generate_name, verdict.reason if verdict else ""
+        listed += spec.scheduler_name, spec.priority_class_name, spec.gang, spec.node_name
+        check_names([*listed, self.status.nominated_node_name])
 
     def _with_startup(self, pod: Pod) -> Pod:
         """What the kubelet reports, once the pod has a node."""
         status = self.status
         holds = {condition.type for condition in status.conditions if condition.status == "True"}
         init_statuses = () if "Initialized" in holds else status.init_container_statuses
+        awaited = awaited_containers(self.needs, init_statuses, status.container_statuses)
         return pod._replace(
-            containers=shared(awaited_containers(self.needs, init_statuses, status.container_statuses)),
-            sandbox_ready="PodReadyToStartContainers" in holds,
+            containers=shared_text(awaited), sandbox_ready="PodReadyToStartContainers" in holds
         )
 
     def _ungated(self, verdict: Condition | None) -> float:
@@ -192,14 +208,20 @@ class BindingObject(Object):
         moments = (
             seconds(each.last_transition_time) for each in self.conditions if each.type == "PodScheduled"
         )
-        return next(moments, time.time()) if self.node else None
+        return min(next(moments, now := time.time()), now) if self.node else None
 
 
-def unreadable_pod(metadata: Metadata) -> Pod | None:
-    """Still counted, as `unknown`."""
+def unreadable_pod(item: Object, error: ValueError) -> Pod | None:
+    """Still counted, as `unknown`, and under its workload if that can be read."""
+    metadata = item.metadata
     if metadata.deletion_timestamp:
         return None
-    created = seconds(metadata.creation_timestamp)
-    workload = Workload("barepod", metadata.name)
-    message = "The exporter cannot decode this pod."
-    return Pod(metadata.uid, metadata.namespace, metadata.name, workload, created, created, message=message)
+    created, name = seconds(metadata.creation_timestamp), metadata.name[:LONGEST_NAME]
+    pod = Pod(metadata.uid, metadata.namespace, name, Workload("barepod", name), created, created)
+    if isinstance(item, PodObject):
+        pod = pod._replace(node=item.spec.node_name[:LONGEST_NAME])
+        with suppress(PastLimitError):
+            workload = item.metadata.workload(owner := item.metadata.owner())
+            check_names([workload.name, item.spec.priority_class_name])
+            pod = pod._replace(workload=workload, owner=owner, priority_class=item.spec.priority_class_name)
+    return pod._replace(unreadable=str(error) if isinstance(error, PastLimitError) else UNDECODABLE)

@@ -3,6 +3,7 @@
 from pydantic import AliasPath, Field
 
 from exporter.decode.common import Expression, LabelledMetadata, Metadata, NodeSelector, Object, Wire, shared
+from exporter.decode.limits import check_affinities, check_names
 from exporter.values import Affinity, Claim, Requirement, StorageClass, Volume
 
 _TOPOLOGY_LABELS = {
@@ -44,8 +45,10 @@ class ClaimObject(Object):
         provisioner = annotations.get("volume.kubernetes.io/storage-provisioner") or annotations.get(
             "volume.beta.kubernetes.io/storage-provisioner", ""
         )
+        storage_class = annotations.get("volume.beta.kubernetes.io/storage-class", self.storage_class)
+        check_names((storage_class or "", provisioner, self.volume))
         return Claim(
-            storage_class=annotations.get("volume.beta.kubernetes.io/storage-class", self.storage_class),
+            storage_class=storage_class,
             volume=self.volume,
             # The scheduler goes by this annotation, not by the phase.
             bound=bool(self.volume) and "pv.kubernetes.io/bind-completed" in annotations,
@@ -56,6 +59,11 @@ class ClaimObject(Object):
             for_one_pod="ReadWriteOncePod" in self.access_modes,
             for_one_node=self.access_modes == ("ReadWriteOnce",),
         )
+
+
+def unreadable_claim(*_: object) -> Claim:
+    """It is not missing, and nothing else is known against it."""
+    return Claim(None, bound=True)
 
 
 class VolumeObject(Object):
@@ -72,6 +80,7 @@ class VolumeObject(Object):
         labels = self.metadata.labels or {}
         zones = [_zone_affinity(key, value) for key, value in labels.items() if key in _TOPOLOGY_LABELS]
         own = [self._translated(self.affinity.value())] if self.affinity else []
+        check_affinities((*own, *zones))
         taken = self.phase in {"Bound", "Released", "Failed"}
         return shared(Volume((*own, *zones), None if taken else self.storage_class, self.driver))
 

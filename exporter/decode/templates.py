@@ -8,6 +8,7 @@ from pydantic import AliasChoices, AliasPath, Field
 from pydantic_core import to_json
 
 from exporter.decode.common import LabelSelector, Object, OwnedMetadata, Wire
+from exporter.decode.needs import RawNeeds, needs_of
 from exporter.decode.pods import PodSpec
 from exporter.quantities import parse_quantity
 from exporter.values import ClaimTemplate, Reference, Template
@@ -28,6 +29,7 @@ class _ClaimTemplate(Wire):
 
 class _Spec(Wire):
     pod: dict[str, Any] = Field(validation_alias=AliasPath("template", "spec"))
+    needs: RawNeeds = Field(validation_alias=AliasPath("template", "spec"))
     labels: dict[str, str] = Field({}, validation_alias=AliasPath("template", "metadata", "labels"))
     annotations: dict[str, str] = Field({}, validation_alias=AliasPath("template", "metadata", "annotations"))
     selector: LabelSelector | None = None
@@ -51,6 +53,7 @@ class TemplateObject(Object):
         surge = _pods(strategy.surge, spec.replicas, math.ceil)
         controlled = any(owner.controller for owner in metadata.owner_references)
         written = (pair for pair in spec.labels.items() if pair[0] != "pod-template-hash")
+        needs_of(spec.needs)  # For its limits.
         return Template(
             Reference(self.api_version, self.kind, metadata.namespace, metadata.name, metadata.uid),
             to_json(spec.pod),

@@ -87,6 +87,16 @@ def autoscaler_word(
     return NO_WORD
 
 
+def next_change_of_word(events: Sequence[Event], index: NodeIndex | None, now: float) -> float:
+    """When time alone may next change it."""
+    moments = [event.last + AUTOSCALER_LIFETIME for event in events]
+    for event in events:
+        named = _NOMINATED_NODE.search(event.message) if event.reason == PodEvent.NOMINATED else None
+        if index and named and (node := index.node(named[1])):
+            moments += node.created + AUTOSCALER_LIFETIME, node.ready_since + _SETTLED_AFTER
+    return min((moment for moment in moments if moment >= now), default=now)
+
+
 def lacks_a_kind_of_node(diagnosis: Diagnosis) -> bool:
     """As a pod does whose pool is at zero."""
     return diagnosis.finding.cause in _LACKS_A_KIND_OF_NODE and not diagnosis.pinned

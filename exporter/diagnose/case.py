@@ -1,6 +1,6 @@
 """Gives every Pending or refused pod its case."""
 
-from collections import defaultdict
+import math
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from exporter.diagnose.message.choice import scheduler_message
 from exporter.diagnose.naming import named, workload_of
 from exporter.diagnose.pods import Diagnostician
 from exporter.diagnose.refusals import refusal_blocker, refused_pods, refused_since
-from exporter.values import Cluster, Event, LabelPairs, Pod, PodEvent
+from exporter.values import Cluster, Event, LabelPairs, Pod, PodEvent, Refusal
 
 _SYSTEM_PRIORITY = 2_000_000_000
 
@@ -26,6 +26,10 @@ class Labels(NamedTuple):
     detail: str
     node_pool: str
     autoscaler: str
+
+
+WorkloadKey = tuple[str, ...]
+"""The first three labels."""
 
 
 class Revision(NamedTuple):
@@ -47,22 +51,27 @@ class Case(NamedTuple):
     pods: int = 1
     revision: Revision = Revision()
     pod_labels: LabelPairs = ()
+    known_until: float = math.inf
+    """If it is out of sight. It may have been placed since, and so gets no more overdue."""
 
 
 def cases(diagnostician: Diagnostician, cluster: Cluster, now: float) -> Iterator[Case]:
     diagnostician.look_at(cluster)
-    events: dict[str, list[Event]] = defaultdict(list)
-    for event in sorted(cluster.pod_events, key=attrgetter("last")):
-        events[event.subject.uid].append(event)
     for pod in cluster.pods.values():
-        yield _pod_case(diagnostician, cluster, pod, events.get(pod.uid, []), now)
-    yield from _refused_cases(cluster, diagnostician.conventions.workload_labels, now)
+        yield pod_case(diagnostician, cluster, pod, now)
+    for refusal in cluster.refusals:
+        if case := refused_case(refusal, diagnostician.conventions.workload_labels, now):
+            yield case
 
 
-def _pod_case(
-    diagnostician: Diagnostician, cluster: Cluster, pod: Pod, events: list[Event], now: float
-) -> Case:
-    unplaced = not (pod.node or pod.gates)
+def events_of(pod: Pod, cluster: Cluster) -> list[Event]:
+    """Oldest first."""
+    events = cluster.pod_events.get((pod.namespace, pod.uid))
+    return sorted(events.values(), key=attrgetter("last")) if events else []
+
+
+def pod_case(diagnostician: Diagnostician, cluster: Cluster, pod: Pod, now: float) -> Case:
+    events, unplaced = events_of(pod, cluster), not (pod.node or pod.gates or pod.unreadable)
     message = scheduler_message(pod, events) if unplaced else ""
     diagnosis = diagnostician.diagnose(pod, message, events)
     word = autoscaler_word(pod, diagnosis, events, diagnostician.index, now) if unplaced else NO_WORD
@@ -80,28 +89,28 @@ def _pod_case(
     labels = Labels(
         pod.namespace, *workload, pod.priority_class, cause.reason, cause.name, detail, pool, word.state
     )
-    return Case(labels, diagnosis, since, pod.priority, message, word, pod, 1, revision, pod.labels)
+    known_until = cluster.out_of_sight.get(pod.namespace, math.inf)
+    return Case(
+        labels, diagnosis, since, pod.priority, message, word, pod, 1, revision, pod.labels, known_until
+    )
 
 
-def _refused_cases(cluster: Cluster, keys: Sequence[str], now: float) -> Iterator[Case]:
-    for refusal in cluster.refusals:
-        event, controller = refusal.event, refusal.controller
-        if (pods := refused_pods(refusal, now)) and (blocker := refusal_blocker(event.message)):
-            cause, subject, priority_class = blocker.cause, event.subject, controller.priority_class
-            about = (cause.reason, cause.name, blocker.detail, "", NO_WORD.state)
-            yield Case(
-                Labels(
-                    subject.namespace,
-                    *named(controller.workload, controller.pod_labels, keys),
-                    priority_class,
-                    *about,
-                ),
-                Diagnosis((blocker,)),
-                refused_since(refusal),
-                # Admission works out a pod's priority, and these pods never got through it.
-                priority=_SYSTEM_PRIORITY if priority_class.startswith("system-") else 0,
-                message=event.message,
-                pods=pods,
-                revision=Revision(subject.name if subject.kind == "ReplicaSet" else "", controller.revision),
-                pod_labels=controller.pod_labels,
-            )
+def refused_case(refusal: Refusal, keys: Sequence[str], now: float) -> Case | None:
+    event, controller = refusal.event, refusal.controller
+    if not (pods := refused_pods(refusal, now)) or not (blocker := refusal_blocker(event.message)):
+        return None
+    cause, subject, priority_class = blocker.cause, event.subject, controller.priority_class
+    workload = named(controller.workload, controller.pod_labels, keys)
+    about = (cause.reason, cause.name, blocker.detail, "", NO_WORD.state)
+    return Case(
+        Labels(subject.namespace, *workload, priority_class, *about),
+        Diagnosis((blocker,)),
+        refused_since(refusal),
+        # Admission works out a pod's priority, and these pods never got through it.
+        priority=_SYSTEM_PRIORITY if priority_class.startswith("system-") else 0,
+        message=event.message,
+        pods=pods,
+        revision=Revision(subject.name if subject.kind == "ReplicaSet" else "", controller.revision),
+        pod_labels=controller.pod_labels,
+        known_until=refusal.known_until,
+    )

@@ -635,7 +635,8 @@ UNRECOGNIZED = Cause(
     "unrecognized",
     "maybe",
     "platform",
-    meaning="The scheduler refuses the pod in words that the exporter does not know.",
+    meaning="The scheduler refuses the pod in words that the exporter does not know, or the pod is past the "
+    "exporter's limits.",
     fix="Read the message, and report it to this project so that the wording can be added.",
     confirm=(_POD,),
 )
@@ -645,7 +646,8 @@ BLIND = Cause(
     "blind",
     "no",
     "platform",
-    meaning="No exporter is current, so the gauges are old or absent and no new alert about pods can fire.",
+    meaning="No exporter sees the whole cluster. If the alert names what is missing, the rest still alerts. "
+    "Otherwise the gauges are old or absent, and no new alert about pods can fire.",
     fix="If the exporter is not running, find out why. If it is, its log names the watch that fails: "
     "restore the permission, or its route to the API server. If it is fresh and Prometheus does not know, "
     "check that the ServiceMonitor is selected.",

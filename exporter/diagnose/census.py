@@ -1,13 +1,15 @@
 """Groups the cases as the metrics label them, and gives each group its advice."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from functools import reduce
+from operator import add
 from typing import NamedTuple
 
 from exporter.diagnose import causes
 from exporter.diagnose.advice import Advice, advise, unmet_thing
-from exporter.diagnose.case import Case, Labels, Revision
+from exporter.diagnose.case import Case, Labels
 from exporter.diagnose.demand import Shape, shape_of
 from exporter.values import Cluster
 
@@ -28,6 +30,7 @@ class Group(NamedTuple):
     """Of the pods that exist and have no node."""
     outdated: int = 0
     """How many of the pods are of a revision that is being replaced."""
+    known_until: float = math.inf
 
     @property
     def held(self) -> bool:
@@ -37,82 +40,83 @@ class Group(NamedTuple):
     def alerts(self) -> bool:
         return not self.held and self.speaker.labels.reason != "startup"
 
-    def overdue(self, began_before: float) -> int:
+    def overdue(self, now: float, after: float) -> int:
+        began_before = min(now, self.known_until) - after
         return sum(pods for since, pods in self.waits if since < began_before)
 
 
-@dataclass(slots=True)
-class _Batch:
+class Batch:
     """The cases with equal labels and one revision."""
 
-    oldest: Case
-    waits: list[tuple[float, int]] = field(default_factory=list)
-    shapes: Counter[Shape] = field(default_factory=Counter)
-    outdated: bool = False
+    __slots__ = ("known_until", "oldest", "outdated", "pods", "shapes", "waits")
 
-    @property
-    def pods(self) -> int:
-        return sum(pods for _, pods in self.waits)
+    def __init__(self, cases: Collection[Case]) -> None:
+        self.oldest = min(cases, key=_seniority)
+        self.waits = [(case.since, case.pods) for case in cases]
+        self.pods = sum(case.pods for case in cases)
+        self.shapes = Counter(filter(None, map(shape_of, cases)))
+        self.known_until = min(case.known_until for case in cases)
+        self.outdated = False
+
+    def unmet_things(self) -> set[Hashable]:
+        return set(filter(None, map(unmet_thing, self.oldest.diagnosis.blockers)))
 
 
 class Census:
-    def __init__(self, cluster: Cluster, cases: Iterable[Case] = ()) -> None:
-        self._cluster = cluster
-        self._batches: dict[tuple[Labels, Revision], _Batch] = {}
-        for case in cases:
-            self.add(case)
+    """One full pass. `RunningCensus` must give the same."""
 
-    def add(self, case: Case) -> None:
-        batch = self._batches.get((case.labels, case.revision))
-        if batch is None:
-            batch = self._batches[case.labels, case.revision] = _Batch(case)
-        elif case.since <= batch.oldest.since and _seniority(case) < _seniority(batch.oldest):
-            batch.oldest = case
-        batch.waits.append((case.since, case.pods))
-        if shape := shape_of(case):
-            batch.shapes[shape] += 1
+    def __init__(self, cluster: Cluster, cases: Iterable[Case]) -> None:
+        self._cluster, alike = cluster, defaultdict(list)
+        for case in cases:
+            alike[case.labels, case.revision].append(case)
+        self._batches = [Batch(each) for each in alike.values()]
 
     def shared_faults(self) -> set[Hashable]:
         """The unmet things that so many namespaces lack that they are the platform's."""
         namespaces = defaultdict(set)
-        for batch in self._batches.values():
-            for blocker in batch.oldest.diagnosis.blockers:
-                namespaces[unmet_thing(blocker)].add(batch.oldest.labels.namespace)
-        return {thing for thing, found in namespaces.items() if thing and len(found) >= PLATFORM_NAMESPACES}
+        for batch in self._batches:
+            for thing in batch.unmet_things():
+                namespaces[thing].add(batch.oldest.labels.namespace)
+        return {thing for thing, found in namespaces.items() if len(found) >= PLATFORM_NAMESPACES}
 
     def groups(self, shared_faults: set[Hashable] | None = None) -> dict[Labels, Group]:
         """`shared_faults` is for a census of only some of the namespaces."""
-        by_workload, by_labels = defaultdict(list), defaultdict(list)
-        for (labels, _), batch in self._batches.items():
-            by_workload[labels[:3]].append(batch)
-        for batches in by_workload.values():
-            for labels, batch in _under_newest_revision(batches):
-                by_labels[labels].append(batch)
+        by_workload = defaultdict(list)
+        for batch in self._batches:
+            by_workload[batch.oldest.labels[:3]].append(batch)
         shared = self.shared_faults() if shared_faults is None else shared_faults
-        return {labels: self._group(batches, shared) for labels, batches in by_labels.items()}
+        found = (group for each in by_workload.values() for group in groups_of(each, self._cluster, shared))
+        return {group.speaker.labels: group for group in found}
 
-    def _group(self, batches: list[_Batch], shared: set[Hashable]) -> Group:
-        speaker = min(batches, key=lambda batch: (batch.outdated, _seniority(batch.oldest))).oldest
-        shapes: Counter[Shape] = Counter()
-        for batch in batches:
-            shapes.update(batch.shapes)
-        return Group(
-            speaker,
-            advise(speaker, self._cluster, shared),
-            waits=[wait for batch in batches for wait in batch.waits],
-            pods=sum(batch.pods for batch in batches),
-            since=min(batch.oldest.since for batch in batches),
-            shapes=shapes,
-            outdated=sum(batch.pods for batch in batches if batch.outdated),
-        )
+
+def groups_of(batches: list[Batch], cluster: Cluster, shared: Collection[Hashable]) -> list[Group]:
+    """Of one workload."""
+    by_labels = defaultdict(list)
+    for labels, batch in _under_newest_revision(batches):
+        by_labels[labels].append(batch)
+    return [_group(alike, cluster, shared) for alike in by_labels.values()]
+
+
+def _group(batches: list[Batch], cluster: Cluster, shared: Collection[Hashable]) -> Group:
+    speaker = min(batches, key=lambda batch: (batch.outdated, _seniority(batch.oldest))).oldest
+    return Group(
+        speaker,
+        advise(speaker, cluster, shared),
+        waits=reduce(add, (batch.waits for batch in batches)),
+        pods=sum(batch.pods for batch in batches),
+        since=min(batch.oldest.since for batch in batches),
+        shapes=reduce(add, (batch.shapes for batch in batches)),
+        outdated=sum(batch.pods for batch in batches if batch.outdated),
+        known_until=min(batch.known_until for batch in batches),
+    )
 
 
 def _seniority(case: Case) -> tuple[float, str]:
     """Replicas are created in the same second, and every reader should be shown the same one."""
-    return case.since, case.pod.name if case.pod else ""
+    return case.since, case.pod.name if case.pod else case.revision.name + case.message
 
 
-def _under_newest_revision(batches: list[_Batch]) -> Iterator[tuple[Labels, _Batch]]:
+def _under_newest_revision(batches: list[Batch]) -> Iterator[tuple[Labels, Batch]]:
     """One workload's batches, each with the labels that it is counted under.
 
     A Deployment's old pods go once its new ones run, so it is the new ones' trouble that needs mending.

@@ -188,6 +188,10 @@ class Reported(NamedTuple):
     """Nodes that the pod cannot use could account for it."""
 
 
+class Unreadable(NamedTuple):
+    why: str
+
+
 class NoVerdict(NamedTuple):
     scheduler: str
 
@@ -277,6 +281,7 @@ Evidence = (
     | NodeGone
     | AboutNeighbours
     | Reported
+    | Unreadable
     | NoVerdict
     | StaleVerdict
     | Nominated

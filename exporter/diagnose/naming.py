@@ -15,12 +15,21 @@ PIPELINE_LABELS = (
 )
 # What generateName appends, or a CronWorkflow's time. Argo gives its pods only the run's name by default.
 _RUN_SUFFIX = re.compile(r"(?<=.)-(?:[bcdfghjklmnpqrstvwxz2456789]{5}|\d{10})$")
+_RUN_OF_A_CRONJOB = re.compile(r"(.+)-([0-9]{8})")
+_DAY = 86400
 _NAMED_BY_PEOPLE = {"deployment", "statefulset", "daemonset", "cronjob"}
 
 
 def workload_of(pod: Pod, cluster: Cluster, keys: Sequence[str]) -> Workload:
-    owned = cluster.workloads.get(pod.owner, pod.workload) if pod.owner else pod.workload
-    return named(owned, pod.labels, keys)
+    owned = cluster.workloads.get(pod.owner) if pod.owner else None
+    return named(owned or _until_its_owner_is_read(pod), pod.labels, keys)
+
+
+def _until_its_owner_is_read(pod: Pod) -> Workload:
+    """A CronJob's Job is named after it and the minute that it was due."""
+    run = _RUN_OF_A_CRONJOB.fullmatch(pod.workload.name) if pod.workload.type == "job" else None
+    is_due = run and -60 <= pod.created - 60 * int(run[2]) <= _DAY
+    return Workload("cronjob", run[1]) if run and is_due else pod.workload
 
 
 def named(workload: Workload, labels: LabelPairs, keys: Sequence[str]) -> Workload:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from exporter.diagnose import causes
 from exporter.diagnose.causes import Finding
 from exporter.diagnose.labels import Conventions
-from exporter.diagnose.taints import DEAD_NODE_TAINTS, SYSTEM_TAINTS, compares, node_state, tolerates
+from exporter.diagnose.taints import DEAD_NODE_TAINTS, SYSTEM_TAINTS, node_state, tolerates, whole_number
 from exporter.values import Affinity, Node, NodeSet, Requirement, Taint, Toleration
 
 
@@ -63,6 +63,7 @@ class NodeIndex:
         self._taint_pairs = {(taint.key, taint.value) for taints in self._tainted for taint in taints}
         keys = {key for key, _ in self._taint_pairs}
         self._states = {key: node_state(key, conventions.lifecycle_taints) for key in keys}
+        self._numbered: dict[str, tuple[list[int], list[NodeSet]]] = {}
         self._barriers: dict[tuple[Toleration, ...], Barriers] = {}
 
     def meeting(self, requirement: Requirement) -> NodeSet:
@@ -74,9 +75,22 @@ class NodeIndex:
         if operator in {"Exists", "DoesNotExist"}:
             having = self._having.get(key, 0)
             return having if operator == "Exists" else self.all & ~having
-        if operator in {"Gt", "Lt"} and len(values) == 1:
-            return union(nodes for value, nodes in by_value.items() if compares(value, operator, values[0]))
-        return 0
+        bound = whole_number(values[0]) if operator in {"Gt", "Lt"} and len(values) == 1 else None
+        if bound is None or is_field or not by_value:
+            return 0
+        numbers, at_least = self._numbers(key)
+        if operator == "Gt":
+            return at_least[bisect_left(numbers, bound + 1)]
+        return at_least[0] & ~at_least[bisect_left(numbers, bound)]
+
+    def _numbers(self, key: str) -> tuple[list[int], list[NodeSet]]:
+        if key not in self._numbered:
+            by_number: dict[int, NodeSet] = defaultdict(int)
+            for value, nodes in self._labelled[key].items():
+                if (number := whole_number(value)) is not None:
+                    by_number[number] |= nodes
+            self._numbered[key] = _at_least(by_number)
+        return self._numbered[key]
 
     def matching(self, affinities: Iterable[Affinity]) -> NodeSet:
         nodes = self.all

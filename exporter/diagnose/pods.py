@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from exporter.diagnose import causes
+from exporter.diagnose.causes import Responsible
 from exporter.diagnose.checks import claims, holds
 from exporter.diagnose.checks.check import Ask
 from exporter.diagnose.diagnosis import Blocker, Diagnosis
-from exporter.diagnose.evidence import StaleVerdict
+from exporter.diagnose.evidence import StaleVerdict, Unreadable
 from exporter.diagnose.labels import Conventions
 from exporter.diagnose.message.about_pod import about_pod
 from exporter.diagnose.message.grammar import Verdict, parse
@@ -17,7 +18,7 @@ from exporter.diagnose.node_index import NodeIndex
 from exporter.diagnose.placement import place
 from exporter.diagnose.startup import on_its_node
 from exporter.diagnose.storage import LateClaims, mounts_of
-from exporter.values import Cluster, Event, Pod, Toleration
+from exporter.values import UNDECODABLE, Cluster, Event, Pod, Toleration
 
 _Question = tuple[Ask, str]
 MAKES_ITS_OWN_NODES = "fargate-scheduler"
@@ -32,25 +33,28 @@ class Diagnostician:
         self._cluster = Cluster(pods={})
         self._late_claims: LateClaims | None = None
         self._answers: dict[_Question, Diagnosis] = {}
-        self._earlier_answers: dict[_Question, Diagnosis] = {}
         # A pod is asked about before its verdict and after each, and the checks need none.
         self._narrowed = lru_cache(maxsize=256)(self._narrow)
         self.index: NodeIndex | None = None
         self.narrowings = 0
 
     def look_at(self, cluster: Cluster) -> None:
-        """Starts a round. Answers that no pod asked for in the last one are forgotten."""
-        self._earlier_answers, self._answers = self._answers, {}
-        if cluster.nodes != self._cluster.nodes:
+        if cluster.nodes is not self._cluster.nodes and cluster.nodes != self._cluster.nodes:
             self.index = (
                 None if cluster.nodes is None else NodeIndex(cluster.nodes.values(), self.conventions)
             )
-            self._earlier_answers = {}
-            self._narrowed.cache_clear()
+            self.forget()
         self._cluster = cluster
         self._late_claims = LateClaims(cluster, self.index) if self.index else None
 
+    def forget(self) -> None:
+        self._answers.clear()
+        self._narrowed.cache_clear()
+
     def diagnose(self, pod: Pod, message: str, events: Sequence[Event]) -> Diagnosis:
+        if why := pod.unreadable:
+            responsible: Responsible = "platform" if why == UNDECODABLE else "application"
+            return Diagnosis((Blocker(causes.UNRECOGNIZED, Unreadable(why), responsible=responsible),))
         if pod.node:
             return on_its_node(pod, events, self.index)
         cluster, verdict = self._cluster, _verdict(message)
@@ -77,7 +81,7 @@ class Diagnostician:
         late_claims = self._late_claims.of(pod) if self._late_claims else ()
         question = Ask(needs, mounts_of(pod, self._cluster), late_claims), message
         if (answer := self._answers.get(question)) is None:
-            answer = self._answers[question] = self._earlier_answers.get(question) or self._answer(*question)
+            answer = self._answers[question] = self._answer(*question)
         return answer
 
     def _answer(self, ask: Ask, message: str) -> Diagnosis:

@@ -1,10 +1,12 @@
 """Tells a slip of the pen from another name."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 from functools import lru_cache
+from heapq import nlargest
 
-_MOST_NAMES = 300
+_MOST_NAMES, _MOST_COMPARED = 300, 16
 _ALIKE = 0.75
 
 
@@ -13,7 +15,14 @@ def meant_by(written: str, names: tuple[str, ...]) -> str | None:
     """The one name that `written` looks like a slip for."""
     if len(names) > _MOST_NAMES or any(_are_siblings(written, name) for name in names):
         return None
-    ranked = sorted(((_likeness(written.lower(), name.lower()), name) for name in names), reverse=True)
+    letters = Counter(written := written.lower())
+
+    def rough_likeness(name: str) -> float:
+        common = (letters & Counter(name.lower())).total()
+        return written.startswith(name.lower()) + common / (len(written) + len(name) or 1)
+
+    likely = nlargest(_MOST_COMPARED, names, key=rough_likeness)
+    ranked = sorted(((_likeness(written, name.lower()), name) for name in likely), reverse=True)
     (best, name), (second, _), *_ = *ranked, (0, ""), (0, "")
     return name if best >= _ALIKE and best > second else None
 

@@ -31,7 +31,7 @@ class LateClaim(NamedTuple):
 
 def claims_of(pod: Pod | Neighbour, cluster: Cluster) -> dict[str, Claim | None]:
     """Empty if claims cannot be read."""
-    if cluster.claims is None:
+    if cluster.claims is None or pod.namespace in cluster.unread_claims:
         return {}
     return {name: cluster.claims.get(f"{pod.namespace}/{name}") for name in pod.claims}
 
@@ -40,7 +40,7 @@ def mounts_of(pod: Pod | Neighbour, cluster: Cluster) -> tuple[Mount, ...] | Non
     """`None` if they cannot be read."""
     if not pod.claims:
         return ()
-    if cluster.claims is None or cluster.volumes is None:
+    if cluster.claims is None or cluster.volumes is None or pod.namespace in cluster.unread_claims:
         return None
     return tuple(
         Mount(name, claim.volume, volume.affinities)

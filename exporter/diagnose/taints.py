@@ -89,11 +89,12 @@ def tolerates(toleration: Toleration, taint: Taint) -> bool:
 
 def compares(value: str, operator: str, bound: str) -> bool:
     """Kubernetes' Gt and Lt, which hold only between whole numbers."""
-    if not all(
-        re.fullmatch(r"[+-]?[0-9]{1,19}", text) and -(2**63) <= int(text) < 2**63 for text in (value, bound)
-    ):
-        return False
-    return int(value) > int(bound) if operator == "Gt" else int(value) < int(bound)
+    one, other = whole_number(value), whole_number(bound)
+    return one is not None and other is not None and (one > other if operator == "Gt" else one < other)
+
+
+def whole_number(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"[+-]?[0-9]{1,19}", text) and -(2**63) <= int(text) < 2**63 else None
 
 
 def without_taint_values(text: str) -> str:

@@ -6,7 +6,7 @@ from exporter.diagnose import causes
 from exporter.diagnose.message.grammar import parse
 from exporter.diagnose.message.witness import without_unchecked_devices
 from exporter.diagnose.pods import ADDS_TOLERATIONS, MAKES_ITS_OWN_NODES
-from exporter.diagnose.storage import LateClaims
+from exporter.diagnose.storage import LateClaims, mounts_of
 from exporter.explain.words import some_of
 from exporter.fix.remedies.own import DEFAULT_SCHEDULER
 from exporter.fix.subject import MOST_PODS, Subject
@@ -16,6 +16,8 @@ from exporter.values import Cluster
 def left_to_others(subject: Subject) -> str:
     """Why no fix is looked for, if none is."""
     case, pod = subject.case, subject.case.pod
+    if pod and pod.unreadable:
+        return "It was not read, so no fix is checked."
     if subject.speaker is None:
         return "Its pods could not be read again, so no fix is checked."
     if subject.size > MOST_PODS:
@@ -50,7 +52,7 @@ def doubts_about(subject: Subject, cluster: Cluster) -> Iterator[str]:
         yield "Its ResourceClaims are not modelled: what is said of them comes from the scheduler's message."
     if pod and pod.gang:
         yield "Its gang is not modelled."
-    if prototype.claims and cluster.nodes is not None and None in (cluster.claims, cluster.volumes):
+    if cluster.nodes is not None and mounts_of(prototype, cluster) is None:
         yield "Its claims or their volumes were not read."
     if any(not claim.provisioner for claim in LateClaims(cluster, subject.index).of(prototype)):
         yield "Whether enough of the volumes that are made by hand suit its claims is not modelled."

@@ -4,7 +4,6 @@ Otherwise a workload whose pods are replaced more often than --overdue-after wou
 """
 
 import heapq
-import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ _REPLACED_WITHIN = 75
 """A minute, and some slack for a CronJob that runs each minute."""
 _ONE_BATCH = 2
 """A sibling that is scheduled this soon after a pod's creation says nothing of that pod's chances."""
-_RUN_OF_A_CRONJOB = re.compile(r"(.+)-\d{8,}")
 
 _Key = tuple[str, Workload]
 
@@ -42,11 +40,12 @@ class Clocks:
         self._lines: dict[_Key, _Line] = {}
         self._line_of: dict[str, _Line] = {}
         self._with_clocks_left: set[_Key] = set()
+        self._newly_left: set[_Key] = set()
 
     def timed(self, case: Case) -> Case:
         """The case of a pod without a node, with the clock that it has inherited, if any."""
         assert case.pod
-        pod, key = case.pod, _key(case.labels.namespace, Workload(*case.labels[1:3]))
+        pod, key = case.pod, (case.labels.namespace, Workload(*case.labels[1:3]))
         if case.diagnosis.finding.cause.held:  # Time held on purpose must never make a pod overdue.
             self.forget(pod)
             return case
@@ -61,7 +60,7 @@ class Clocks:
         return case if since == case.since else case._replace(since=since)
 
     def scheduled(self, pod: Pod, workload: Workload, now: float) -> None:
-        line = self._line_of.get(pod.uid) or self._lines.get(_key(pod.namespace, workload))
+        line = self._line_of.get(pod.uid) or self._lines.get((pod.namespace, workload))
         if line:
             line.last_scheduled = now
             line.left.clear()
@@ -72,7 +71,14 @@ class Clocks:
         if line and line.last_scheduled <= pod.created + _ONE_BATCH:
             heapq.heappush(line.left, _Left(line.waiting[pod.uid], pod.created, now))
             self._with_clocks_left.add(line.key)
+            self._newly_left.add(line.key)
         self.forget(pod)
+
+    def possible_heirs(self) -> list[str]:
+        """The pods to time again, for the clocks that were left since the last call."""
+        lines = [line for key in self._newly_left if (line := self._lines.get(key)) and line.left]
+        self._newly_left.clear()
+        return [uid for line in lines for uid, since in line.waiting.items() if since > line.left[0].since]
 
     def forget(self, pod: Pod) -> None:
         if line := self._line_of.pop(pod.uid, None):
@@ -101,9 +107,3 @@ def _replaces(pod: Pod, since: float, left: _Left) -> bool:
     """A rollout creates the new pod before it deletes the old one."""
     in_time = pod.created >= left.created and abs(pod.created - left.deleted) <= _REPLACED_WITHIN
     return in_time and left.since < since
-
-
-def _key(namespace: str, workload: Workload) -> _Key:
-    """A pod that is scheduled at once is gone before its Job has been traced to a CronJob."""
-    run = _RUN_OF_A_CRONJOB.fullmatch(workload.name) if workload.type == "job" else None
-    return namespace, Workload("cronjob", run[1]) if run else workload

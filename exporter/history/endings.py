@@ -26,7 +26,7 @@ class Endings:
 
     def saw(self, old: Pod | None, new: Pod | None, watched: bool) -> None:
         now = time.time()
-        if new and new.node and not (old and old.node):
+        if new and new.node and (not old.node if old else watched):
             self.clocks.scheduled(new, self._workload_of(new), now)
             if old:
                 self.waits.end(old, "scheduled", new.since)

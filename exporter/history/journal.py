@@ -1,10 +1,12 @@
 """Logs each workload that becomes overdue, changes cause or recovers."""
 
+import math
 from typing import Any, NamedTuple
 
 import structlog
 
 from exporter.diagnose import causes
+from exporter.diagnose.case import WorkloadKey
 from exporter.diagnose.causes import Finding
 from exporter.diagnose.census import Group
 from exporter.explain.explanation import explain_group
@@ -18,7 +20,6 @@ _FIELDS = {
     *("more_nodes_help", "responsible", "blockers"),
 }
 
-Key = tuple[str, ...]
 log = structlog.get_logger()
 
 
@@ -32,46 +33,54 @@ class Journal:
     """Past its rate, a line is put off and not dropped: it is written if it still holds by then."""
 
     def __init__(self) -> None:
-        self._told: dict[Key, _Told] = {}
-        self._clear_since: dict[Key, float] = {}
-        self._settled: Snapshot | None = None
+        self._told: dict[WorkloadKey, _Told] = {}
+        self._snapshot: Snapshot | None = None
+        self._unsettled: dict[WorkloadKey, float] = {}
+        """The workloads that may need a line, and since when each has had no overdue pod."""
         self._lines, self._counted_at = float(_BURST), 0.0
 
-    def write(self, snapshot: Snapshot, now: float) -> None:
-        if snapshot is self._settled:
-            return
-        self._lines = min(_BURST, self._lines + max(0, now - self._counted_at) * _LINES_PER_SECOND)
-        self._counted_at, overdue = now, _overdue(snapshot)
-        self._clear_since = {key: self._clear_since.get(key, now) for key in self._told.keys() - overdue}
-        for key, moment in self._clear_since.items():
-            if now - moment >= _RECOVERED_AFTER and self._may_write():
-                told = self._told.pop(key)
-                log.info("workload recovered", waited_seconds=round(moment - told.since), **told.fields)
-        for key, group in overdue.items():
-            if self._is_news(key, group) and self._may_write():
-                self._tell(key, group, snapshot)
-        self._settled = snapshot if self._lines >= 1 and not self._clear_since else None
+    def note(self, snapshot: Snapshot) -> None:
+        for key in snapshot.changed:
+            if _largest_overdue(snapshot, key):
+                self._unsettled[key] = math.inf
+            elif key in self._told:
+                self._unsettled[key] = min(snapshot.taken_at, self._unsettled.get(key, math.inf))
+            else:
+                self._unsettled.pop(key, None)
+        self._snapshot = snapshot
 
-    def _is_news(self, key: Key, group: Group) -> bool:
+    def write(self, now: float) -> None:
+        self._lines = min(_BURST, self._lines + max(0, now - self._counted_at) * _LINES_PER_SECOND)
+        self._counted_at = now
+        for key, clear_since in list(self._unsettled.items()):
+            if self._lines < 1 or self._snapshot is None:
+                return
+            if group := _largest_overdue(self._snapshot, key):
+                if self._is_news(key, group):
+                    self._tell(key, group, self._snapshot)
+            elif now - clear_since >= _RECOVERED_AFTER:
+                told, self._lines = self._told.pop(key), self._lines - 1
+                log.info("workload recovered", waited_seconds=round(clear_since - told.since), **told.fields)
+            else:
+                continue
+            del self._unsettled[key]
+
+    def _is_news(self, key: WorkloadKey, group: Group) -> bool:
         told, finding = self._told.get(key), group.speaker.diagnosis.finding
         # A replacement is without a verdict for a moment.
         return told is None or (finding != told.finding and finding.cause is not causes.WAITING)
 
-    def _may_write(self) -> bool:
-        allowed = self._lines >= 1
-        self._lines -= allowed
-        return allowed
-
-    def _tell(self, key: Key, group: Group, snapshot: Snapshot) -> None:
+    def _tell(self, key: WorkloadKey, group: Group, snapshot: Snapshot) -> None:
         fields = explain_group(group, snapshot.cluster, snapshot.nodes).model_dump(
             mode="json", include=_FIELDS
         )
-        told = self._told.get(key)
+        told, self._lines = self._told.get(key), self._lines - 1
         log.info("workload changed cause" if told else "workload overdue", **fields)
         self._told[key] = _Told(group.speaker.diagnosis.finding, (told or group).since, fields)
 
 
-def _overdue(snapshot: Snapshot) -> dict[Key, Group]:
-    """The largest overdue group of each workload."""
-    groups = (g for g in snapshot.groups.values() if g.since < snapshot.overdue_before and not g.held)
-    return {g.speaker.labels[:3]: g for g in sorted(groups, key=lambda g: (g.pods, g.speaker.labels))}
+def _largest_overdue(snapshot: Snapshot, key: WorkloadKey) -> Group | None:
+    overdue = (
+        group for group in snapshot.workloads.get(key, ()) if not group.held and snapshot.overdue(group)
+    )
+    return max(overdue, key=lambda group: (group.pods, group.speaker.labels), default=None)

@@ -38,6 +38,7 @@ class _Wait:
 class Waits:
     def __init__(self) -> None:
         self._open: dict[str, _Wait] = {}
+        self.observed = 0
         self.histogram = Histogram(
             "pending_pods_wait_seconds",
             "How long pods waited until they were scheduled or deleted, by the reason that took most of it.",
@@ -72,6 +73,7 @@ class Waits:
         else:
             reason, since = _undiagnosed_reason(pod), pod.since
         self.histogram.labels(reason, outcome).observe(max(0, at - since))
+        self.observed += 1
 
 
 def _undiagnosed_reason(pod: Pod) -> str:

@@ -42,7 +42,7 @@ class Looks:
 
     def groups(self, key: Key) -> list[Group]:
         snapshot = self._monitor.snapshot
-        return [group for labels, group in snapshot.groups.items() if labels[:3] == key] if snapshot else []
+        return snapshot.workloads.get(key, []) if snapshot else []
 
     async def at(self, key: Key) -> WorkloadExplanation | None:
         """`None` for a workload that is not counted."""
@@ -63,13 +63,13 @@ class Looks:
 
     async def _look(self, key: Key) -> WorkloadExplanation | None:
         await asyncio.sleep(self._not_before - time.monotonic())
-        snapshot, groups, began = self._monitor.snapshot, self.groups(key), time.monotonic()
-        if snapshot is None or not groups:
+        groups, began = self.groups(key), time.monotonic()
+        if not groups:
             return None
         shared = {unmet_thing(each.speaker.diagnosis.blockers[0]) for each in groups if each.advice.shared}
         about = key[0], Workload(*key[1:])
         question = await asyncio.to_thread(
-            pose, snapshot.cluster, self._conventions, time.time(), shared, *about
+            pose, self._monitor.cluster_of(key), self._conventions, time.time(), shared, *about
         )
         if question is None:
             return None

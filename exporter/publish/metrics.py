@@ -1,11 +1,10 @@
-"""The Prometheus collector. It builds every family afresh, so that series vanish with their pods."""
+"""The metric families. Each is built afresh, so that series vanish with their pods."""
 
 import platform
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 
 from exporter import __version__
 from exporter.diagnose.case import Labels
@@ -18,30 +17,8 @@ from exporter.snapshot import Snapshot
 Rows = Iterable[tuple[Sequence[str], float]]
 
 
-class PendingPodsCollector(Collector):
-    def __init__(self, monitor: Monitor, settings: ServeSettings) -> None:
-        self._monitor, self._settings = monitor, settings
-        self._constant = list(_constant_families(settings))
-        self._rendered: Snapshot | None = None
-        self._pod_families: list[Metric] = []
-
-    def collect(self) -> Iterator[Metric]:
-        snapshot = self._monitor.snapshot
-        if snapshot and snapshot is not self._rendered:
-            self._rendered, self._pod_families = snapshot, list(_pod_families(snapshot, self._settings))
-        yield from self._pod_families
-        yield _gauge(
-            "pending_pods_nodes_needed",
-            "An estimate of the further nodes that would hold the pods that more nodes would help.",
-            ["node_pool"],
-            (([pool], nodes) for pool, nodes in self._monitor.capacity.nodes_needed.items()),
-        )
-        yield from self._constant
-        yield from _own_families(self._monitor)
-
-
-def _pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metric]:
-    series, folded = workload_series(snapshot.groups, snapshot.overdue_before, settings.max_workload_series)
+def pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metric]:
+    series, folded = workload_series(snapshot, settings.max_workload_series)
     by_reason: Counter[str] = Counter()
     for labels, values in series.items():
         by_reason[labels.reason] += values.pods
@@ -101,7 +78,7 @@ def _pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metri
     )
 
 
-def _constant_families(settings: ServeSettings) -> Iterator[Metric]:
+def constant_families(settings: ServeSettings) -> Iterator[Metric]:
     yield _gauge(
         "pending_pods_cause_info",
         "Every cause, and whether more nodes of the same kind usually help.",
@@ -122,12 +99,29 @@ def _constant_families(settings: ServeSettings) -> Iterator[Metric]:
     )
 
 
-def _own_families(monitor: Monitor) -> Iterator[Metric]:
+def demand_and_health(monitor: Monitor) -> Iterator[Metric]:
+    yield _gauge(
+        "pending_pods_nodes_needed",
+        "An estimate of the further nodes that would hold the pods that more nodes would help.",
+        ["node_pool"],
+        (([pool], nodes) for pool, nodes in monitor.capacity.nodes_needed.items()),
+    )
     health = monitor.source.health()
     yield GaugeMetricFamily(
         "pending_pods_exporter_fresh",
         "1 while every watch is current and the gauges show it.",
         value=monitor.fresh,
+    )
+    yield GaugeMetricFamily(
+        "pending_pods_exporter_counting",
+        "1 while the pods that can be read are counted, whatever else is missing.",
+        value=monitor.counting,
+    )
+    yield _gauge(
+        "pending_pods_exporter_missing",
+        "1 for each kind that is not current, with the namespace if it is only there.",
+        ["kind", "in_namespace"],
+        ((labels, 1) for labels in monitor.source.missing()),
     )
     yield _gauge(
         "pending_pods_exporter_watch_up",
@@ -139,7 +133,9 @@ def _own_families(monitor: Monitor) -> Iterator[Metric]:
         "pending_pods_exporter_watch_errors", "Failed reads of the API.", labels=["resource"]
     )
     unreadable = CounterMetricFamily(
-        "pending_pods_exporter_unreadable_objects", "Objects that could not be decoded.", labels=["resource"]
+        "pending_pods_exporter_unreadable_objects",
+        "Objects that could not be decoded, or are past a limit.",
+        labels=["resource"],
     )
     for name, state in health.items():
         errors.add_metric([name], state.errors)

@@ -2,11 +2,11 @@
 
 import time
 from collections import Counter
-from typing import Any
+from functools import partial
+from typing import TypedDict
 
 from aiohttp import web
 
-from exporter.diagnose.case import Labels
 from exporter.diagnose.causes import CAUSES, REASONS
 from exporter.diagnose.census import Group
 from exporter.explain.model import Report, SharedFault
@@ -15,30 +15,44 @@ from exporter.explain.shared_faults import MOST_FAULTS, fault_of, summed
 from exporter.monitor import Monitor
 from exporter.publish.filters import Filters
 from exporter.publish.html import HEADERS, render
+from exporter.publish.replies import Turns
 from exporter.snapshot import Snapshot
 
 _ROWS = 50
 
 
+class Freshness(TypedDict):
+    fresh: bool
+    behind: list[str]
+    as_of: float
+    now: float
+
+
 class Pages:
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor = monitor
-        self._faults_of: dict[Labels, Group] = {}
+    def __init__(self, monitor: Monitor, turns: Turns) -> None:
+        self._monitor, self._turns = monitor, turns
+        self._faults_of: Snapshot | None = None
         self._faults: list[tuple[str, Group]] = []
 
-    async def json(self, request: web.Request) -> web.Response:
+    async def json(self, request: web.Request) -> web.StreamResponse:
         filters = Filters.of(request.query)
         if filters.reason not in {"", *REASONS, *(cause.name for cause in CAUSES)}:
             raise web.HTTPBadRequest(text=f"reason must be a cause, or one of: {', '.join(REASONS)}\n")
+        return await self._turns.reply(partial(self._json, filters, freshness(self._monitor)), request)
+
+    async def page(self, request: web.Request) -> web.StreamResponse:
+        make = partial(self._page, Filters.of(request.query), freshness(self._monitor))
+        return await self._turns.reply(make, request)
+
+    def _json(self, filters: Filters, state: Freshness) -> web.Response:
         if (snapshot := self._monitor.snapshot) is None:
             return not_synced()
-        text = self._report(snapshot, filters, MOST_WORKLOADS).model_dump_json()
+        text = self._report(snapshot, filters, MOST_WORKLOADS, state).model_dump_json()
         return web.json_response(text=text, headers=HEADERS)
 
-    async def page(self, request: web.Request) -> web.Response:
-        filters, snapshot = Filters.of(request.query), self._monitor.snapshot
-        if snapshot is None:
-            return render("syncing.html", status=503, **freshness(self._monitor))
+    def _page(self, filters: Filters, state: Freshness) -> web.Response:
+        if (snapshot := self._monitor.snapshot) is None:
+            return render("syncing.html", status=503, **state)
         # The tiles lead to the other reasons, so they are not filtered by reason.
         tiles: Counter[str] = Counter(dict.fromkeys(REASONS, 0))
         for _, group in self._matching(snapshot, filters._replace(reason="")):
@@ -49,32 +63,32 @@ class Pages:
         filters = filters._replace(page=min(filters.page, pages))
         return render(
             "pending.html",
-            report=self._report(snapshot, filters, _ROWS),
+            report=self._report(snapshot, filters, _ROWS, state),
             filters=filters,
             tiles=tiles,
             first=(filters.page - 1) * _ROWS + 1,
             matching=matching,
             pages=pages,
-            all_pods=sum(group.pods for group in snapshot.groups.values()),
-            **freshness(self._monitor),
+            all_pods=sum(group.pods for group in snapshot.groups()),
+            **state,
         )
 
-    def _report(self, snapshot: Snapshot, filters: Filters, rows: int) -> Report:
-        matching, monitor = self._matching(snapshot, filters), self._monitor
+    def _report(self, snapshot: Snapshot, filters: Filters, rows: int, state: Freshness) -> Report:
+        matching = self._matching(snapshot, filters)
         return report(
             [group for _, group in matching],
             snapshot.cluster,
             snapshot.nodes,
             now=time.time(),
-            as_of=monitor.as_of,
-            fresh=monitor.fresh,
+            as_of=state["as_of"],
+            fresh=state["fresh"],
             shown=slice((filters.page - 1) * rows, filters.page * rows),
             faults=self._whole_faults({fault for fault, _ in matching}),
         )
 
     def _matching(self, snapshot: Snapshot, filters: Filters) -> list[tuple[str, Group]]:
-        if snapshot.groups is not self._faults_of:
-            self._faults_of, groups = snapshot.groups, snapshot.groups.values()
+        if snapshot is not self._faults_of:
+            self._faults_of, groups = snapshot, snapshot.groups()
             self._faults = [(fault_of(group, snapshot.cluster, snapshot.nodes), group) for group in groups]
         return [(fault, group) for fault, group in self._faults if filters.admit(group, fault)]
 
@@ -87,6 +101,6 @@ def not_synced() -> web.Response:
     return web.json_response({"error": "the exporter has not synced yet"}, status=503)
 
 
-def freshness(monitor: Monitor) -> dict[str, Any]:
+def freshness(monitor: Monitor) -> Freshness:
     behind = [name for name, health in monitor.source.health().items() if not health.up]
     return {"fresh": monitor.fresh, "behind": behind, "as_of": monitor.as_of, "now": time.time()}

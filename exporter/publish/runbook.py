@@ -1,6 +1,7 @@
 """The runbook. It holds nothing from the cluster."""
 
 import re
+from collections.abc import Mapping
 
 from aiohttp import web
 
@@ -10,9 +11,9 @@ from exporter.publish.html import render
 _VARIABLES = {"$NS": "namespace", "$POD": "pod"}
 
 
-async def runbook(request: web.Request, with_pages: bool) -> web.Response:
+def runbook(query: Mapping[str, str], with_pages: bool) -> web.Response:
     """A workload's page passes on its names, so that the commands need no editing."""
-    given = {variable: request.query.get(name, "") for variable, name in _VARIABLES.items()}
+    given = {variable: query.get(name, "") for variable, name in _VARIABLES.items()}
     names = {variable: name for variable, name in given.items() if re.fullmatch(r"[a-z0-9][a-z0-9.-]*", name)}
 
     def filled_in(command: str) -> str:

@@ -1,17 +1,20 @@
 """The pod metrics' series, kept within their limit."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from exporter.diagnose.advice import Advice
 from exporter.diagnose.case import Labels
 from exporter.diagnose.census import Group
 from exporter.quantities import is_bytes
+from exporter.snapshot import Snapshot
 from exporter.values import Cluster
 
 OTHER = "(other)"
+_MOST_RESOURCES = 10
 
 
 class Series(NamedTuple):
@@ -22,23 +25,54 @@ class Series(NamedTuple):
     groups: list[Group]
 
 
-def workload_series(
-    groups: Mapping[Labels, Group], overdue_before: float, limit: int
-) -> tuple[dict[Labels, Series], int]:
+Fold = Callable[[Labels], Labels]
+
+
+def _into_namespaces(labels: Labels) -> Labels:
+    return labels._replace(workload=OTHER, workload_type="", detail="", node_pool="")
+
+
+def _into_classes(labels: Labels) -> Labels:
+    return _into_namespaces(labels)._replace(namespace=OTHER)
+
+
+def _into_causes(labels: Labels) -> Labels:
+    return _into_classes(labels)._replace(priority_class="", autoscaler="none")
+
+
+def workload_series(snapshot: Snapshot, limit: int) -> tuple[dict[Labels, Series], int]:
     """The series, and how many groups were folded into `(other)`."""
-
-    def importance(labels: Labels) -> tuple[bool, int, float, Labels]:
-        group = groups[labels]
-        return not group.alerts, -group.speaker.priority, group.since, labels
-
+    groups = _most_important_first(snapshot.groups())
+    names = [group.speaker.labels for group in groups]
+    kept, fold = _folding(names, limit)
     series: dict[Labels, Series] = {}
-    for position, labels in enumerate(sorted(groups, key=importance)):
-        group = groups[labels]
-        if position >= limit:
-            labels = labels._replace(workload=OTHER, workload_type="", detail="", node_pool="")
-        own = Series(group.pods, group.overdue(overdue_before), group.since, group.advice, [group])
+    for labels, group in zip([*names[:kept], *map(fold, names[kept:])], groups, strict=True):
+        own = Series(group.pods, snapshot.overdue(group), group.since, group.advice, [group])
         series[labels] = _folded(series[labels], own) if labels in series else own
-    return series, max(0, len(groups) - limit)
+    return series, len(groups) - kept
+
+
+def _most_important_first(groups: list[Group]) -> list[Group]:
+    """Namespaces take turns, so that one with thousands of workloads pushes out only its own."""
+    groups.sort(
+        key=lambda group: (not group.alerts, -group.speaker.priority, group.since, group.speaker.labels)
+    )
+    turns: dict[str, Iterator[int]] = defaultdict(count)
+    return sorted(
+        groups, key=lambda g: (not g.alerts, -g.speaker.priority, next(turns[g.speaker.labels.namespace]))
+    )
+
+
+def _folding(names: list[Labels], limit: int) -> tuple[int, Fold]:
+    """How many to keep, and the gentlest fold of the others that fits. Folded series count too."""
+    for fold in _into_namespaces, _into_classes, _into_causes:
+        kept, folded = len(names), set[Labels]()
+        while kept and kept + len(folded) > limit:
+            kept -= 1
+            folded.add(fold(names[kept]))
+        if kept + len(folded) <= limit:
+            break
+    return kept, fold
 
 
 def _folded(one: Series, other: Series) -> Series:
@@ -57,13 +91,13 @@ def requests_of(series: Mapping[Labels, Series]) -> Counter[tuple[str, ...]]:
     """In thousandths, by workload, pool, resource and unit. The last two are as in kube-state-metrics."""
     totals: Counter[tuple[str, ...]] = Counter()
     for labels, each in series.items():
-        groups = each.groups if labels.reason == "resource" else ()
-        for shape, pods in (pair for group in groups for pair in group.shapes.items()):
-            for name, amount in shape.requests:
-                unit = (
-                    "core" if name == "cpu" else "byte" if "/" not in name and is_bytes(name) else "integer"
-                )
-                totals[*labels[:3], labels.node_pool, re.sub(r"\W", "_", name), unit] += amount * pods
+        asked: Counter[str] = Counter()
+        for group in each.groups if labels.reason == "resource" else ():
+            for shape, pods in group.shapes.items():
+                asked.update({name: amount * pods for name, amount in shape.requests})
+        for name in sorted(asked, key=lambda name: ("/" in name, -asked[name], name))[:_MOST_RESOURCES]:
+            unit = "core" if name == "cpu" else "byte" if "/" not in name and is_bytes(name) else "integer"
+            totals[*labels[:3], labels.node_pool, re.sub(r"\W", "_", name), unit] += asked[name]
     return totals
 
 

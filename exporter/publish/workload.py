@@ -11,6 +11,7 @@ from exporter.monitor import Monitor
 from exporter.publish.html import HEADERS, render
 from exporter.publish.looks import BusyError, Key, Looks
 from exporter.publish.pages import freshness, not_synced
+from exporter.publish.replies import Turns
 from exporter.target import type_of
 from exporter.watch.api import Api
 
@@ -18,10 +19,10 @@ _BUSY = "Too many closer looks are waiting. Try again in a moment."
 
 
 class WorkloadPages:
-    def __init__(self, monitor: Monitor, api: Api, conventions: Conventions) -> None:
-        self._monitor, self._looks = monitor, Looks(monitor, api, conventions)
+    def __init__(self, monitor: Monitor, api: Api, conventions: Conventions, turns: Turns) -> None:
+        self._monitor, self._looks, self._turns = monitor, Looks(monitor, api, conventions), turns
 
-    async def json(self, request: web.Request) -> web.Response:
+    async def json(self, request: web.Request) -> web.StreamResponse:
         if self._monitor.snapshot is None:
             return not_synced()
         try:
@@ -35,9 +36,10 @@ class WorkloadPages:
         if not self._monitor.fresh:
             stale = "The exporter's view of the cluster is stale or incomplete."
             explanation = explanation.model_copy(update={"notes": [*explanation.notes, stale]})
-        return web.json_response(text=explanation.model_dump_json(), headers=HEADERS)
+        dump = explanation.model_dump_json
+        return await self._turns.reply(lambda: web.json_response(text=dump(), headers=HEADERS), request)
 
-    async def page(self, request: web.Request) -> web.Response:
+    async def page(self, request: web.Request) -> web.StreamResponse:
         key, show = _key(request), partial(render, root="../../../")
         if (snapshot := self._monitor.snapshot) is None:
             return show("syncing.html", status=503, **freshness(self._monitor))
@@ -48,8 +50,10 @@ class WorkloadPages:
             explanation.notes.append(_BUSY)
         status = 200 if explanation else 404
         command = shlex.join(["pending-pods-exporter", "explain", "-n", key[0], f"{key[1]}/{key[2]}"])
-        return show(
-            "workload.html", status, key=key, answer=explanation, explain=command, **freshness(self._monitor)
+        state = freshness(self._monitor)
+        return await self._turns.reply(
+            lambda: show("workload.html", status, key=key, answer=explanation, explain=command, **state),
+            request,
         )
 
 

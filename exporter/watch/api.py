@@ -5,7 +5,7 @@ import math
 import re
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from copy import copy
 from http import HTTPStatus
 from typing import Self
@@ -14,10 +14,10 @@ import aiohttp
 from kubernetes_asyncio import client
 from pydantic import ValidationError
 
-from exporter import __version__
+from exporter.access.credentials import Credentials
+from exporter.access.session import Session
 from exporter.decode.common import Wire
 from exporter.errors import CommandError
-from exporter.watch.credentials import Credentials
 
 Query = Mapping[str, str | int]
 _LONGEST_RETRY_AFTER = 120
@@ -34,6 +34,10 @@ class ApiError(Exception):
     @property
     def forbidden(self) -> bool:
         return self.status == HTTPStatus.FORBIDDEN
+
+
+class TooLargeError(Exception):
+    pass
 
 
 class Status(Wire):
@@ -55,14 +59,23 @@ class Allowance:
         return left
 
 
+class Pace:
+    """A budget of requests a second. Whoever asks first goes first."""
+
+    def __init__(self, per_second: float, saved_up_for: float) -> None:
+        self._gap, self._saved_up_for, self._next = 1 / per_second, saved_up_for, -math.inf
+
+    async def wait(self) -> None:
+        now = time.monotonic()
+        self._next = max(self._next, now - self._saved_up_for) + self._gap
+        await asyncio.sleep(self._next - now)
+
+
 class Api:
-    def __init__(self, credentials: Credentials, configuration: client.Configuration, timeout: float) -> None:
-        self._credentials, self._timeout = credentials, timeout
-        self._client = client.ApiClient(configuration)
-        self._client.user_agent = f"pending-pods-exporter/{__version__}"
-        self._next_reload = 0.0
-        self.host = configuration.host
+    def __init__(self, session: Session, timeout: float) -> None:
+        self._session, self._timeout, self.host = session, timeout, session.host
         self._allowances: tuple[Allowance, ...] = ()
+        self._pace: Pace | None = None
 
     def limited(self, requests: int) -> Self:
         return self.drawing_on(Allowance(requests))
@@ -73,13 +86,22 @@ class Api:
         other._allowances = (*self._allowances, allowance)
         return other
 
-    async def close(self) -> None:
-        await self._client.close()
+    def paced(self, pace: Pace, timeout: float) -> Self:
+        other = copy(self)
+        other._pace, other._timeout = pace, min(timeout, self._timeout)
+        return other
 
-    async def get(self, path: str, query: Query | None = None) -> bytes:
+    async def get(self, path: str, query: Query | None = None, most_bytes: float = math.inf) -> bytes:
+        if self._pace:
+            await self._pace.wait()
         timeout = min([self._timeout, *(allowance.spend() for allowance in self._allowances)])
         async with self._request(path, query or {}, timeout) as reply:
-            return await reply.read()
+            chunks, size = [], 0
+            async for chunk in reply.content.iter_any():
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > most_bytes:
+                    raise TooLargeError
+            return b"".join(chunks)
 
     @asynccontextmanager
     async def stream(self, path: str, query: Query, timeout: float) -> AsyncIterator[AsyncIterator[bytes]]:
@@ -92,47 +114,39 @@ class Api:
         self, path: str, query: Query, timeout: float
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         try:
-            reply = await self._client.call_api(
-                path,
-                "GET",
-                query_params=list(query.items()),
-                header_params={"Accept": "application/json"},
-                auth_settings=["BearerToken"],
-                _preload_content=False,
-                _request_timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 10)),
-            )
-            async with reply:
-                if reply.status == HTTPStatus.UNAUTHORIZED:
-                    await self._reload_credentials()
-                if reply.status != HTTPStatus.OK:
-                    raise await _error_of(reply)
-                yield reply
+            async with self._session.client(timeout) as used:
+                reply = await used.call_api(
+                    path,
+                    "GET",
+                    query_params=list(query.items()),
+                    header_params={"Accept": "application/json"},
+                    auth_settings=["BearerToken"],
+                    _preload_content=False,
+                    _request_timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 10)),
+                )
+                async with reply:
+                    if reply.status == HTTPStatus.UNAUTHORIZED:
+                        self._session.was_refused(used)
+                    if reply.status != HTTPStatus.OK:
+                        raise await _error_of(reply)
+                    yield reply
+        except CommandError as error:
+            raise ApiError(0, str(error)) from error
         except TimeoutError as error:
             raise ApiError(0, f"no answer from {self.host} in time") from error
         except (aiohttp.ClientError, OSError, client.OpenApiException) as error:
             raise ApiError(0, _PASSWORD_IN_URL.sub("", f"{type(error).__name__}: {error}")) from error
 
-    async def _reload_credentials(self) -> None:
-        """The library never reads a kubeconfig's token file or runs its exec plugin a second time."""
-        if time.monotonic() < self._next_reload:
-            return
-        self._next_reload = time.monotonic() + 2
-        with suppress(CommandError):  # The caller reports the 401, and the next one tries again.
-            self._client.configuration, _ = await self._credentials.load()
-
 
 @asynccontextmanager
 async def connect(credentials: Credentials, timeout: float) -> AsyncIterator[tuple[Api, str]]:
     """The API and the credentials' current namespace."""
-    configuration, namespace = await credentials.load()
+    access = await credentials.load()
+    session = Session(credentials, access)
     try:
-        api = Api(credentials, configuration, timeout)
-    except OSError as error:
-        raise CommandError(f"cannot load the cluster's certificates: {error}") from error
-    try:
-        yield api, namespace
+        yield Api(session, timeout), access.namespace
     finally:
-        await api.close()
+        await session.close()
 
 
 async def _error_of(reply: aiohttp.ClientResponse) -> ApiError:

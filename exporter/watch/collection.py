@@ -1,5 +1,6 @@
 """One list or one watch request for the objects of a kind."""
 
+import math
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -10,13 +11,17 @@ import structlog
 from pydantic import AfterValidator, AliasPath, Field, ValidationError, ValidationInfo
 
 from exporter.decode.common import Object, Wire
+from exporter.errors import PastLimitError
 from exporter.target import selector_text
-from exporter.watch.api import Api, ApiError, Query, Status
+from exporter.values import UNDECODABLE
+from exporter.watch.api import Api, ApiError, Query, Status, TooLargeError
 from exporter.watch.resources import Resource
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Object)
 W = TypeVar("W", bound=Wire)
+
+_LARGEST_PAGE = 8 << 20
 
 log = structlog.get_logger()
 
@@ -61,32 +66,43 @@ class Collection(Generic[T]):
         self._page, self._change = _envelopes(resource.model)
         self.version = ""
         """Where the next watch goes on from. Empty when only a list can bring us up to date."""
-        self.unreadable = 0
+        self.unreadable, self._quiet_until = 0, 0.0
         self.heard_at = 0.0
         """When the server last said anything about it."""
 
     async def list(self) -> dict[str, T]:
-        self.version, token = "", ""
         items: dict[str, T] = {}
+        await self.scan(items.__setitem__)
+        return items
 
-        def keep(item: Object) -> None:
+    async def scan(self, keep: Callable[[str, T], None]) -> None:
+        """A list that hands over each object as it is read."""
+        self.version, token = "", ""
+        limit, from_cache = self.resource.page_size, self.resource.from_cache
+
+        def convert(item: Object) -> None:
             if (value := self._value(item)) is not None:
-                items[self.resource.key(item.metadata)] = value
+                keep(self.resource.key(item.metadata), value)
 
         while True:
             query: Query = {
                 "fieldSelector": self._selector,
                 "labelSelector": selector_text(self.resource.labels),
-                "resourceVersion": "0" if self.resource.from_cache and not token else "",
-                "limit": self.resource.page_size,
+                "resourceVersion": "0" if from_cache and not token else "",
+                "limit": limit,
                 "continue": token,
             }
             asked = {name: value for name, value in query.items() if value}
-            page = decode(self._page, await self._api.get(self._path, asked), keep)
-            self.heard_at = time.time()
+            try:
+                body = await self._api.get(self._path, asked, _LARGEST_PAGE if limit > 1 else math.inf)
+            except TooLargeError:
+                limit, from_cache = max(1, limit // 8), False
+                continue
+            page, self.heard_at = decode(self._page, body, convert), time.time()
             if not (token := page.token):
                 self.version = page.version
-                return items
+                return
+            limit = min(self.resource.page_size, 4 * limit, max(1, limit * _LARGEST_PAGE // 2 // len(body)))
 
     @asynccontextmanager
     async def watch(self, seconds: int, grace: float) -> AsyncIterator[AsyncIterator[tuple[str, T | None]]]:
@@ -116,17 +132,23 @@ class Collection(Generic[T]):
             self.version = metadata.resource_version
 
     def _value(self, item: Object) -> T | None:
+        resource, metadata = self.resource, item.metadata
+        if resource.within and metadata.namespace not in resource.within:
+            return None
         try:
-            if isinstance(item, self.resource.model):
-                return self.resource.convert(item)
-        except ValueError:
-            pass
-        self.unreadable += 1
-        metadata = item.metadata
-        log.warning(
-            "cannot decode an object",
-            resource=self.resource.name,
-            namespace=metadata.namespace,
-            name=metadata.name,
-        )
-        return self.resource.unreadable(metadata)
+            if not isinstance(item, resource.model):
+                raise ValueError
+            return resource.convert(item)
+        except ValueError as error:
+            self.unreadable += 1
+            if time.monotonic() >= self._quiet_until:
+                self._quiet_until = time.monotonic() + 1
+                why = str(error) if isinstance(error, PastLimitError) else UNDECODABLE
+                log.warning(
+                    "cannot decode an object",
+                    resource=resource.name,
+                    namespace=metadata.namespace,
+                    name=metadata.name[:300],
+                    has=why,
+                )
+            return resource.unreadable(item, error)

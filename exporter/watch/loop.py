@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from enum import Enum, auto
 from http import HTTPStatus
-from typing import Generic, NoReturn, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 import structlog
 
@@ -14,8 +14,8 @@ from exporter.watch.api import ApiError
 from exporter.watch.collection import Collection
 
 T = TypeVar("T")
-Listener = Callable[[T | None, T | None, bool], None]
-"""Gets an object's old and new value, and whether the watch showed the change and not a list."""
+Listener = Callable[[str, T | None, T | None, bool], None]
+"""Gets an object's key, its old and new value, and whether the watch showed the change and not a list."""
 
 _FIRST_DELAY, _LONGEST_DELAY = 1.0, 16.0
 _STEADY_AFTER = 0.9
@@ -33,27 +33,28 @@ class State(Enum):
 
 class Watch(Generic[T]):
     def __init__(
-        self,
-        collection: Collection[T],
-        on_change: Callable[[], None],
-        revise: Callable[[T | None, T], T] = lambda _, new: new,
+        self, collection: Collection[T], on_change: Callable[[], None], listener: Listener[T] | None = None
     ) -> None:
-        """`revise` gets each object's stored and new value, and returns the one to store."""
-        self.collection, self._on_change, self._revise = collection, on_change, revise
+        self.collection, self._on_change, self._listener = collection, on_change, listener
         self.items: dict[str, T] = {}
-        self.listener: Listener[T] = lambda *_: None
-        self.state = State.STARTING
-        self.errors = 0
+        self.after: Watch[Any] | None = None
+        """It lists only while that one is current."""
+        self.state, self.state_since = State.STARTING, 0.0
+        self.listed_at = self.lost_at = 0.0
+        self.errors = self.changes = 0
+        self._is_current = asyncio.Event()
         self._log = log.bind(resource=collection.resource.name, namespace=collection.namespace)
         self._last_error = ""
 
-    async def load(self) -> None:
-        listed = await self.collection.list()
-        before = self.items
-        self.items = {key: self._revise(before.get(key), value) for key, value in listed.items()}
-        for key, stored in before.items():
-            self.listener(stored, self.items.get(key), False)
-        self._on_change()
+    async def load_once(self) -> ApiError | None:
+        """In place of `run`."""
+        try:
+            await self._load()
+        except ApiError as error:
+            self._enter(State.FORBIDDEN)
+            return error
+        self._enter(State.CURRENT)
+        return None
 
     async def run(self, watch_seconds: float) -> NoReturn:
         delay = _FIRST_DELAY
@@ -72,30 +73,44 @@ class Watch(Generic[T]):
                     await asyncio.sleep(max(error.retry_after, delay * random.uniform(0.5, 1)))
                 delay = min(delay * 2, _LONGEST_DELAY)
 
+    async def _load(self) -> None:
+        unseen = set(self.items)
+
+        def keep(key: str, value: T) -> None:
+            unseen.discard(key)
+            self._store(key, value, watched=False)
+
+        await self.collection.scan(keep)
+        for key in unseen:
+            self._store(key, None, watched=False)
+        self.listed_at = time.time()
+
     async def _list_and_watch(self, watch_seconds: float) -> None:
         if not self.collection.version:
-            await self.load()
+            if self.after:
+                await self.after._is_current.wait()
+            await self._load()
         began = time.monotonic()
         # The server ends each watch, so one that outlives its time is a connection that has gone silent.
         seconds = max(1, round(watch_seconds * random.uniform(0.75, 1)))
         async with self.collection.watch(seconds, grace=min(watch_seconds + 2, 15)) as changes:
             self._recover()
             async for key, value in changes:
-                self._store(key, value)
+                self._store(key, value, watched=True)
         if time.monotonic() - began < _STEADY_AFTER:
             raise ApiError(0, "the server ended the watch at once")
 
-    def _store(self, key: str, value: T | None) -> None:
+    def _store(self, key: str, value: T | None, watched: bool) -> None:
         stored = self.items.get(key)
-        if value is not None:
-            value = self._revise(stored, value)
         if value == stored:
             return
         if value is None:
             del self.items[key]
         else:
             self.items[key] = value
-        self.listener(stored, value, True)
+        self.changes += 1
+        if self._listener:
+            self._listener(key, stored, value, watched)
         self._on_change()
 
     def _expired_while_quiet(self, error: ApiError) -> bool:
@@ -107,14 +122,22 @@ class Watch(Generic[T]):
             return
         if self.state is not State.STARTING:
             self._log.info("watch recovered")
-        self.state, self._last_error = State.CURRENT, ""
+        self._last_error = ""
+        self._enter(State.CURRENT)
+
+    def _enter(self, state: State) -> None:
+        if self.state is State.CURRENT:
+            self.lost_at = time.time()
+        if state is not self.state:
+            self.state, self.state_since = state, time.time()
+        self._is_current.set() if state is State.CURRENT else self._is_current.clear()
         self._on_change()
 
     def _fail(self, error: ApiError) -> None:
         # Going on from where we were could say "current" before the gap is filled, and after a restore
         # of etcd it would wait in silence for a version from the future.
         self.collection.version = ""
-        self.state = State.FORBIDDEN if error.forbidden else State.FAILING
+        self._enter(State.FORBIDDEN if error.forbidden else State.FAILING)
         self.errors += 1
         # One missing permission is worded in two ways: "cannot watch", then "cannot list".
         if (what := "forbidden" if error.forbidden else str(error)) != self._last_error:
@@ -124,4 +147,3 @@ class Watch(Generic[T]):
                 self._log.error("missing permission", needs=needs, error=str(error))
             else:
                 self._log.warning("watch failed", error=str(error))
-        self._on_change()

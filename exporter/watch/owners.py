@@ -1,16 +1,17 @@
 """What pods refer to and do not show: the top of their workload, its revisions, and ResourceClaims."""
 
-import math
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from http import HTTPStatus
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import AliasPath, Field
 
-from exporter.decode.common import Object
+from exporter.decode.common import Object, Wire
 from exporter.decode.controllers import ControllerObject
 from exporter.values import Controller, Pod, Reference, Workload, device_claim_reference
-from exporter.watch.api import Api
+from exporter.watch.api import Api, ApiError
 from exporter.watch.collection import decode
 from exporter.watch.lookups import Lookup, read_object
 
@@ -22,62 +23,99 @@ CONTROLLERS = {
     ("v1", "ReplicationController"),
 }
 _MAY_HAVE_A_PARENT = {"replicaset", "job"}
-_DEVICE_API_VERSIONS = ("v1", "v1beta2", "v1beta1", "v1alpha3")
+_MOST_PODS_START_WITHIN = 2
+_VERSION_KEPT_FOR = 300
 
 
 async def read_controller(api: Api, reference: Reference) -> Controller | None:
     """`None` if it is gone, even if another has taken its name."""
     body = await read_object(api, reference)
-    try:
-        found = ControllerObject.model_validate_json(body) if body else None
-    except ValidationError:
-        return None
+    found = ControllerObject.model_validate_json(body) if body else None
     return found.value() if found and reference.uid in {"", found.metadata.uid} else None
+
+
+class _Group(Wire):
+    version: str = Field(validation_alias=AliasPath("preferredVersion", "groupVersion"))
 
 
 class Owners:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self.parents = Lookup(lambda reference: read_controller(api, reference), max_age=math.inf)
+        self.parents = Lookup(self._parent)
         # A rollback gives an old ReplicaSet a new number.
-        self.replica_sets = Lookup(lambda reference: read_controller(api, reference), max_age=15)
-        self.device_claims = Lookup(self._device_claim_trouble, max_age=10)
+        self.revisions = Lookup(self._revision, keeps_for=lambda _: 15)
+        self.device_claims = Lookup(self._device_claim_trouble, keeps_for=lambda _: 10)
+        self._pods_of: Counter[Reference] = Counter()
+        self._replica_sets: dict[tuple[str, str], set[Reference]] = defaultdict(set)
+        self._device_api, self._device_api_until = "", 0.0
 
-    async def refresh(self, pods: Iterable[Pod]) -> None:
-        workloads: dict[Reference, Workload] = {}
-        claims: set[Reference] = set()
-        for pod in pods:
-            if pod.owner:
-                workloads[pod.owner] = pod.workload
-            if pod.device_claims and not (pod.message or pod.node):
-                claims.update(device_claim_reference(pod, claim) for claim in pod.device_claims if claim.name)
-        known = {o: workload for o, workload in workloads.items() if (o.api_version, o.kind) in CONTROLLERS}
-        owners = Counter((owner.namespace, workload) for owner, workload in known.items())
-        await self.parents.refresh(
-            {o for o, workload in known.items() if workload.type in _MAY_HAVE_A_PARENT}
-        )
-        await self.replica_sets.refresh(
-            {
-                o
-                for o, workload in known.items()
-                if workload.type == "deployment" and owners[o.namespace, workload] > 1
-            }
-        )
-        await self.device_claims.refresh(claims)
+    def saw(self, old: Pod | None, new: Pod | None) -> None:
+        before, after = set(_references(old)), set(_references(new))
+        for reference in after - before:
+            self._pods_of[reference] += 1
+            if new and self._pods_of[reference] == 1:
+                self._want(reference, new)
+        for reference in before - after:
+            self._pods_of[reference] -= 1
+            if old and not self._pods_of[reference]:
+                del self._pods_of[reference]
+                self._drop(reference, old)
 
-    def workloads(self) -> dict[Reference, Workload]:
-        return {owner: controller.workload for owner, controller in self.parents.values.items() if controller}
+    def _want(self, reference: Reference, pod: Pod) -> None:
+        patience = min(pod.created - time.time(), 0) + _MOST_PODS_START_WITHIN
+        if reference != pod.owner:
+            self.device_claims.want(reference, patience)
+        elif pod.workload.type == "deployment":
+            siblings = self._replica_sets[pod.namespace, _stem(reference)]
+            siblings.add(reference)
+            for each in siblings if len(siblings) == 2 else [reference] if len(siblings) > 2 else ():
+                self.revisions.want(each, patience)
+        else:
+            self.parents.want(reference, patience)
 
-    def revisions(self) -> dict[Reference, int]:
-        return {owner: found.revision for owner, found in self.replica_sets.values.items() if found}
+    def _drop(self, reference: Reference, pod: Pod) -> None:
+        for lookup in self.parents, self.revisions, self.device_claims:
+            lookup.drop(reference)
+        if siblings := self._replica_sets.get(deployment := (pod.namespace, _stem(reference))):
+            siblings.discard(reference)
+            if len(siblings) == 1:
+                self.revisions.drop(*siblings)
+            elif not siblings:
+                del self._replica_sets[deployment]
 
-    def unusable_device_claims(self) -> dict[Reference, Literal["missing", "deleting"]]:
-        return {claim: trouble for claim, trouble in self.device_claims.values.items() if trouble}
+    async def _parent(self, owner: Reference) -> Workload | None:
+        return found.workload if (found := await read_controller(self._api, owner)) else None
+
+    async def _revision(self, owner: Reference) -> int | None:
+        return found.revision if (found := await read_controller(self._api, owner)) else None
 
     async def _device_claim_trouble(self, claim: Reference) -> Literal["missing", "deleting"] | None:
-        for version in _DEVICE_API_VERSIONS:
-            if body := await read_object(
-                self._api, claim._replace(api_version=f"{claim.api_version}/{version}")
-            ):
-                return "deleting" if decode(Object, body).metadata.deletion_timestamp else None
-        return "missing"
+        version = await self._served_version(claim.api_version)
+        if not (body := version and await read_object(self._api, claim._replace(api_version=version))):
+            return "missing"
+        return "deleting" if decode(Object, body).metadata.deletion_timestamp else None
+
+    async def _served_version(self, group: str) -> str:
+        if time.monotonic() >= self._device_api_until:
+            try:
+                self._device_api = decode(_Group, await self._api.get(f"/apis/{group}")).version
+            except ApiError as error:
+                if error.status != HTTPStatus.NOT_FOUND:
+                    raise
+                self._device_api = ""
+            self._device_api_until = time.monotonic() + _VERSION_KEPT_FOR
+        return self._device_api
+
+
+def _references(pod: Pod | None) -> Iterable[Reference]:
+    if pod is None:
+        return
+    is_known = pod.owner and pod.owner[:2] in CONTROLLERS
+    if pod.owner and is_known and pod.workload.type in {"deployment", *_MAY_HAVE_A_PARENT}:
+        yield pod.owner
+    if pod.device_claims and not (pod.message or pod.node):
+        yield from (device_claim_reference(pod, claim) for claim in pod.device_claims if claim.name)
+
+
+def _stem(replica_set: Reference) -> str:
+    return replica_set.name.rpartition("-")[0]

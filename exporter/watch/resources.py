@@ -11,7 +11,13 @@ from exporter.decode.neighbours import NeighbourObject
 from exporter.decode.nodes import NodeObject, NodeUsageObject
 from exporter.decode.pods import BindingObject, PodObject, unreadable_pod
 from exporter.decode.policies import LimitRangeObject, NamespaceObject, PriorityClassObject, QuotaObject
-from exporter.decode.storage import ClaimObject, CsiNodeObject, StorageClassObject, VolumeObject
+from exporter.decode.storage import (
+    ClaimObject,
+    CsiNodeObject,
+    StorageClassObject,
+    VolumeObject,
+    unreadable_claim,
+)
 from exporter.values import Event, LabelPairs, Pod, PodEvent, Term
 
 T = TypeVar("T")
@@ -26,15 +32,17 @@ class Resource(Generic[T]):
     convert: Callable[[Any], T | None]
     """From an instance of `model`. `None` leaves the object out."""
     key: Callable[[Metadata], str] = lambda metadata: metadata.name
-    unreadable: Callable[[Metadata], T | None] = lambda _: None
+    unreadable: Callable[[Object, ValueError], T | None] = lambda *_: None
     group: str = ""
     namespaced: bool = False
     selector: tuple[str, ...] = ()
     labels: Term = ()
+    within: frozenset[str] = frozenset()
+    """The namespaces to keep, if not all. A selector cannot say "or"."""
     version: str = "v1"
     has_bookmarks: bool = True
     page_size: int = 500
-    """A page is parsed whole, at several times its size, so this sets the peak of memory."""
+    """A page is parsed whole, at several times its size, so large objects get smaller pages."""
     from_cache: bool = False
     """Spares the API server a scan of etcd, but may be a little stale, and ignores the page size."""
 
@@ -100,6 +108,7 @@ CLAIMS = Resource(
     ClaimObject,
     ClaimObject.value,
     _full_name,
+    unreadable_claim,
     namespaced=True,
 )
 NODES = Resource("nodes", "nodes", NodeObject, NodeObject.value, page_size=100)

@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from exporter.decode.common import Object, OwnedMetadata, Wire, seconds
 from exporter.decode.controllers import ControllerObject
 from exporter.decode.events import EventObject
-from exporter.errors import CommandError
+from exporter.errors import CommandError, PastLimitError
 from exporter.values import (
     Cluster,
     Controller,
@@ -103,7 +103,12 @@ class _Reader:
             )
 
     def saved(self, pod_resource: Resource[Pod]) -> Saved:
-        events = [event.value() for event in self._decoded("Event", EventObject)]
+        decoded = self._decoded("Event", EventObject)
+        events = list(filter(None, (self._attempt(EventObject.value, each) for each in decoded)))
+        pod_events: dict[tuple[str, str], dict[str, Event]] = defaultdict(dict)
+        for number, event in enumerate(events):
+            if event.reason in resources.KEPT_POD_EVENTS:
+                pod_events[event.subject.namespace, event.subject.uid][str(number)] = event
         now, controllers = self._latest_moment(events), dict(self._controllers())
         pods = self._values("Pod", pod_resource, lambda pod: pod.phase == "Pending") or {}
         cluster = Cluster(
@@ -113,7 +118,7 @@ class _Reader:
             claims=self._values("PersistentVolumeClaim", resources.CLAIMS),
             volumes=self._values("PersistentVolume", resources.VOLUMES),
             storage_classes=self._values("StorageClass", resources.STORAGE_CLASSES),
-            pod_events=tuple(event for event in events if event.reason in resources.KEPT_POD_EVENTS),
+            pod_events=dict(pod_events),
             refusals=tuple(self._refusals(events, controllers, now)),
             workloads={owner: controller.workload for owner, controller in controllers.items()},
             revisions={owner: controller.revision for owner, controller in controllers.items()},
@@ -143,11 +148,13 @@ class _Reader:
             return None
         values = {}
         for item, body in self._kinds[kind].values():
+            decoded: Object = item
             try:
-                value = resource.convert(resource.model.model_validate_json(body)) if wanted(item) else None
-            except ValueError:
+                decoded = resource.model.model_validate_json(body) if wanted(item) else item
+                value = resource.convert(decoded) if wanted(item) else None
+            except ValueError as error:
                 self._unreadable += 1
-                value = resource.unreadable(item.metadata)
+                value = resource.unreadable(decoded, error)
             if value is not None:
                 values[resource.key(item.metadata) or f"{item.metadata.namespace}/{item.metadata.name}"] = (
                     value
@@ -167,15 +174,20 @@ class _Reader:
         for version, kind in CONTROLLERS:
             for each in self._decoded(kind, ControllerObject):
                 metadata = each.metadata
-                yield Reference(version, kind, metadata.namespace, metadata.name, metadata.uid), each.value()
+                if controller := self._attempt(ControllerObject.value, each):
+                    yield (
+                        Reference(version, kind, metadata.namespace, metadata.name, metadata.uid),
+                        controller,
+                    )
 
     def _refusals(
         self, events: list[Event], controllers: Mapping[Reference, Controller], now: float
     ) -> Iterator[Refusal]:
         creations = [(event.last, event.subject) for event in events if is_pod_creation(event)]
         for metadata in (pod.metadata for pod in self._all("Pod")):
-            if owner := metadata.owner():
-                creations.append((seconds(metadata.creation_timestamp), owner))
+            with suppress(PastLimitError):
+                if owner := metadata.owner():
+                    creations.append((seconds(metadata.creation_timestamp), owner))
         last_created = {owner: moment for moment, owner in sorted(creations)}
         for event, began in latest_failures((e for e in events if e.reason == "FailedCreate"), now):
             if controller := controllers.get(event.subject):

@@ -2,36 +2,22 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
-from exporter.values import Cluster, Pod
+from exporter.values import Cluster, Event, Pod
 from exporter.watch import resources
-from exporter.watch.api import Api
-from exporter.watch.collection import Collection
-from exporter.watch.lookups import Lookup
-from exporter.watch.loop import Listener, State, Watch
+from exporter.watch.api import Api, ApiError
+from exporter.watch.events import PodEvents
+from exporter.watch.feed import Feed
+from exporter.watch.lookups import Lookups, plural_of
+from exporter.watch.loop import State, Watch
 from exporter.watch.owners import Owners
 from exporter.watch.refusals import Refusals
-from exporter.watch.resources import Resource
+from exporter.watch.scope import Scope
 
-T = TypeVar("T")
-
-_SWEEP_EVERY = 180
-"""Longer than a silent watch of the pods goes unnoticed, by default."""
-
-
-class Scope(NamedTuple):
-    namespaces: tuple[str, ...] = ()
-    """Empty for all."""
-    denylist: tuple[str, ...] = ()
-    cluster_wide_reads: bool = True
-    keeps: Callable[[Iterable[str]], bool] | None = None
-    """Chooses pods and refusals by their own and their owners' names."""
-    pod_events: bool = True
-    pod_labels: tuple[str, ...] = ()
-    namespace_labels: tuple[str, ...] = ()
-    """The keys to keep. Without any, namespaces are not read."""
+_AWAITED_AT_FIRST_FOR = 20
+"""Longer than a watch's back-off."""
 
 
 class Health(NamedTuple):
@@ -40,49 +26,112 @@ class Health(NamedTuple):
     unreadable: int = 0
 
 
+class Sight(NamedTuple):
+    """What is current at one moment. A watch that has failed and returned since gives another value."""
+
+    whole: bool = False
+    errors: int = 0
+    pods: frozenset[tuple[str, int]] = frozenset()
+
+
 class Source:
-    def __init__(self, api: Api, scope: Scope, lookups: Api | None = None) -> None:
+    def __init__(self, api: Api, scope: Scope, lookups: Api) -> None:
         self._api, self._scope = api, scope
         self.changed = asyncio.Event()
+        self.listener: Callable[[Pod | None, Pod | None, bool], None] = lambda *_: None
         self.watches: list[Watch[Any]] = []
-        self._strays: set[str] = set()
-        self._next_sweep = 0.0
-        self._owners, self._refusals = Owners(lookups or api), Refusals(lookups or api)
-        self.lookups: list[Lookup[Any]] = [
-            self._owners.parents,
-            self._owners.replica_sets,
-            self._owners.device_claims,
-            self._refusals.controllers,
-        ]
-        self._pods = self._watch(resources.pods_keeping(scope.pod_labels), self._revise_pod)
-        self._failed_creates = self._watch(resources.REFUSALS)
-        self._pod_events = self._watch(resources.POD_EVENTS) if scope.pod_events else []
-        self._claims = self._watch(resources.CLAIMS)
-        self._nodes = self._watch(resources.NODES)
-        self._volumes = self._watch(resources.VOLUMES)
-        self._storage_classes = self._watch(resources.STORAGE_CLASSES)
-        keys = scope.namespace_labels
-        self._namespaces = self._watch(resources.namespaces_keeping(keys)) if keys else []
+        tell = self.changed.set
+        self._pods = Feed(resources.pods_keeping(scope.pod_labels), tell, self._saw_pod)
+        self._pod_events = Feed(resources.POD_EVENTS, tell, self._saw_event)
+        self._failed_creates = Feed(resources.REFUSALS, tell, self._saw_refusal)
+        self._claims, self._volumes = Feed(resources.CLAIMS, tell), Feed(resources.VOLUMES, tell)
+        self._nodes, self._classes = Feed(resources.NODES, tell), Feed(resources.STORAGE_CLASSES, tell)
+        self._namespaces = Feed(resources.namespaces_keeping(scope.namespace_labels), tell)
 
-    def tell_of_pods(self, listener: Listener[Pod]) -> None:
-        for watch in self._pods:
-            watch.listener = listener
+        self._waiting: dict[str, Pod] = {}
+        self._touched: dict[str, None] = {}
+        self._events = PodEvents(self._waiting, self._pod_events.discard)
+        self._owners = owners = Owners(lookups)
+        self._refusals = refusals = Refusals(lookups, self._failed_creates.discard)
+        self.lookups = Lookups(
+            [
+                refusals.controllers,
+                refusals.creations,
+                owners.parents,
+                owners.revisions,
+                owners.device_claims,
+            ],
+            tell,
+        )
+        self._cluster = Cluster({})
 
-    def is_unplaced(self, pod: Pod) -> bool:
-        """At this moment, and not as of the last copy."""
-        return any((now := watch.items.get(pod.uid)) and not now.node for watch in self._pods)
+    async def open(self) -> None:
+        scope, one_by_one = self._scope, await self._scope.is_watched_one_by_one(self._api)
+        feeds: list[Feed[Any]] = [self._pods, self._failed_creates, self._claims]
+        feeds += [self._nodes, self._volumes, self._classes]
+        feeds += [self._pod_events] * scope.pod_events + [self._namespaces] * bool(scope.namespace_labels)
+        for feed in feeds:
+            feed.open(self._api, *scope.watches_of(feed.resource, one_by_one))
+            self.watches += feed.watches.values()
+        for namespace, watch in self._pod_events.watches.items():
+            watch.after = self._pods.watches[namespace]  # Only then is it known which events to keep.
+
+    async def load(self, keeps: Callable[[Iterable[str]], bool]) -> list[tuple[str, ApiError]]:
+        """In place of running the watches and lookups. Returns what could not be done, and why.
+
+        `keeps` chooses pods and refusals by their own and their owners' names.
+        """
+        await self.open()
+        for pods in self._pods.watches.values():
+            if error := await pods.load_once():
+                raise error
+        others = [watch for watch in self.watches if watch.state is State.STARTING]
+        errors = await asyncio.gather(*(watch.load_once() for watch in others))
+        named = {pod.workload for pod in self._waiting.values() if keeps(_names_of(pod))}
+        for pod in [pod for pod in self._waiting.values() if pod.workload not in named]:
+            self._saw_pod(pod.uid, pod, None, False)
+        for watch in self._failed_creates.watches.values():
+            for key, event in [each for each in watch.items.items() if not keeps([each[1].subject.name])]:
+                self._saw_refusal(key, event, None, False)
+        self.read()
+        await self.lookups.read_once()
+        lists = zip((f"list {watch.collection.resource.plural}" for watch in others), errors, strict=True)
+        gets = {f"get {plural_of(key.kind)}": error for key, error in self.lookups.failures()}
+        return [(action, error) for action, error in (*lists, *gets.items()) if error]
 
     @property
-    def can_count(self) -> bool:
-        """Pods and refusals make the counts. The rest only sharpens reasons, and may be forbidden."""
-        essential: list[Watch[Any]] = [*self._pods, *self._failed_creates]
-        settled = all(watch.state in {State.CURRENT, State.FORBIDDEN} for watch in self.watches)
-        return settled and all(watch.state is State.CURRENT for watch in essential)
+    def has_settled(self) -> bool:
+        """Some pods can be counted, and the other watches have had their chance to be read with them."""
+        began = self._outage_ended()
+        return bool(began) and not any(
+            time.time() - max(began, watch.collection.heard_at) < _AWAITED_AT_FIRST_FOR
+            for watch in self.watches
+            if {watch.state, (watch.after or watch).state}.isdisjoint([State.FORBIDDEN])
+            and watch.state is not State.CURRENT
+        )
 
     @property
     def heard_at(self) -> float:
         """About pods. On a quiet cluster, the API server sends a bookmark about once a minute."""
-        return min(watch.collection.heard_at for watch in self._pods)
+        watches = self._pods.watches.values()
+        current = [watch for watch in watches if watch.state is State.CURRENT]
+        return min((watch.collection.heard_at for watch in current or watches), default=0)
+
+    def sight(self) -> Sight:
+        pods = self._pods.watches.items()
+        return Sight(
+            whole=all(watch.state is State.CURRENT for watch in self.watches) and not self._missing_lookups(),
+            errors=sum(watch.errors for watch in self.watches),
+            pods=frozenset((name, watch.errors) for name, watch in pods if watch.state is State.CURRENT),
+        )
+
+    def missing(self) -> list[tuple[str, str]]:
+        """The kinds that are not current, each with its namespace if it is only there."""
+        behind = (watch.collection for watch in self.watches if watch.state is not State.CURRENT)
+        found = {(each.resource.plural, each.namespace) for each in behind} | self._missing_lookups()
+        return sorted(
+            (kind, where) for kind, where in found if kind == "pods" or ("pods", where) not in found
+        )
 
     def health(self) -> dict[str, Health]:
         health: dict[str, Health] = {}
@@ -93,85 +142,73 @@ class Source:
                 errors + watch.errors,
                 unreadable + watch.collection.unreadable,
             )
-        health["workloads"] = Health(
-            not any(lookup.failures for lookup in self.lookups), sum(lookup.errors for lookup in self.lookups)
-        )
-        return health
+        lookups = self.lookups.all
+        errors, unreadable = sum(each.errors for each in lookups), sum(each.unreadable for each in lookups)
+        return health | {"workloads": Health(not self._missing_lookups(), errors, unreadable)}
 
-    async def read(self) -> Cluster:
-        """A copy, which later changes leave alone."""
-        pods = _merged(self._pods) or {}
-        refused = [event for watch in self._failed_creates for event in watch.items.values()]
-        if keeps := self._scope.keeps:
-            owners = {
-                pod.workload
-                for pod in pods.values()
-                if keeps([pod.name, pod.owner.name if pod.owner else "", *dict(pod.labels).values()])
-            }
-            pods = {uid: pod for uid, pod in pods.items() if pod.workload in owners}
-            refused = [event for event in refused if keeps([event.subject.name])]
-        self._forget_events_of_others(pods)
-        events = (event for watch in self._pod_events for event in watch.items.values())
+    def read(self) -> Cluster:
+        """Its pods and their events stay live. It is the same one until something else changes."""
+        self._events.sweep()
+        began, pods = self._outage_ended(), self._pods.watches
+        watched = all(watch.state is State.CURRENT for watch in self._failed_creates.watches.values())
         cluster = Cluster(
-            pods=pods,
-            nodes=_merged(self._nodes),
-            claims=_merged(self._claims),
-            volumes=_merged(self._volumes),
-            storage_classes=_merged(self._storage_classes),
-            namespaces=_merged(self._namespaces) or {},
-            pod_events=tuple(event for event in events if event.subject.uid in pods),
+            pods=self._waiting,
+            pod_events=self._events.index.by_subject,
+            nodes=self._nodes.copy(began),
+            claims=self._claims.copy(began),
+            unread_claims=self._claims.unread(began),
+            volumes=self._volumes.copy(began),
+            storage_classes=self._classes.copy(began),
+            namespaces=self._namespaces.copy(float("inf")) or {},
+            refusals=self._refusals.current(max(watch.listed_at for watch in pods.values()), watched),
+            workloads=self._owners.parents.values,
+            revisions=self._owners.revisions.values,
+            unusable_device_claims=self._owners.device_claims.values,
+            out_of_sight={
+                name: each.lost_at for name, each in pods.items() if each.state is not State.CURRENT
+            },
         )
-        await self._refusals.refresh(refused)
-        await self._owners.refresh(cluster.pods.values())
-        return cluster._replace(
-            refusals=self._refusals.current(),
-            workloads=self._owners.workloads(),
-            revisions=self._owners.revisions(),
-            unusable_device_claims=self._owners.unusable_device_claims(),
-        )
+        if cluster != self._cluster or cluster.pods is not self._cluster.pods:
+            self._cluster = cluster
+        return self._cluster
 
-    def _forget_events_of_others(self, pods: Mapping[str, Pod]) -> None:
-        """Every image pull leaves an event. One may arrive before its pod, so it goes at the second sweep."""
-        if time.monotonic() < self._next_sweep:
-            return
-        self._next_sweep = time.monotonic() + _SWEEP_EVERY
-        strays = set()
-        for watch in self._pod_events:
-            strays_here = {key for key, event in watch.items.items() if event.subject.uid not in pods}
-            for key in strays_here & self._strays:
-                del watch.items[key]
-            strays |= strays_here
-        self._strays = strays - self._strays
+    def take_touched(self) -> Iterable[str]:
+        """The pods that have come, gone or changed since the last call, or whose events have."""
+        touched, self._touched = self._touched, {}
+        return touched
 
-    def _watch(
-        self, resource: Resource[T], revise: Callable[[T | None, T], T] = lambda _, new: new
-    ) -> list[Watch[T]]:
-        scope = self._scope
-        if not resource.namespaced:
-            collections = [Collection(self._api, resource)] if scope.cluster_wide_reads else []
-        elif scope.namespaces:
-            collections = [
-                Collection(self._api, resource, n) for n in scope.namespaces if n not in scope.denylist
-            ]
-        else:
-            denied = (f"metadata.namespace!={name}" for name in scope.denylist)
-            collections = [Collection(self._api, resource.only(*denied))]
-        watches = [Watch(collection, self.changed.set, revise) for collection in collections]
-        self.watches += watches
-        return watches
+    def _outage_ended(self) -> float:
+        """Since when some pods have been current; zero if none are."""
+        watches = self._pods.watches.values()
+        return min((watch.state_since for watch in watches if watch.state is State.CURRENT), default=0)
 
-    def _revise_pod(self, stored: Pod | None, pod: Pod) -> Pod:
-        self._refusals.saw_pod(pod)
-        if stored and stored.ungated and pod.ungated:
+    def _missing_lookups(self) -> set[tuple[str, str]]:
+        """An owner that merely fails to be read leaves the counts right."""
+        forbidden = {(plural_of(key.kind), "") for key, error in self.lookups.failures() if error.forbidden}
+        return forbidden | self._refusals.behind
+
+    def _saw_pod(self, uid: str, old: Pod | None, new: Pod | None, watched: bool) -> None:
+        old, self._touched[uid] = self._waiting.get(uid), None
+        if old and new and old.ungated and new.ungated:
             # Its trace of the ungating moves with each new verdict, so the earliest seen is the best.
-            return pod._replace(since=min(stored.since, pod.since))
-        return pod
+            new = new._replace(since=min(old.since, new.since))
+        if new:
+            self._waiting[uid] = new
+            if old is None:
+                self._events.pod_came(new)
+                self._refusals.saw_pod(new)
+        elif old:
+            del self._waiting[uid]
+            self._events.pod_went(old)
+        self._owners.saw(old, new)
+        self.listener(old, new, watched)
+
+    def _saw_event(self, key: str, old: Event | None, new: Event | None, _: bool) -> None:
+        self._touched.update(dict.fromkeys(self._events.saw_event(key, old, new)))
+
+    def _saw_refusal(self, key: str, old: Event | None, new: Event | None, _: bool) -> None:
+        self._refusals.saw_event(key, old, new)
 
 
-def _merged(watches: list[Watch[T]]) -> dict[str, T] | None:
-    if not watches or any(watch.state is State.FORBIDDEN for watch in watches):
-        return None
-    merged: dict[str, T] = {}
-    for watch in watches:
-        merged |= watch.items
-    return merged
+def _names_of(pod: Pod) -> list[str]:
+    return [pod.name, pod.owner.name if pod.owner else "", *dict(pod.labels).values()]

@@ -5,10 +5,10 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from exporter.watch.credentials import Credentials
 
 from exporter.watch import resources, source
 from exporter.watch.api import connect
-from exporter.watch.credentials import Credentials
 from lab import objects as o
 from lab.control_plane import control_plane
 from lab.exporter import Exporter

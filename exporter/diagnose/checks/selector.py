@@ -13,6 +13,8 @@ from exporter.diagnose.spelling import meant_by
 from exporter.values import NodeSet, Requirement
 
 _MOST_ALTERNATIVES, _MOST_REQUIREMENTS = 16, 32
+_MOST_SLIPS, _MOST_SLIPPED_VALUES = 6, 4
+"""Comparing spellings is the costliest thing that a pod can ask for."""
 
 
 class _Attempt(NamedTuple):
@@ -32,7 +34,10 @@ def check(ask: Ask, index: NodeIndex, nodes: NodeSet) -> Outcome | None:
         return Outcome(selected)
 
     alternatives = islice(product(*(filter(None, terms) for terms in affinities)), _MOST_ALTERNATIVES)
-    attempts = [_attempt(list(chain(*terms))[:_MOST_REQUIREMENTS], index, nodes) for terms in alternatives]
+    ways = [list(chain(*terms))[:_MOST_REQUIREMENTS] for terms in alternatives]
+    unmet = (each for each in dict.fromkeys(chain(*ways)) if not index.meeting(each))
+    slips = {each: meant for each in islice(unmet, _MOST_SLIPS) if (meant := _meant(each, index))}
+    attempts = [_attempt(requirements, slips, index, nodes) for requirements in ways]
     best = min(attempts, key=lambda a: (len(a.missed), not any(a.missed.values())), default=None)
     if best is None or not best.missed:
         return Outcome(0, (Blocker(causes.NO_MATCHING_NODE, UnmetRequirement(None)),))
@@ -49,10 +54,11 @@ def check(ask: Ask, index: NodeIndex, nodes: NodeSet) -> Outcome | None:
     return Outcome(closest, tuple(sorted(blockers, key=_met_elsewhere)), astray)
 
 
-def _attempt(requirements: list[Requirement], index: NodeIndex, nodes: NodeSet) -> _Attempt:
+def _attempt(
+    requirements: list[Requirement], slips: dict[Requirement, Requirement], index: NodeIndex, nodes: NodeSet
+) -> _Attempt:
     """Keeps the requirements in the order of intent, each as long as some node is left."""
     ordered = sorted(dict.fromkeys(requirements), key=lambda each: intent(each, index.conventions.pool_label))
-    slips = {each: meant for each in ordered if (meant := _meant(each, index))}
     meeting = {each: index.meeting(slips.get(each, each)) for each in ordered}
     for each in ordered:
         if intent(each) is Intent.HOST:
@@ -79,11 +85,11 @@ def _missing_at_most_one(nodes: NodeSet, wanted: list[NodeSet]) -> NodeSet:
 
 
 def _meant(requirement: Requirement, index: NodeIndex) -> Requirement | None:
-    """The requirement with its key or its value put right, if no node meets it as it is."""
-    if index.meeting(requirement) or intent(requirement) is Intent.HOST:
+    """A requirement that no node meets, with its key or its value put right."""
+    if intent(requirement) is Intent.HOST:
         return None
     if values := index.label_values(requirement.key):
-        meant = (meant_by(written, values) for written in requirement.values[:_MOST_ALTERNATIVES])
+        meant = (meant_by(written, values) for written in requirement.values[:_MOST_SLIPPED_VALUES])
         mended = requirement._replace(values=tuple(filter(None, meant)))
     else:
         mended = requirement._replace(key=meant_by(requirement.key, index.label_keys()) or "")

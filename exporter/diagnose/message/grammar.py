@@ -58,7 +58,7 @@ class Verdict(NamedTuple):
         return all(clause.cause is causes.UNRECOGNIZED for clause in self.clauses)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def parse(message: str) -> Verdict:
     text = " ".join(message.replace("'", "").split())
     text = _LABELS.sub("", text, count=1)

@@ -40,6 +40,7 @@ WRITERS: dict[type, Callable[[Any, Blocker, Scene], Words]] = {
     e.Repelled: neighbours.repelled,
     e.Skewed: neighbours.skewed,
     e.Reported: scheduler.reported,
+    e.Unreadable: scheduler.unreadable,
     e.NoVerdict: scheduler.no_verdict,
     e.StaleVerdict: scheduler.stale_verdict,
     e.Nominated: scheduler.nominated,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from exporter.diagnose import causes
 from exporter.diagnose.causes import Cause
 from exporter.diagnose.diagnosis import Blocker
-from exporter.diagnose.evidence import Gang, Gates, Nominated, NoVerdict, Reported, StaleVerdict
+from exporter.diagnose.evidence import Gang, Gates, Nominated, NoVerdict, Reported, StaleVerdict, Unreadable
 from exporter.diagnose.labels import HOSTNAME
 from exporter.diagnose.message.wordings import KARPENTER_PREFIX
 from exporter.explain.sentences.scene import Scene, Words
@@ -29,6 +29,13 @@ def gang(evidence: Gang, _: Blocker, __: Scene) -> Words:
     return Words(
         f"It belongs to the group {evidence.name}, which the scheduler takes up only once it is complete.",
         f"Check that {evidence.name} exists, and that at least its minCount of pods do.",
+    )
+
+
+def unreadable(evidence: Unreadable, _: Blocker, __: Scene) -> Words:
+    return Words(
+        f"The exporter does not read this pod, because it has {evidence.why}.",
+        "See what `kubectl describe pod` says of it.",
     )
 
 

@@ -35,10 +35,18 @@ dashboard_url: {{ include "ppe.overviewUrl" . }}
 {{- end }}
 
 {{- define "ppe.blindAnnotations" -}}
-summary: Nothing is watching for pending pods.
+{{- $missing := `topk(20, group by (kind, in_namespace) (pending_pods_exporter_missing{cluster=%q} and on (cluster, job, instance) pending_pods_exporter_counting == 1))` }}
+{{- $ifPartly := printf "[[ with printf %q (or $labels.cluster \"\") | query | sortByLabel \"in_namespace\" | sortByLabel \"kind\" ]]" $missing }}
+summary: >-
+  {{ $ifPartly }}Part of the cluster is not watched for pending pods.
+  [[- else ]]Nothing is watching for pending pods.[[ end ]]
 description: >-
-  pending-pods-exporter[[ with $labels.cluster ]] in [[ . ]][[ end ]] is gone or cannot read the
-  Kubernetes API, for all or some namespaces. Stuck pods will alert nobody until it is back.
+  pending-pods-exporter[[ with $labels.cluster ]] in [[ . ]][[ end ]]
+  {{ $ifPartly }}cannot read
+  [[- range $n, $each := . ]][[ if $n ]],[[ end ]] [[ $each.Labels.kind ]]
+  [[- with $each.Labels.in_namespace ]] in [[ . ]][[ end ]][[ end ]]. The rest is still counted, and alerts.
+  [[- else ]]is gone or cannot read the
+  Kubernetes API, for all or some namespaces. Stuck pods will alert nobody until it is back.[[ end ]]
 runbook_url: {{ printf "%s#blind" (include "ppe.runbookUrl" .) | quote }}
 {{- end }}
 
@@ -68,13 +76,13 @@ runbook_url: {{ printf "%s#[[ $labels.cause ]]" (include "ppe.runbookUrl" .) | q
 {{- define "ppe.workloadLinks" -}}
 {{- $plain := `match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)` -}}
 explain_command: >-
-  pending-pods-exporter explain -n [[ $labels.namespace ]]
+  pending-pods-exporter explain [[ if eq $labels.namespace "(other)" ]]-A[[ else ]]-n [[ $labels.namespace ]][[ end ]]
   [[- if {{ $plain }} ]] [[ $labels.workload_type ]]/[[ $labels.workload ]][[ end ]]
 {{- if .Values.page.enabled }}
 workload_url: >-
   {{ include "ppe.externalUrl" . }}/
   [[- if {{ $plain }} ]]workload/[[ $labels.namespace ]]/[[ $labels.workload_type ]]/[[ $labels.workload ]]
-  [[- else ]]?namespace=[[ $labels.namespace ]][[ end ]]
+  [[- else if ne $labels.namespace "(other)" ]]?namespace=[[ $labels.namespace ]][[ end ]]
 {{- end }}
 {{- end }}
 

@@ -53,9 +53,12 @@ groups:
           )
 
       # One replica speaks for each shard. Merging would count a pod twice while replicas differ.
+      # The value is 1 if its counts are current, though it may lack a namespace or an optional kind.
       - record: {{ $chosen }}
         expr: |
           topk by (cluster, shard) (1, {{ $fresh }} == 1)
+          or on (cluster, shard)
+          topk by (cluster, shard) (1, {{ $fresh }} and on ({{ $replica }}) pending_pods_exporter_counting == 1) ^ 0
           or on (cluster, shard)
           topk by (cluster, shard) (1, {{ $fresh }} and on ({{ $replica }}) pending_pods_by_workload)
 

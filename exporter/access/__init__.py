@@ -1,0 +1,1 @@
+"""Finds the cluster and the credentials for it, as kubectl does."""

@@ -1,0 +1,103 @@
+"""Runs an exec plugin. The library hides its prompts, tells it nothing of the cluster, and cannot stop it."""
+
+import asyncio
+import json
+import os
+import subprocess
+from base64 import b64encode
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from exporter.access.kubeconfig import Exec, KubeconfigError, Server
+
+_VERSIONS = {"client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"}
+
+
+class Issued(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+    token: str = ""
+    client_certificate_data: str = ""
+    client_key_data: str = ""
+    expiration_timestamp: datetime | None = None
+
+
+class _Reply(BaseModel):
+    model_config = Issued.model_config
+    api_version: str
+    status: Issued
+
+
+class _Output(asyncio.SubprocessProtocol):
+    def __init__(self) -> None:
+        self.content, self.ended = b"", asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.content += data
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.ended.set()
+
+
+async def run_plugin(plugin: Exec, cluster: Server) -> Issued:
+    if plugin.api_version not in _VERSIONS:
+        raise KubeconfigError(f"exec: apiVersion {plugin.api_version} is not supported")
+    interactive = plugin.interactive_mode != "Never" and os.isatty(0)
+    if plugin.interactive_mode == "Always" and not interactive:
+        raise KubeconfigError("exec: interactiveMode is Always, and standard input is not a terminal")
+    spec = {"interactive": interactive} | (
+        {"cluster": _about(cluster)} if plugin.provide_cluster_info else {}
+    )
+    request = json.dumps(
+        {"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec}, default=str
+    )
+    variables = {each.name: each.value for each in plugin.env} | {"KUBERNETES_EXEC_INFO": request}
+    try:
+        reply = _Reply.model_validate_json(await _output_of(plugin, variables, interactive))
+    except ValidationError as error:
+        raise KubeconfigError(f"exec: {plugin.command} did not print an ExecCredential") from error
+    issued = reply.status
+    if reply.api_version != plugin.api_version:
+        raise KubeconfigError(
+            f"exec: {plugin.command} answered in {reply.api_version}, not {plugin.api_version}"
+        )
+    if bool(issued.client_certificate_data) != bool(issued.client_key_data) or not (
+        issued.token or issued.client_key_data
+    ):
+        raise KubeconfigError(f"exec: {plugin.command} gave no token, and no certificate with its key")
+    return issued
+
+
+async def _output_of(plugin: Exec, variables: dict[str, str], interactive: bool) -> bytes:
+    try:
+        process, output = await asyncio.get_running_loop().subprocess_exec(
+            _Output,
+            plugin.command,
+            *plugin.args,
+            env=os.environ | variables,
+            stdin=None if interactive else subprocess.DEVNULL,
+            stderr=None,
+        )
+    except OSError as error:
+        problem = f"exec: cannot run {plugin.command}: {error.strerror}. {plugin.install_hint}"
+        raise KubeconfigError(" ".join(problem.split())) from error
+    with closing(process):  # Which kills it, if we are told to stop meanwhile.
+        await output.ended.wait()
+    if code := process.get_returncode():
+        raise KubeconfigError(f"exec: {plugin.command} failed with exit code {code}")
+    return output.content
+
+
+def _about(cluster: Server) -> dict[str, object]:
+    about = cluster.model_dump(
+        by_alias=True, exclude_defaults=True, exclude={"certificate_authority", "extensions"}
+    )
+    if cluster.certificate_authority and not cluster.certificate_authority_data:
+        about["certificate-authority-data"] = b64encode(
+            Path(cluster.certificate_authority).read_bytes()
+        ).decode()
+    own = (each.extension for each in cluster.extensions if each.name == "client.authentication.k8s.io/exec")
+    return about | {"config": next(own, None)}

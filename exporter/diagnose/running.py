@@ -1,0 +1,149 @@
+"""Keeps a census current, at the cost of what each change touches."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from exporter.diagnose.alarms import Alarms
+from exporter.diagnose.autoscaler import NO_WORD, next_change_of_word
+from exporter.diagnose.case import Case, Labels, Revision, WorkloadKey, events_of, pod_case, refused_case
+from exporter.diagnose.census import PLATFORM_NAMESPACES, Batch, Group, groups_of
+from exporter.diagnose.dependents import Dependents, bears_on_every_pod, differing
+from exporter.diagnose.pods import Diagnostician
+from exporter.values import REFUSAL_LIFETIME, Cluster, Pod, Reference, Refusal
+
+_Subject = str | Reference
+"""A pod's UID, or a refused controller."""
+_BatchKey = tuple[Labels, Revision]
+
+
+@dataclass(slots=True)
+class _Workload:
+    cases: dict[_BatchKey, dict[_Subject, Case]] = field(default_factory=dict)
+    batches: dict[_BatchKey, Batch] = field(default_factory=dict)
+    """Without those whose cases have changed."""
+    lacks: set[Hashable] = field(default_factory=set)
+
+
+class RunningCensus:
+    def __init__(
+        self, diagnostician: Diagnostician, overdue_after: float, revise: Callable[[Case], Case] = lambda c: c
+    ) -> None:
+        """`revise` gets each pod's new case, and returns the one to count."""
+        self._diagnostician, self._overdue_after, self._revise = diagnostician, overdue_after, revise
+        self.groups: dict[WorkloadKey, list[Group]] = {}
+        self.changed: set[WorkloadKey] = set()
+        """In the last update. A pod that becomes overdue is a change too."""
+        self._cluster = Cluster({})
+        self._refusals: dict[Reference, Refusal] = {}
+        self._counted_under: dict[_Subject, _BatchKey] = {}
+        self._workloads: dict[WorkloadKey, _Workload] = defaultdict(_Workload)
+        self._lacking: dict[Hashable, dict[str, set[WorkloadKey]]] = {}
+        """For each unmet thing, the workloads that lack it, by namespace."""
+        self._shared: set[Hashable] = set()
+        self._dependents = Dependents()
+        self._expiries, self._overdue = Alarms[_Subject](), Alarms[WorkloadKey]()
+
+    def pods_of(self, key: WorkloadKey) -> Iterator[Pod]:
+        batches = self._workloads[key].cases.values() if key in self._workloads else ()
+        return (case.pod for cases in batches for case in cases.values() if case.pod)
+
+    def update(self, cluster: Cluster, touched: Iterable[str], now: float) -> Iterator[None]:
+        """`touched` are the pods that have come, gone or changed, or whose events have.
+
+        It pauses after each step. Pods and events may change meanwhile, and nothing else in `cluster` may.
+        """
+        self.changed = set(self._overdue.take_due(now))
+        for subject in dict.fromkeys([*touched, *self._expiries.take_due(now), *self._follow(cluster)]):
+            case = self._of_pod(subject, now) if isinstance(subject, str) else self._of_refusal(subject, now)
+            self._count(subject, case)
+            yield
+        for key in list(self.changed):
+            self._sum_up(key)
+            yield
+        for key in self.changed:
+            self._regroup(key, now)
+            yield
+
+    def _follow(self, cluster: Cluster) -> list[_Subject]:
+        """What the changes to everything but pods and events bear on."""
+        old, self._cluster = self._cluster, cluster
+        if cluster is old:
+            return []
+        self._diagnostician.look_at(cluster)
+        everything = bears_on_every_pod(old, cluster)
+        subjects: list[_Subject] = [
+            *(cluster.pods if everything else self._dependents.of_changes(old, cluster))
+        ]
+        if cluster.refusals is not old.refusals:
+            before, self._refusals = self._refusals, {each.event.subject: each for each in cluster.refusals}
+            subjects += differing(before, self._refusals)
+        return subjects
+
+    def _of_pod(self, uid: str, now: float) -> Case | None:
+        cluster, pod = self._cluster, self._cluster.pods.get(uid)
+        self._dependents.record(uid, pod, cluster)
+        case, expiry = pod and self._revise(pod_case(self._diagnostician, cluster, pod, now)), math.inf
+        if pod and case and case.autoscaler is not NO_WORD:
+            expiry = next_change_of_word(events_of(pod, cluster), self._diagnostician.index, now)
+        self._expiries.set(uid, expiry)
+        return case
+
+    def _of_refusal(self, controller: Reference, now: float) -> Case | None:
+        refusal = self._refusals.get(controller)
+        case = refusal and refused_case(refusal, self._diagnostician.conventions.workload_labels, now)
+        self._expiries.set(
+            controller, refusal.event.last + REFUSAL_LIFETIME if refusal and case else math.inf
+        )
+        return case
+
+    def _count(self, subject: _Subject, case: Case | None) -> None:
+        if before := self._counted_under.pop(subject, None):
+            cases = self._touch(before).cases
+            del cases[before][subject]
+            if not cases[before]:
+                del cases[before]
+        if case:
+            key = case.labels, case.revision
+            alike = self._touch(key).cases.setdefault(key, {})
+            if sibling := next(iter(alike), None):  # Replicas hold one copy of their labels.
+                key = self._counted_under[sibling]
+                case = Case(key[0], *case[1:])
+            alike[subject], self._counted_under[subject] = case, key
+
+    def _touch(self, batch: _BatchKey) -> _Workload:
+        self.changed.add(key := batch[0][:3])
+        self._workloads[key].batches.pop(batch, None)
+        return self._workloads[key]
+
+    def _sum_up(self, key: WorkloadKey) -> None:
+        workload = self._workloads[key]
+        for batch in workload.cases.keys() - workload.batches:
+            workload.batches[batch] = Batch(workload.cases[batch].values())
+        lacks = {thing for batch in workload.batches.values() for thing in batch.unmet_things()}
+        for thing in lacks ^ workload.lacks:
+            self._toggle(thing, key)
+        workload.lacks = lacks
+
+    def _toggle(self, thing: Hashable, key: WorkloadKey) -> None:
+        """The workload has begun, or has ceased, to lack it."""
+        namespaces = self._lacking.setdefault(thing, {})
+        namespaces.setdefault(key[0], set()).symmetric_difference_update([key])
+        if not namespaces[key[0]]:
+            del namespaces[key[0]]
+        if (len(namespaces) >= PLATFORM_NAMESPACES) != (thing in self._shared):
+            self._shared ^= {thing}
+            self.changed.update(*namespaces.values())
+        if not namespaces:
+            del self._lacking[thing]
+
+    def _regroup(self, key: WorkloadKey, now: float) -> None:
+        groups = self.groups[key] = groups_of(
+            [*self._workloads[key].batches.values()], self._cluster, self._shared
+        )
+        if not groups:
+            del self.groups[key], self._workloads[key]
+        line = now - self._overdue_after
+        next_in_line = min((since for g in groups for since, _ in g.waits if since >= line), default=math.inf)
+        self._overdue.set(key, next_in_line + self._overdue_after)

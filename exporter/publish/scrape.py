@@ -1,0 +1,97 @@
+"""/metrics. The pod metrics are rendered and compressed once for each change, the rest each time."""
+
+import asyncio
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from aiohttp import web
+from prometheus_client import Metric, ProcessCollector, disable_created_metrics
+from prometheus_client.exposition import choose_encoder, gzip_accepted
+from prometheus_client.registry import Collector
+
+from exporter.monitor import Monitor
+from exporter.publish.metrics import constant_families, demand_and_health, pod_families
+from exporter.publish.replies import send
+from exporter.settings import ServeSettings
+
+Encoder = Callable[[Collector], bytes]
+_END = b"# EOF\n"
+_MOST_FORMATS = 4
+_GZIP = 16 + zlib.MAX_WBITS
+
+
+class _Families(Collector):
+    def __init__(self, families: Iterable[Metric]) -> None:
+        self._families = families
+
+    def collect(self) -> Iterable[Metric]:
+        return self._families
+
+
+class _Rendered(NamedTuple):
+    version: int
+    plain: bytes
+    zipped: bytes
+    zipping: "zlib._Compress"
+    """As it was after `zipped`, so that a copy can go on from there."""
+
+
+class Scrapes:
+    def __init__(self, monitor: Monitor, settings: ServeSettings) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._monitor, self._settings = monitor, settings
+        self._process = ProcessCollector(registry=None)
+        self._rendered: dict[str, _Rendered] = {}
+        self._rendering = asyncio.Lock()
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        encode, content_type = choose_encoder(",".join(request.headers.getall("Accept", [])))
+        reply = web.StreamResponse(headers={"Content-Type": content_type})
+        # Taken first, so that `fresh` is never newer than the counts beside it.
+        own = [*demand_and_health(self._monitor), *self._process.collect()]
+        if names := set(request.query.getall("name[]", [])):
+            async with self._rendering:
+                some = await asyncio.to_thread(encode, _Families(_only(names, chain(self._of_pods(), own))))
+            return await send(request, reply, some)
+        rendered = await self._render(encode, content_type)
+        rest = encode(_Families(own))
+        if not gzip_accepted(",".join(request.headers.getall("Accept-Encoding", []))):
+            return await send(request, reply, rendered.plain, rest)
+        reply.headers["Content-Encoding"] = "gzip"
+        return await send(request, reply, rendered.zipped, _finished(rendered.zipping.copy(), rest))
+
+    async def _render(self, encode: Encoder, content_type: str) -> _Rendered:
+        """All who wait share one rendering that is no older than their request."""
+        asked_for = self._version()
+        async with self._rendering:
+            if (rendered := self._rendered.get(content_type)) is None or rendered.version < asked_for:
+                rendered = await asyncio.to_thread(_rendering, self._version(), encode, self._of_pods())
+                self._rendered = dict([*self._rendered.items(), (content_type, rendered)][-_MOST_FORMATS:])
+        return rendered
+
+    def _version(self) -> int:
+        return self._monitor.snapshots + self._monitor.endings.waits.observed
+
+    def _of_pods(self) -> Iterator[Metric]:
+        if snapshot := self._monitor.snapshot:
+            yield from pod_families(snapshot, self._settings)
+        yield from self._monitor.endings.waits.histogram.collect()
+        yield from constant_families(self._settings)
+
+
+def _rendering(version: int, encode: Encoder, families: Iterable[Metric]) -> _Rendered:
+    plain, zipping = encode(_Families(families)).removesuffix(_END), zlib.compressobj(wbits=_GZIP)
+    return _Rendered(version, plain, zipping.compress(plain) + zipping.flush(zlib.Z_SYNC_FLUSH), zipping)
+
+
+def _finished(zipping: "zlib._Compress", rest: bytes) -> bytes:
+    return zipping.compress(rest) + zipping.flush()
+
+
+def _only(names: set[str], families: Iterable[Metric]) -> Iterator[Metric]:
+    for family in families:
+        family.samples = [sample for sample in family.samples if sample.name in names]
+        if family.samples:
+            yield family
