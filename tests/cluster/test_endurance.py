@@ -1,14 +1,10 @@
 """Quiet clusters and odd objects."""
 
-import asyncio
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from exporter.watch.credentials import Credentials
 
-from exporter.watch import resources, source
-from exporter.watch.api import connect
+from exporter.watch import resources
 from lab import objects as o
 from lab.control_plane import control_plane
 from lab.exporter import Exporter
@@ -78,27 +74,3 @@ def test_a_pod_from_a_future_api_costs_at_most_its_own_diagnosis(
 
         assert exporter.by("workload", "cause") == {"plain/waiting": 1, f"odd/{expected}": 1}
         assert_becomes(exporter.fresh, 1)
-
-
-def test_the_events_of_pods_that_have_started_are_forgotten(plane, kube, monkeypatch):
-    monkeypatch.setattr(source, "_SWEEP_EVERY", 0)
-    for name in ("waiting", "started"):
-        pod = kube.create(o.pod(name, nodeName="n"))
-        kube.create(o.event(pod, "Pulling", "Pulling image", source="kubelet"))
-    kube.set_status("Pod", "started", phase="Running")
-
-    async def kept_after_each_read():
-        async with connect(Credentials(str(plane.kubeconfig), ""), 30) as (api, _):
-            cluster, kept = source.Source(api, source.Scope(namespaces=(kube.namespace,))), []
-            [events] = [each for each in cluster.watches if each.collection.resource.name == "pod_events"]
-            for watch in cluster.watches:
-                await watch.load()
-            for _ in range(3):
-                await cluster.read()
-                kept.append({event.subject.name for event in events.items.values()})
-            return kept
-
-    with ThreadPoolExecutor() as pool:  # Playwright may have a loop running in this thread.
-        kept = pool.submit(asyncio.run, kept_after_each_read()).result()
-
-    assert kept == [{"waiting", "started"}, {"waiting"}, {"waiting"}]

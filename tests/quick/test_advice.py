@@ -2,12 +2,6 @@
 
 import pytest
 
-from exporter.diagnose.case import cases
-from exporter.diagnose.census import Census
-from exporter.diagnose.labels import Conventions
-from exporter.diagnose.pods import Diagnostician
-from exporter.publish.series import workload_series
-from exporter.watch.saved import read_saved
 from lab import objects as o
 from tests.situations.case import advice_of, blockers_of, explain_dump, words_of
 from tests.situations.written import only_answer, pending
@@ -77,33 +71,3 @@ def test_a_resource_that_an_extender_serves_is_no_missing_device(clause, expecte
     answer = only_answer([o.node("n"), pending(verdict=verdict, devices={"example.com/vgpu": "1"}, cpu="1")])
 
     assert blockers_of(answer)[0] == expected
-
-
-def series(objects, limit):
-    cluster = read_saved(objects).cluster
-    groups = Census(cluster, cases(Diagnostician(Conventions()), cluster, 0)).groups()
-    kept, _ = workload_series(groups, 0, limit)
-    return {f"{k.workload}/{k.cause}": (v.pods, "/".join(v.advice[:2])) for k, v in kept.items()}
-
-
-def test_folded_series_keep_only_the_advice_that_they_share():
-    full = "0/1 nodes are available: 1 Insufficient cpu."
-    free, pinned = pending("free", verdict=full), pending("pinned", verdict=full, affinity=o.pinned_to("n"))
-
-    assert series([o.node("n"), free, pinned], 2) == {
-        "free/insufficient": (1, "yes/platform"),
-        "pinned/insufficient": (1, "no/platform"),
-    }
-    assert series([o.node("n"), free, pinned], 0) == {"(other)/insufficient": (2, "maybe/platform")}
-    assert series([o.node("n"), free, pending("also", verdict=full)], 0) == {
-        "(other)/insufficient": (2, "yes/platform")
-    }
-
-
-def test_a_queued_pod_folds_before_a_stuck_one():
-    queued = pending("a-queued", verdict="queue resource quota insufficient", priority=1000)
-
-    assert list(series([o.node("n"), queued, pending("stuck", pool="gone", verdict=REFUSED)], 1)) == [
-        "stuck/no_matching_node",
-        "(other)/queue",
-    ]

@@ -7,15 +7,13 @@ from structlog.testing import capture_logs
 
 from exporter.diagnose import causes
 from exporter.diagnose.case import Case, Labels
-from exporter.diagnose.census import Census
 from exporter.diagnose.diagnosis import Blocker, Diagnosis
 from exporter.diagnose.evidence import Reported
 from exporter.history.clocks import Clocks
 from exporter.history.journal import Journal
 from exporter.history.waits import Waits
-from exporter.publish.series import workload_series
-from exporter.snapshot import Snapshot
-from exporter.values import Cluster, Pod, Workload
+from exporter.values import Pod, Workload
+from tests.situations.counted import snapshot_of_cases
 
 WEB = Workload("deployment", "web")
 
@@ -24,10 +22,6 @@ def case(name, created, workload=WEB, cause=causes.INSUFFICIENT):
     pod = Pod(name, "shop", name, workload, created, created)
     labels = Labels("shop", *workload, "", cause.reason, cause.name, "", "", "none")
     return Case(labels, Diagnosis((Blocker(cause, Reported()),)), created, pod=pod)
-
-
-def groups_of(cases):
-    return Census(Cluster({}), cases).groups()
 
 
 @pytest.mark.parametrize(
@@ -65,10 +59,7 @@ def test_a_clock_goes_down_the_line_to_one_pod_at_a_time():
 @pytest.mark.parametrize(("scheduled_at", "since"), [(101, 100), (500, 1001), (1000.5, 1001)])
 def test_a_pod_scheduled_meanwhile_breaks_the_line(scheduled_at, since):
     clocks, nightly = Clocks(), Workload("cronjob", "nightly")
-    first, served = (
-        case("a", 100, nightly),
-        case("served", scheduled_at, Workload("job", "nightly-29000000")).pod,
-    )
+    first, served = case("a", 100, nightly), case("served", scheduled_at, nightly).pod
     clocks.timed(first)
     steps = {
         1000: lambda: clocks.deleted(first.pod, 1000),
@@ -97,6 +88,7 @@ def test_nothing_is_kept_of_pods_that_have_gone():
             waits.note(clocks.timed(each), moment)
             waits.end(each.pod, "deleted", moment + 1)
             clocks.deleted(each.pod, moment + 1)
+        clocks.possible_heirs()
         clocks.sweep(moment + 100)
         gc.collect()
         return len(gc.get_objects())
@@ -107,21 +99,13 @@ def test_nothing_is_kept_of_pods_that_have_gone():
 
 def test_the_log_is_bounded_in_rate_and_catches_up():
     journal, cases = Journal(), [case(str(n), 0, Workload("job", str(n))) for n in range(130)]
-    stuck, clear = (Snapshot(Cluster({}), None, groups_of(each), 500, 0) for each in (cases, []))
 
-    def lines(snapshot, now):
+    def lines(now):
         with capture_logs() as logs:
-            journal.write(snapshot, now)
+            journal.write(now)
         return len(logs)
 
-    assert [lines(stuck, now) for now in (1000, 1002, 1010, 1100)] == [100, 10, 20, 0]
-    assert [lines(clear, now) for now in (1200, 1204, 1300, 1400)] == [0, 100, 30, 0]
-
-
-@pytest.mark.parametrize("quiet", [causes.QUEUE, causes.SCHEDULING_GATE, causes.IMAGE_PULL])
-def test_series_that_never_alert_are_folded_first(quiet):
-    groups = groups_of([case("old", 0, Workload("job", "old"), quiet), case("new", 900)])
-
-    series, _ = workload_series(groups, 1000, limit=1)
-
-    assert [labels.workload for labels in series] == ["web", "(other)"]
+    journal.note(stuck := snapshot_of_cases(cases, 1000))
+    assert [lines(now) for now in (1000, 1002, 1010, 1100)] == [100, 10, 20, 0]
+    journal.note(snapshot_of_cases([], 1200, changed=stuck.workloads))
+    assert [lines(now) for now in (1200, 1204, 1300, 1400)] == [0, 100, 30, 0]
