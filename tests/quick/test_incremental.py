@@ -1,0 +1,152 @@
+"""The running census against one full pass, while objects of the recorded situations come and go at random."""
+
+import json
+import random
+import re
+from datetime import UTC, datetime
+
+import pytest
+
+from exporter.diagnose.case import cases
+from exporter.diagnose.census import Census
+from exporter.diagnose.dependents import differing
+from exporter.diagnose.labels import Conventions
+from exporter.diagnose.pods import Diagnostician
+from exporter.diagnose.running import RunningCensus
+from exporter.values import Cluster
+from exporter.watch.saved import read_saved
+from lab import objects as o
+from tests.quick.test_census import ON_A_NODE, TOO_LARGE, WRONG_POOL, replica, replica_set
+from tests.situations.case import DUMPS
+from tests.situations.written import pending
+
+OVERDUE_AFTER, START = 300, 1_800_000_000
+NAMESPACES = ["a", "b", "c", "d"]
+RECORDED = [path.read_text() for path in sorted(DUMPS.iterdir())]
+KINDS = ["Node", "PersistentVolumeClaim", "PersistentVolume", "StorageClass"]
+
+
+class World:
+    def __init__(self, seed):
+        self.dice, self.now = random.Random(seed), START
+        # One kind of object, so that each seed has plenty of what bears on it.
+        kind = self.dice.choice(["PersistentVolume", "StorageClass", "Event", "ReplicaSet", "Job", "Pod"])
+        self._scenes = self.dice.choices([text for text in RECORDED if f'"kind":"{kind}"' in text], k=4)
+        self._objects, self._gone, self._unread, self._absent = {}, [], {}, None
+
+    def change(self):
+        steps = {self._add_scene: 3, self._replicate: 3, self._remove: 5, self._bring_back: 5, self._wait: 4}
+        steps |= {self._roll_out: 2, self._lose_sight: 1}
+        self.dice.choices(list(steps), list(steps.values()))[0]()
+
+    def cluster(self):
+        cluster = read_saved(
+            [each for each in self._objects.values() if each["kind"] != self._absent]
+        ).cluster
+        return cluster._replace(**self._unread)
+
+    def _add_scene(self):
+        namespace = self.dice.choice(NAMESPACES)
+        text = re.sub(r"test-\d+", namespace, self.dice.choice(self._scenes))
+        text = re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z", self._moment, text).replace(
+            '"uid":"', f'"uid":"{namespace}'
+        )
+        for line in text.splitlines():
+            self._put(json.loads(line))
+
+    def _replicate(self):
+        if pods := [each for each in self._objects.values() if each["kind"] == "Pod"]:
+            pod, name = self.dice.choice(pods), f"copy-{self.dice.randrange(20)}"
+            uid = pod["metadata"]["namespace"] + name
+            self._put(pod | {"metadata": pod["metadata"] | {"name": name, "uid": uid}})
+
+    def _roll_out(self):
+        revision, spec = self.dice.choice("xyz"), self.dice.choice([WRONG_POOL, TOO_LARGE, ON_A_NODE])
+        pod = replica(name := f"web-{self.dice.randrange(6)}", revision, 0, **spec)
+        created = self._moment()
+        self._put(pod | {"metadata": pod["metadata"] | {"uid": name, "creationTimestamp": created}})
+        if self.dice.random() < 0.5:
+            self._put(replica_set(self.dice.choice("xyz"), self.dice.randrange(1, 9)))
+
+    def _moment(self, *_):
+        return f"{datetime.fromtimestamp(self.now - self.dice.randrange(400), UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+    def _remove(self):
+        if self._objects:
+            self._gone.append(self._objects.pop(self.dice.choice(list(self._objects))))
+
+    def _bring_back(self):
+        if self._gone:
+            self._put(self._gone.pop(self.dice.randrange(len(self._gone))))
+
+    def _wait(self):
+        self.now += self.dice.choice([1, 30, 200])
+
+    def _lose_sight(self):
+        namespace = self.dice.choice(NAMESPACES)
+        gaps = [{"unread_claims": frozenset([namespace])}, {"out_of_sight": {namespace: self.now}}, {}, {}]
+        self._unread, self._absent = self.dice.choice(gaps), self.dice.choice([*KINDS, *[None] * 6])
+
+    def _put(self, item):
+        self._objects[item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"]] = item
+
+
+def touched(old, new):
+    """As the watches would report it."""
+    events = old.pod_events.keys() | new.pod_events.keys()
+    told = (key[1] for key in events if old.pod_events.get(key) != new.pod_events.get(key))
+    return [*differing(old.pods, new.pods), *told]
+
+
+def published(groups, now):
+    return {
+        group.speaker.labels: (group._replace(waits=sorted(group.waits)), group.overdue(now, OVERDUE_AFTER))
+        for group in groups
+    }
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_it_gives_what_a_full_pass_gives(seed):
+    world, census = World(seed), RunningCensus(Diagnostician(Conventions()), OVERDUE_AFTER)
+    old, before, most = Cluster({}), {}, 0
+    for _ in range(60):
+        for _ in range(world.dice.choice([1, 1, 3])):
+            world.change()
+        new, now = world.cluster(), world.now
+
+        list(census.update(new, touched(old, new), now))
+
+        full = Census(new, cases(Diagnostician(Conventions()), new, now))
+        expected = published(full.groups().values(), now)
+        assert published((group for each in census.groups.values() for group in each), now) == expected
+        assert {
+            key[:3] for key in {*before, *expected} if before.get(key) != expected.get(key)
+        } <= census.changed
+        old, before, most = new, expected, max(most, len(expected))
+    assert most
+
+
+def test_a_change_costs_only_the_pods_that_it_touches():
+    diagnosed = []
+    census = RunningCensus(
+        Diagnostician(Conventions()), 0, lambda case: diagnosed.append(case.pod.name) or case
+    )
+    objects = [o.node("n"), *(pending(f"p{n}", claim=f"data-{n}") for n in range(50))]
+
+    def claim(name):
+        return o.claim(name) | {"metadata": {"name": name, "namespace": "shop"}}
+
+    def diagnosed_after(*added):
+        old = read_saved(objects).cluster
+        objects.extend(added)
+        new = read_saved(objects).cluster
+        diagnosed.clear()
+        list(census.update(new, touched(old, new), START * 2))
+        return sorted(diagnosed)
+
+    assert len(diagnosed_after(claim("unused"), o.volume("spare"))) == 50
+    assert diagnosed_after() == []
+    assert diagnosed_after(pending("new")) == ["new"]
+    assert diagnosed_after(claim("data-7")) == ["p7"]
+    assert diagnosed_after(o.volume("another")) == ["p7"]
+    assert census.changed == {("shop", "barepod", "p7")}
