@@ -1,10 +1,15 @@
 """The metrics' contract: sums, labels, the clock, folding and scope."""
 
+import gzip
 import json
 import time
 from collections import Counter
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
+from prometheus_client import parser as plain_parser
+from prometheus_client.openmetrics import parser as open_parser
 
 from exporter.diagnose.causes import REASONS
 from lab import objects as o
@@ -166,9 +171,13 @@ def test_the_clock_starts_again_at_binding(kube, exporter):
 def test_folding_takes_gated_then_low_priority_then_young_and_keeps_the_sum(kube, start_exporter):
     kube.create(o.pod("held", schedulingGates=GATE, priorityClassName="system-node-critical"), o.pod("old"))
     time.sleep(1.1)
-    kube.create(o.deployment("young", 3), o.pod("vital", priorityClassName="system-cluster-critical"))
+    kube.create(
+        o.deployment("young", 2),
+        o.pod("younger"),
+        o.pod("vital", priorityClassName="system-cluster-critical"),
+    )
 
-    exporter = start_exporter("--max-workload-series=2")
+    exporter = start_exporter("--max-workload-series=4")
 
     assert_becomes(
         lambda: exporter.by("reason", "workload", "workload_type"),
@@ -180,7 +189,27 @@ def test_folding_takes_gated_then_low_priority_then_young_and_keeps_the_sum(kube
         },
     )
     assert exporter.reasons() == {"node-state": 5, "gated": 1}
-    assert exporter.value("pending_pods_exporter_folded_series") == 2
+    assert exporter.value("pending_pods_exporter_folded_series") == 3
+
+
+@pytest.mark.parametrize("accept", ["text/plain", "application/openmetrics-text; version=1.0.0"])
+def test_each_format_shows_each_change_plain_and_compressed(kube, exporter, accept):
+    parser = open_parser if "openmetrics" in accept else plain_parser
+
+    def scrape(encoding, query=""):
+        with closing(HTTPConnection("127.0.0.1", exporter.port)) as connection:
+            connection.request(
+                "GET", f"/metrics{query}", headers={"Accept": accept, "Accept-Encoding": encoding}
+            )
+            body = connection.getresponse().read()
+        text = (gzip.decompress(body) if encoding == "gzip" else body).decode()
+        return {f.name: sum(s.value for s in f.samples) for f in parser.text_string_to_metric_families(text)}
+
+    for pods in (1, 2):
+        kube.create(o.pod(f"stuck-{pods}"))
+        assert_becomes(lambda: scrape("gzip")["pending_pods_by_workload"], pods)
+        assert scrape("identity").keys() == scrape("gzip").keys() > {"pending_pods_exporter_fresh"}
+    assert scrape("identity", "?name[]=pending_pods_by_reason") == {"pending_pods_by_reason": 2}
 
 
 def test_two_shards_add_up(kube, exporter, start_exporter):

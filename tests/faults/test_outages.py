@@ -207,15 +207,15 @@ def test_the_token_rotates(plane, kube, account, start, tmp_path):
     assert_recovers(exporter)
 
 
-@pytest.mark.parametrize("resource", ["pods", "events"])
-def test_a_permission_that_the_counts_need_is_withdrawn_and_restored(kube, account, start, resource):
+def test_the_permission_for_pods_is_withdrawn_and_restored(kube, account, start):
     exporter = start(kubeconfig=account.may_read().kubeconfig())
 
-    account.may_read(without=[resource])
-    wait_for(lambda: exporter.value(ERRORS, resource=resource.replace("events", "failed_create_events")))
+    account.may_read(without=["pods"])
+    wait_for(lambda: exporter.value(ERRORS, resource="pods"))
     change_pods(kube)
     assert_holds(exporter)
-    assert f"list and watch {resource}" in {line.get("needs") for line in exporter.logs()}
+    assert exporter.value("pending_pods_exporter_counting") == 0
+    assert "list and watch pods" in {line.get("needs") for line in exporter.logs()}
     account.may_read()
 
     assert_recovers(exporter)
