@@ -1,9 +1,11 @@
 import sys
 
-from bench import explain, shapes, size, soak
+from bench import churn, explain, shapes, size, soak, tenants
 
 STAGES = {
     "size": size.run,
+    "churn": churn.run,
+    "tenants": tenants.run,
     "explain": explain.run,
     "shapes": shapes.run,
     "soak": soak.run,
@@ -11,7 +13,7 @@ STAGES = {
 }
 
 sys.stdout.reconfigure(line_buffering=True)
-chosen = sys.argv[1:] or ["size", "explain", "shapes", "soak"]
+chosen = sys.argv[1:] or [name for name in STAGES if name != "quiet"]
 if not set(chosen) <= set(STAGES):
     sys.exit(f"the stages are: {', '.join(STAGES)}")
 missed = [target for name in chosen for target in STAGES[name]() if not target.report()]

@@ -108,18 +108,26 @@ def scrape_seconds(exporter):
     return median(ours), median(theirs)
 
 
+def request_cpu(exporter, route, times=200):
+    """The exporter's CPU time for one request on a new connection."""
+    before = cpu_of(exporter.popen.pid)
+    for _ in range(times):
+        exporter.text(route)
+    return (cpu_of(exporter.popen.pid) - before) / times
+
+
 @contextmanager
-def probing(exporter):
-    """Asks for /healthz and /metrics five times a second, and collects how long each answer took."""
+def probing(exporter, routes=("/healthz", "/metrics"), clock=time.monotonic):
+    """Asks for each route five times a second, and collects how long each answer took."""
     waits, stop = [], threading.Event()
     wait_for(lambda: exporter.status("/healthz") == 200)
 
     def probe():
         while not stop.wait(0.2):
-            for route in ("/healthz", "/metrics"):
-                began = time.monotonic()
+            for route in routes:
+                began = clock()
                 answered = exporter.status(route) == 200
-                waits.append(time.monotonic() - began if answered else float("inf"))
+                waits.append(clock() - began if answered else float("inf"))
 
     thread = threading.Thread(target=probe)
     thread.start()

@@ -142,7 +142,7 @@ def freshness(size):
     return (
         number(
             "Exporter",
-            "Stale means that it cannot read the Kubernetes API, and the numbers are its last ones.",
+            "Stale means that it cannot read all that it should. For those pods, the numbers are its last.",
             f"min(max by (cluster, shard) ({q.FRESH})) or vector(-1)",
             colours=("red", (1, "green")),
             size=size,

@@ -637,7 +637,8 @@ UNRECOGNIZED = Cause(
     "platform",
     meaning="The scheduler refuses the pod in words that the exporter does not know, or the pod is past the "
     "exporter's limits.",
-    fix="Read the message, and report it to this project so that the wording can be added.",
+    fix="Read the message, and report a new wording to this project so that it can be added. "
+    "The workload's page names a limit that the pod is past.",
     confirm=(_POD,),
 )
 

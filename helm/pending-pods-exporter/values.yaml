@@ -49,8 +49,8 @@ extraManifests: []
 
 rbac:
   create: true
-  # false is the namespaced mode: a Role in each of `namespaces` (default: the release's own), and
-  # reasons from the scheduler's messages alone.
+  # false is the namespaced mode: a Role in each of `namespaces` (100 at most; default: the release's own),
+  # and reasons from the scheduler's messages alone.
   useClusterRole: true
   extraRules: []
 serviceAccount:

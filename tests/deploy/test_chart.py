@@ -37,6 +37,7 @@ def test_it_lints_and_both_helms_render_the_same(major):
         ({"ingress": {"enabled": True}}, "externalUrl"),
         ({"externalUrl": "pending.example"}, "externalUrl"),
         ({"dashboards": {"operator": {"enabled": True}}}, "matchLabels"),
+        ({"rbac": {"useClusterRole": False}, "namespaces": [f"n{n}" for n in range(101)]}, "100 namespaces"),
     ],
 )
 def test_a_mistake_is_refused_by_name(values, named):

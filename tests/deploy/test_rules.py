@@ -247,6 +247,44 @@ def test_a_stale_replica_keeps_an_alert_and_starts_none(promtool):
     promtool([replica], {stuck(): range(17, END), alert(BLIND, "warning"): range(25, END)})
 
 
+def blind(minute, summary, description):
+    annotations = {"summary": summary, "description": description, "runbook_url": f"{EXPORTER}/runbook#blind"}
+    expected = {
+        "exp_labels": {"severity": "warning", "responsible": "platform"},
+        "exp_annotations": annotations,
+    }
+    return {"eval_time": f"{minute}m", "alertname": BLIND, "exp_alerts": [expected]}
+
+
+def test_what_can_be_read_still_alerts_and_blind_names_the_rest(promtool):
+    partial = Replica("b", stale=ALWAYS).pods(ALWAYS).also("pending_pods_exporter_counting", 1)
+    partial.also("pending_pods_exporter_missing", 1, kind="pods", in_namespace="ml")
+    partial.also("pending_pods_exporter_missing", 1, kind="nodes")
+    frozen = Replica("a", stale=ALWAYS).pods(ALWAYS, workload="old").also("pending_pods_exporter_counting", 0)
+    frozen.also("pending_pods_exporter_missing", 1, kind="pods")
+    text = blind(
+        10,
+        "Part of the cluster is not watched for pending pods.",
+        "pending-pods-exporter cannot read nodes, pods in ml. The rest is still counted, and alerts.",
+    )
+
+    firing = {stuck(): range(17, END), alert(BLIND, "warning"): range(5, END)}
+    promtool([frozen, partial], firing, texts=[text])
+
+
+def test_blind_says_so_when_nothing_can_be_read(promtool):
+    replica = Replica(stale=ALWAYS).pods(ALWAYS).also("pending_pods_exporter_counting", 0)
+    text = blind(
+        10,
+        "Nothing is watching for pending pods.",
+        "pending-pods-exporter is gone or cannot read the Kubernetes API, for all or some namespaces. "
+        "Stuck pods will alert nobody until it is back.",
+    )
+
+    replica.also("pending_pods_exporter_missing", 1, kind="pods")
+    promtool([replica], {alert(BLIND, "warning"): range(5, END)}, texts=[text])
+
+
 def test_blind_when_the_exporter_is_gone_or_never_came(promtool):
     promtool([Replica(up=range(10))], {alert(BLIND, "warning"): range(15, END)})
     promtool([Replica(up=())], {alert(BLIND, "warning"): range(5, END)})

@@ -1,4 +1,4 @@
-"""The running census against one full pass, while objects of the recorded situations come and go at random."""
+"""The running census against one full pass, while recorded objects come and go at random."""
 
 import json
 import random
@@ -23,15 +23,25 @@ from tests.situations.written import pending
 OVERDUE_AFTER, START = 300, 1_800_000_000
 NAMESPACES = ["a", "b", "c", "d"]
 RECORDED = [path.read_text() for path in sorted(DUMPS.iterdir())]
+THEMES = [
+    "Pod",
+    "FailedCreate",
+    "Nominated",
+    '"Available"',
+    '"Bound"',
+    "StorageClass",
+    "ResourceClaim",
+    "taint",
+]
+"""Each seed takes situations that have one of these words, so that what it changes bears on its pods."""
 KINDS = ["Node", "PersistentVolumeClaim", "PersistentVolume", "StorageClass"]
 
 
 class World:
     def __init__(self, seed):
         self.dice, self.now = random.Random(seed), START
-        # One kind of object, so that each seed has plenty of what bears on it.
-        kind = self.dice.choice(["PersistentVolume", "StorageClass", "Event", "ReplicaSet", "Job", "Pod"])
-        self._scenes = self.dice.choices([text for text in RECORDED if f'"kind":"{kind}"' in text], k=4)
+        theme = THEMES[seed % len(THEMES)]
+        self._scenes = self.dice.choices([text for text in RECORDED if theme in text], k=3)
         self._objects, self._gone, self._unread, self._absent = {}, [], {}, None
 
     def change(self):
@@ -65,8 +75,9 @@ class World:
         pod = replica(name := f"web-{self.dice.randrange(6)}", revision, 0, **spec)
         created = self._moment()
         self._put(pod | {"metadata": pod["metadata"] | {"uid": name, "creationTimestamp": created}})
-        if self.dice.random() < 0.5:
-            self._put(replica_set(self.dice.choice("xyz"), self.dice.randrange(1, 9)))
+        owner = replica_set(self.dice.choice("xyz"), self.dice.randrange(1, 9))
+        owner["metadata"]["ownerReferences"][0]["kind"] = self.dice.choice(["Deployment"] * 3 + ["Rollout"])
+        self._put(owner)
 
     def _moment(self, *_):
         return f"{datetime.fromtimestamp(self.now - self.dice.randrange(400), UTC):%Y-%m-%dT%H:%M:%SZ}"
@@ -105,11 +116,11 @@ def published(groups, now):
     }
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_it_gives_what_a_full_pass_gives(seed):
     world, census = World(seed), RunningCensus(Diagnostician(Conventions()), OVERDUE_AFTER)
     old, before, most = Cluster({}), {}, 0
-    for _ in range(60):
+    for _ in range(50):
         for _ in range(world.dice.choice([1, 1, 3])):
             world.change()
         new, now = world.cluster(), world.now

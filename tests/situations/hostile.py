@@ -4,14 +4,22 @@ from lab import objects as o
 
 WORDS = [
     *(".", "..", "x/y", "%2e", "?watch=1", " ", "\n", '"} 1\n# TYPE a', "\\", "{{ $labels }}", "\x1b[2J\x07"),
-    *("<script>alert(1)</script>", "\u202e", "٣٣٣٣٣٣٣٣", "İ" * 200, "𝕏" * 317, "'; rm -r $HOME #", "(other)"),
+    *(
+        "<script>alert(1)</script>",
+        "\u202e",
+        "٣٣٣٣٣٣٣٣",
+        "İ" * 200,
+        "🐳" * 317,
+        "'; rm -r $HOME #",
+        "(other)",
+    ),
     *("x" * 318, "x" * 70_000),
 ]
 MESSAGES = [
     "0/{n} nodes are available: {n} Insufficient {w}.",
     "0/3 nodes are available: 3 node(s) had untolerated taint {{{w}: {w}}}.",
     'persistentvolumeclaim "{w}" not found',
-    'Error creating: pods "a" is forbidden: exceeded quota: {w}, requested: cpu={n}, used: cpu={q}, limited: cpu={q}',
+    'pods "a" is forbidden: exceeded quota: {w}, requested: cpu={n}, used: cpu={q}, limited: cpu={q}',
     'Error creating: pods "a" is forbidden: no PriorityClass with name {w} was found',
     'Error creating: admission webhook "{w}" denied the request: {w}',
     'MountVolume.SetUp failed for volume "{w}" : secret "{w}" not found',

@@ -58,6 +58,9 @@ spec:
             {{- end }}
             {{- end }}
             {{- if not .Values.rbac.useClusterRole }}
+            {{- if gt (include "ppe.namespaces" . | splitList "," | len) 100 }}
+            {{- fail "rbac.useClusterRole=false takes 100 namespaces at most: split them among releases" }}
+            {{- end }}
             - --namespaced
             {{- end }}
             {{- if not .Values.page.enabled }}
