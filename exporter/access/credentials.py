@@ -1,19 +1,18 @@
 """Turns a pod's own account, or a kubeconfig's context, into the client's configuration."""
 
-import math
 import os
-from base64 import b64encode
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
-from urllib.parse import quote, urlsplit
+from typing import NamedTuple
 
 from kubernetes_asyncio import client, config
 
-from exporter.access.kubeconfig import Chosen, KubeconfigError, User, choose
-from exporter.access.plugin import run_plugin
-from exporter.access.proxies import proxy_for
+from exporter.access.identity import Identity, bearer_in, identity_of, impersonation
+from exporter.access.kubeconfig import Chosen, KubeconfigError, choose
+from exporter.access.proxies import checked_proxy, proxy_for, url_in
+from exporter.access.tls import Pem
 from exporter.errors import CommandError
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
@@ -24,7 +23,8 @@ class Access(NamedTuple):
     namespace: str
     context: str = ""
     headers: tuple[tuple[str, str], ...] = ()
-    expires: float = math.inf
+    authority: Pem = Pem()
+    identity: Identity = Identity()
 
 
 @dataclass(frozen=True)
@@ -46,25 +46,21 @@ class Credentials:
         paths = _existing(names)
         asked_for = self.kubeconfig or self.context or (self.kubeconfig_first and paths)
         if not asked_for and os.environ.get("KUBERNETES_SERVICE_HOST"):
-            access = _in_cluster(configuration)
-        elif not paths:
+            return _in_cluster(configuration)
+        if not paths:
             raise CommandError(f"no kubeconfig at {names}: pass --kubeconfig, or set KUBECONFIG")
-        else:
-            try:
-                access = await _of_context(choose(paths, self.context), configuration)
-            except (KubeconfigError, config.ConfigException, OSError, ValueError) as error:
-                raise CommandError(f"cannot use kubeconfig {names}: {error}") from error
-        configuration.proxy = configuration.proxy or proxy_for(configuration.host or "") or None
-        if (scheme := urlsplit(configuration.proxy or "http:").scheme) not in {"http", "https"}:
-            raise CommandError(
-                f"a {scheme} proxy is not supported: use an http or https one, or `kubectl proxy`"
-            )
-        return access
+        try:
+            return await _of_context(choose(paths, self.context), configuration)
+        except (KubeconfigError, OSError, ValueError) as error:
+            raise CommandError(f"cannot use kubeconfig {names}: {error}") from error
 
 
 def _existing(names: str) -> list[Path]:
-    paths = (Path(name).expanduser() for name in names.split(os.pathsep) if name)
-    return [path for path in paths if path.exists()]
+    def among(candidates: list[str]) -> list[Path]:
+        # pathlib would raise for an unknown `~name`, and for a folder that may not be searched.
+        return [Path(name) for name in map(os.path.expanduser, candidates) if os.access(name, os.F_OK)]
+
+    return among([names]) or among(names.split(os.pathsep))
 
 
 def _in_cluster(configuration: client.Configuration) -> Access:
@@ -72,53 +68,33 @@ def _in_cluster(configuration: client.Configuration) -> Access:
         config.load_incluster_config(configuration)
     except (config.ConfigException, OSError) as error:
         raise CommandError(f"cannot use the pod's service account: {error}") from error
+    configuration.proxy = proxy_for(configuration.host or "") or None
     return Access(configuration, _OWN_NAMESPACE.read_text().strip() if _OWN_NAMESPACE.exists() else "default")
 
 
 async def _of_context(chosen: Chosen, configuration: client.Configuration) -> Access:
     context, cluster, user, namespace = chosen
-    if not cluster.server.startswith(("https://", "http://")):
-        raise KubeconfigError("its cluster's server must begin with https:// or http://")
-    headers = [*_impersonation(user), *[("Accept-Encoding", "identity")] * cluster.disable_compression]
-    user, expires = _with_its_token(user), math.inf
-    if user.exec and not (
-        user.token or user.username or user.client_certificate or user.client_certificate_data
-    ):
-        issued = await run_plugin(user.exec, cluster)
-        user.token = issued.token.strip()
-        user.client_certificate_data = b64encode(issued.client_certificate_data.encode()).decode()
-        user.client_key_data = b64encode(issued.client_key_data.encode()).decode()
-        expires = issued.expiration_timestamp.timestamp() if issued.expiration_timestamp else math.inf
-    only_this: dict[str, Any] = {
-        "clusters": [{"name": "-", "cluster": cluster.model_dump(by_alias=True, exclude_defaults=True)}],
-        "users": [
-            {"name": "-", "user": user.model_dump(by_alias=True, exclude_defaults=True, exclude={"exec"})}
-        ],
-        "contexts": [{"name": "-", "context": {"cluster": "-", "user": "-"}}],
-    }
-    await config.load_kube_config_from_dict(only_this, "-", configuration)
-    return Access(configuration, namespace, context, tuple(headers), expires)
-
-
-def _with_its_token(user: User) -> User:
-    provider = user.auth_provider
-    if provider and provider.name == "oidc":
-        # Renewing it would use up the refresh token that kubectl has saved.
-        if not (token := provider.config.get("id-token")):
-            raise KubeconfigError("auth-provider oidc has no id-token: run any kubectl command to get one")
-        return user.model_copy(update={"token": str(token).strip(), "auth_provider": None})
-    if provider and provider.name != "gcp":
-        raise KubeconfigError(f"auth-provider {provider.name} is not supported: use its exec plugin")
-    token = Path(user.token_file).read_text() if user.token_file else user.token
-    return user.model_copy(update={"token": token.strip(), "token_file": ""})
-
-
-def _impersonation(user: User) -> Iterator[tuple[str, str]]:
-    if not user.as_ and (user.as_uid or user.as_groups or user.as_user_extra):
-        raise KubeconfigError("as-uid, as-groups and as-user-extra need as")
-    yield from (
-        pair for pair in (("Impersonate-User", user.as_), ("Impersonate-Uid", user.as_uid)) if pair[1]
+    url = url_in("server", cluster.server)
+    if url.scheme not in {"http", "https"}:
+        raise KubeconfigError("server must begin with https:// or http://")
+    if "@" in url.netloc or url.query or url.fragment:
+        raise KubeconfigError("a server with a user, a query or a fragment is not supported")
+    configuration.host = cluster.server.rstrip("/")
+    configuration.proxy = checked_proxy("proxy-url", cluster.proxy_url) or proxy_for(cluster.server) or None
+    configuration.verify_ssl = not cluster.insecure_skip_tls_verify
+    configuration.tls_server_name = cluster.tls_server_name or None
+    headers = (*impersonation(user), *[("Accept-Encoding", "identity")] * cluster.disable_compression)
+    authority = Pem.of(
+        "certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data
     )
-    yield from (("Impersonate-Group", group) for group in user.as_groups)
-    for key, values in user.as_user_extra.items():
-        yield from ((f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values)
+    identity = await identity_of(user, cluster, authority)
+    if identity.authorization:
+        configuration.api_key["BearerToken"] = identity.authorization
+    if user.token_file:
+        configuration.refresh_api_key_hook = partial(_follow, user.token_file)
+    return Access(configuration, namespace, context, headers, authority, identity)
+
+
+def _follow(token_file: str, configuration: client.Configuration) -> None:
+    with suppress(KubeconfigError):  # While the file is being replaced, the last token serves.
+        configuration.api_key["BearerToken"] = bearer_in(token_file)

@@ -1,9 +1,11 @@
 """Merges kubeconfig files. The library lets the last file choose the context, and so the cluster."""
 
+import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import yaml
 from pydantic import (
@@ -17,9 +19,18 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+_EXEC_V1 = "client.authentication.k8s.io/v1"
+
 
 class KubeconfigError(Exception):
     """Its text never quotes the file, which holds secrets."""
+
+
+class _Yaml(yaml.SafeLoader):
+    """To kubectl, a bare date is text."""
+
+
+_Yaml.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def _beside_its_file(path: str, info: ValidationInfo[Path]) -> str:
@@ -33,10 +44,9 @@ def _command(command: str, info: ValidationInfo[Path]) -> str:
 _File = Annotated[str, AfterValidator(_beside_its_file)]
 
 
-class _Section(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(
         alias_generator=lambda name: name.rstrip("_").replace("_", "-"),
-        coerce_numbers_to_str=True,
         defer_build=True,
     )
 
@@ -46,29 +56,41 @@ class _Section(BaseModel):
         is_map = isinstance(written, dict)
         return {key: value for key, value in written.items() if value is not None} if is_map else written
 
+    def _refuse_both(self, one: str, other: str) -> None:
+        if getattr(self, one) and getattr(self, other):
+            raise KubeconfigError(f"it has both {one} and {other}: remove one".replace("_", "-"))
 
-class _Variable(_Section):
+
+class _Variable(Section):
     name: str
     value: str = ""
 
 
-class Exec(_Section):
+class Exec(Section):
     model_config = ConfigDict(alias_generator=to_camel)
     api_version: str
-    command: Annotated[str, AfterValidator(_command)]
+    command: Annotated[str, Field(min_length=1), AfterValidator(_command)]
     args: list[str] = []
     env: list[_Variable] = []
     install_hint: str = ""
     provide_cluster_info: bool = False
-    interactive_mode: Literal["Never", "IfAvailable", "Always"] = "IfAvailable"
+    interactive_mode: Literal["Never", "IfAvailable", "Always"] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.api_version not in {_EXEC_V1, f"{_EXEC_V1}beta1"}:
+            raise KubeconfigError(f"exec: apiVersion {self.api_version} is not supported")
+        if self.api_version == _EXEC_V1 and not self.interactive_mode:
+            raise KubeconfigError(f"exec: {_EXEC_V1} needs interactiveMode: Never, IfAvailable or Always")
+        return self
 
 
-class _AuthProvider(_Section):
+class _AuthProvider(Section):
     name: str
     config: dict[str, Any] = {}
 
 
-class User(_Section):
+class User(Section):
     client_certificate: _File = ""
     client_certificate_data: str = ""
     client_key: _File = ""
@@ -84,13 +106,31 @@ class User(_Section):
     as_groups: list[str] = []
     as_user_extra: dict[str, list[str]] = {}
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._refuse_both("client_certificate", "client_certificate_data")
+        self._refuse_both("client_key", "client_key_data")
+        self._refuse_both("token", "username")
+        self._refuse_both("auth_provider", "exec")
+        if self.auth_provider and (name := self.auth_provider.name) != "oidc":
+            raise KubeconfigError(f"auth-provider {name} is not supported: use its exec plugin")
+        if self.has_certificate and not (self.client_key or self.client_key_data):
+            raise KubeconfigError("client-certificate needs client-key")
+        if not self.as_ and (self.as_uid or self.as_groups or self.as_user_extra):
+            raise KubeconfigError("as-uid, as-groups and as-user-extra need as")
+        return self
 
-class _Extension(_Section):
+    @property
+    def has_certificate(self) -> bool:
+        return bool(self.client_certificate or self.client_certificate_data)
+
+
+class _Extension(Section):
     name: str
     extension: Any = None
 
 
-class Server(_Section):
+class Server(Section):
     server: str = ""
     certificate_authority: _File = ""
     certificate_authority_data: str = ""
@@ -100,21 +140,29 @@ class Server(_Section):
     disable_compression: bool = False
     extensions: list[_Extension] = []
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._refuse_both("certificate_authority", "certificate_authority_data")
+        self._refuse_both("certificate_authority", "insecure_skip_tls_verify")
+        self._refuse_both("certificate_authority_data", "insecure_skip_tls_verify")
+        return self
 
-class _Context(_Section):
+
+class _Context(Section):
     cluster: str = ""
     user: str = ""
     namespace: str = ""
 
 
-class _Entry(_Section):
+class _Entry(Section):
     name: str = ""
     cluster: Server | None = None
     user: User | None = None
     context: _Context | None = None
 
 
-class _Config(_Section):
+class _Config(Section):
+    kind: Literal["Config", ""] = ""
     current_context: str = ""
     clusters: list[dict[str, Any]] = []
     users: list[dict[str, Any]] = []
@@ -147,8 +195,11 @@ def choose(paths: Sequence[Path], context: str) -> Chosen:
 
 
 def _read(path: Path) -> _Config:
+    content = path.read_bytes()
+    with suppress(json.JSONDecodeError, UnicodeError):  # PyYAML takes no tabs, even in JSON.
+        return _Config.model_validate(json.loads(content) or {})
     try:
-        return _Config.model_validate(yaml.safe_load(path.read_bytes()) or {})
+        return _Config.model_validate(next(yaml.load_all(content, _Yaml), None) or {})
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise KubeconfigError(

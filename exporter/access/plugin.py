@@ -3,31 +3,31 @@
 import asyncio
 import json
 import os
+import shutil
 import subprocess
 from base64 import b64encode
 from contextlib import closing
-from datetime import datetime
-from pathlib import Path
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AwareDatetime, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from exporter.access.kubeconfig import Exec, KubeconfigError, Server
+from exporter.access.kubeconfig import Exec, KubeconfigError, Section, Server
+from exporter.access.tls import Pem
 
-_VERSIONS = {"client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"}
 
-
-class Issued(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+class Issued(Section):
+    model_config = ConfigDict(alias_generator=to_camel)
     token: str = ""
     client_certificate_data: str = ""
     client_key_data: str = ""
-    expiration_timestamp: datetime | None = None
+    expiration_timestamp: AwareDatetime | None = None
 
 
-class _Reply(BaseModel):
+class _Reply(Section):
     model_config = Issued.model_config
     api_version: str
+    kind: Literal["ExecCredential"] = "ExecCredential"
     status: Issued
 
 
@@ -42,23 +42,21 @@ class _Output(asyncio.SubprocessProtocol):
         self.ended.set()
 
 
-async def run_plugin(plugin: Exec, cluster: Server) -> Issued:
-    if plugin.api_version not in _VERSIONS:
-        raise KubeconfigError(f"exec: apiVersion {plugin.api_version} is not supported")
+async def run_plugin(plugin: Exec, cluster: Server, authority: Pem) -> Issued:
     interactive = plugin.interactive_mode != "Never" and os.isatty(0)
     if plugin.interactive_mode == "Always" and not interactive:
         raise KubeconfigError("exec: interactiveMode is Always, and standard input is not a terminal")
     spec = {"interactive": interactive} | (
-        {"cluster": _about(cluster)} if plugin.provide_cluster_info else {}
+        {"cluster": _about(cluster, authority)} if plugin.provide_cluster_info else {}
     )
-    request = json.dumps(
-        {"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec}, default=str
-    )
+    request = json.dumps({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec})
     variables = {each.name: each.value for each in plugin.env} | {"KUBERNETES_EXEC_INFO": request}
     try:
         reply = _Reply.model_validate_json(await _output_of(plugin, variables, interactive))
     except ValidationError as error:
-        raise KubeconfigError(f"exec: {plugin.command} did not print an ExecCredential") from error
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        problem = f"exec: {plugin.command} did not print an ExecCredential"
+        raise KubeconfigError(f"{problem}: see its {where}" if where else problem) from error
     issued = reply.status
     if reply.api_version != plugin.api_version:
         raise KubeconfigError(
@@ -75,7 +73,7 @@ async def _output_of(plugin: Exec, variables: dict[str, str], interactive: bool)
     try:
         process, output = await asyncio.get_running_loop().subprocess_exec(
             _Output,
-            plugin.command,
+            shutil.which(plugin.command) or plugin.command,  # Our own PATH comes before one in its `env`.
             *plugin.args,
             env=os.environ | variables,
             stdin=None if interactive else subprocess.DEVNULL,
@@ -91,13 +89,11 @@ async def _output_of(plugin: Exec, variables: dict[str, str], interactive: bool)
     return output.content
 
 
-def _about(cluster: Server) -> dict[str, object]:
+def _about(cluster: Server, authority: Pem) -> dict[str, object]:
     about = cluster.model_dump(
         by_alias=True, exclude_defaults=True, exclude={"certificate_authority", "extensions"}
     )
-    if cluster.certificate_authority and not cluster.certificate_authority_data:
-        about["certificate-authority-data"] = b64encode(
-            Path(cluster.certificate_authority).read_bytes()
-        ).decode()
+    if authority.content:
+        about["certificate-authority-data"] = b64encode(authority.content).decode()
     own = (each.extension for each in cluster.extensions if each.name == "client.authentication.k8s.io/exec")
     return about | {"config": next(own, None)}

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import replace
 
 from kubernetes_asyncio.client import ApiClient
@@ -20,7 +20,7 @@ class Session:
     def __init__(self, credentials: Credentials, access: Access) -> None:
         # Its user may switch kubectl to another cluster meanwhile.
         self._credentials, self.host = replace(credentials, context=access.context), access.configuration.host
-        self._client, self._expires = _client_with(access), access.expires
+        self._client, self._expires = _client_with(access), access.identity.expires
         self._renewal, self._renewed_at = asyncio.Lock(), time.time()
         self._requests: Counter[ApiClient] = Counter()
 
@@ -28,9 +28,12 @@ class Session:
     async def client(self, timeout: float) -> AsyncIterator[ApiClient]:
         """Requests that are under way keep the client that they began with. Raises `CommandError`."""
         if self._is_due:
-            async with asyncio.timeout(timeout), self._renewal:
-                if self._is_due:
-                    await self._renew()
+            try:
+                async with asyncio.timeout(timeout), self._renewal:
+                    if self._is_due:
+                        await self._renew()
+            except TimeoutError as error:
+                raise CommandError("the kubeconfig's exec plugin did not finish in time") from error
         used = self._client
         self._requests[used] += 1
         try:
@@ -55,7 +58,7 @@ class Session:
             access = await self._credentials.load()
         finally:
             self._renewed_at = time.time()
-        old, self._client, self._expires = self._client, _client_with(access), access.expires
+        old, self._client, self._expires = self._client, _client_with(access), access.identity.expires
         await self._close_if_unused(old)
 
     async def _close_if_unused(self, client: ApiClient) -> None:
@@ -65,8 +68,17 @@ class Session:
 
 
 def _client_with(access: Access) -> ApiClient:
+    configuration, identity = access.configuration, access.identity
+    # aiohttp sends a session's headers to the proxy too, outside TLS, unless they are replaced.
+    configuration.proxy_headers = {name: "" for name, _ in access.headers}
     try:
-        client = ApiClient(access.configuration)
+        with ExitStack() as files:
+            authority, configuration.cert_file, configuration.key_file = (
+                files.enter_context(pem.as_file())
+                for pem in (access.authority, identity.certificate, identity.key)
+            )
+            configuration.ssl_ca_cert = authority or configuration.ssl_ca_cert
+            client = ApiClient(configuration)
     except OSError as error:
         raise CommandError(f"cannot load the cluster's certificates: {error}") from error
     client.user_agent = f"pending-pods-exporter/{__version__}"
