@@ -1,0 +1,1 @@
+"""Credentials, side by side with the real kubectl."""

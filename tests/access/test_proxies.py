@@ -1,0 +1,98 @@
+"""Which requests go through a proxy."""
+
+import os
+from unittest import mock
+
+import pytest
+
+from exporter.access.proxies import proxy_for
+from tests.access.sides import Seen
+from tests.access.site import encoded
+
+# kubectl never proxies 127.0.0.1 or localhost. These reach the lab too, and it treats them as any other host.
+ADDRESS, NAME = "0.0.0.0", "LOCALHOST"
+
+
+@pytest.fixture
+def at(plane, site):
+    return lambda host: site.kubeconfig(
+        cluster={"server": f"https://{host}:{plane.port}", "tls-server-name": "127.0.0.1"}
+    )
+
+
+def test_proxy_url_comes_before_the_variables(site, both, proxy, nowhere):
+    user = {"token": site.token("ann"), "as": "dave"}
+    site.kubeconfig(user, {"proxy-url": f"http://someone:hunter2@{proxy.address}"})
+
+    seen = both.reach(HTTPS_PROXY=f"http://{nowhere}", NO_PROXY="*")
+
+    assert (seen.route, seen.acting_as["username"]) == ("proxy", "dave")
+    for request in proxy.tunnels:
+        assert f"Proxy-Authorization: Basic {encoded('someone:hunter2')}" in request
+        assert "dave" not in request
+        assert "Bearer" not in request
+
+
+@pytest.mark.parametrize(
+    ("variables", "route"),
+    [
+        ({"HTTPS_PROXY": "http://{proxy}", "https_proxy": "http://{nowhere}"}, "proxy"),
+        ({"https_proxy": "{proxy}"}, "proxy"),
+        ({"https_proxy": "{proxy}", "no_proxy": ADDRESS}, "direct"),
+        ({"HTTP_PROXY": "http://{proxy}", "ALL_PROXY": "http://{proxy}"}, "direct"),
+    ],
+)
+def test_the_variables(both, at, proxy, nowhere, variables, route):
+    at(ADDRESS)
+    filled = {name: value.format(proxy=proxy.address, nowhere=nowhere) for name, value in variables.items()}
+
+    assert both.reach(**filled) == Seen("ann", route=route)
+
+
+@pytest.mark.parametrize(
+    ("host", "no_proxy", "route"),
+    [
+        (ADDRESS, "example.com, 0.0.0.0/8", "direct"),
+        (ADDRESS, "10.0.0.0/8,::/0", "proxy"),
+        (ADDRESS, "0.0.0.0:{port}", "direct"),
+        (ADDRESS, "0.0.0.0:1", "proxy"),
+        (ADDRESS, "*", "direct"),
+        (NAME, "localhost", "direct"),
+        (NAME, "localhost:{port}", "direct"),
+        (NAME, "localhost:1,host,.localhost,*.localhost,127.0.0.0/8", "proxy"),
+        (NAME, "*:{port}", "proxy"),
+        (NAME, "example.com localhost", "proxy"),
+    ],
+)
+def test_no_proxy(plane, both, at, proxy, host, no_proxy, route):
+    at(host)
+
+    seen = both.reach(HTTPS_PROXY=f"http://{proxy.address}", NO_PROXY=no_proxy.format(port=plane.port))
+
+    assert seen == Seen("ann", route=route)
+
+
+@pytest.mark.parametrize(
+    ("host", "no_proxy", "exempt"),
+    [
+        ("api.corp.invalid", "corp.invalid", True),
+        ("api.corp.invalid", ".CORP.invalid", True),
+        ("api.corp.invalid", "*.corp.invalid:443", True),
+        ("api.corp.invalid:6443", "corp.invalid:443", False),
+        ("api.corp.invalid", "orp.invalid,*corp.invalid,", False),
+        ("[2001:db8::1]", "2001:db8::/32", True),
+        ("[2001:db8::1]", "2001:db8:0::1", True),
+        ("[2001:db8::1]:6443", "[2001:db8::1]:6443", True),
+        ("[2001:db8::1]", "[2001:db8::1]:6443", False),
+    ],
+)
+def test_no_proxy_for_hosts_that_the_lab_cannot_have(host, no_proxy, exempt):
+    with mock.patch.dict(os.environ, HTTPS_PROXY="http://proxy.invalid", NO_PROXY=no_proxy):
+        assert proxy_for(f"https://{host}") == ("" if exempt else "http://proxy.invalid")
+
+
+def test_unlike_kubectl_it_proxies_a_loopback_address(site, both, proxy):
+    site.kubeconfig()
+
+    assert both.kubectl(HTTPS_PROXY=proxy.address) == Seen("ann")
+    assert both.explain(HTTPS_PROXY=proxy.address) == Seen("ann", route="proxy")
