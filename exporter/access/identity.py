@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from kubernetes_asyncio.config.google_auth import google_auth_credentials
+from kubernetes_asyncio.config.kube_config import ConfigNode
+
 from exporter.access.kubeconfig import KubeconfigError, Server, User
 from exporter.access.plugin import run_plugin
 from exporter.access.tls import Pem
@@ -30,8 +33,11 @@ async def identity_of(user: User, cluster: Server, authority: Pem) -> Identity:
             certificate=Pem.of("client-certificate", user.client_certificate, user.client_certificate_data),
             key=Pem.of("client-key", user.client_key, user.client_key_data),
         )
-    if user.auth_provider and not identity.authorization:
-        token, expires = _id_token(user.auth_provider.config)
+    if (provider := user.auth_provider) and not identity.authorization:
+        is_oidc = provider.name == "oidc"
+        token, expires = (
+            _id_token(provider.config) if is_oidc else (await _gcp_token(provider.config), math.inf)
+        )
         identity = identity._replace(authorization=_bearer(token), expires=expires)
     if user.exec and not identity.authorization and not user.has_certificate:
         issued = await run_plugin(user.exec, cluster, authority)
@@ -91,6 +97,15 @@ def _id_token(config: dict[str, Any]) -> tuple[str, float]:
         "auth-provider oidc has no valid id-token, and refresh-token is not supported: "
         "run any kubectl command to get one"
     )
+
+
+async def _gcp_token(config: dict[str, Any]) -> str:
+    if "cmd-path" not in config and (saved := config.get("access-token")):
+        return str(saved)
+    try:
+        return str((await google_auth_credentials(ConfigNode("config", config))).token)
+    except (LookupError, TypeError, ValueError) as error:
+        raise KubeconfigError("auth-provider gcp got no token from cmd-path: use its exec plugin") from error
 
 
 def _bearer(token: str) -> str:

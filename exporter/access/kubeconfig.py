@@ -74,14 +74,12 @@ class Exec(Section):
     env: list[_Variable] = []
     install_hint: str = ""
     provide_cluster_info: bool = False
-    interactive_mode: Literal["Never", "IfAvailable", "Always"] | None = None
+    interactive_mode: Literal["Never", "IfAvailable", "Always"] = "IfAvailable"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.api_version not in {_EXEC_V1, f"{_EXEC_V1}beta1"}:
             raise KubeconfigError(f"exec: apiVersion {self.api_version} is not supported")
-        if self.api_version == _EXEC_V1 and not self.interactive_mode:
-            raise KubeconfigError(f"exec: {_EXEC_V1} needs interactiveMode: Never, IfAvailable or Always")
         return self
 
 
@@ -112,7 +110,7 @@ class User(Section):
         self._refuse_both("client_key", "client_key_data")
         self._refuse_both("token", "username")
         self._refuse_both("auth_provider", "exec")
-        if self.auth_provider and (name := self.auth_provider.name) != "oidc":
+        if self.auth_provider and (name := self.auth_provider.name) not in {"oidc", "gcp"}:
             raise KubeconfigError(f"auth-provider {name} is not supported: use its exec plugin")
         if self.has_certificate and not (self.client_key or self.client_key_data):
             raise KubeconfigError("client-certificate needs client-key")

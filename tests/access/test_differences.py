@@ -37,3 +37,20 @@ def test_only_kubectl_asks_for_a_password_when_the_user_is_not_defined(site, bot
 
     assert "EOF" in both.kubectl().stderr  # Where it expected the answer.
     assert "no user with name lab" in both.explain().stderr
+
+
+def test_only_kubectl_needs_an_interactive_mode(site, both):
+    site.issue("bob")
+    site.kubeconfig(site.plugin(interactiveMode=None))
+
+    assert isinstance(both.kubectl(), Failed)
+    assert both.explain() == Seen("bob")
+
+
+def test_only_kubectl_has_dropped_the_gcp_provider(site, both):
+    site.write("issued", {"credential": {"access_token": site.token("bob"), "token_expiry": ""}})
+    config = {"cmd-path": site.plugin()["exec"]["command"], "cmd-args": "config config-helper"}
+    site.kubeconfig({"auth-provider": {"name": "gcp", "config": config}})
+
+    assert isinstance(both.kubectl(), Failed)
+    assert both.explain() == Seen("bob")

@@ -118,7 +118,6 @@ def test_a_failure_shows_its_own_words(site, both):
         ({"command": "./config"}, "Permission denied"),
         ({"command": ""}, "exec.command: "),
         ({"apiVersion": f"{V1}alpha1"}, f"apiVersion {V1}alpha1 is not supported"),
-        ({"interactiveMode": None}, "needs interactiveMode"),
         ({"interactiveMode": "Always"}, "standard input is not a terminal"),
         ({"interactiveMode": "Sometimes"}, "exec.interactiveMode: "),
     ],

@@ -22,7 +22,6 @@ def assert_names(stderr, words):
     ("user", "words"),
     [
         ({"auth-provider": {"name": "azure"}}, "auth-provider azure is not supported"),
-        ({"auth-provider": {"name": "gcp", "config": {"access-token": "hunter2"}}}, "auth-provider gcp is"),
         ({"auth-provider": {"name": "oidc"}, "exec": PLUGIN}, "both auth-provider and exec"),
         ({"username": "ann", "password": "hunter2"}, "both token and username"),
         ({"token": "hunter2\nmore"}, "token has a control character"),

@@ -154,7 +154,7 @@ def test_requests_are_in_kube_state_metrics_units_and_fold_with_their_series(kub
     kube.create(o.deployment("train", 5, cpu="250m", memory="1Gi", devices={o.GPU: "2"}))
     time.sleep(2)
     kube.create(o.pod("a", cpu="1"), o.pod("b", cpu="2"), o.pod("elsewhere", cpu="1", pool="gone"))
-    exporter = start_exporter("--max-workload-series=1")
+    exporter = start_exporter("--max-workload-series=3")
 
     assert_becomes(
         lambda: exporter.by("workload", "node_pool", "resource", "unit", metric="pending_pods_requests"),
