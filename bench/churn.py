@@ -20,17 +20,19 @@ PODS_A_SECOND, ROUNDS, SCRAPE_EVERY, CHANGES = 10, 8, 15, 60
 EVERY_FEATURE = ("--labels-allowlist=team", "--overdue-after=1s")
 NONE_STUCK = "--namespaces-denylist=" + ",".join(f"team-{number}" for number in range(r.NAMESPACES))
 DECODER = """
-import asyncio, sys
-from exporter.access.credentials import Credentials
-from exporter.watch import api, collection, resources
+import asyncio, json, sys
+from kubernetes_asyncio import client, config
 async def main():
-    async with api.connect(Credentials(sys.argv[1], ""), 60) as (server, _):
-        pods = collection.Collection(server, resources.PODS)
-        await pods.scan(lambda *_: None)
+    async with await config.new_client_from_config(sys.argv[1]) as api:
+        read, pending = client.CoreV1Api(api).list_pod_for_all_namespaces, "status.phase=Pending"
+        version = (await read(limit=1)).metadata.resource_version
+        reply = await read(
+            watch=True, field_selector=pending, resource_version=version,
+            _preload_content=False, _request_timeout=3600,
+        )
         print("synced", flush=True)
-        async with pods.watch(3600, 0) as changes:
-            async for _ in changes:
-                pass
+        async for line in reply.content:
+            json.loads(line)
 asyncio.run(main())
 """
 

@@ -32,12 +32,16 @@ class Dependents:
             yield from self._readers.get(thing, ())
 
 
-def bears_on_every_pod(old: Cluster, new: Cluster) -> bool:
-    def common(cluster: Cluster) -> tuple[object, ...]:
-        unread = cluster.claims is None, cluster.volumes is None, cluster.unread_claims, cluster.out_of_sight
-        return cluster.nodes, cluster.storage_classes, unread
+def nodes_differ(old: Cluster, new: Cluster) -> bool:
+    """Or the nodes on which a claim can get its volume."""
+    return (old.nodes, old.storage_classes) != (new.nodes, new.storage_classes)
 
-    return common(old) != common(new)
+
+def sight_differs(old: Cluster, new: Cluster) -> bool:
+    def unread(cluster: Cluster) -> tuple[object, ...]:
+        return cluster.claims is None, cluster.volumes is None, cluster.unread_claims, cluster.out_of_sight
+
+    return unread(old) != unread(new)
 
 
 def differing(old: Mapping[K, object] | None, new: Mapping[K, object] | None) -> set[K]:

@@ -9,8 +9,9 @@ from exporter.diagnose.alarms import Alarms
 from exporter.diagnose.autoscaler import NO_WORD, next_change_of_word
 from exporter.diagnose.case import Case, Labels, Revision, WorkloadKey, events_of, pod_case, refused_case
 from exporter.diagnose.census import PLATFORM_NAMESPACES, Batch, Group, groups_of
-from exporter.diagnose.dependents import Dependents, bears_on_every_pod, differing
+from exporter.diagnose.dependents import Dependents, differing, nodes_differ, sight_differs
 from exporter.diagnose.pods import Diagnostician
+from exporter.diagnose.twins import Twins
 from exporter.values import REFUSAL_LIFETIME, Cluster, Pod, Reference, Refusal
 
 _Subject = str | Reference
@@ -42,7 +43,7 @@ class RunningCensus:
         self._lacking: dict[Hashable, dict[str, set[WorkloadKey]]] = {}
         """For each unmet thing, the workloads that lack it, by namespace."""
         self._shared: set[Hashable] = set()
-        self._dependents = Dependents()
+        self._dependents, self._twins = Dependents(), Twins()
         self._expiries, self._overdue = Alarms[_Subject](), Alarms[WorkloadKey]()
 
     def pods_of(self, key: WorkloadKey) -> Iterator[Pod]:
@@ -54,8 +55,15 @@ class RunningCensus:
 
         It pauses after each step. Pods and events may change meanwhile, and nothing else in `cluster` may.
         """
+        old, self._cluster = self._cluster, cluster
         self.changed = set(self._overdue.take_due(now))
-        for subject in dict.fromkeys([*touched, *self._expiries.take_due(now), *self._follow(cluster)]):
+        subjects = [*touched, *self._expiries.take_due(now), *self._follow(old, cluster)]
+        if nodes_differ(old, cluster):
+            self.changed.update(self._workloads)
+            for uids in self._twins.ask_again(lambda uid: self._diagnose(uid, now), cluster):
+                subjects += uids
+                yield
+        for subject in dict.fromkeys(subjects):
             case = self._of_pod(subject, now) if isinstance(subject, str) else self._of_refusal(subject, now)
             self._count(subject, case)
             yield
@@ -66,13 +74,12 @@ class RunningCensus:
             self._regroup(key, now)
             yield
 
-    def _follow(self, cluster: Cluster) -> list[_Subject]:
-        """What the changes to everything but pods and events bear on."""
-        old, self._cluster = self._cluster, cluster
+    def _follow(self, old: Cluster, cluster: Cluster) -> list[_Subject]:
+        """What the changes to everything but pods, events and nodes bear on."""
         if cluster is old:
             return []
         self._diagnostician.look_at(cluster)
-        everything = bears_on_every_pod(old, cluster)
+        everything = sight_differs(old, cluster)
         subjects: list[_Subject] = [
             *(cluster.pods if everything else self._dependents.of_changes(old, cluster))
         ]
@@ -81,14 +88,19 @@ class RunningCensus:
             subjects += differing(before, self._refusals)
         return subjects
 
+    def _diagnose(self, uid: str, now: float) -> Case | None:
+        pod = self._cluster.pods.get(uid)
+        return pod and pod_case(self._diagnostician, self._cluster, pod, now)
+
     def _of_pod(self, uid: str, now: float) -> Case | None:
         cluster, pod = self._cluster, self._cluster.pods.get(uid)
         self._dependents.record(uid, pod, cluster)
-        case, expiry = pod and self._revise(pod_case(self._diagnostician, cluster, pod, now)), math.inf
+        case, expiry = self._diagnose(uid, now), math.inf
+        self._twins.record(uid, case, cluster)
         if pod and case and case.autoscaler is not NO_WORD:
             expiry = next_change_of_word(events_of(pod, cluster), self._diagnostician.index, now)
         self._expiries.set(uid, expiry)
-        return case
+        return case and self._revise(case)
 
     def _of_refusal(self, controller: Reference, now: float) -> Case | None:
         refusal = self._refusals.get(controller)
@@ -121,6 +133,8 @@ class RunningCensus:
         workload = self._workloads[key]
         for batch in workload.cases.keys() - workload.batches:
             workload.batches[batch] = Batch(workload.cases[batch].values())
+        for each in workload.batches.values():
+            each.oldest = self._twins.current(each.oldest)
         lacks = {thing for batch in workload.batches.values() for thing in batch.unmet_things()}
         for thing in lacks ^ workload.lacks:
             self._toggle(thing, key)

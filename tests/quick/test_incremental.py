@@ -46,7 +46,7 @@ class World:
 
     def change(self):
         steps = {self._add_scene: 3, self._replicate: 3, self._remove: 5, self._bring_back: 5, self._wait: 4}
-        steps |= {self._roll_out: 2, self._lose_sight: 1}
+        steps |= {self._roll_out: 2, self._change_a_node: 2, self._lose_sight: 1}
         self.dice.choices(list(steps), list(steps.values()))[0]()
 
     def cluster(self):
@@ -78,6 +78,13 @@ class World:
         owner = replica_set(self.dice.choice("xyz"), self.dice.randrange(1, 9))
         owner["metadata"]["ownerReferences"][0]["kind"] = self.dice.choice(["Deployment"] * 3 + ["Rollout"])
         self._put(owner)
+
+    def _change_a_node(self):
+        if nodes := [each for each in self._objects.values() if each["kind"] == "Node"]:
+            node = self.dice.choice(nodes)
+            name = self.dice.choice([node["metadata"]["name"], "joined"])
+            spec = self.dice.choice([{}, {"unschedulable": True}, {"taints": [o.taint("reserved")]}])
+            self._put(node | {"metadata": node["metadata"] | {"name": name}, "spec": spec})
 
     def _moment(self, *_):
         return f"{datetime.fromtimestamp(self.now - self.dice.randrange(400), UTC):%Y-%m-%dT%H:%M:%SZ}"
@@ -137,27 +144,51 @@ def test_it_gives_what_a_full_pass_gives(seed):
     assert most
 
 
-def test_a_change_costs_only_the_pods_that_it_touches():
-    diagnosed = []
-    census = RunningCensus(
-        Diagnostician(Conventions()), 0, lambda case: diagnosed.append(case.pod.name) or case
-    )
-    objects = [o.node("n"), *(pending(f"p{n}", claim=f"data-{n}") for n in range(50))]
+class Counted:
+    """A census of these objects that notes the pods which it counts anew."""
 
+    def __init__(self, objects):
+        self.objects, self._cluster, self._names = objects, Cluster({}), []
+        self.census = RunningCensus(Diagnostician(Conventions()), 0, self._note)
+        self.after()
+
+    def after(self, *added):
+        self.objects += added
+        old, self._cluster, self._names = self._cluster, read_saved(self.objects).cluster, []
+        list(self.census.update(self._cluster, touched(old, self._cluster), START * 2))
+        return sorted(self._names)
+
+    def _note(self, case):
+        self._names.append(case.pod.name)
+        return case
+
+
+def test_a_change_costs_only_the_pods_that_it_touches():
     def claim(name):
         return o.claim(name) | {"metadata": {"name": name, "namespace": "shop"}}
 
-    def diagnosed_after(*added):
-        old = read_saved(objects).cluster
-        objects.extend(added)
-        new = read_saved(objects).cluster
-        diagnosed.clear()
-        list(census.update(new, touched(old, new), START * 2))
-        return sorted(diagnosed)
+    pods = [pending(f"p{n}", claim=f"data-{n}") for n in range(50)]
+    counted = Counted([o.node("n"), claim("unused"), o.volume("spare"), *pods])
 
-    assert len(diagnosed_after(claim("unused"), o.volume("spare"))) == 50
-    assert diagnosed_after() == []
-    assert diagnosed_after(pending("new")) == ["new"]
-    assert diagnosed_after(claim("data-7")) == ["p7"]
-    assert diagnosed_after(o.volume("another")) == ["p7"]
-    assert census.changed == {("shop", "barepod", "p7")}
+    assert counted.after() == []
+    assert counted.after(pending("new")) == ["new"]
+    assert counted.after(claim("data-7")) == ["p7"]
+    assert counted.after(o.volume("another")) == ["p7"]
+    assert counted.census.changed == {("shop", "barepod", "p7")}
+
+
+def test_a_node_costs_only_the_replicas_whose_labels_it_changes():
+    pods = [replica(f"web-{n}", "x", 0, pool="new") for n in range(5)]
+    pods = [pod | {"metadata": pod["metadata"] | {"uid": f"uid-{n}"}} for n, pod in enumerate(pods)]
+    counted = Counted([o.node("n"), *pods])
+
+    def nodes_seen():
+        [[group]] = counted.census.groups.values()
+        return group.speaker.diagnosis.funnel.steps[0][1]
+
+    assert counted.after(o.node("second")) == []
+    assert nodes_seen() == 2
+    counted.objects.remove(pods[0])
+    assert counted.after() == []
+    assert nodes_seen() == 2  # The next oldest speaks for the rest, and knows of it too.
+    assert len(counted.after(o.node("third", pool="new", taints=["reserved"]))) == 4
