@@ -21,6 +21,8 @@ from exporter.errors import CommandError
 
 Query = Mapping[str, str | int]
 _LONGEST_RETRY_AFTER = 120
+_CHUNK, _GATHER_FOR = 1 << 16, 0.2
+"""Changes that are decoded together cost far less than each on its own, with the CPU's caches cold."""
 _PASSWORD_IN_URL = re.compile(r"[^\s/]+@")  # aiohttp's errors quote a proxy's URL whole.
 
 
@@ -164,12 +166,13 @@ async def _error_of(reply: aiohttp.ClientResponse) -> ApiError:
 async def _lines(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
     """aiohttp's own `readline` refuses lines over 4 MiB, which a large pod reaches once it is escaped."""
     unfinished: list[bytes] = []
-    async for chunk in content.iter_chunked(1 << 16):
+    async for chunk in content.iter_chunked(_CHUNK):
         *ends, rest = chunk.split(b"\n")
         for end in ends:
             yield b"".join([*unfinished, end])
             unfinished.clear()
         unfinished.append(rest)
-        await asyncio.sleep(0)  # A full buffer never blocks, and would starve probes and scrapes.
+        # A full buffer never blocks, and would starve probes and scrapes.
+        await asyncio.sleep(0 if len(chunk) == _CHUNK else _GATHER_FOR)
     if any(unfinished):
         raise ApiError(0, "the stream ended in the middle of a line")
