@@ -16,7 +16,7 @@ class Target:
         figure, (low, high) = median(self.samples), self._interval()
         verdict = "ok" if figure <= self.at_most else "noise" if low <= self.at_most else "MISSED"
         spread = f" [{low:.3g}, {high:.3g}]" if low != high else ""
-        print(f"{verdict:7}{self.name}: {figure:.3g}{spread} (at most {self.at_most:.3g})")
+        print(f"{verdict:7}{self.name}: {figure:.4g}{spread} (at most {self.at_most:.4g})")
         return verdict != "MISSED"
 
     def _interval(self):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import sys
 
 import structlog
 from aiohttp import web
@@ -22,12 +23,15 @@ _LONGEST_REQUEST = 65
 """The API server itself gives up on a request after 60 s."""
 _LOOKUPS_PER_SECOND, _LONGEST_LOOKUP = 20, 15
 """For every read but those of the watches and of workloads' pages."""
+_SWITCH_THREADS_EVERY = 0.0005
+"""While a thread makes a page, each socket call waits this long. At 5 ms, 300 clients hold up the probes."""
 
 log = structlog.get_logger()
 
 
 async def serve(settings: ServeSettings) -> int:
     logs.configure(settings.log_level, settings.log_format)
+    sys.setswitchinterval(_SWITCH_THREADS_EVERY)
     serving = asyncio.create_task(_serve(settings))
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, serving.cancel)

@@ -1,5 +1,6 @@
 """One list or one watch request for the objects of a kind."""
 
+import asyncio
 import math
 import time
 from collections.abc import AsyncIterator, Callable
@@ -22,6 +23,7 @@ M = TypeVar("M", bound=Object)
 W = TypeVar("W", bound=Wire)
 
 _LARGEST_PAGE = 8 << 20
+_LONGEST_STRETCH = 0.2
 
 log = structlog.get_logger()
 
@@ -79,11 +81,6 @@ class Collection(Generic[T]):
         """A list that hands over each object as it is read."""
         self.version, token = "", ""
         limit, from_cache = self.resource.page_size, self.resource.from_cache
-
-        def convert(item: Object) -> None:
-            if (value := self._value(item)) is not None:
-                keep(self.resource.key(item.metadata), value)
-
         while True:
             query: Query = {
                 "fieldSelector": self._selector,
@@ -98,7 +95,7 @@ class Collection(Generic[T]):
             except TooLargeError:
                 limit, from_cache = max(1, limit // 8), False
                 continue
-            page, self.heard_at = decode(self._page, body, convert), time.time()
+            page, self.heard_at = await self._read_page(body, keep), time.time()
             if not (token := page.token):
                 self.version = page.version
                 return
@@ -117,6 +114,23 @@ class Collection(Generic[T]):
         async with self._api.stream(self._path, query, seconds + grace) as lines:
             self.heard_at = time.time()
             yield self._changes(lines)
+
+    async def _read_page(self, body: bytes, keep: Callable[[str, T], None]) -> _Page[Object]:
+        """Where its objects are costly, the last of them take turns with the probes."""
+        put_off, deadline = list[Object](), time.monotonic() + _LONGEST_STRETCH
+
+        def convert(item: Object) -> None:
+            if (value := self._value(item)) is not None:
+                keep(self.resource.key(item.metadata), value)
+
+        def convert_in_time(item: Object) -> None:
+            convert(item) if time.monotonic() < deadline else put_off.append(item)
+
+        page = decode(self._page, body, convert_in_time)
+        for item in put_off:
+            await asyncio.sleep(0)
+            convert(item)
+        return page
 
     async def _changes(self, lines: AsyncIterator[bytes]) -> AsyncIterator[tuple[str, T | None]]:
         async for line in lines:
