@@ -42,6 +42,16 @@ def test_hostile_objects_cost_nobody_else_anything(plane, kube, start_exporter):
     assert "Traceback" not in exporter.log.read_text()
 
 
+def test_a_list_of_pods_that_are_slow_to_decode_loses_none(kube, start_exporter):
+    def costly(number):
+        terms = ({"matchExpressions": [o.expression("size", "Gt", str(number + n))]} for n in range(990))
+        return o.pod(f"costly-{number}", affinity=o.node_affinity(*terms), schedulerName="nobody")
+
+    kube.create_many([costly(number) for number in range(50)])
+
+    assert start_exporter().ready().reasons() == {"scheduler": 50}
+
+
 def test_clients_that_never_read_hold_up_no_other(kube, start_exporter):
     kube.create_many(
         [o.pod(f"{number}-{'x' * 60}", app="x", schedulerName="nobody") for number in range(300)]
