@@ -138,7 +138,8 @@ def _first_pods(workload, trial):
 def _wait_for_verdicts(exporter, kube, pods):
     def judged():
         listed = json.loads(exporter.text(f"/api/v1/pending?namespace={kube.namespace}"))["workloads"]
-        return sum(each["pods"] for each in listed if each["message"]) == pods
+        named = (each for each in listed if each["workload_type"] != "job")  # Its CronJob is read later.
+        return sum(each["pods"] for each in named if each["message"]) == pods
 
     wait_for(judged, what="a refusal of every pod")
 
