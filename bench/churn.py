@@ -38,12 +38,12 @@ asyncio.run(main())
 
 
 @contextmanager
-def churning(kube, serials):
+def churning(kube):
     """Pods of 20 Deployments are bound a moment after they are created, and started a second later."""
     stop, recent = threading.Event(), deque(maxlen=PODS_A_SECOND + 2)
 
     def churn():
-        due = time.monotonic()
+        due, serials = time.monotonic(), count()
         while not stop.wait(max(0, (due := due + 1 / PODS_A_SECOND) - time.monotonic())):
             number = next(serials)
             recent.append(name := f"healthy-{number}")
@@ -66,27 +66,26 @@ def churning(kube, serials):
 
 def run():
     with r.plane() as plane:
-        load, serials = Load(plane), count()
+        load = Load(plane)
         for size, nodes, pending, most in ("usual", 1000, 3000, 1.5), ("large", 5000, 30_000, 2):
             load.grow(nodes, pending)
             load.add_events()
-            with ExitStack() as stack:
-                stuck, _ = stack.enter_context(m.synced(plane, load.expected, *EVERY_FEATURE))
-                clear, _ = stack.enter_context(m.synced(plane, {}, *EVERY_FEATURE, NONE_STUCK))
-                decoder = stack.enter_context(_decoder(plane))
-                yield _scrape(size, stuck)
-                stack.enter_context(churning(plane.client.within("busy"), serials))
-                beside_stuck, alone, decoding = _cpu_a_minute(stuck, clear, decoder)
-                yield Target(
-                    f"{size}: churn beside stuck pods / with none", _ratios(beside_stuck, alone), most
-                )
-                yield Target(f"{size}: churn / only decoding it", _ratios(beside_stuck, decoding), 2)
-                for change in _new_pod, _node_change:
-                    delays = list(_delays(stuck, change(plane.client.within("watched"))))
-                    what = (
-                        f"{size}: from a {change.__name__.strip('_').replace('_', ' ')} to the gauge, p95, s"
-                    )
-                    yield Target(what, quantiles(delays, n=20)[-1], 2)
+            yield from _at_size(size, plane, load.expected, most)
+
+
+def _at_size(size, plane, expected, most):
+    with ExitStack() as stack:
+        stuck, _ = stack.enter_context(m.synced(plane, expected, *EVERY_FEATURE))
+        clear, _ = stack.enter_context(m.synced(plane, {}, *EVERY_FEATURE, NONE_STUCK))
+        decoder = stack.enter_context(_decoder(plane))
+        yield _scrape(size, stuck)
+        stack.enter_context(churning(plane.client.within("busy")))
+        beside_stuck, alone, decoding = _cpu_a_minute(stuck, clear, decoder)
+        yield Target(f"{size}: churn beside stuck pods / with none", _ratios(beside_stuck, alone), most)
+        yield Target(f"{size}: churn / only decoding it", _ratios(beside_stuck, decoding), 2)
+        for what, change in ("a new pod", _new_pod), ("a node's change", _node_change):
+            delays = list(_delays(stuck, change(plane.client.within("watched"))))
+            yield Target(f"{size}: from {what} to the gauge, p95, s", quantiles(delays, n=20)[-1], 2)
 
 
 def _decoder(plane):

@@ -96,7 +96,6 @@ class RunningCensus:
         cluster, pod = self._cluster, self._cluster.pods.get(uid)
         self._dependents.record(uid, pod, cluster)
         case, expiry = self._diagnose(uid, now), math.inf
-        self._twins.record(uid, case, cluster)
         if pod and case and case.autoscaler is not NO_WORD:
             expiry = next_change_of_word(events_of(pod, cluster), self._diagnostician.index, now)
         self._expiries.set(uid, expiry)
@@ -123,6 +122,8 @@ class RunningCensus:
                 key = self._counted_under[sibling]
                 case = Case(key[0], *case[1:])
             alike[subject], self._counted_under[subject] = case, key
+        if isinstance(subject, str):
+            self._twins.record(subject, case)
 
     def _touch(self, batch: _BatchKey) -> _Workload:
         self.changed.add(key := batch[0][:3])

@@ -20,24 +20,28 @@ class Twins:
     def __init__(self) -> None:
         self._families: dict[Hashable, _Family] = {}
         self._family_of: dict[str, _Family] = {}
-        self._loners: set[str] = set()
+        self._unsorted: dict[str, Case] = {}
+        """Most pods are gone before the nodes change."""
 
-    def record(self, uid: str, case: Case | None, cluster: Cluster) -> None:
+    def record(self, uid: str, case: Case | None) -> None:
         """`case` is absent if the pod is gone."""
-        self._loners.discard(uid)
         if family := self._family_of.pop(uid, None):
             del family.members[uid]
             if not family.members:
                 del self._families[family.likeness]
-        if case and (likeness := _likeness(case, cluster)):
-            family = self._families.setdefault(likeness, _Family(likeness, case.diagnosis))
-            family.diagnosis, family.members[uid], self._family_of[uid] = case.diagnosis, None, family
-        elif case:
-            self._loners.add(uid)
+        if case:
+            self._unsorted[uid] = case
+        else:
+            self._unsorted.pop(uid, None)
 
     def ask_again(self, case_of: Callable[[str], Case | None], cluster: Cluster) -> Iterator[list[str]]:
-        """Yields, family by family, the pods that may now be counted differently."""
-        yield sorted(self._loners)
+        """Yields, step by step, the pods that may now be counted differently."""
+        unsorted, self._unsorted = self._unsorted, {}
+        for uid, counted in unsorted.items():
+            if likeness := _likeness(counted, cluster):
+                family = self._families.setdefault(likeness, _Family(likeness, counted.diagnosis))
+                family.members[uid], self._family_of[uid] = None, family
+            yield [] if likeness else [uid]
         for family in self._families.values():
             case = case_of(next(reversed(family.members)))
             if case and _likeness(case, cluster) == family.likeness:

@@ -46,7 +46,7 @@ class Clocks:
         """The case of a pod without a node, with the clock that it has inherited, if any."""
         assert case.pod
         pod, key = case.pod, (case.labels.namespace, Workload(*case.labels[1:3]))
-        if case.diagnosis.finding.cause.held:  # Time held on purpose must never make a pod overdue.
+        if case.diagnosis.blockers[0].cause.held:  # Time held on purpose must never make a pod overdue.
             self.forget(pod)
             return case
         line, before = self._line(key), self._line_of.get(pod.uid)

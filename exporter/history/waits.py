@@ -53,7 +53,7 @@ class Waits:
     def note(self, case: Case, now: float) -> None:
         """Of a pod that has no node."""
         assert case.pod
-        uid, cause = case.pod.uid, case.diagnosis.finding.cause
+        uid, cause = case.pod.uid, case.diagnosis.blockers[0].cause
         if (wait := self._open.get(uid)) and case.since > wait.since:  # Its gates have gone.
             wait = None
             del self._open[uid]

@@ -9,12 +9,9 @@ from exporter.diagnose.census import Group
 from exporter.diagnose.labels import Conventions
 from exporter.explain.explanation import moment
 from exporter.explain.model import WorkloadExplanation
-from exporter.look import MOST_REQUESTS, closer_look
-from exporter.look.question import pose
 from exporter.monitor import Monitor
 from exporter.values import Workload
 from exporter.watch.api import Allowance, Api
-from exporter.watch.store import LiveStore
 
 Key = tuple[str, str, str]
 
@@ -62,6 +59,11 @@ class Looks:
         return look is not None and time.monotonic() < look.until and look.of == _state(self.groups(key))
 
     async def _look(self, key: Key) -> WorkloadExplanation | None:
+        # Most replicas are never asked, and need not hold these.
+        from exporter.look import MOST_REQUESTS, closer_look
+        from exporter.look.question import pose
+        from exporter.watch.store import LiveStore
+
         await asyncio.sleep(self._not_before - time.monotonic())
         groups, began = self.groups(key), time.monotonic()
         if not groups:

@@ -82,7 +82,7 @@ class Scrapes:
 
 
 def _rendering(version: int, encode: Encoder, families: Iterable[Metric]) -> _Rendered:
-    plain, zipping = encode(_Families(families)).removesuffix(_END), zlib.compressobj(wbits=_GZIP)
+    plain, zipping = encode(_Families(families)).removesuffix(_END), zlib.compressobj(1, wbits=_GZIP)
     return _Rendered(version, plain, zipping.compress(plain) + zipping.flush(zlib.Z_SYNC_FLUSH), zipping)
 
 

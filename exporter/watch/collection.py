@@ -89,17 +89,15 @@ class Collection(Generic[T]):
                 "limit": limit,
                 "continue": token,
             }
-            asked = {name: value for name, value in query.items() if value}
             try:
-                body = await self._api.get(self._path, asked, _LARGEST_PAGE if limit > 1 else math.inf)
+                page, size = await self._read_page(query, keep)
             except TooLargeError:
                 limit, from_cache = max(1, limit // 8), False
                 continue
-            page, self.heard_at = await self._read_page(body, keep), time.time()
             if not (token := page.token):
                 self.version = page.version
                 return
-            limit = min(self.resource.page_size, 4 * limit, max(1, limit * _LARGEST_PAGE // 2 // len(body)))
+            limit = min(self.resource.page_size, 4 * limit, max(1, limit * _LARGEST_PAGE // 2 // size))
 
     @asynccontextmanager
     async def watch(self, seconds: int, grace: float) -> AsyncIterator[AsyncIterator[tuple[str, T | None]]]:
@@ -115,8 +113,10 @@ class Collection(Generic[T]):
             self.heard_at = time.time()
             yield self._changes(lines)
 
-    async def _read_page(self, body: bytes, keep: Callable[[str, T], None]) -> _Page[Object]:
-        """Where its objects are costly, the last of them take turns with the probes."""
+    async def _read_page(self, query: Query, keep: Callable[[str, T], None]) -> tuple[_Page[Object], int]:
+        """Also returns its size. Where its objects are costly, the last ones take turns with the probes."""
+        asked = {name: value for name, value in query.items() if value}
+        body = await self._api.get(self._path, asked, math.inf if query["limit"] == 1 else _LARGEST_PAGE)
         put_off, deadline = list[Object](), time.monotonic() + _LONGEST_STRETCH
 
         def convert(item: Object) -> None:
@@ -130,7 +130,8 @@ class Collection(Generic[T]):
         for item in put_off:
             await asyncio.sleep(0)
             convert(item)
-        return page
+        self.heard_at = time.time()
+        return page, len(body)
 
     async def _changes(self, lines: AsyncIterator[bytes]) -> AsyncIterator[tuple[str, T | None]]:
         async for line in lines:
