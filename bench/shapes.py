@@ -13,32 +13,36 @@ from lab.processes import assert_becomes
 SMALL = 1250
 NEAR_LINEAR = 6
 DIAGNOSES = "pending_pods_exporter_diagnoses_total"
-FULL = "0/5000 nodes are available: 1 Insufficient cpu, 4999 node(s) {}."
-OFF_SELECTOR = FULL.format("didn't match Pod's node affinity/selector")
 
 
-def pinned(kube, number):
+def one_is_full(nodes, the_rest="didn't match Pod's node affinity/selector"):
+    return f"0/{nodes} nodes are available: 1 Insufficient cpu, {nodes - 1} node(s) {the_rest}."
+
+
+def pinned(kube, nodes, number):
     made = r.pod(f"agent-{number}", "agent", cpu="1", affinity=o.pinned_to(f"node-{number}"))
-    r.create_refused(kube, made, FULL.format("didn't satisfy plugin(s) [NodeAffinity]"), events=0)
+    r.create_refused(kube, made, one_is_full(nodes, "didn't satisfy plugin(s) [NodeAffinity]"), events=0)
 
 
-def volumes(kube, number):
+def volumes(kube, nodes, number):
     volume, claim = o.volume_with_claim(f"data-{number}", o.expression(o.HOSTNAME, "In", f"node-{number}"))
     claim["metadata"]["annotations"] = {"pv.kubernetes.io/bind-completed": "yes"}
     kube.create(volume, claim)
     made = o.pod(f"db-{number}", cpu="1", claim=f"data-{number}")
     made["metadata"]["generateName"] = "db-"
-    r.create_refused(kube, made, FULL.format("didn't match PersistentVolume's node affinity"), events=0)
+    r.create_refused(
+        kube, made, one_is_full(nodes, "didn't match PersistentVolume's node affinity"), events=0
+    )
 
 
-def selectors(kube, number):
+def selectors(kube, nodes, number):
     """Each is a workload of its own, so these also fill and fold the series."""
     made = r.pod(f"own-{number}", f"own-{number}", cpu="1", nodeSelector={o.HOSTNAME: f"node-{number}"})
-    r.create_refused(kube, made, OFF_SELECTOR, events=0)
+    r.create_refused(kube, made, one_is_full(nodes), events=0)
 
 
-def events(kube, number):
-    r.create_refused(kube, r.pod(f"loud-{number}", "loud", cpu="1"), OFF_SELECTOR, events=10)
+def events(kube, nodes, number):
+    r.create_refused(kube, r.pod(f"loud-{number}", "loud", cpu="1"), one_is_full(nodes), events=10)
 
 
 SHAPES = {shape.__name__: shape for shape in (pinned, volumes, selectors, events)}
@@ -57,7 +61,7 @@ class Cluster:
         self.waits, self.heartbeat_diagnoses = [], 0
         plane.client.create_many([in_service(number) for number in range(size)])
         for name, shape in SHAPES.items():
-            r.in_parallel(partial(shape, plane.client.within(name)), range(size))
+            r.in_parallel(partial(shape, plane.client.within(name), size), range(size))
             self.waits.append(m.slowest_answer_while_syncing(plane, f"--namespaces={name}"))
 
     def sync(self, name):
@@ -80,7 +84,7 @@ class Cluster:
 
         def arrive(number):
             made = r.pod(f"storm-{number}", f"storm-{number % 150}", cpu=f"{100 + number % 150}m")
-            r.create_refused(kube, made, OFF_SELECTOR)
+            r.create_refused(kube, made, one_is_full(self._size))
             if number % 10 == 0:
                 kube.create(in_service(100_000 + number))
 
