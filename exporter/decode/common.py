@@ -49,13 +49,8 @@ class OwnedMetadata(Metadata):
         if not self.owner_references:
             return None
         owner = max(self.owner_references, key=attrgetter("controller"))
-        return _shared_reference(owner.api_version, owner.kind, self.namespace, owner.name, owner.uid)
-
-
-@lru_cache(maxsize=1024)
-def _shared_reference(*fields: str) -> Reference:
-    check_names(fields)
-    return Reference(*fields)
+        check_names((owner.api_version, owner.kind, owner.name, owner.uid))
+        return shared(Reference(owner.api_version, owner.kind, self.namespace, owner.name, owner.uid))
 
 
 class Object(Wire):

@@ -19,9 +19,7 @@ def at_most(amount: int, limit: int, what: str) -> None:
 
 
 def check_names(names: Iterable[str]) -> None:
-    for name in names:
-        if len(name) > LONGEST_NAME:
-            raise PastLimitError(f"over {LONGEST_NAME} characters in a name")
+    at_most(max(map(len, names), default=0), LONGEST_NAME, "characters in a name")
 
 
 def check_text(length: int) -> None:

@@ -53,7 +53,7 @@ def _read_by(pod: Pod, cluster: Cluster) -> Iterator[Hashable]:
         yield pod.owner
     for device_claim in pod.device_claims:
         yield device_claim_reference(pod, device_claim)
-    for name, claim in claims_of(pod, cluster).items() if pod.claims else ():
+    for name, claim in claims_of(pod, cluster).items():
         yield "claim", f"{pod.namespace}/{name}"
         if claim:
             yield ("volume", claim.volume) if claim.volume else _FREE_VOLUMES

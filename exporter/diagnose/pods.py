@@ -58,9 +58,7 @@ class Diagnostician:
         if pod.node:
             return on_its_node(pod, events, self.index)
         cluster, verdict = self._cluster, _verdict(message)
-        own: list[Blocker] = []
-        if pod.gates or pod.claims or pod.device_claims:
-            own += *holds.gates(pod), *claims.check(pod, cluster), *holds.device_claims(pod, cluster)
+        own = [*holds.gates(pod), *claims.check(pod, cluster), *holds.device_claims(pod, cluster)]
         said = about_pod(pod, verdict, cluster, own)
         own += said or ()
 

@@ -150,7 +150,7 @@ class Counted:
     def __init__(self, objects):
         self.objects, self._cluster, self._names = objects, Cluster({}), []
         self.census = RunningCensus(Diagnostician(Conventions()), 0, self._note)
-        self.after()
+        self.first = self.after()
 
     def after(self, *added):
         self.objects += added
@@ -170,6 +170,7 @@ def test_a_change_costs_only_the_pods_that_it_touches():
     pods = [pending(f"p{n}", claim=f"data-{n}") for n in range(50)]
     counted = Counted([o.node("n"), claim("unused"), o.volume("spare"), *pods])
 
+    assert len(counted.first) == 50
     assert counted.after() == []
     assert counted.after(pending("new")) == ["new"]
     assert counted.after(claim("data-7")) == ["p7"]
