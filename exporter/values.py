@@ -1,7 +1,7 @@
 """What is kept of each Kubernetes object. Times are Unix seconds."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -176,7 +176,12 @@ class Pod(NamedTuple):
     unreadable: str = ""
     """The limit that it is past, or `UNDECODABLE`."""
 
+    def likeness(self) -> Hashable:
+        """All but its name and age."""
+        return self.namespace, self.workload, self[_AFTER_AGE:]
 
+
+_AFTER_AGE = Pod._fields.index("since") + 1
 UNDECODABLE = "a field that cannot be decoded"
 
 

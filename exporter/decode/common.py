@@ -3,14 +3,15 @@
 from collections.abc import Hashable, Mapping
 from datetime import datetime
 from functools import lru_cache
-from operator import attrgetter
 from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
+from typing_extensions import TypedDict
 
 from exporter.decode.limits import check_names
 from exporter.quantities import parse_quantity
+from exporter.remembering import remembering_the_last
 from exporter.values import Affinity, Reference, Requirement, Term
 
 H = TypeVar("H", bound=Hashable)
@@ -20,12 +21,12 @@ class Wire(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True, defer_build=True)
 
 
-class OwnerReference(Wire):
-    api_version: str = ""
-    kind: str = ""
-    name: str = ""
-    uid: str = ""
-    controller: bool = False
+class OwnerReference(TypedDict, total=False):
+    apiVersion: str
+    kind: str
+    name: str
+    uid: str
+    controller: bool
 
 
 class Metadata(Wire):
@@ -46,11 +47,16 @@ class OwnedMetadata(Metadata):
 
     def owner(self) -> Reference | None:
         """The controlling owner, else the first: some operators never mark one."""
-        if not self.owner_references:
-            return None
-        owner = max(self.owner_references, key=attrgetter("controller"))
-        check_names((owner.api_version, owner.kind, owner.name, owner.uid))
-        return shared(Reference(owner.api_version, owner.kind, self.namespace, owner.name, owner.uid))
+        return _owner(self.owner_references, self.namespace) if self.owner_references else None
+
+
+@remembering_the_last
+def _owner(references: tuple[OwnerReference, ...], namespace: str) -> Reference:
+    owner = max(references, key=lambda each: each.get("controller", False))
+    version, kind = owner.get("apiVersion", ""), owner.get("kind", "")
+    reference = Reference(version, kind, namespace, owner.get("name", ""), owner.get("uid", ""))
+    check_names(reference)
+    return shared(reference)
 
 
 class Object(Wire):

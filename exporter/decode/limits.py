@@ -1,9 +1,10 @@
 """What one object may cost. The API server accepts far more, from anyone who may create a pod."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 from exporter.errors import PastLimitError
-from exporter.values import Affinity, Needs, Term
+from exporter.values import Affinity, Needs, Pod, Term
 
 LONGEST_NAME = 317
 """That of a label's key with the longest prefix."""
@@ -15,11 +16,17 @@ MOST_VALUES = 10_000
 
 def at_most(amount: int, limit: int, what: str) -> None:
     if amount > limit:
-        raise PastLimitError(f"over {limit:,} {what}")
+        raise _past(limit, what)
+
+
+def _past(limit: int, what: str) -> PastLimitError:
+    return PastLimitError(f"over {limit:,} {what}")
 
 
 def check_names(names: Iterable[str]) -> None:
-    at_most(max(map(len, names), default=0), LONGEST_NAME, "characters in a name")
+    for name in names:
+        if len(name) > LONGEST_NAME:
+            raise _past(LONGEST_NAME, "characters in a name")
 
 
 def check_text(length: int) -> None:
@@ -47,3 +54,9 @@ def check_needs(needs: Needs) -> None:
     check_terms(terms, sum(map(len, others)))
     check_names([*listed, needs.runtime_class, *(rule.topology_key for rule in needs.rules)])
     check_names([*dict(needs.requests), *(word for each in needs.tolerations for word in each)])
+
+
+def check_pod_names(pod: Pod) -> None:
+    at_most(len(pod.claims) + len(pod.gates) + len(pod.device_claims), MOST_TERMS, "claims and gates")
+    names = pod.name, pod.workload.name, pod.condition_reason, pod.scheduler, pod.priority_class, pod.gang
+    check_names((*names, pod.node, pod.nominated_node, *pod.claims, *pod.gates, *chain(*pod.device_claims)))

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from exporter.decode.common import LabelSelector, NodeSelector, Wire, amounts, equalities, shared
 from exporter.decode.limits import LONGEST_SPEC, at_most, check_needs
 from exporter.quantities import parse_quantity
+from exporter.remembering import remembering_the_last
 from exporter.values import Affinity, HostPort, Needs, PodRule, TinyMemory, Toleration
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -42,6 +43,7 @@ class RawNeeds(TypedDict, total=False):
     runtimeClassName: object
 
 
+@remembering_the_last
 def needs_of(raw: RawNeeds) -> Needs:
     spec = to_json(raw)
     at_most(len(spec), LONGEST_SPEC, "bytes of constraints")

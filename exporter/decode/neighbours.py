@@ -72,7 +72,7 @@ class NeighbourObject(Object):
         return Neighbour(
             namespace=shared(metadata.namespace),
             name=metadata.name,
-            workload=shared(metadata.workload(owner)),
+            workload=metadata.workload(owner),
             node=shared(node),
             labels=shared(tuple((metadata.labels or {}).items())),
             needs=self._needs(),

@@ -1,9 +1,10 @@
 """Pods."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Required
 
 from pydantic import AliasChoices, AliasPath, Field
@@ -19,11 +20,12 @@ from exporter.decode.common import (
     shared_text,
 )
 from exporter.decode.containers import ContainerStatus, awaited_containers
-from exporter.decode.limits import LONGEST_NAME, MOST_TERMS, at_most, check_names, check_text
+from exporter.decode.limits import LONGEST_NAME, check_names, check_pod_names, check_text
 from exporter.decode.moments import check_moment
 from exporter.decode.needs import RawNeeds, needs_of
 from exporter.errors import PastLimitError
-from exporter.values import UNDECODABLE, DeviceClaim, Pod, Reference, Workload
+from exporter.remembering import remembering_the_last
+from exporter.values import UNDECODABLE, DeviceClaim, LabelPairs, Needs, Pod, Reference, Workload
 
 _SCHEDULED_FIELDS = AliasPath("fieldsV1", "f:status", "f:conditions", 'k:{"type":"PodScheduled"}')
 _GANG = AliasChoices(AliasPath("schedulingGroup", "podGroupName"), AliasPath("workloadRef", "name"))
@@ -44,16 +46,26 @@ class PodMetadata(OwnedMetadata):
     def workload(self, owner: Reference | None) -> Workload:
         if owner is None or owner.kind == "Node":  # A static pod is owned by its node.
             name = self.name.removesuffix(f"-{owner.name}") if owner else self.name
-            return Workload("barepod", self.generate_name.rstrip("-") or name)
-        suffix = f"-{(self.labels or {}).get('pod-template-hash', '')}"
-        if owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
-            return Workload("deployment", owner.name.removesuffix(suffix))
-        return Workload(owner.kind.lower(), owner.name)
+            return shared(Workload("barepod", self.generate_name.rstrip("-") or name))
+        return _workload_under(owner, (self.labels or {}).get("pod-template-hash", ""))
 
     def revision(self, owner: Reference | None) -> str:
         if owner and owner.kind == "ReplicaSet":
             return owner.name
         return (self.labels or {}).get("controller-revision-hash", "")
+
+
+@lru_cache(maxsize=2048)
+def _workload_under(owner: Reference, template_hash: str) -> Workload:
+    if owner.kind == "ReplicaSet" and owner.name.endswith(f"-{template_hash}"):
+        return Workload("deployment", owner.name.removesuffix(f"-{template_hash}"))
+    return Workload(owner.kind.lower(), owner.name)
+
+
+@remembering_the_last
+def _labels_to_keep(labels: Mapping[str, str], keys: Collection[str], needs: Needs) -> LabelPairs:
+    selected = {requirement.key for rule in needs.rules for requirement in rule.selector or ()}
+    return shared(tuple(pair for pair in labels.items() if pair[0] in keys or pair[0] in selected))
 
 
 class _ManagedMetadata(PodMetadata):
@@ -86,11 +98,11 @@ class PodSpec(Wire):
     gang: str = Field("", validation_alias=_GANG)
 
     def claims(self, pod: str) -> tuple[str, ...]:
-        return tuple(
-            volume.get("claim") or f"{pod}-{volume['name']}"
-            for volume in self.volumes
-            if volume.get("claim") or volume.get("ephemeral")
-        )
+        claims = []
+        for volume in self.volumes:
+            if volume.get("claim") or volume.get("ephemeral"):
+                claims.append(volume.get("claim") or f"{pod}-{volume['name']}")
+        return tuple(claims)
 
 
 class _Status(Wire):
@@ -100,6 +112,13 @@ class _Status(Wire):
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
     resource_claim_statuses: tuple[_DeviceClaim, ...] = ()
+
+
+def _scheduled(conditions: tuple[Condition, ...]) -> Condition | None:
+    for condition in reversed(conditions):
+        if condition.type == "PodScheduled":
+            return condition
+    return None
 
 
 class PodObject(Object):
@@ -112,55 +131,43 @@ class PodObject(Object):
         metadata, spec, status = self.metadata, self.spec, self.status
         if metadata.deletion_timestamp:
             return None
-        conditions = {condition.type: condition for condition in status.conditions}
-        scheduled = conditions.get("PodScheduled")
+        scheduled = _scheduled(status.conditions)
         verdict = scheduled if scheduled and scheduled.status != "True" else None
         bound = seconds(scheduled.last_transition_time) if scheduled and not verdict else 0
         created = seconds(metadata.creation_timestamp)
         ungated = self._ungated(verdict)
         owner, needs = metadata.owner(), needs_of(self.needs)
-        claims, device_claims = spec.claims(metadata.name), self._device_claims()
         gates = tuple(sorted(gate.name for gate in spec.scheduling_gates)) if spec.scheduling_gates else ()
+        message, defaulted = verdict.message if verdict else "", metadata.limit_ranger
+        check_text(len(message) + len(defaulted))  # Before they are shared, which keeps them for a while.
         check_moment(bound or ungated, created)
-        self._check(verdict, [*claims, *gates, *(max(claim, key=len) for claim in device_claims)])
-        selected = {requirement.key for rule in needs.rules for requirement in rule.selector or ()}
-        labels = (
-            pair for pair in (metadata.labels or {}).items() if pair[0] in kept_labels or pair[0] in selected
-        )
         pod = Pod(
             uid=metadata.uid,
             namespace=shared(metadata.namespace),
             name=metadata.name,
-            workload=shared(metadata.workload(owner)),
+            workload=metadata.workload(owner),
             created=created,
             since=bound or ungated or created,
             owner=owner,
-            labels=shared(tuple(labels)),
+            labels=_labels_to_keep(metadata.labels or {}, kept_labels, needs),
             revision=metadata.revision(owner),
             ungated=bool(ungated),
             priority_class=spec.priority_class_name,
             priority=spec.priority,
             needs=needs,
-            defaulted_requests=metadata.limit_ranger and shared_text(metadata.limit_ranger),
-            claims=claims,
-            device_claims=device_claims,
+            defaulted_requests=defaulted and shared_text(defaulted),
+            claims=spec.claims(metadata.name),
+            device_claims=self._device_claims(),
             gang=spec.gang,
             gates=gates,
             scheduler=spec.scheduler_name,
             condition_reason=verdict.reason if verdict else "",
-            message=shared_text(verdict.message.strip()) if verdict else "",
+            message=message and shared_text(message.strip()),
             nominated_node=status.nominated_node_name,
             node=spec.node_name,
         )
+        check_pod_names(pod)
         return self._with_startup(pod) if pod.node else pod
-
-    def _check(self, verdict: Condition | None, listed: list[str]) -> None:
-        metadata, spec = self.metadata, self.spec
-        at_most(len(listed), MOST_TERMS, "claims and gates")
-        check_text(len(metadata.limit_ranger) + (len(verdict.message) if verdict else 0))
-        listed += metadata.name, metadata.generate_name, verdict.reason if verdict else ""
-        listed += spec.scheduler_name, spec.priority_class_name, spec.gang, spec.node_name
-        check_names([*listed, self.status.nominated_node_name])
 
     def _with_startup(self, pod: Pod) -> Pod:
         """What the kubelet reports, once the pod has a node."""
@@ -205,10 +212,8 @@ class BindingObject(Object):
 
     def value(self) -> float | None:
         """When the pod got its node."""
-        moments = (
-            seconds(each.last_transition_time) for each in self.conditions if each.type == "PodScheduled"
-        )
-        return min(next(moments, now := time.time()), now) if self.node else None
+        scheduled, now = _scheduled(self.conditions), time.time()
+        return min(seconds(scheduled.last_transition_time) if scheduled else now, now) if self.node else None
 
 
 def unreadable_pod(item: Object, error: ValueError) -> Pod | None:

@@ -51,7 +51,7 @@ class TemplateObject(Object):
     def value(self) -> Template:
         metadata, spec, strategy = self.metadata, self.spec, self.spec.strategy or _Strategy()
         surge = _pods(strategy.surge, spec.replicas, math.ceil)
-        controlled = any(owner.controller for owner in metadata.owner_references)
+        controlled = any(owner.get("controller") for owner in metadata.owner_references)
         written = (pair for pair in spec.labels.items() if pair[0] != "pod-template-hash")
         needs_of(spec.needs)  # For its limits.
         return Template(

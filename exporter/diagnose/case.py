@@ -11,6 +11,7 @@ from exporter.diagnose.message.choice import scheduler_message
 from exporter.diagnose.naming import named, workload_of
 from exporter.diagnose.pods import Diagnostician
 from exporter.diagnose.refusals import refusal_blocker, refused_pods, refused_since
+from exporter.remembering import remembering_the_last
 from exporter.values import Cluster, Event, LabelPairs, Pod, PodEvent, Refusal
 
 _SYSTEM_PRIORITY = 2_000_000_000
@@ -30,6 +31,7 @@ class Labels(NamedTuple):
 
 WorkloadKey = tuple[str, ...]
 """The first three labels."""
+_labels = remembering_the_last(Labels)
 
 
 class Revision(NamedTuple):
@@ -86,7 +88,7 @@ def pod_case(diagnostician: Diagnostician, cluster: Cluster, pod: Pod, now: floa
     revision = Revision(pod.revision, cluster.revisions.get(pod.owner, 0) if pod.owner else 0)
     cause, _, detail, *_ = diagnosis.blockers[0]
     pool = diagnosis.funnel.node_pool
-    labels = Labels(
+    labels = _labels(
         pod.namespace, *workload, pod.priority_class, cause.reason, cause.name, detail, pool, word.state
     )
     known_until = cluster.out_of_sight.get(pod.namespace, math.inf)

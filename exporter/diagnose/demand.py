@@ -8,7 +8,8 @@ from typing import NamedTuple
 from exporter.diagnose.case import Case
 from exporter.diagnose.labels import HOSTNAME
 from exporter.diagnose.selectors import matches
-from exporter.values import Needs, Node
+from exporter.remembering import remembering_the_last
+from exporter.values import LabelPairs, Needs, Node
 
 _ONE_POD = 1000
 _MOST_OPEN = 32
@@ -25,13 +26,16 @@ class Shape(NamedTuple):
 
 def shape_of(case: Case) -> Shape | None:
     pod = case.pod
-    if pod is None or pod.node:
-        return None
-    caps: dict[Hashable, int] = {str(port): 1 for port in pod.needs.host_ports}
-    for rule in pod.needs.rules:
-        if rule.kind != "affinity" and rule.topology_key == HOSTNAME and matches(rule.selector, pod.labels):
-            caps[pod.namespace, rule] = rule.max_skew if rule.kind == "spread" else 1
-    return Shape(pod.needs.requests, tuple(caps.items()))
+    return None if pod is None or pod.node else _shape(pod.needs, pod.namespace, pod.labels)
+
+
+@remembering_the_last
+def _shape(needs: Needs, namespace: str, labels: LabelPairs) -> Shape:
+    caps: dict[Hashable, int] = {str(port): 1 for port in needs.host_ports}
+    for rule in needs.rules:
+        if rule.kind != "affinity" and rule.topology_key == HOSTNAME and matches(rule.selector, labels):
+            caps[namespace, rule] = rule.max_skew if rule.kind == "spread" else 1
+    return Shape(needs.requests, tuple(caps.items()))
 
 
 class _Take(NamedTuple):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property, reduce
 from heapq import nlargest
-from itertools import accumulate
+from itertools import accumulate, compress
 from operator import and_, attrgetter, or_
 from typing import NamedTuple
 
@@ -153,7 +153,8 @@ class NodeIndex:
         return union(self._named[node.name] for node in nlargest(count, self._nodes, attrgetter("created")))
 
     def members(self, nodes: NodeSet) -> list[Node]:
-        return [node for node, bit in zip(self._nodes, reversed(f"{nodes:b}"), strict=False) if bit == "1"]
+        bits = f"{nodes:b}".encode().replace(b"0", b"\0")
+        return list(compress(self._nodes, reversed(bits)))
 
     def largest(self, resource: str, nodes: NodeSet) -> int:
         amounts, holding = self._sizes.get(resource, ([], [0]))

@@ -1,6 +1,6 @@
 """Diagnoses one pod: what holds the pod itself first, then the nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
 from exporter.diagnose import causes
@@ -35,6 +35,8 @@ class Diagnostician:
         self._answers: dict[_Question, Diagnosis] = {}
         # A pod is asked about before its verdict and after each, and the checks need none.
         self._narrowed = lru_cache(maxsize=256)(self._narrow)
+        self._last: tuple[Hashable, Diagnosis] | None = None
+        """Replicas come one after another."""
         self.index: NodeIndex | None = None
         self.narrowings = 0
 
@@ -44,7 +46,7 @@ class Diagnostician:
                 None if cluster.nodes is None else NodeIndex(cluster.nodes.values(), self.conventions)
             )
             self.forget()
-        self._cluster = cluster
+        self._cluster, self._last = cluster, None
         self._late_claims = LateClaims(cluster, self.index) if self.index else None
 
     def forget(self) -> None:
@@ -57,6 +59,12 @@ class Diagnostician:
             return Diagnosis((Blocker(causes.UNRECOGNIZED, Unreadable(why), responsible=responsible),))
         if pod.node:
             return on_its_node(pod, events, self.index)
+        likeness = pod.likeness(), message
+        if self._last is None or self._last[0] != likeness:
+            self._last = likeness, self._of_unplaced(pod, message)
+        return self._last[1]
+
+    def _of_unplaced(self, pod: Pod, message: str) -> Diagnosis:
         cluster, verdict = self._cluster, _verdict(message)
         own = [*holds.gates(pod), *claims.check(pod, cluster), *holds.device_claims(pod, cluster)]
         said = about_pod(pod, verdict, cluster, own)

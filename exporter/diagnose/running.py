@@ -120,7 +120,7 @@ class RunningCensus:
             alike = self._touch(key).cases.setdefault(key, {})
             if sibling := next(iter(alike), None):  # Replicas hold one copy of their labels.
                 key = self._counted_under[sibling]
-                case = Case(key[0], *case[1:])
+                case = case if case.labels is key[0] else Case(key[0], *case[1:])
             alike[subject], self._counted_under[subject] = case, key
         if isinstance(subject, str):
             self._twins.record(subject, case)

@@ -18,10 +18,12 @@ def meant_by(written: str, names: tuple[str, ...]) -> str | None:
     letters = Counter(written := written.lower())
 
     def rough_likeness(name: str) -> float:
+        """Where it is under `_ALIKE`, so is the real one."""
         common = (letters & Counter(name.lower())).total()
-        return written.startswith(name.lower()) + common / (len(written) + len(name) or 1)
+        return 2 * (written.startswith(name.lower()) + common / (len(written) + len(name) or 1))
 
-    likely = nlargest(_MOST_COMPARED, names, key=rough_likeness)
+    rough = {name: likeness for name in names if (likeness := rough_likeness(name)) >= _ALIKE}
+    likely = nlargest(_MOST_COMPARED, rough, key=rough.__getitem__)
     ranked = sorted(((_likeness(written, name.lower()), name) for name in likely), reverse=True)
     (best, name), (second, _), *_ = *ranked, (0, ""), (0, "")
     return name if best >= _ALIKE and best > second else None

@@ -61,5 +61,4 @@ def _likeness(case: Case, cluster: Cluster) -> Hashable | None:
     told = frozenset(event.reason for event in events_of(case.pod, cluster))
     if case.pod.node or PodEvent.NOMINATED in told:
         return None
-    nameless = case.pod._replace(uid="", name="", created=0, since=0)
-    return nameless, case.labels, case.message, case.autoscaler, told
+    return case.pod.likeness(), case.labels, case.message, case.autoscaler, told

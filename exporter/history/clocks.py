@@ -7,15 +7,13 @@ import heapq
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from exporter.diagnose.case import Case
+from exporter.diagnose.case import Case, WorkloadKey
 from exporter.values import Pod, Workload
 
 _REPLACED_WITHIN = 75
 """A minute, and some slack for a CronJob that runs each minute."""
 _ONE_BATCH = 2
 """A sibling that is scheduled this soon after a pod's creation says nothing of that pod's chances."""
-
-_Key = tuple[str, Workload]
 
 
 class _Left(NamedTuple):
@@ -28,7 +26,7 @@ class _Left(NamedTuple):
 class _Line:
     """One workload's pods without a node."""
 
-    key: _Key
+    key: WorkloadKey
     waiting: dict[str, float] = field(default_factory=dict)
     left: list[_Left] = field(default_factory=list)
     """A heap, with the oldest clock on top."""
@@ -37,15 +35,15 @@ class _Line:
 
 class Clocks:
     def __init__(self) -> None:
-        self._lines: dict[_Key, _Line] = {}
+        self._lines: dict[WorkloadKey, _Line] = {}
         self._line_of: dict[str, _Line] = {}
-        self._with_clocks_left: set[_Key] = set()
-        self._newly_left: set[_Key] = set()
+        self._with_clocks_left: set[WorkloadKey] = set()
+        self._newly_left: set[WorkloadKey] = set()
 
     def timed(self, case: Case) -> Case:
         """The case of a pod without a node, with the clock that it has inherited, if any."""
         assert case.pod
-        pod, key = case.pod, (case.labels.namespace, Workload(*case.labels[1:3]))
+        pod, key = case.pod, case.labels[:3]
         if case.diagnosis.blockers[0].cause.held:  # Time held on purpose must never make a pod overdue.
             self.forget(pod)
             return case
@@ -60,7 +58,7 @@ class Clocks:
         return case if since == case.since else case._replace(since=since)
 
     def scheduled(self, pod: Pod, workload: Workload, now: float) -> None:
-        line = self._line_of.get(pod.uid) or self._lines.get((pod.namespace, workload))
+        line = self._line_of.get(pod.uid) or self._lines.get((pod.namespace, *workload))
         if line:
             line.last_scheduled = now
             line.left.clear()
@@ -93,7 +91,7 @@ class Clocks:
                 self._with_clocks_left.remove(key)
                 self._drop_if_empty(line)
 
-    def _line(self, key: _Key) -> _Line:
+    def _line(self, key: WorkloadKey) -> _Line:
         if key not in self._lines:
             self._lines[key] = _Line(key)
         return self._lines[key]

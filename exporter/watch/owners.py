@@ -22,7 +22,8 @@ CONTROLLERS = {
     ("batch/v1", "Job"),
     ("v1", "ReplicationController"),
 }
-_MAY_HAVE_A_PARENT = {"replicaset", "job"}
+_OWNER_IS_READ = {"deployment", "replicaset", "job"}
+"""For its revision, or because it may have a parent."""
 _MOST_PODS_START_WITHIN = 2
 _VERSION_KEPT_FOR = 300
 
@@ -50,16 +51,17 @@ class Owners:
         self._device_api, self._device_api_until = "", 0.0
 
     def saw(self, old: Pod | None, new: Pod | None) -> None:
-        before, after = set(_references(old)), set(_references(new))
-        for reference in after - before:
-            self._pods_of[reference] += 1
-            if new and self._pods_of[reference] == 1:
-                self._want(reference, new)
-        for reference in before - after:
-            self._pods_of[reference] -= 1
-            if old and not self._pods_of[reference]:
-                del self._pods_of[reference]
-                self._drop(reference, old)
+        if new:  # First, so that what both refer to is never dropped.
+            for reference in _references(new):
+                pods = self._pods_of[reference] = self._pods_of[reference] + 1
+                if pods == 1:
+                    self._want(reference, new)
+        if old:
+            for reference in _references(old):
+                self._pods_of[reference] -= 1
+                if not self._pods_of[reference]:
+                    del self._pods_of[reference]
+                    self._drop(reference, old)
 
     def _want(self, reference: Reference, pod: Pod) -> None:
         patience = min(pod.created - time.time(), 0) + _MOST_PODS_START_WITHIN
@@ -107,11 +109,9 @@ class Owners:
         return self._device_api
 
 
-def _references(pod: Pod | None) -> Iterable[Reference]:
-    if pod is None:
-        return
+def _references(pod: Pod) -> Iterable[Reference]:
     is_known = pod.owner and pod.owner[:2] in CONTROLLERS
-    if pod.owner and is_known and pod.workload.type in {"deployment", *_MAY_HAVE_A_PARENT}:
+    if pod.owner and is_known and pod.workload.type in _OWNER_IS_READ:
         yield pod.owner
     if pod.device_claims and not (pod.message or pod.node):
         yield from (device_claim_reference(pod, claim) for claim in pod.device_claims if claim.name)

@@ -43,7 +43,7 @@ def _against_nearest(name: str, nodes: NodeSet, scene: Scene) -> Words:
     if not (largest := index.largest(name, holding_rest)):
         return Words(f"{scene.its_nodes(holding_rest, 'has', 'have')} no {name} to give.", _get_some(name))
 
-    best = index.members(holding_rest & index.holding(name, largest))[0].name
+    best = index.first(holding_rest & index.holding(name, largest)).name
     if nodes.bit_count() == 1:
         subject = scene.its_nodes(nodes, "has", "have")
     elif holding_rest == nodes:
