@@ -7,9 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from exporter import flags
-from exporter.errors import CommandError, printable
-from exporter.settings import ExplainSettings, ServeSettings
+from exporter.errors import CommandError, UsageError, printable
 
 PROGRAM = "pending-pods-exporter"
 _EXPLAIN_SPELLINGS = {
@@ -36,9 +34,9 @@ def plugin() -> int:
 def _run(command: Callable[[], int]) -> int:
     try:
         return command()
-    except (flags.UsageError, CommandError) as error:
+    except (UsageError, CommandError) as error:
         print(f"{PROGRAM}: {printable(str(error))}", file=sys.stderr)
-        return 2 if isinstance(error, flags.UsageError) else 1
+        return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # As with `| head`. Python would complain again when it flushes at exit.
@@ -58,8 +56,11 @@ def _take_subcommand(arguments: list[str]) -> bool:
 
 def _serve(arguments: list[str]) -> int:
     about = f"Serves Prometheus metrics on why pods are Pending. To ask once: {PROGRAM} explain --help"
-    settings = flags.parse(ServeSettings, flags.parser_for(ServeSettings, PROGRAM, about), arguments)
     with _without_collection():
+        from exporter import flags
+        from exporter.settings import ServeSettings
+
+        settings = flags.parse(ServeSettings, flags.parser_for(ServeSettings, PROGRAM, about), arguments)
         from exporter.serve import serve  # The Kubernetes client takes a second to import.
 
     return asyncio.run(serve(settings))
@@ -76,6 +77,9 @@ def _without_collection() -> Iterator[None]:
 
 
 def _explain(arguments: list[str], program: str) -> int:
+    from exporter import flags
+    from exporter.settings import ExplainSettings
+
     about = "Says why pods are Pending, and how to fix it."
     parser = flags.parser_for(ExplainSettings, program, about, _EXPLAIN_SPELLINGS)
     settings = flags.parse(ExplainSettings, parser, arguments)

@@ -5,6 +5,10 @@ class CommandError(Exception):
     """Something that the user can mend. It is shown as one line, without a traceback."""
 
 
+class UsageError(Exception):
+    """A flag or variable that cannot be used."""
+
+
 class PastLimitError(ValueError):
     """An object that would cost too much. The text goes on from "It has"."""
 

@@ -8,12 +8,9 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings
 
 from exporter import __version__
+from exporter.errors import UsageError
 
 S = TypeVar("S", bound=BaseSettings)
-
-
-class UsageError(Exception):
-    """A flag or variable that cannot be used."""
 
 
 class Parser(argparse.ArgumentParser):

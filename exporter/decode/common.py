@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Mapping
 from datetime import datetime
 from functools import lru_cache
-from typing import Protocol, TypeVar
+from typing import Annotated, Protocol, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidateAs
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
@@ -15,6 +15,16 @@ from exporter.remembering import remembering_the_last
 from exporter.values import Affinity, Reference, Requirement, Term
 
 H = TypeVar("H", bound=Hashable)
+
+
+@lru_cache(maxsize=256)
+def _seconds(written: str | None) -> float:
+    """An object has the same few moments in many fields, and so have its replicas."""
+    return datetime.fromisoformat(written).timestamp() if written else 0
+
+
+Moment = Annotated[float, ValidateAs(str | None, _seconds)]
+"""In Unix seconds; zero where there is none."""
 
 
 class Wire(BaseModel):
@@ -34,8 +44,8 @@ class Metadata(Wire):
     namespace: str = ""
     uid: str = ""
     resource_version: str = ""
-    creation_timestamp: datetime | None = None
-    deletion_timestamp: datetime | None = None
+    creation_timestamp: Moment = 0
+    deletion_timestamp: Moment = 0
 
 
 class LabelledMetadata(Metadata):
@@ -70,7 +80,7 @@ class Condition(Wire):
     status: str = ""
     reason: str = ""
     message: str = ""
-    last_transition_time: datetime | None = None
+    last_transition_time: Moment = 0
 
 
 class Expression(Wire):
@@ -107,10 +117,6 @@ class NodeSelector(Wire):
             (*(e.value(False) for e in term.match_expressions), *(e.value(True) for e in term.match_fields))
             for term in self.node_selector_terms or ()
         )
-
-
-def seconds(moment: datetime | None) -> float:
-    return moment.timestamp() if moment else 0
 
 
 def amounts(quantities: Mapping[str, str] | None) -> dict[str, int]:

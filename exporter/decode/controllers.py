@@ -2,7 +2,7 @@
 
 from pydantic import AliasPath, Field
 
-from exporter.decode.common import Condition, Object, OwnedMetadata, Wire, seconds
+from exporter.decode.common import Condition, Object, OwnedMetadata, Wire
 from exporter.decode.limits import MOST_TERMS, at_most, check_names
 from exporter.decode.moments import check_moment
 from exporter.values import Controller, Workload
@@ -50,13 +50,13 @@ class ControllerObject(Object):
         at_most(len(self.spec.pod_labels), MOST_TERMS, "labels")
         check_names([self.spec.priority_class])
         if failure:
-            check_moment(seconds(failure.last_transition_time), seconds(self.metadata.creation_timestamp))
+            check_moment(failure.last_transition_time, self.metadata.creation_timestamp)
         return Controller(
             workload=self._workload(),
             missing=min(missing, 1) if ordered else missing,
             priority_class=self.spec.priority_class,
             one_at_a_time=ordered,
-            failing_since=seconds(failure.last_transition_time) if failure else None,
+            failing_since=failure.last_transition_time if failure else None,
             revision=int(self.revision[:18]) if self.revision.isdecimal() else 0,
             pod_labels=tuple(self.spec.pod_labels.items()),
         )

@@ -1,10 +1,8 @@
 """Events, through core/v1. The scheduler and the controllers fill in different fields."""
 
-from datetime import datetime
-
 from pydantic import AliasPath, Field
 
-from exporter.decode.common import Object, Wire, seconds, shared_text
+from exporter.decode.common import Moment, Object, Wire, shared_text
 from exporter.decode.limits import check_names, check_text
 from exporter.decode.moments import check_moment
 from exporter.values import Event, Reference
@@ -23,10 +21,10 @@ class EventObject(Object):
     message: str = ""
     reporting_component: str = ""
     source: str = Field("", validation_alias=AliasPath("source", "component"))
-    first_timestamp: datetime | None = None
-    last_timestamp: datetime | None = None
-    event_time: datetime | None = None
-    last_observed: datetime | None = Field(None, validation_alias=AliasPath("series", "lastObservedTime"))
+    first_timestamp: Moment = 0
+    last_timestamp: Moment = 0
+    event_time: Moment = 0
+    last_observed: Moment = Field(0, validation_alias=AliasPath("series", "lastObservedTime"))
 
     def value(self) -> Event:
         subject, metadata = self.involved_object, self.metadata
@@ -39,6 +37,6 @@ class EventObject(Object):
         check_names((*about, self.reason, reporter))
         check_text(len(self.message))
         for moment in first, last:
-            check_moment(seconds(moment), seconds(metadata.creation_timestamp))
+            check_moment(moment, metadata.creation_timestamp)
         message = shared_text(self.message.strip().removeprefix("(combined from similar events): "))
-        return Event(about, self.reason, message, reporter, seconds(first), seconds(last))
+        return Event(about, self.reason, message, reporter, first, last)

@@ -78,7 +78,7 @@ class NeighbourObject(Object):
             needs=self._needs(),
             claims=self.spec.claims(metadata.name),
             priority=self.spec.priority,
-            terminating=metadata.deletion_timestamp is not None,
+            terminating=bool(metadata.deletion_timestamp),
             static=owner is not None and owner.kind == "Node",
         )
 

@@ -1,11 +1,9 @@
 """Nodes. Heartbeats, images and addresses are left out, so an update to them changes no value."""
 
-from datetime import datetime
-
 from pydantic import AliasPath, Field
 from typing_extensions import TypedDict
 
-from exporter.decode.common import LabelledMetadata, Object, Wire, amounts, seconds, shared
+from exporter.decode.common import LabelledMetadata, Moment, Object, Wire, amounts, shared
 from exporter.values import Node, Taint
 
 _CORDON = Taint("node.kubernetes.io/unschedulable")
@@ -20,7 +18,7 @@ class _Taint(Wire):
 class _Condition(TypedDict, total=False):
     type: str
     status: str
-    lastTransitionTime: datetime | None
+    lastTransitionTime: Moment
 
 
 class NodeObject(Object):
@@ -45,8 +43,8 @@ class NodeObject(Object):
             allocatable=amounts(self.allocatable),
             offers=shared(frozenset([*(self.capacity or ()), *(self.allocatable or ())])),
             ready=all(condition.get("status") == "True" for condition in readiness),
-            created=seconds(self.metadata.creation_timestamp),
-            ready_since=seconds(readiness[0].get("lastTransitionTime")) if readiness else 0,
+            created=self.metadata.creation_timestamp,
+            ready_since=readiness[0].get("lastTransitionTime", 0) if readiness else 0,
             bare_cordon=bare_cordon,
         )
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Required
 
@@ -12,10 +11,10 @@ from typing_extensions import TypedDict
 
 from exporter.decode.common import (
     Condition,
+    Moment,
     Object,
     OwnedMetadata,
     Wire,
-    seconds,
     shared,
     shared_text,
 )
@@ -34,7 +33,7 @@ _GANG = AliasChoices(AliasPath("schedulingGroup", "podGroupName"), AliasPath("wo
 class _Manager(TypedDict, total=False):
     """Pods have many managers and volumes, and a dict costs less than a model."""
 
-    time: datetime | None
+    time: Moment
     scheduled_fields: Annotated[dict[str, object], Field(validation_alias=_SCHEDULED_FIELDS)]
 
 
@@ -133,8 +132,8 @@ class PodObject(Object):
             return None
         scheduled = _scheduled(status.conditions)
         verdict = scheduled if scheduled and scheduled.status != "True" else None
-        bound = seconds(scheduled.last_transition_time) if scheduled and not verdict else 0
-        created = seconds(metadata.creation_timestamp)
+        bound = scheduled.last_transition_time if scheduled and not verdict else 0
+        created = metadata.creation_timestamp
         ungated = self._ungated(verdict)
         owner, needs = metadata.owner(), needs_of(self.needs)
         gates = tuple(sorted(gate.name for gate in spec.scheduling_gates)) if spec.scheduling_gates else ()
@@ -191,7 +190,7 @@ class PodObject(Object):
             if fields := manager.get("scheduled_fields"):
                 if "f:type" in fields or "f:status" in fields:
                     return 0
-                moments.append(seconds(manager.get("time")))
+                moments.append(manager.get("time", 0))
         return min(moments, default=0)
 
     def _device_claims(self) -> tuple[DeviceClaim, ...]:
@@ -213,7 +212,7 @@ class BindingObject(Object):
     def value(self) -> float | None:
         """When the pod got its node."""
         scheduled, now = _scheduled(self.conditions), time.time()
-        return min(seconds(scheduled.last_transition_time) if scheduled else now, now) if self.node else None
+        return min(scheduled.last_transition_time if scheduled else now, now) if self.node else None
 
 
 def unreadable_pod(item: Object, error: ValueError) -> Pod | None:
@@ -221,7 +220,7 @@ def unreadable_pod(item: Object, error: ValueError) -> Pod | None:
     metadata = item.metadata
     if metadata.deletion_timestamp:
         return None
-    created, name = seconds(metadata.creation_timestamp), metadata.name[:LONGEST_NAME]
+    created, name = metadata.creation_timestamp, metadata.name[:LONGEST_NAME]
     pod = Pod(metadata.uid, metadata.namespace, name, Workload("barepod", name), created, created)
     if isinstance(item, PodObject):
         pod = pod._replace(node=item.spec.node_name[:LONGEST_NAME])

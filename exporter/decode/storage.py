@@ -53,7 +53,7 @@ class ClaimObject(Object):
             # The scheduler goes by this annotation, not by the phase.
             bound=bool(self.volume) and "pv.kubernetes.io/bind-completed" in annotations,
             lost=self.phase == "Lost",
-            deleting=self.metadata.deletion_timestamp is not None,
+            deleting=bool(self.metadata.deletion_timestamp),
             node_selected="volume.kubernetes.io/selected-node" in annotations,
             provisioner=shared(provisioner),
             for_one_pod="ReadWriteOncePod" in self.access_modes,

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import AliasPath, Field
 from pydantic_core import to_json
 
-from exporter.decode.common import Object, OwnedMetadata, Wire, seconds
+from exporter.decode.common import Moment, Object, OwnedMetadata, Wire
 from exporter.decode.controllers import ControllerObject
 from exporter.decode.events import EventObject
 from exporter.errors import CommandError, PastLimitError
@@ -70,8 +69,8 @@ class Saved(NamedTuple):
 
 
 class _Times(Wire):
-    last_heartbeat_time: datetime | None = None
-    last_transition_time: datetime | None = None
+    last_heartbeat_time: Moment = 0
+    last_transition_time: Moment = 0
 
 
 class _Any(Object):
@@ -163,9 +162,9 @@ class _Reader:
 
     def _latest_moment(self, events: list[Event]) -> float:
         objects = [item for kind in self._kinds for item in self._all(kind)]
-        created = max((seconds(item.metadata.creation_timestamp) for item in objects), default=0)
+        created = max((item.metadata.creation_timestamp for item in objects), default=0)
         conditions = (condition for item in objects for condition in item.conditions or ())
-        moments = [seconds(t) for c in conditions for t in (c.last_heartbeat_time, c.last_transition_time)]
+        moments = [t for c in conditions for t in (c.last_heartbeat_time, c.last_transition_time)]
         moments += [event.last for event in events]
         # Only creation times are the API server's own. Anyone may write an event for the year 2999.
         return max([created, *(moment for moment in moments if moment < created + _YEAR)])
@@ -187,7 +186,7 @@ class _Reader:
         for metadata in (pod.metadata for pod in self._all("Pod")):
             with suppress(PastLimitError):
                 if owner := metadata.owner():
-                    creations.append((seconds(metadata.creation_timestamp), owner))
+                    creations.append((metadata.creation_timestamp, owner))
         last_created = {owner: moment for moment, owner in sorted(creations)}
         for event, began in latest_failures((e for e in events if e.reason == "FailedCreate"), now):
             if controller := controllers.get(event.subject):

@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum, auto
+from functools import cache
 from typing import NamedTuple
 
 from exporter.diagnose import causes
@@ -38,12 +39,22 @@ BETWEEN_PODS = {Stage.INTER_POD, Stage.OTHER_PODS_RULES}
 class Wording(NamedTuple):
     stage: Stage
     cause: Cause
-    pattern: re.Pattern[str]
+    written: str
     detail: str
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        return _compiled(self.written)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On demand, because most clusters never get past the first rows."""
+    return re.compile(pattern, re.IGNORECASE)
 
 
 def _rows(stage: Stage, cause: Cause, *patterns: str, detail: str = "") -> list[Wording]:
-    return [Wording(stage, cause, re.compile(pattern, re.IGNORECASE), detail) for pattern in patterns]
+    return [Wording(stage, cause, pattern, detail) for pattern in patterns]
 
 
 # Patterns match from the start of a clause, after "node(s) " and every apostrophe have been removed.
