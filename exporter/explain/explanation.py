@@ -17,6 +17,7 @@ from exporter.explain.sentences.scene import Scene, Words
 from exporter.values import Cluster
 
 MOST_BLOCKERS, _MOST_CONTRIBUTING = 20, 10
+_SUMMARY_LABELS = ("namespace", "workload_type", "workload", "reason", "cause", "detail", "node_pool")
 _SCALING_UP = "Wait: the autoscaler is adding a node for this pod. If none joins in 15 minutes, read its log."
 _OBSTACLES = {
     "limit": "The autoscaler is at a limit, and adds no node for it: raise the limit of its pool{}.",
@@ -29,7 +30,7 @@ SHARED = "Pods in three or more namespaces lack the very same thing, so ask the 
 def explain_scene(scene: Scene, advice: Advice) -> Explanation:
     diagnosis, message = scene.case.diagnosis, scene.case.message
     (cause, detail), verdict = diagnosis.finding, parse(message)
-    shown = [(blocker, words_for(blocker, scene)) for blocker in diagnosis.blockers[:MOST_BLOCKERS]]
+    shown = _shown(scene)
     left_out = len(diagnosis.blockers) - len(shown)
     return Explanation(
         reason=cause.reason,
@@ -49,6 +50,10 @@ def explain_scene(scene: Scene, advice: Advice) -> Explanation:
         message=words.quote(message),
         notes=[f"It has {words.count(left_out, 'more blocker')}."] if left_out else [],
     )
+
+
+def _shown(scene: Scene) -> list[tuple[Found, Words]]:
+    return [(blocker, words_for(blocker, scene)) for blocker in scene.case.diagnosis.blockers[:MOST_BLOCKERS]]
 
 
 def worded(blocker: Found, said: Words) -> Blocker:
@@ -92,6 +97,19 @@ def explain_group(group: Group, cluster: Cluster, index: NodeIndex | None) -> Wo
         funnel=words.funnel(case.diagnosis, pod) if pod else [],
         autoscaler=Autoscaler(state=word.state, message=words.quote(word.message)),
     )
+
+
+def summary_of(group: Group, cluster: Cluster, index: NodeIndex | None) -> dict[str, Any]:
+    """Some fields of `explain_group`'s JSON, at half of its cost."""
+    case = group.speaker
+    labels = {key: getattr(case.labels, key) for key in _SUMMARY_LABELS}
+    return labels | {
+        "pods": group.pods,
+        "since": f"{moment(group.since):%Y-%m-%dT%H:%M:%SZ}",
+        "more_nodes_help": group.advice.more_nodes_help,
+        "responsible": group.advice.responsible,
+        "blockers": [worded(*each).model_dump() for each in _shown(Scene(case, cluster, index))],
+    }
 
 
 def moment(seconds: float) -> datetime:

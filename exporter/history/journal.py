@@ -9,16 +9,12 @@ from exporter.diagnose import causes
 from exporter.diagnose.case import WorkloadKey
 from exporter.diagnose.causes import Finding
 from exporter.diagnose.census import Group
-from exporter.explain.explanation import explain_group
+from exporter.explain.explanation import summary_of
 from exporter.snapshot import Snapshot
 
 _LINES_PER_SECOND, _BURST = 5, 100
 _RECOVERED_AFTER = 3
 """A pod's replacement comes a moment after it."""
-_FIELDS = {
-    *("namespace", "workload_type", "workload", "reason", "cause", "detail", "node_pool", "pods", "since"),
-    *("more_nodes_help", "responsible", "blockers"),
-}
 
 log = structlog.get_logger()
 
@@ -71,9 +67,7 @@ class Journal:
         return told is None or (finding != told.finding and finding.cause is not causes.WAITING)
 
     def _tell(self, key: WorkloadKey, group: Group, snapshot: Snapshot) -> None:
-        fields = explain_group(group, snapshot.cluster, snapshot.nodes).model_dump(
-            mode="json", include=_FIELDS
-        )
+        fields = summary_of(group, snapshot.cluster, snapshot.nodes)
         told, self._lines = self._told.get(key), self._lines - 1
         log.info("workload changed cause" if told else "workload overdue", **fields)
         self._told[key] = _Told(group.speaker.diagnosis.finding, (told or group).since, fields)

@@ -1,6 +1,7 @@
 """Inherited clocks and the log of trouble, at times that a test cannot wait for."""
 
 import gc
+import json
 
 import pytest
 from structlog.testing import capture_logs
@@ -9,11 +10,13 @@ from exporter.diagnose import causes
 from exporter.diagnose.case import Case, Labels
 from exporter.diagnose.diagnosis import Blocker, Diagnosis
 from exporter.diagnose.evidence import Reported
+from exporter.explain.explanation import explain_group, summary_of
 from exporter.history.clocks import Clocks
 from exporter.history.journal import Journal
 from exporter.history.waits import Waits
 from exporter.values import Pod, Workload
-from tests.situations.counted import snapshot_of_cases
+from tests.situations.case import DUMPS
+from tests.situations.counted import snapshot_of, snapshot_of_cases
 
 WEB = Workload("deployment", "web")
 
@@ -109,3 +112,14 @@ def test_the_log_is_bounded_in_rate_and_catches_up():
     assert [lines(now) for now in (1000, 1002, 1010, 1100)] == [100, 10, 20, 0]
     journal.note(snapshot_of_cases([], 1200, changed=stuck.workloads))
     assert [lines(now) for now in (1200, 1204, 1300, 1400)] == [0, 100, 30, 0]
+
+
+def test_the_log_says_of_a_workload_what_its_json_says():
+    compared = 0
+    for path in sorted(DUMPS.iterdir()):
+        snapshot = snapshot_of(map(json.loads, path.read_text().splitlines()))
+        for group in snapshot.groups():
+            about = group, snapshot.cluster, snapshot.nodes
+            assert summary_of(*about).items() <= explain_group(*about).model_dump(mode="json").items()
+            compared += 1
+    assert compared > 50
