@@ -1,5 +1,6 @@
 """What one tenant can do to the exporter: its peak memory, and the CPU time that a probe has to wait for."""
 
+import json
 import socket
 import threading
 import time
@@ -36,6 +37,17 @@ def large_pods(kube):
     return len(kube.create_many([o.pod(f"p{number}", containers=[large]) for number in range(150)]))
 
 
+def deep_pods(kube):
+    """With 1 MB of nested `managedFields`: too deep for an object's parser, or for a page's too."""
+    for number, levels in enumerate([500] * 15 + [5000] * 15):
+        chain = '{"f:a":' * levels + "{}" + "}" * levels
+        fields = ",".join(f'"f:{n}":{chain}' for n in range(1_000_000 // len(chain)))
+        manager = {"operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": "DEEP"}
+        made = o.pod("") | {"metadata": {"name": f"p{number:02}", "managedFields": [manager]}}
+        kube.send("POST", kube.path("Pod"), json.dumps(made).replace('"DEEP"', f"{{{fields}}}"))
+    return 30
+
+
 def many_terms(kube):
     """One pod far past the limit, and 50 just within it."""
     for number, terms in enumerate([20_000, *[990] * 50]):
@@ -68,7 +80,7 @@ def run():
             )
         yield from _refusals(plane)
         yield from _many_workloads(plane)
-        for load in long_owners, large_pods, many_terms, events_about_running_pods:
+        for load in long_owners, large_pods, deep_pods, many_terms, events_about_running_pods:
             kube = plane.client.within(load.__name__.replace("_", "-"))
             yield from _measured(load.__name__, plane, load(kube), f"--namespaces={kube.namespace}")
 

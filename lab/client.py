@@ -63,6 +63,11 @@ class Client:
         return Client(self._port, self._ca_file, self._token, namespace)
 
     def request(self, method, path, body=None, content_type="application/json"):
+        text = self.send(method, path, body and json.dumps(body), content_type)
+        return json.loads(text) if text.startswith("{") else text
+
+    def send(self, method, path, body=None, content_type="application/json"):
+        """The body and the reply as they are written."""
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
         for last_try in (False, True):  # A kept connection is dead after the API server restarts.
             if not getattr(self._local, "connection", None):
@@ -70,9 +75,9 @@ class Client:
                     "127.0.0.1", self._port, context=self._tls, timeout=120
                 )
             try:
-                self._local.connection.request(method, path, body and json.dumps(body), headers)
+                self._local.connection.request(method, path, body, headers)
                 reply = self._local.connection.getresponse()
-                text = reply.read().decode()
+                text = reply.read().decode(errors="replace")
                 break
             except (OSError, http.client.HTTPException):
                 self._local.connection.close()
@@ -81,7 +86,7 @@ class Client:
                     raise
         if reply.status >= 300:
             raise ApiError(reply.status, text)
-        return json.loads(text) if text.startswith("{") else text
+        return text
 
     def path(self, kind, name="", everywhere=False):
         version = api_version(kind)

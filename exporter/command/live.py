@@ -17,7 +17,7 @@ from exporter.settings import ExplainSettings
 from exporter.target import Target
 from exporter.values import Reference
 from exporter.watch.api import Api, ApiError, connect
-from exporter.watch.collection import decode
+from exporter.watch.envelopes import decode
 from exporter.watch.lookups import read_object
 from exporter.watch.scope import Scope
 from exporter.watch.source import Source

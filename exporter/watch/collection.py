@@ -5,22 +5,19 @@ import math
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from functools import cache
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import structlog
-from pydantic import AfterValidator, AliasPath, Field, ValidationError, ValidationInfo
 
-from exporter.decode.common import Object, Wire
+from exporter.decode.common import Object
 from exporter.errors import PastLimitError
 from exporter.target import selector_text
 from exporter.values import UNDECODABLE
 from exporter.watch.api import Api, ApiError, Query, Status, TooLargeError
+from exporter.watch.envelopes import Change, Page, Position, decode, object_in, unwrap
 from exporter.watch.resources import Resource
 
 T = TypeVar("T")
-M = TypeVar("M", bound=Object)
-W = TypeVar("W", bound=Wire)
 
 _LARGEST_PAGE = 8 << 20
 _LONGEST_STRETCH = 0.2
@@ -28,44 +25,11 @@ _LONGEST_STRETCH = 0.2
 log = structlog.get_logger()
 
 
-def _hand_over(item: Object, info: ValidationInfo[Callable[[Object], None]]) -> None:
-    """Each item is used and freed as it is read, while it is still in the CPU's cache."""
-    info.context(item)
-
-
-class _Page(Wire, Generic[M]):
-    items: list[Annotated[M | Object, Field(union_mode="left_to_right"), AfterValidator(_hand_over)]] | None
-    version: str = Field("", validation_alias=AliasPath("metadata", "resourceVersion"))
-    token: str = Field("", validation_alias=AliasPath("metadata", "continue"))
-
-
-class _Change(Wire, Generic[M]):
-    type: str
-    object: Annotated[M | Object, Field(union_mode="left_to_right")]
-
-
-class _Failure(Wire):
-    object: Status
-
-
-@cache
-def _envelopes(model: Any) -> tuple[type[_Page[Object]], type[_Change[Object]]]:
-    return _Page[model], _Change[model]
-
-
-def decode(model: type[W], body: bytes, on_item: Callable[[Object], None] | None = None) -> W:
-    try:
-        return model.model_validate_json(body, context=on_item)
-    except ValidationError as error:
-        raise ApiError(0, f"cannot decode the reply: {error.errors()[0]['msg']}") from error
-
-
 class Collection(Generic[T]):
     def __init__(self, api: Api, resource: Resource[T], namespace: str = "") -> None:
         self._api, self.resource, self.namespace = api, resource, namespace
         self._path = resource.path(namespace)
         self._selector = ",".join(resource.selector)
-        self._page, self._change = _envelopes(resource.model)
         self.version = ""
         """Where the next watch goes on from. Empty when only a list can bring us up to date."""
         self.unreadable, self._quiet_until = 0, 0.0
@@ -90,12 +54,12 @@ class Collection(Generic[T]):
                 "continue": token,
             }
             try:
-                page, size = await self._read_page(query, keep)
+                position, size = await self._read_page(query, keep)
             except TooLargeError:
                 limit, from_cache = max(1, limit // 8), False
                 continue
-            if not (token := page.token):
-                self.version = page.version
+            if not (token := position.token):
+                self.version = position.version
                 return
             limit = min(self.resource.page_size, 4 * limit, max(1, limit * _LARGEST_PAGE // 2 // size))
 
@@ -113,38 +77,32 @@ class Collection(Generic[T]):
             self.heard_at = time.time()
             yield self._changes(lines)
 
-    async def _read_page(self, query: Query, keep: Callable[[str, T], None]) -> tuple[_Page[Object], int]:
-        """Also returns its size. Where its objects are costly, the last ones take turns with the probes."""
+    async def _read_page(self, query: Query, keep: Callable[[str, T], None]) -> tuple[Position, int]:
+        """Returns where the page ends, and its size. Costly objects take turns with the probes."""
         asked = {name: value for name, value in query.items() if value}
         body = await self._api.get(self._path, asked, math.inf if query["limit"] == 1 else _LARGEST_PAGE)
-        put_off, deadline = list[Object](), time.monotonic() + _LONGEST_STRETCH
-
-        def convert(item: Object) -> None:
+        page, deadline = await unwrap(Page, body), time.monotonic() + _LONGEST_STRETCH
+        for written in page.items or ():
+            item = await object_in(written, self.resource.model)
             if (value := self._value(item)) is not None:
                 keep(self.resource.key(item.metadata), value)
-
-        def convert_in_time(item: Object) -> None:
-            convert(item) if time.monotonic() < deadline else put_off.append(item)
-
-        page = decode(self._page, body, convert_in_time)
-        for item in put_off:
-            await asyncio.sleep(0)
-            convert(item)
+            if time.monotonic() > deadline:
+                await asyncio.sleep(0)
         self.heard_at = time.time()
-        return page, len(body)
+        return page.metadata, len(body)
 
     async def _changes(self, lines: AsyncIterator[bytes]) -> AsyncIterator[tuple[str, T | None]]:
         async for line in lines:
-            change = decode(self._change, line)
+            change = await unwrap(Change, line)
             if change.type == "ERROR":
-                status = decode(_Failure, line).object
+                status = decode(Status, bytes(change.object))
                 raise ApiError(status.code, status.message)
-            metadata, self.heard_at = change.object.metadata, time.time()
+            item, self.heard_at = await object_in(change.object, self.resource.model), time.time()
             if change.type == "DELETED":
-                yield self.resource.key(metadata), None
+                yield self.resource.key(item.metadata), None
             elif change.type in {"ADDED", "MODIFIED"}:
-                yield self.resource.key(metadata), self._value(change.object)
-            self.version = metadata.resource_version
+                yield self.resource.key(item.metadata), self._value(item)
+            self.version = item.metadata.resource_version
 
     def _value(self, item: Object) -> T | None:
         resource, metadata = self.resource, item.metadata

@@ -12,7 +12,7 @@ from exporter.decode.common import Object, Wire
 from exporter.decode.controllers import ControllerObject
 from exporter.values import Controller, Pod, Reference, Workload, device_claim_reference
 from exporter.watch.api import Api, ApiError
-from exporter.watch.collection import decode
+from exporter.watch.envelopes import decode
 from exporter.watch.lookups import Lookup, read_object
 
 CONTROLLERS = {
@@ -95,7 +95,7 @@ class Owners:
         version = await self._served_version(claim.api_version)
         if not (body := version and await read_object(self._api, claim._replace(api_version=version))):
             return "missing"
-        return "deleting" if decode(Object, body).metadata.deletion_timestamp else None
+        return "deleting" if Object.model_validate_json(body).metadata.deletion_timestamp else None
 
     async def _served_version(self, group: str) -> str:
         if time.monotonic() >= self._device_api_until:

@@ -42,7 +42,7 @@ class Resource(Generic[T]):
     version: str = "v1"
     has_bookmarks: bool = True
     page_size: int = 500
-    """A page is parsed whole, at several times its size, so large objects get smaller pages."""
+    """A page is held whole, so large objects get smaller pages."""
     from_cache: bool = False
     """Spares the API server a scan of etcd, but may be a little stale, and ignores the page size."""
 

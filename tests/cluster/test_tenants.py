@@ -4,10 +4,13 @@ import json
 import random
 import socket
 from contextlib import ExitStack, suppress
+from functools import partial
 from urllib.parse import quote
 
+import pytest
+
 from lab import objects as o
-from lab.client import ApiError
+from lab.client import ApiError, api_version
 from lab.exporter import run_command
 from lab.processes import assert_becomes
 from tests.situations import hostile
@@ -40,6 +43,56 @@ def test_hostile_objects_cost_nobody_else_anything(plane, kube, start_exporter):
     result = run_command("explain", "-A", "--kubeconfig", plane.kubeconfig)
     assert (result.returncode, result.stderr) == (0, "")
     assert "Traceback" not in exporter.log.read_text()
+
+
+def unreadable_kinds(exporter):
+    counts = exporter.by("resource", metric="pending_pods_exporter_unreadable_objects_total")
+    return [kind for kind, count in counts.items() if count]
+
+
+ODD_FIELDS = {
+    "300 levels": b'{"f:a":' * 300 + b"{}" + b"}" * 300,
+    "9,000 levels": b'{"f:a":' * 9000 + b"{}" + b"}" * 9000,
+    "not UTF-8": b'{"f:\xff\xed\xa0\x80":{}}',
+}
+
+
+@pytest.mark.parametrize("fields", ODD_FIELDS.values(), ids=ODD_FIELDS)
+def test_managed_fields_that_parsers_refuse_blind_nobody(plane, kube, start_exporter, fields):
+    def create_oddly(made):
+        manager = {"manager": "odd", "operation": "Update", "fieldsType": "FieldsV1", "fieldsV1": "ODD"}
+        made["apiVersion"] = manager["apiVersion"] = api_version(made["kind"])
+        made["metadata"]["managedFields"] = [manager]
+        reply = kube.send(
+            "POST", kube.path(made["kind"]), json.dumps(made).encode().replace(b'"ODD"', fields)
+        )
+        cleanup.callback(make_plain, made["kind"], made["metadata"]["name"])
+        assert fields.decode(errors="replace") in reply
+
+    def make_plain(kind, name):
+        """The lab's own parser could not list it."""
+        with suppress(ApiError):
+            kube.patch(kind, name, {"metadata": {"managedFields": [{}]}})
+
+    watching = start_exporter().ready()
+    with ExitStack() as cleanup:
+        create_oddly(o.node("a-0", pool="a", cordoned=True))
+        create_oddly(o.claim("data", "absent"))
+        create_oddly(o.pod("odd", claim="data", pool="a"))
+        create_oddly(o.stateful_set("left-out", 1, priorityClassName="absent"))
+        kube.create(o.deployment("plain", 2, priorityClassName="absent"))
+        listing = start_exporter().ready()
+
+        for exporter in watching, listing:
+            expected = {"odd/storage_class_missing": 1, "plain/priority_class_missing": 2}
+            assert_becomes(partial(exporter.by, "workload", "cause"), expected)
+            assert_becomes(partial(unreadable_kinds, exporter), ["workloads"])
+            assert_becomes(exporter.fresh, 1)
+        result = run_command("explain", "pod/odd", "-n", kube.namespace, "--kubeconfig", plane.kubeconfig)
+        assert "cordoned" in result.stdout
+
+        kube.send("DELETE", kube.path("Pod", "odd"))
+        assert_becomes(watching.reasons, {"admission": 2})
 
 
 def test_a_list_of_pods_that_are_slow_to_decode_loses_none(kube, start_exporter):
