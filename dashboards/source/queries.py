@@ -8,8 +8,9 @@ FRESH = (
     f'(pending_pods_exporter_fresh{{cluster=~"$cluster"}} * on ({REPLICA}) group_left (shard) '
     f'pending_pods_exporter_shard_info or on ({REPLICA}) pending_pods_exporter_fresh{{cluster=~"$cluster"}})'
 )
-# One replica for each shard: a fresh one if there is one, and never one that has yet to sync.
-CHOSEN = f"topk by (cluster, shard) (1, {FRESH} and on ({REPLICA}) pending_pods_by_reason)"
+_RANK = f"({FRESH} + 0.5 and on ({REPLICA}) pending_pods_exporter_counting == 1 or on ({REPLICA}) {FRESH})"
+# One replica for each shard: a fresh one, else one that still counts, and never one that has yet to sync.
+CHOSEN = f"topk by (cluster, shard) (1, {_RANK} and on ({REPLICA}) pending_pods_by_reason)"
 # Zeros come from the exporter's own series, so that a missing exporter is "No data" and not all clear.
 SYNCED = 'pending_pods_by_reason{cluster=~"$cluster"}'
 ZERO = f"0 * count({SYNCED})"

@@ -12,6 +12,7 @@ from lab import scenario
 from lab.dashboards import ALL, DASHBOARDS, panel_named, panels, query_of
 from lab.monitoring import Prometheus
 from lab.processes import assert_becomes
+from lab.proxy import Proxy
 
 WATCHES = (
     "pods pod_events failed_create_events nodes "
@@ -142,6 +143,21 @@ def test_queries_return_what_the_scenario_implies(kube, start_exporter, tmp_path
         assert results(prometheus, "overview", responsible="application")["Unmet demand"] == {
             "general/memory": 100 << 30
         }
+
+
+def test_a_replica_that_still_counts_is_shown_before_a_frozen_one(plane, kube, start_exporter, tmp_path):
+    with Proxy(plane) as first, Proxy(plane) as second:
+        exporters = [start_exporter(kubeconfig=proxy.kubeconfig).ready() for proxy in (first, second)]
+        with Prometheus(tmp_path, exporters) as prometheus:
+            # Each takes both parts, because Prometheus breaks a tie the same way every time.
+            for pods, (counting, frozen) in enumerate([(first, second), (second, first)], start=1):
+                counting.refuse(403, only="events")
+                frozen.refuse(503)
+                assert_becomes(lambda: prometheus.query("sum(pending_pods_exporter_fresh)"), {"": 0})
+
+                kube.create(o.pod(f"stuck-{pods}", pool="none"))
+
+                assert_becomes(lambda: prometheus.query(query_of(panel_named("Pending pods"))), {"": pods})
 
 
 def test_the_record_of_waits_counts_two_replicas_once(kube, start_exporter, tmp_path):
