@@ -1,4 +1,4 @@
-"""/metrics. The pod metrics are rendered and compressed once for each change, the rest each time."""
+"""/metrics. The pod metrics are rendered and compressed once for each change. The rest is read each time."""
 
 import asyncio
 import zlib
@@ -14,6 +14,7 @@ from prometheus_client.registry import Collector
 from exporter.monitor import Monitor
 from exporter.publish.metrics import constant_families, demand_and_health, pod_families
 from exporter.publish.replies import send
+from exporter.remembering import remembering_the_last
 from exporter.settings import ServeSettings
 
 Encoder = Callable[[Collector], bytes]
@@ -47,16 +48,18 @@ class Scrapes:
         self._rendering = asyncio.Lock()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
-        encode, content_type = choose_encoder(",".join(request.headers.getall("Accept", [])))
+        accept = ",".join(request.headers.getall("Accept", []))
+        encode, content_type = choose_encoder(accept)
         reply = web.StreamResponse(headers={"Content-Type": content_type})
         # Taken first, so that `fresh` is never newer than the counts beside it.
-        own = [*demand_and_health(self._monitor), *self._process.collect()]
+        health, process = list(demand_and_health(self._monitor)), self._process.collect()
         if names := set(request.query.getall("name[]", [])):
             async with self._rendering:
-                some = await asyncio.to_thread(encode, _Families(_only(names, chain(self._of_pods(), own))))
+                families = _only(names, chain(self._of_pods(), health, process))
+                some = await asyncio.to_thread(encode, _Families(families))
             return await send(request, reply, some)
         rendered = await self._render(encode, content_type)
-        rest = encode(_Families(own))
+        rest = _health_text(accept, health) + encode(_Families(process))
         if not gzip_accepted(",".join(request.headers.getall("Accept-Encoding", []))):
             return await send(request, reply, rendered.plain, rest)
         reply.headers["Content-Encoding"] = "gzip"
@@ -84,6 +87,12 @@ class Scrapes:
 def _rendering(version: int, encode: Encoder, families: Iterable[Metric]) -> _Rendered:
     plain, zipping = encode(_Families(families)).removesuffix(_END), zlib.compressobj(1, wbits=_GZIP)
     return _Rendered(version, plain, zipping.compress(plain) + zipping.flush(zlib.Z_SYNC_FLUSH), zipping)
+
+
+@remembering_the_last
+def _health_text(accept: str, families: list[Metric]) -> bytes:
+    encode, _ = choose_encoder(accept)
+    return encode(_Families(families)).removesuffix(_END)
 
 
 def _finished(zipping: "zlib._Compress", rest: bytes) -> bytes:
