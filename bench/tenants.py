@@ -1,6 +1,5 @@
 """What one tenant can do to the exporter: its peak memory, and the CPU time that a probe has to wait for."""
 
-import json
 import socket
 import threading
 import time
@@ -42,9 +41,8 @@ def deep_pods(kube):
     for number, levels in enumerate([500] * 15 + [5000] * 15):
         chain = '{"f:a":' * levels + "{}" + "}" * levels
         fields = ",".join(f'"f:{n}":{chain}' for n in range(1_000_000 // len(chain)))
-        manager = {"operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": "DEEP"}
-        made = o.pod("") | {"metadata": {"name": f"p{number:02}", "managedFields": [manager]}}
-        kube.send("POST", kube.path("Pod"), json.dumps(made).replace('"DEEP"', f"{{{fields}}}"))
+        made = o.pod("") | {"metadata": {"name": f"p{number:02}"}}
+        kube.create_with_managed_fields(made, f"{{{fields}}}".encode())
     return 30
 
 

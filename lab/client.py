@@ -101,6 +101,14 @@ class Client:
             created = self.request("POST", self.path(item["kind"]) + ("?dryRun=All" if dry_run else ""), body)
         return created
 
+    def create_with_managed_fields(self, item, fields):
+        """`fields` is JSON in bytes, which no encoder need be able to write. The reply is left as text."""
+        version = api_version(item["kind"])
+        manager = {"operation": "Update", "apiVersion": version, "fieldsType": "FieldsV1", "fieldsV1": "RAW"}
+        metadata = item["metadata"] | {"managedFields": [manager]}
+        body = json.dumps(item | {"apiVersion": version, "metadata": metadata}).encode()
+        return self.send("POST", self.path(item["kind"]), body.replace(b'"RAW"', fields))
+
     def define_kind(self, api_version, kind, plural, scope="Namespaced"):
         """A custom resource that takes any content."""
         group, version = api_version.split("/")

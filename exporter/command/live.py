@@ -17,7 +17,7 @@ from exporter.settings import ExplainSettings
 from exporter.target import Target
 from exporter.values import Reference
 from exporter.watch.api import Api, ApiError, connect
-from exporter.watch.envelopes import decode
+from exporter.watch.envelopes import object_in
 from exporter.watch.lookups import read_object
 from exporter.watch.scope import Scope
 from exporter.watch.source import Source
@@ -88,8 +88,8 @@ async def _why_not_pending(api: Api, target: Target, namespace: str) -> str:
         body = b""
     if body is None:
         return f"no {target} in namespace {namespace} {hint}"
-    if kind != "Pod" or not body:
+    pod = await object_in(body, PodObject) if kind == "Pod" and body else None
+    if not isinstance(pod, PodObject):
         return f"{target} has no pending pod in namespace {namespace} {hint}"
-    pod = decode(PodObject, body)
     state = "being deleted" if pod.metadata.deletion_timestamp else f"{pod.status.phase}, not Pending"
     return f"pod {namespace}/{name} is {state}"

@@ -46,7 +46,7 @@ async def unwrap(envelope: type[E], body: bytes) -> E:
         raise ApiError(0, f"cannot decode the reply: {error}") from error
 
 
-async def object_in(written: msgspec.Raw, model: type[Object]) -> Object:
+async def object_in(written: msgspec.Raw | bytes, model: type[Object]) -> Object:
     """A plain `Object` if it does not fit the model."""
     body = bytes(written)
     try:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from lab import objects as o
-from lab.client import ApiError, api_version
+from lab.client import ApiError
 from lab.exporter import run_command
 from lab.processes import assert_becomes
 from tests.situations import hostile
@@ -55,17 +55,13 @@ ODD_FIELDS = {
     "9,000 levels": b'{"f:a":' * 9000 + b"{}" + b"}" * 9000,
     "not UTF-8": b'{"f:\xff\xed\xa0\x80":{}}',
 }
+RUNNING = json.dumps({"status": {"phase": "Running"}})
 
 
 @pytest.mark.parametrize("fields", ODD_FIELDS.values(), ids=ODD_FIELDS)
 def test_managed_fields_that_parsers_refuse_blind_nobody(plane, kube, start_exporter, fields):
     def create_oddly(made):
-        manager = {"manager": "odd", "operation": "Update", "fieldsType": "FieldsV1", "fieldsV1": "ODD"}
-        made["apiVersion"] = manager["apiVersion"] = api_version(made["kind"])
-        made["metadata"]["managedFields"] = [manager]
-        reply = kube.send(
-            "POST", kube.path(made["kind"]), json.dumps(made).encode().replace(b'"ODD"', fields)
-        )
+        reply = kube.create_with_managed_fields(made, fields)
         cleanup.callback(make_plain, made["kind"], made["metadata"]["name"])
         assert fields.decode(errors="replace") in reply
 
@@ -90,6 +86,11 @@ def test_managed_fields_that_parsers_refuse_blind_nobody(plane, kube, start_expo
             assert_becomes(exporter.fresh, 1)
         result = run_command("explain", "pod/odd", "-n", kube.namespace, "--kubeconfig", plane.kubeconfig)
         assert "cordoned" in result.stdout
+
+        create_oddly(o.pod("started", nodeName="a-0"))
+        kube.send("PATCH", kube.path("Pod", "started/status"), RUNNING, "application/merge-patch+json")
+        result = run_command("explain", "pod/started", "-n", kube.namespace, "--kubeconfig", plane.kubeconfig)
+        assert "is Running, not Pending" in result.stderr
 
         kube.send("DELETE", kube.path("Pod", "odd"))
         assert_becomes(watching.reasons, {"admission": 2})
