@@ -29,7 +29,7 @@ def application(monitor: Monitor, api: Api, settings: ServeSettings) -> web.Appl
         return await turns.reply(partial(runbook, request.query, settings.page), request)
 
     app, turns = web.Application(), Turns()
-    app.router.add_get("/metrics", Scrapes(monitor, settings).handle)
+    app.router.add_get("/metrics", Scrapes(monitor, settings, turns).handle)
     app.router.add_get("/healthz", alive)
     app.router.add_get("/readyz", ready)
     app.router.add_get("/runbook", runbooks)

@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from exporter.monitor import Monitor
 from exporter.publish.metrics import constant_families, demand_and_health, pod_families
-from exporter.publish.replies import send
+from exporter.publish.replies import Turns
 from exporter.remembering import remembering_the_last
 from exporter.settings import ServeSettings
 
@@ -40,14 +40,15 @@ class _Rendered(NamedTuple):
 
 
 class Scrapes:
-    def __init__(self, monitor: Monitor, settings: ServeSettings) -> None:
+    def __init__(self, monitor: Monitor, settings: ServeSettings, turns: Turns) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
-        self._monitor, self._settings = monitor, settings
+        self._monitor, self._settings, self._turns = monitor, settings, turns
         self._process = ProcessCollector(registry=None)
         self._rendered: dict[str, _Rendered] = {}
         self._rendering = asyncio.Lock()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
+        await self._turns.wait()
         accept = ",".join(request.headers.getall("Accept", []))
         encode, content_type = choose_encoder(accept)
         reply = web.StreamResponse(headers={"Content-Type": content_type})
@@ -57,13 +58,14 @@ class Scrapes:
             async with self._rendering:
                 families = _only(names, chain(self._of_pods(), health, process))
                 some = await asyncio.to_thread(encode, _Families(families))
-            return await send(request, reply, some)
+            return await self._turns.send(request, reply, some)
         rendered = await self._render(encode, content_type)
         rest = _health_text(accept, health) + encode(_Families(process))
         if not gzip_accepted(",".join(request.headers.getall("Accept-Encoding", []))):
-            return await send(request, reply, rendered.plain, rest)
+            return await self._turns.send(request, reply, rendered.plain, rest)
         reply.headers["Content-Encoding"] = "gzip"
-        return await send(request, reply, rendered.zipped, _finished(rendered.zipping.copy(), rest))
+        zipped_rest = _finished(rendered.zipping.copy(), rest)
+        return await self._turns.send(request, reply, rendered.zipped, zipped_rest)
 
     async def _render(self, encode: Encoder, content_type: str) -> _Rendered:
         """All who wait share one rendering that is no older than their request."""

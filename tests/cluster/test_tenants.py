@@ -2,6 +2,8 @@
 
 import json
 import random
+import selectors
+import signal
 import socket
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -124,3 +126,23 @@ def test_clients_that_never_read_hold_up_no_other(kube, start_exporter):
         assert_becomes(exporter.reasons, {"scheduler": 301})
     assert exporter.status("/") == 200
     assert {line["level"] for line in exporter.logs()} == {"info"}
+
+
+def test_a_probe_overtakes_the_scrapes_that_came_before_it(start_exporter):
+    exporter, answered = start_exporter().ready(), []
+    assert exporter.status("/metrics") == 200
+
+    with ExitStack() as clients, selectors.EpollSelector() as replies:  # epoll keeps the order of arrival.
+        exporter.popen.send_signal(signal.SIGSTOP)
+        try:
+            for route in [*["/metrics"] * 100, "/healthz"]:
+                client = clients.enter_context(socket.create_connection(("127.0.0.1", exporter.port)))
+                client.sendall(f"GET {route} HTTP/1.1\r\nHost: lab\r\n\r\n".encode())
+                replies.register(client, selectors.EVENT_READ, route)
+        finally:
+            exporter.popen.send_signal(signal.SIGCONT)
+        while replies.get_map() and (ready := replies.select(timeout=40)):
+            answered += [replies.unregister(key.fileobj).data for key, _ in ready]
+
+    assert len(answered) == 101
+    assert answered.index("/healthz") < 10
