@@ -3,6 +3,7 @@
 import platform
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
@@ -13,6 +14,7 @@ from exporter.monitor import Monitor
 from exporter.publish.series import owners_of, requests_of, workload_series
 from exporter.settings import ServeSettings, metric_label
 from exporter.snapshot import Snapshot
+from exporter.watch.source import Health
 
 Rows = Iterable[tuple[Sequence[str], float]]
 
@@ -99,35 +101,58 @@ def constant_families(settings: ServeSettings) -> Iterator[Metric]:
     )
 
 
-def demand_and_health(monitor: Monitor) -> Iterator[Metric]:
+class Readings(NamedTuple):
+    """What can change while the snapshot does not. Comparing it costs far less than building its families."""
+
+    nodes_needed: dict[str, int]
+    fresh: bool
+    counting: bool
+    missing: list[tuple[str, str]]
+    health: dict[str, Health]
+    unrecognized: int
+    diagnoses: int
+
+    @classmethod
+    def of(cls, monitor: Monitor) -> "Readings":
+        return cls(
+            nodes_needed=monitor.capacity.nodes_needed,
+            fresh=monitor.fresh,
+            counting=monitor.counting,
+            missing=monitor.source.missing(),
+            health=monitor.source.health(),
+            unrecognized=monitor.unrecognized.total,
+            diagnoses=monitor.diagnostician.narrowings,
+        )
+
+
+def demand_and_health(readings: Readings) -> Iterator[Metric]:
     yield _gauge(
         "pending_pods_nodes_needed",
         "An estimate of the further nodes that would hold the pods that more nodes would help.",
         ["node_pool"],
-        (([pool], nodes) for pool, nodes in monitor.capacity.nodes_needed.items()),
+        (([pool], nodes) for pool, nodes in readings.nodes_needed.items()),
     )
-    health = monitor.source.health()
     yield GaugeMetricFamily(
         "pending_pods_exporter_fresh",
         "1 while every watch is current and the gauges show it.",
-        value=monitor.fresh,
+        value=readings.fresh,
     )
     yield GaugeMetricFamily(
         "pending_pods_exporter_counting",
         "1 while the pods that can be read are counted, whatever else is missing.",
-        value=monitor.counting,
+        value=readings.counting,
     )
     yield _gauge(
         "pending_pods_exporter_missing",
         "1 for each kind that is not current, with the namespace if it is only there.",
         ["kind", "in_namespace"],
-        ((labels, 1) for labels in monitor.source.missing()),
+        ((labels, 1) for labels in readings.missing),
     )
     yield _gauge(
         "pending_pods_exporter_watch_up",
         "1 while the exporter's copy of this resource is current.",
         ["resource"],
-        (([name], state.up) for name, state in health.items()),
+        (([name], state.up) for name, state in readings.health.items()),
     )
     errors = CounterMetricFamily(
         "pending_pods_exporter_watch_errors", "Failed reads of the API.", labels=["resource"]
@@ -137,7 +162,7 @@ def demand_and_health(monitor: Monitor) -> Iterator[Metric]:
         "Objects that could not be decoded, or are past a limit.",
         labels=["resource"],
     )
-    for name, state in health.items():
+    for name, state in readings.health.items():
         errors.add_metric([name], state.errors)
         unreadable.add_metric([name], state.unreadable)
     yield errors
@@ -145,12 +170,12 @@ def demand_and_health(monitor: Monitor) -> Iterator[Metric]:
     yield CounterMetricFamily(
         "pending_pods_exporter_unrecognized_clauses",
         "Distinct wordings met in schedulers' messages that the exporter does not know.",
-        value=monitor.unrecognized.total,
+        value=readings.unrecognized,
     )
     yield CounterMetricFamily(
         "pending_pods_exporter_diagnoses",
         "Times that a set of constraints was checked against the nodes.",
-        value=monitor.diagnostician.narrowings,
+        value=readings.diagnoses,
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-_PIECE = 64 << 10
+_PIECE = 128 << 10
 _SENT_WITHIN = 15
 _MOST_UNSENT, _MOST_IN_A_ROUND = 16, 8
 

@@ -12,7 +12,7 @@ from prometheus_client.exposition import choose_encoder, gzip_accepted
 from prometheus_client.registry import Collector
 
 from exporter.monitor import Monitor
-from exporter.publish.metrics import constant_families, demand_and_health, pod_families
+from exporter.publish.metrics import Readings, constant_families, demand_and_health, pod_families
 from exporter.publish.replies import Turns
 from exporter.remembering import remembering_the_last
 from exporter.settings import ServeSettings
@@ -53,14 +53,14 @@ class Scrapes:
         encode, content_type = choose_encoder(accept)
         reply = web.StreamResponse(headers={"Content-Type": content_type})
         # Taken first, so that `fresh` is never newer than the counts beside it.
-        health, process = list(demand_and_health(self._monitor)), self._process.collect()
+        readings, process = Readings.of(self._monitor), self._process.collect()
         if names := set(request.query.getall("name[]", [])):
             async with self._rendering:
-                families = _only(names, chain(self._of_pods(), health, process))
+                families = _only(names, chain(self._of_pods(), demand_and_health(readings), process))
                 some = await asyncio.to_thread(encode, _Families(families))
             return await self._turns.send(request, reply, some)
         rendered = await self._render(encode, content_type)
-        rest = _health_text(accept, health) + encode(_Families(process))
+        rest = _health_text(accept, readings) + encode(_Families(process))
         if not gzip_accepted(",".join(request.headers.getall("Accept-Encoding", []))):
             return await self._turns.send(request, reply, rendered.plain, rest)
         reply.headers["Content-Encoding"] = "gzip"
@@ -92,9 +92,9 @@ def _rendering(version: int, encode: Encoder, families: Iterable[Metric]) -> _Re
 
 
 @remembering_the_last
-def _health_text(accept: str, families: list[Metric]) -> bytes:
+def _health_text(accept: str, readings: Readings) -> bytes:
     encode, _ = choose_encoder(accept)
-    return encode(_Families(families)).removesuffix(_END)
+    return encode(_Families(demand_and_health(readings))).removesuffix(_END)
 
 
 def _finished(zipping: "zlib._Compress", rest: bytes) -> bytes:
