@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property, reduce
 from heapq import nlargest
-from itertools import accumulate, compress
+from itertools import accumulate, chain, compress, pairwise
 from operator import and_, attrgetter, or_
 from typing import NamedTuple
 
@@ -32,6 +32,11 @@ class Barriers(NamedTuple):
         return self.by_state.get(Finding(causes.STARTING), 0) & ~self.dead
 
 
+class _Label(NamedTuple):
+    having: NodeSet
+    by_value: Mapping[str, NodeSet]
+
+
 def union(sets: Iterable[NodeSet]) -> NodeSet:
     return reduce(or_, sets, 0)
 
@@ -42,7 +47,6 @@ class NodeIndex:
         self.conventions = conventions
         self.all: NodeSet = (1 << len(self._nodes)) - 1
         self._named: dict[str, NodeSet] = {}
-        self._labelled: dict[str, dict[str, NodeSet]] = defaultdict(lambda: defaultdict(int))
         self._tainted: dict[tuple[Taint, ...], NodeSet] = defaultdict(int)
         self._offering: dict[str, NodeSet] = defaultdict(int)
         self._pools: dict[str, NodeSet] = defaultdict(int)
@@ -50,15 +54,14 @@ class NodeIndex:
         for position, node in enumerate(self._nodes):
             bit = self._named[node.name] = 1 << position
             self._pools[conventions.pool_of(node)] |= bit
-            for key, value in node.labels.items():
-                self._labelled[key][value] |= bit
             self._tainted[node.taints] |= bit
             for resource in node.offers:
                 self._offering[resource] |= bit
             for resource, amount in node.allocatable.items():
                 sized[resource][amount] |= bit
         self._bare_cordons = union(self._named[node.name] for node in self._nodes if node.bare_cordon)
-        self._having = {key: union(values.values()) for key, values in self._labelled.items()}
+        self._label_keys = dict.fromkeys(chain.from_iterable(node.labels for node in self._nodes))
+        self._labels: dict[str, _Label] = {}
         self._sizes = {resource: _at_least(by_amount) for resource, by_amount in sized.items()}
         self._taint_pairs = {(taint.key, taint.value) for taints in self._tainted for taint in taints}
         keys = {key for key, _ in self._taint_pairs}
@@ -68,12 +71,12 @@ class NodeIndex:
 
     def meeting(self, requirement: Requirement) -> NodeSet:
         key, operator, values, is_field = requirement
-        by_value = self._named if is_field else self._labelled.get(key, {})
+        by_value = self._named if is_field else self.domains(key)
         if operator in {"In", "NotIn"}:
             listed = union(by_value.get(value, 0) for value in values)
             return listed if operator == "In" else self.all & ~listed
         if operator in {"Exists", "DoesNotExist"}:
-            having = self._having.get(key, 0)
+            having = self._label(key).having
             return having if operator == "Exists" else self.all & ~having
         bound = whole_number(values[0]) if operator in {"Gt", "Lt"} and len(values) == 1 else None
         if bound is None or is_field or not by_value:
@@ -83,10 +86,22 @@ class NodeIndex:
             return at_least[bisect_left(numbers, bound + 1)]
         return at_least[0] & ~at_least[bisect_left(numbers, bound)]
 
+    def _label(self, key: str) -> _Label:
+        """Sorted out on first use: each change of a node makes a new index, and pods ask about few keys."""
+        if key not in self._label_keys:
+            return _Label(0, {})
+        if key not in self._labels:
+            by_value: dict[str, NodeSet] = defaultdict(int)
+            for position, node in enumerate(self._nodes):
+                if key in node.labels:
+                    by_value[node.labels[key]] |= 1 << position
+            self._labels[key] = _Label(union(by_value.values()), dict(by_value))
+        return self._labels[key]
+
     def _numbers(self, key: str) -> tuple[list[int], list[NodeSet]]:
         if key not in self._numbered:
             by_number: dict[int, NodeSet] = defaultdict(int)
-            for value, nodes in self._labelled[key].items():
+            for value, nodes in self.domains(key).items():
                 if (number := whole_number(value)) is not None:
                     by_number[number] |= nodes
             self._numbered[key] = _at_least(by_number)
@@ -142,12 +157,15 @@ class NodeIndex:
 
     @cached_property
     def _kinds(self) -> list[NodeSet]:
-        kinds: dict[object, NodeSet] = defaultdict(int)
-        for node in self._nodes:
-            # Equal machines differ in the last digits of their memory and disk.
-            size = frozenset((name, f"{amount:.1e}") for name, amount in node.allocatable.items())
-            kinds[self.conventions.pool_of(node), size] |= self._named[node.name]
-        return list(kinds.values())
+        """In the order of their first nodes."""
+        kinds = list(self._pools.values())
+        for amounts, at_least in self._sizes.values():
+            by_size: dict[str, NodeSet] = defaultdict(int, none=self.all & ~at_least[0])
+            for amount, (as_much, more) in zip(amounts, pairwise(at_least), strict=True):
+                # Equal machines differ in the last digits of their memory and disk.
+                by_size[f"{amount:.1e}"] |= as_much & ~more
+            kinds = [both for kind in kinds for size in by_size.values() if (both := kind & size)]
+        return sorted(kinds, key=lambda kind: kind & -kind)
 
     def newest(self, count: int) -> NodeSet:
         return union(self._named[node.name] for node in nlargest(count, self._nodes, attrgetter("created")))
@@ -163,22 +181,22 @@ class NodeIndex:
     def domain(self, key: str, node: str) -> NodeSet:
         """The nodes that share this one's value of a label. There are none if it lacks the label."""
         found = self.node(node)
-        return self._labelled[key][found.labels[key]] if found and key in found.labels else 0
+        return self.domains(key)[found.labels[key]] if found and key in found.labels else 0
 
     def domains(self, key: str) -> Mapping[str, NodeSet]:
-        return self._labelled.get(key, {})
+        return self._label(key).by_value
 
     def first(self, nodes: NodeSet) -> Node:
         return self._nodes[(nodes & -nodes).bit_length() - 1]
 
     def label_keys(self) -> tuple[str, ...]:
-        return tuple(self._labelled)
+        return tuple(self._label_keys)
 
     def label_values(self, key: str) -> tuple[str, ...]:
-        return tuple(self._labelled.get(key, ()))
+        return tuple(self.domains(key))
 
     def values_on(self, key: str, nodes: NodeSet) -> set[str]:
-        return {value for value, having in self._labelled.get(key, {}).items() if having & nodes}
+        return {value for value, having in self.domains(key).items() if having & nodes}
 
     def resources(self) -> tuple[str, ...]:
         return tuple(self._offering)

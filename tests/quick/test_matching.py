@@ -69,6 +69,22 @@ def test_the_index_matches_and_sizes_as_each_node_would():
         assert index.members(index.holding("cpu", wanted)) == large_enough
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_the_commonest_kind_is_one_pool_and_size_whatever_the_last_digits(seed):
+    chance, kinds = random.Random(seed), {}
+    for number in range(30):
+        pool, cpu, gpus = chance.choice("ab"), chance.choice([4, 8]), chance.choice([0, 0, 1])
+        size = {"cpu": cpu, "memory": 64_000_000 + chance.randrange(999)} | ({"gpu": gpus} if gpus else {})
+        kinds.setdefault((pool, cpu, gpus), []).append(Node(f"n{number:02}", {"pool": pool}, (), size))
+    nodes = [node for kind in kinds.values() for node in kind]
+    among = {node.name for node in chance.sample(nodes, 10)}
+    index = NodeIndex(nodes, Conventions("pool"))
+
+    found = index.members(index.commonest_kind(sum(map(index.named, among))))
+
+    assert found == max(kinds.values(), key=lambda kind: sum(node.name in among for node in kind))
+
+
 @pytest.mark.parametrize(
     ("toleration", "expected"),
     [
