@@ -255,7 +255,9 @@ def test_what_cannot_be_explained_gets_one_line(plane, kube, account, explain):
         assert words in result.stderr
 
 
-def test_the_list_agrees_with_the_metrics_and_the_route(kube, exporter, explain):
+def test_the_list_agrees_with_the_metrics_and_the_route(kube, start_exporter, explain):
+    # The shared one would hand these pods the clocks of an earlier test's, which `explain` cannot know.
+    exporter = start_exporter().ready()
     scenario.populate(kube)
     assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED)
 
