@@ -16,6 +16,8 @@ from lab.processes import assert_becomes, wait_for
 from lab.proxy import Proxy
 
 CHANGES, ROUNDS, SLOTS = 100_000, 100, 2000
+# The exporter keeps a deleted pod's clock for up to 105 s, and the first fifth has to outlast that.
+SHORTEST_ROUND = 6
 # No two pods share a name, a selector, a toleration or a message, so that any cache would have to grow.
 VERDICTS = {
     "resource": "0/{0} nodes are available: {0} Insufficient cpu.",
@@ -69,9 +71,11 @@ def run():
             for serials in (
                 range(start, start + CHANGES // ROUNDS) for start in range(0, CHANGES, CHANGES // ROUNDS)
             ):
+                ends = time.monotonic() + SHORTEST_ROUND
                 if chance.random() < 0.25:
                     chance.choice(faults)()
                 list(pool.map(churn.change, chance.sample(range(SLOTS), len(serials)), serials))
+                time.sleep(max(0, ends - time.monotonic()))
                 proxy.heal()
                 assert exporter.status("/metrics") == 200
                 memory.append(m.memory_of(exporter.popen.pid, "VmRSS"))
