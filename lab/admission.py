@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from lab import objects as o
-from lab.client import ApiError
 from lab.control_plane import control_plane
 from lab.processes import wait_for
 
@@ -110,13 +109,7 @@ def label_namespace(labels):
     """A step that gives the client's namespace labels under which no pod is admitted, and waits for that."""
 
     def step(kube):
-        def refuses():
-            try:
-                return not kube.create(o.pod("probe"), dry_run=True)
-            except ApiError:
-                return True
-
         kube.patch("Namespace", kube.namespace, {"metadata": {"labels": labels}})
-        wait_for(refuses)
+        wait_for(lambda: not kube.would_admit(o.pod("probe")))
 
     return step

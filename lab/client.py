@@ -101,6 +101,13 @@ class Client:
             created = self.request("POST", self.path(item["kind"]) + ("?dryRun=All" if dry_run else ""), body)
         return created
 
+    def would_admit(self, pod):
+        """Its spec after admission, or None. Admission reads from caches, which lag behind a write."""
+        try:
+            return self.create(pod, dry_run=True)["spec"]
+        except ApiError:
+            return None
+
     def create_with_managed_fields(self, item, fields):
         """`fields` is JSON in bytes, which no encoder need be able to write. The reply is left as text."""
         version = api_version(item["kind"])

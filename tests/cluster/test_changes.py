@@ -1,7 +1,7 @@
 """The diagnosis follows the cluster as it changes."""
 
 from lab import objects as o
-from lab.processes import assert_becomes, assert_stays
+from lab.processes import assert_becomes, assert_stays, wait_for
 from tests.situations.case import on
 
 
@@ -38,6 +38,7 @@ def test_a_changed_node_changes_the_reason_while_the_message_is_stale(kube, expo
 def test_a_nominated_pod_awaits_preemption_and_its_victim_is_not_counted(kube, exporter):
     kube.create(o.node("n"), {"kind": "PriorityClass", "metadata": {"name": "urgent"}, "value": 1000})
     kube.create(on("n", cpu="4"))
+    wait_for(lambda: kube.would_admit(o.pod("probe", priorityClassName="urgent")))
     kube.create(o.pod("stuck", cpu="1", priorityClassName="urgent"))
 
     assert_becomes(lambda: exporter.by("priority_class", "cause"), {"urgent/awaiting_preemption": 1})

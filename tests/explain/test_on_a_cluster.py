@@ -120,6 +120,7 @@ def test_requests_that_a_limit_range_injected(kube, explain_stuck):
     limits = [{"type": "Container", "defaultRequest": {"cpu": "3"}}]
     fill(kube, "a", 1, "2")
     kube.create({"kind": "LimitRange", "metadata": {"name": "defaults"}, "spec": {"limits": limits}})
+    wait_for(lambda: kube.would_admit(o.pod("probe"))["containers"][0]["resources"])
 
     answer = explain_stuck()
 

@@ -17,7 +17,7 @@ def limit_range(**limits):
 def default_selector(kube):
     annotations = {"scheduler.alpha.kubernetes.io/node-selector": "tier=apps"}
     kube.patch("Namespace", kube.namespace, {"metadata": {"annotations": annotations}})
-    wait_for(lambda: "nodeSelector" in kube.create(o.pod("probe"), dry_run=True)["spec"])
+    wait_for(lambda: "nodeSelector" in kube.would_admit(o.pod("probe")))
 
 
 def refused(name, cluster, spec, finding, advice=NO_APP, **words):
