@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from accuracy.random_cluster import TEAMS, RandomCluster
 from exporter.diagnose.labels import Conventions
-from exporter.diagnose.neighbourhood import Neighbourhood
-from exporter.fix.world import World
+from exporter.diagnose.node_infos import NodeInfos
+from exporter.fixes.world import World
 from exporter.look.question import pose
 from exporter.look.survey import survey
 from exporter.values import Workload
@@ -106,7 +106,7 @@ def _word_of_the_model(objects, namespace, name):
     saved = read_saved(objects)
     question = pose(saved.cluster, Conventions(), saved.taken_at, (), namespace, Workload("barepod", name))
     subject, surroundings, neighbours, *_ = asyncio.run(survey(question, saved.store))
-    world = World(subject, Neighbourhood(subject.index, surroundings, neighbours), ())
+    world = World(subject, NodeInfos(subject.index, surroundings, neighbours), ())
     fit = world.fit(subject.speaker.pod)
     nodes = () if fit.blockers else subject.index.members(fit.nodes)
     return {node.name for node in nodes}, [blocker.cause.name for blocker in fit.blockers]

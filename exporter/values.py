@@ -185,7 +185,7 @@ _AFTER_AGE = Pod._fields.index("since") + 1
 UNDECODABLE = "a field that cannot be decoded"
 
 
-class Neighbour(NamedTuple):
+class PodInfo(NamedTuple):
     """A pod as other pods see it. Only the closer look reads these."""
 
     namespace: str = ""
@@ -312,7 +312,7 @@ class Controller(NamedTuple):
 class Member(NamedTuple):
     """One pod of the workload that is being looked at."""
 
-    pod: Neighbour
+    pod: PodInfo
     spec: bytes
     """What bears on its placement, as JSON, so that a fix can be tried on it."""
     owner: Reference | None = None

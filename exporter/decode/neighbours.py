@@ -10,7 +10,7 @@ from exporter.decode.common import Condition, Object, Wire, amounts, shared
 from exporter.decode.needs import RawContainer, RawNeeds, needs_of
 from exporter.decode.pods import PodMetadata, PodSpec
 from exporter.quantities import exact_quantity
-from exporter.values import Member, Needs, Neighbour
+from exporter.values import Member, Needs, PodInfo
 
 
 class _Granted(Wire):
@@ -51,10 +51,10 @@ class NeighbourObject(Object):
     def ended(self) -> bool:
         return self.status.phase in {"Succeeded", "Failed"}
 
-    def neighbour(self) -> Neighbour | None:
+    def neighbour(self) -> PodInfo | None:
         return self._value(self.spec.node_name) if self.spec.node_name and not self.ended else None
 
-    def nominee(self) -> Neighbour | None:
+    def nominee(self) -> PodInfo | None:
         """As if it were on the node that it is nominated for."""
         node = self.status.nominated_node_name
         return self._value(node) if node and not self.spec.node_name else None
@@ -67,9 +67,9 @@ class NeighbourObject(Object):
         spec = shared(to_json(self.raw))
         return Member(self._value(self.spec.node_name), spec, owner, self.metadata.revision(owner), ready)
 
-    def _value(self, node: str) -> Neighbour:
+    def _value(self, node: str) -> PodInfo:
         metadata, owner = self.metadata, self.metadata.owner()
-        return Neighbour(
+        return PodInfo(
             namespace=shared(metadata.namespace),
             name=metadata.name,
             workload=metadata.workload(owner),

@@ -16,8 +16,8 @@ from exporter.diagnose.checks.neighbours import (
 from exporter.diagnose.diagnosis import Blocker, Diagnosis
 from exporter.diagnose.evidence import Reported, StaleVerdict
 from exporter.diagnose.narrowing import Narrowing
-from exporter.diagnose.neighbourhood import Neighbourhood
-from exporter.values import Neighbour, NodeSet
+from exporter.diagnose.node_infos import NodeInfos
+from exporter.values import NodeSet, PodInfo
 
 _CHECKS: tuple[CloserCheck, ...] = (
     sole_use.check,
@@ -46,7 +46,7 @@ class Fit(NamedTuple):
         return (*self.narrowing.blockers, *self.among_pods)
 
 
-def fit(pod: Neighbour, narrowing: Narrowing, around: Neighbourhood) -> Fit:
+def fit(pod: PodInfo, narrowing: Narrowing, around: NodeInfos) -> Fit:
     nodes = narrowing.nearest & around.read
     whole = nodes == narrowing.nearest
     if not nodes:
@@ -58,7 +58,7 @@ def fit(pod: Neighbour, narrowing: Narrowing, around: Neighbourhood) -> Fit:
     return Fit(narrowing, blockers, 0 if blockers else passing, whole)
 
 
-def _refusals(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> tuple[NodeSet, tuple[Blocker, ...]]:
+def _refusals(pod: PodInfo, around: NodeInfos, nodes: NodeSet) -> tuple[NodeSet, tuple[Blocker, ...]]:
     """The checks that refuse every node, and then the fewest others that do so between them."""
     blockers: list[Blocker] = []
     refused: dict[CloserCheck, NodeSet] = {}

@@ -8,8 +8,8 @@ from exporter.values import (
     Container,
     DeviceClaim,
     HostPort,
-    Neighbour,
     NodeSet,
+    PodInfo,
     PodRule,
     Requirement,
     Term,
@@ -123,14 +123,14 @@ class NoRoom(NamedTuple):
     nodes: NodeSet
     most_free: tuple[tuple[str, int], ...]
     """Each resource that is short, and the most of it that any of the nodes has left."""
-    largest: tuple[Neighbour, ...]
+    largest: tuple[PodInfo, ...]
     """The pods that request the most of the first."""
 
 
 class PortTaken(NamedTuple):
     nodes: NodeSet
     ports: tuple[HostPort, ...]
-    holders: tuple[Neighbour, ...]
+    holders: tuple[PodInfo, ...]
 
 
 class AttachLimit(NamedTuple):
@@ -143,7 +143,7 @@ class AttachLimit(NamedTuple):
 class ClaimHeld(NamedTuple):
     nodes: NodeSet
     claim: str
-    holders: tuple[Neighbour, ...]
+    holders: tuple[PodInfo, ...]
     for_one_pod: bool = True
     """Otherwise its disk is for one node."""
 
@@ -151,14 +151,14 @@ class ClaimHeld(NamedTuple):
 class NotBeside(NamedTuple):
     nodes: NodeSet
     rules: tuple[PodRule, ...]
-    followed: tuple[Neighbour, ...]
+    followed: tuple[PodInfo, ...]
     """The pods that match all the rules, wherever they are."""
 
 
 class Repelled(NamedTuple):
     nodes: NodeSet
     rule: PodRule
-    pods: tuple[Neighbour, ...]
+    pods: tuple[PodInfo, ...]
     theirs: bool
     """The rule is those pods', not its own."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from exporter.values import LabelPairs, Neighbour, PodRule, Requirement, Term
+from exporter.values import LabelPairs, PodInfo, PodRule, Requirement, Term
 
 NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
@@ -20,7 +20,7 @@ def _holds(requirement: Requirement, value: str | None) -> bool:
     return (value is not None) == (requirement.operator == "Exists")
 
 
-def rules_of(pod: Neighbour, kind: str) -> list[PodRule]:
+def rules_of(pod: PodInfo, kind: str) -> list[PodRule]:
     """With its own values for matchLabelKeys, in place of any that the API server has filled in."""
     return [_with_own_values(rule, pod.labels) for rule in pod.needs.rules if rule.kind == kind]
 
@@ -39,7 +39,7 @@ def stays_at_home(rule: PodRule) -> bool:
     return not rule.namespaces and rule.namespace_selector is None
 
 
-def selects(rule: PodRule, home: str, pod: Neighbour, namespaces: Mapping[str, LabelPairs]) -> bool:
+def selects(rule: PodRule, home: str, pod: PodInfo, namespaces: Mapping[str, LabelPairs]) -> bool:
     """`home` is the namespace of the pod that has the rule."""
     if stays_at_home(rule):
         in_scope = pod.namespace == home

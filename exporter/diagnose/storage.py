@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from exporter.diagnose.labels import names_its_nodes
 from exporter.diagnose.node_index import NodeIndex, union
-from exporter.values import Affinity, Claim, Cluster, Neighbour, NodeSet, Pod
+from exporter.values import Affinity, Claim, Cluster, NodeSet, Pod, PodInfo
 
 
 class Mount(NamedTuple):
@@ -29,14 +29,14 @@ class LateClaim(NamedTuple):
     """All of its volumes are made by hand, each on one node."""
 
 
-def claims_of(pod: Pod | Neighbour, cluster: Cluster) -> dict[str, Claim | None]:
+def claims_of(pod: Pod | PodInfo, cluster: Cluster) -> dict[str, Claim | None]:
     """Empty if claims cannot be read."""
     if cluster.claims is None or pod.namespace in cluster.unread_claims:
         return {}
     return {name: cluster.claims.get(f"{pod.namespace}/{name}") for name in pod.claims}
 
 
-def mounts_of(pod: Pod | Neighbour, cluster: Cluster) -> tuple[Mount, ...] | None:
+def mounts_of(pod: Pod | PodInfo, cluster: Cluster) -> tuple[Mount, ...] | None:
     """`None` if they cannot be read."""
     if not pod.claims:
         return ()
@@ -55,7 +55,7 @@ class LateClaims:
     def __init__(self, cluster: Cluster, index: NodeIndex) -> None:
         self._cluster, self._index = cluster, index
 
-    def of(self, pod: Pod | Neighbour) -> tuple[LateClaim, ...]:
+    def of(self, pod: Pod | PodInfo) -> tuple[LateClaim, ...]:
         classes = self._cluster.storage_classes
         if not (pod.claims and classes) or self._cluster.volumes is None:
             return ()

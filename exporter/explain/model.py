@@ -78,6 +78,8 @@ class Fix(Model):
     cost: str
     checked: bool
     steps: list[Step]
+    notes: list[str] = []
+    """Why it is not checked."""
 
     def beyond_summary(self, step: Step) -> str:
         """The only step need not say it all again."""
@@ -114,6 +116,10 @@ class WorkloadExplanation(Explanation):
     funnel: list[FunnelStep]
     autoscaler: Autoscaler
     shortage: Shortage | None = None
+    state: Literal["stuck", "recovering"] | None = None
+    """Only on a closer look."""
+    awaited: list[str] = []
+    """What a recovering workload waits for. It then has no blockers and no fixes."""
 
 
 class SharedFault(Model):

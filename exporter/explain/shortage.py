@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from exporter.diagnose import causes
 from exporter.diagnose.diagnosis import Diagnosis
-from exporter.diagnose.neighbourhood import Neighbourhood
 from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.node_infos import NodeInfos
 from exporter.explain.model import NodeRoom, Observation, Shortage
 from exporter.explain.words import amount_of, count, some_of
 from exporter.quantities import format_quantity
@@ -19,7 +19,7 @@ def shortage(
     pod: Pod,
     diagnosis: Diagnosis,
     index: NodeIndex,
-    around: Neighbourhood | None,
+    around: NodeInfos | None,
     usage: Mapping[str, Amounts],
 ) -> Shortage | None:
     """`around` is `None` if other pods were not read."""

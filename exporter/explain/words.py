@@ -10,7 +10,7 @@ from exporter.diagnose.message.grammar import POST_FILTER, Verdict
 from exporter.diagnose.taints import without_taint_values
 from exporter.explain.model import FunnelStep
 from exporter.quantities import format_quantity
-from exporter.values import Neighbour, Pod
+from exporter.values import Pod, PodInfo
 
 _LONGEST_QUOTE = 1500
 _SECRETS_IN_URL = re.compile(
@@ -108,10 +108,10 @@ def some_of(names: Iterable[str], most: int = 8) -> str:
     return ", ".join(ordered[:most]) + more
 
 
-def pod_list(pods: Iterable[Neighbour], most: int = 3) -> str:
+def pod_list(pods: Iterable[PodInfo], most: int = 3) -> str:
     """Each with its workload and its node."""
 
-    def described(pod: Neighbour) -> str:
+    def described(pod: PodInfo) -> str:
         of = "" if pod.workload.type == "barepod" else f"{pod.workload.type} {pod.workload.name}, "
         return f"{pod.namespace}/{pod.name} ({of}on {pod.node}{', terminating' if pod.terminating else ''})"
 

@@ -4,18 +4,18 @@ from exporter.diagnose.advice import advise
 from exporter.diagnose.case import Case
 from exporter.diagnose.closer import refined
 from exporter.diagnose.evidence import QuotaExceeded
-from exporter.diagnose.neighbourhood import Neighbourhood
+from exporter.diagnose.node_infos import NodeInfos
 from exporter.explain.explanation import MOST_BLOCKERS, SHARED, explain_group, worded
 from exporter.explain.model import WorkloadExplanation
 from exporter.explain.report import MESSAGE_ONLY
 from exporter.explain.sentences import words_for
 from exporter.explain.sentences.scene import Scene
 from exporter.explain.shortage import shortage
-from exporter.fix.doubts import left_to_others
-from exporter.fix.proposal import advised_fix, propose
-from exporter.fix.rehearsal import Rehearsal
-from exporter.fix.search import scene_of
-from exporter.fix.world import World
+from exporter.fixes.doubts import left_to_others
+from exporter.fixes.proposal import advised_fix, propose
+from exporter.fixes.rehearsal import Rehearsal
+from exporter.fixes.search import scene_of
+from exporter.fixes.world import World
 from exporter.look.question import Question
 from exporter.look.survey import Survey
 
@@ -31,7 +31,7 @@ def answer(question: Question, survey: Survey) -> WorkloadExplanation:
         explanation.notes += dict.fromkeys([*gaps, *survey.notes, excuse])
         return explanation
 
-    around = Neighbourhood(subject.index, survey.surroundings, survey.neighbours or ())
+    around = NodeInfos(subject.index, survey.surroundings, survey.neighbours or ())
     now, admitted = World(subject, around, ()), Rehearsal(World(subject, around, ()), with_quotas=False)
     cases = [_looked_at(case, now, admitted, survey) for case in question.cases[:_MOST_CASES]]
     scenes = [Scene(case, survey.surroundings.cluster, question.index) for case in cases]

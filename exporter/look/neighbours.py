@@ -11,13 +11,13 @@ from exporter.diagnose.checks.neighbours.attachments import claims_by_driver
 from exporter.diagnose.diagnosis import Step
 from exporter.diagnose.evidence import Reported
 from exporter.diagnose.narrowing import narrow
-from exporter.diagnose.neighbourhood import Surroundings
+from exporter.diagnose.node_infos import Surroundings
 from exporter.diagnose.selectors import needs_namespace_labels, rules_of, stays_at_home
 from exporter.diagnose.storage import LateClaims, mounts_of
-from exporter.fix.subject import Subject
+from exporter.fixes.subject import Subject
 from exporter.look.question import Question
 from exporter.look.reading import Reading
-from exporter.values import Neighbour, NodeSet
+from exporter.values import NodeSet, PodInfo
 from exporter.watch import resources
 from exporter.watch.api import ApiError
 from exporter.watch.resources import Resource
@@ -33,7 +33,7 @@ _NOMINATED = replace(resources.FEW_PODS, convert=NeighbourObject.nominee).only(
 
 async def read_neighbours(
     subject: Subject, question: Question, reading: Reading
-) -> tuple[list[Neighbour] | None, frozenset[str]]:
+) -> tuple[list[PodInfo] | None, frozenset[str]]:
     """And the names of the nodes that were left unread."""
     index, store = subject.index, reading.store
     nearest, *further = _nodes_by_interest(subject, question)
@@ -85,10 +85,10 @@ def _nodes_by_interest(subject: Subject, question: Question) -> list[NodeSet]:
     return [nearest, suitable, 0 if subject.case.diagnosis.pinned else usable]
 
 
-async def _read_some(nodes: list[str], pod: Neighbour, reading: Reading) -> dict[str, Neighbour] | None:
+async def _read_some(nodes: list[str], pod: PodInfo, reading: Reading) -> dict[str, PodInfo] | None:
     lists = [(resources.FEW_PODS.only(f"spec.nodeName={name}"), "") for name in nodes]
     lists += _selected_by_rules(pod)
-    pods: dict[str, Neighbour] = {}
+    pods: dict[str, PodInfo] = {}
     for start in range(0, len(lists), _AT_ONCE):
         for found in await asyncio.gather(*(reading.list(*each) for each in lists[start : start + _AT_ONCE])):
             if found is None:
@@ -97,7 +97,7 @@ async def _read_some(nodes: list[str], pod: Neighbour, reading: Reading) -> dict
     return pods
 
 
-def _selected_by_rules(pod: Neighbour) -> Iterator[tuple[Resource[Neighbour], str]]:
+def _selected_by_rules(pod: PodInfo) -> Iterator[tuple[Resource[PodInfo], str]]:
     rules = [rule for kind in ("affinity", "anti_affinity", "spread") for rule in rules_of(pod, kind)]
     for selector, namespace in {(r.selector, pod.namespace if stays_at_home(r) else "") for r in rules}:
         if selector is not None:
@@ -105,8 +105,8 @@ def _selected_by_rules(pod: Neighbour) -> Iterator[tuple[Resource[Neighbour], st
 
 
 def _with_own_and_nominated(
-    bound: dict[str, Neighbour], subject: Subject, nominated: dict[str, Neighbour]
-) -> list[Neighbour]:
+    bound: dict[str, PodInfo], subject: Subject, nominated: dict[str, PodInfo]
+) -> list[PodInfo]:
     """The scheduler keeps a nominated pod's place against pods of no higher priority."""
     own, priority = {member.pod.key: member.pod for member in subject.members}, subject.prototype.pod.priority
     expected = (pod for pod in nominated.values() if pod.priority >= priority)
@@ -115,7 +115,7 @@ def _with_own_and_nominated(
 
 
 async def read_surroundings(
-    subject: Subject, known: Surroundings, neighbours: Sequence[Neighbour], reading: Reading
+    subject: Subject, known: Surroundings, neighbours: Sequence[PodInfo], reading: Reading
 ) -> Surroundings:
     """Namespaces and attach limits, if anything depends on them."""
     pod = subject.prototype.pod

@@ -10,14 +10,14 @@ from exporter.decode.neighbours import NeighbourObject
 from exporter.decode.templates import TemplateObject
 from exporter.diagnose import causes
 from exporter.diagnose.labels import Conventions
-from exporter.diagnose.neighbourhood import Surroundings
 from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.node_infos import Surroundings
 from exporter.explain.words import count
-from exporter.fix.subject import Subject
+from exporter.fixes.subject import Subject
 from exporter.look.neighbours import read_neighbours, read_surroundings
 from exporter.look.question import Question
 from exporter.look.reading import Reading
-from exporter.values import Amounts, Member, Neighbour, Reference, Template
+from exporter.values import Amounts, Member, PodInfo, Reference, Template
 from exporter.watch import resources
 from exporter.watch.api import ApiError
 from exporter.watch.store import Store
@@ -36,7 +36,7 @@ CONTROLLERS = {
 class Survey(NamedTuple):
     subject: Subject
     surroundings: Surroundings
-    neighbours: list[Neighbour] | None
+    neighbours: list[PodInfo] | None
     """`None` if other pods could not be read."""
     usage: Mapping[str, Amounts]
     """By node, if there is a metrics API."""

@@ -4,7 +4,7 @@ import copy
 import random
 import subprocess
 
-from exporter.fix.commands import kubectl, operations
+from exporter.fixes.commands import kubectl, operations
 from exporter.quantities import exact_quantity, parse_quantity
 
 

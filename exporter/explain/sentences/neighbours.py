@@ -17,7 +17,7 @@ from exporter.diagnose.labels import HOSTNAME
 from exporter.explain.sentences.scene import Scene, Words
 from exporter.explain.sentences.size import no_room
 from exporter.explain.words import amount_of, count, pod_list, some_of
-from exporter.values import Neighbour
+from exporter.values import PodInfo
 
 _MOST_DOMAINS = 12
 
@@ -120,10 +120,10 @@ def skewed(evidence: Skewed, _: Blocker, scene: Scene) -> Words:
     return Words(f"{text} Only the emptiest may take another.", f"Make room on {names}, or raise maxSkew.")
 
 
-def _are_own(pods: Collection[Neighbour], scene: Scene) -> bool:
+def _are_own(pods: Collection[PodInfo], scene: Scene) -> bool:
     return all((pod.namespace, *pod.workload) == scene.case.labels[:3] for pod in pods)
 
 
-def _whose(pods: Collection[Neighbour], scene: Scene) -> str:
+def _whose(pods: Collection[PodInfo], scene: Scene) -> str:
     own = f"its own {'replica' if len(pods) == 1 else 'replicas'} " if _are_own(pods, scene) else ""
     return own + pod_list(pods)

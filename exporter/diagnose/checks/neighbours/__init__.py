@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from exporter.diagnose.checks.check import Outcome
-from exporter.diagnose.neighbourhood import Neighbourhood
-from exporter.values import Neighbour, NodeSet
+from exporter.diagnose.node_infos import NodeInfos
+from exporter.values import NodeSet, PodInfo
 
-CloserCheck = Callable[[Neighbour, Neighbourhood, NodeSet], Outcome | None]
+CloserCheck = Callable[[PodInfo, NodeInfos, NodeSet], Outcome | None]
 """As `Check`, with the pod as others would see it."""

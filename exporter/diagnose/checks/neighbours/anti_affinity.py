@@ -4,13 +4,13 @@ from exporter.diagnose import causes
 from exporter.diagnose.checks.check import Outcome
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import Repelled
-from exporter.diagnose.neighbourhood import Neighbourhood
 from exporter.diagnose.node_index import union
+from exporter.diagnose.node_infos import NodeInfos
 from exporter.diagnose.selectors import rules_of
-from exporter.values import Neighbour, NodeSet
+from exporter.values import NodeSet, PodInfo
 
 
-def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome | None:
+def check(pod: PodInfo, around: NodeInfos, nodes: NodeSet) -> Outcome | None:
     own = [(rule, around.selected_by(rule, pod.namespace), False) for rule in rules_of(pod, "anti_affinity")]
     theirs = [(rule, holders, True) for rule, holders in around.repelling(pod)]
     repulsions = [
@@ -20,7 +20,7 @@ def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome | No
     ]
     if open_nodes := nodes & ~union(each.nodes for each in repulsions):
         return Outcome(open_nodes)
-    blockers, avoided = [], set[tuple[str, Neighbour]]()
+    blockers, avoided = [], set[tuple[str, PodInfo]]()
     for each in [each for each in repulsions if each.nodes == nodes] or repulsions:
         key = each.rule.topology_key
         near = tuple(other for other in each.pods if nodes & around.index.domain(key, other.node))

@@ -7,11 +7,11 @@ from exporter.diagnose import causes
 from exporter.diagnose.checks.check import Outcome
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import AttachLimit
-from exporter.diagnose.neighbourhood import Neighbourhood
-from exporter.values import Cluster, Neighbour, NodeSet
+from exporter.diagnose.node_infos import NodeInfos
+from exporter.values import Cluster, NodeSet, PodInfo
 
 
-def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome | None:
+def check(pod: PodInfo, around: NodeInfos, nodes: NodeSet) -> Outcome | None:
     cluster, limits = around.surroundings.cluster, around.surroundings.attach_limits
     if not (limits and (needed := claims_by_driver([pod], cluster))):
         return None
@@ -32,7 +32,7 @@ def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome | No
     )
 
 
-def claims_by_driver(pods: Iterable[Neighbour], cluster: Cluster) -> dict[str, set[str]]:
+def claims_by_driver(pods: Iterable[PodInfo], cluster: Cluster) -> dict[str, set[str]]:
     """A claim that has no volume yet counts for its class's driver."""
     found = defaultdict(set)
     for key in (f"{pod.namespace}/{name}" for pod in pods for name in pod.claims):

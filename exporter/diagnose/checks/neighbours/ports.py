@@ -4,12 +4,12 @@ from exporter.diagnose import causes
 from exporter.diagnose.checks.check import Outcome
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import PortTaken
-from exporter.diagnose.neighbourhood import Neighbourhood
 from exporter.diagnose.node_index import union
-from exporter.values import Neighbour, NodeSet
+from exporter.diagnose.node_infos import NodeInfos
+from exporter.values import NodeSet, PodInfo
 
 
-def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome | None:
+def check(pod: PodInfo, around: NodeInfos, nodes: NodeSet) -> Outcome | None:
     if not pod.needs.host_ports:
         return None
     clashes = [

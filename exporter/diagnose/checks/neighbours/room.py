@@ -6,16 +6,16 @@ from exporter.diagnose import causes
 from exporter.diagnose.checks.check import Outcome
 from exporter.diagnose.diagnosis import Blocker, resource_list
 from exporter.diagnose.evidence import NoRoom
-from exporter.diagnose.neighbourhood import Neighbourhood
 from exporter.diagnose.node_index import union
-from exporter.values import Neighbour, NodeSet
+from exporter.diagnose.node_infos import NodeInfos
+from exporter.values import NodeSet, PodInfo
 
 
-def wants(pod: Neighbour) -> dict[str, int]:
+def wants(pod: PodInfo) -> dict[str, int]:
     return {**dict(pod.needs.requests), "pods": 1000}
 
 
-def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome:
+def check(pod: PodInfo, around: NodeInfos, nodes: NodeSet) -> Outcome:
     short = {
         name: lacking
         for name, amount in wants(pod).items()

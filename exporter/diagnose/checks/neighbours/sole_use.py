@@ -4,11 +4,11 @@ from exporter.diagnose import causes
 from exporter.diagnose.checks.check import Outcome
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import ClaimHeld
-from exporter.diagnose.neighbourhood import Neighbourhood
-from exporter.values import Neighbour, NodeSet
+from exporter.diagnose.node_infos import NodeInfos
+from exporter.values import NodeSet, PodInfo
 
 
-def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome:
+def check(pod: PodInfo, around: NodeInfos, nodes: NodeSet) -> Outcome:
     claims = around.surroundings.cluster.claims or {}
     blockers = (
         Blocker(causes.CLAIM_IN_USE, ClaimHeld(nodes, name, holders))

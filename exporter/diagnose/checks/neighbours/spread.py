@@ -4,13 +4,13 @@ from exporter.diagnose import causes
 from exporter.diagnose.checks.check import Outcome
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import Skewed
-from exporter.diagnose.neighbourhood import Neighbourhood
 from exporter.diagnose.node_index import union
+from exporter.diagnose.node_infos import NodeInfos
 from exporter.diagnose.selectors import matches, rules_of
-from exporter.values import Neighbour, NodeSet, PodRule, Requirement
+from exporter.values import NodeSet, PodInfo, PodRule, Requirement
 
 
-def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome | None:
+def check(pod: PodInfo, around: NodeInfos, nodes: NodeSet) -> Outcome | None:
     index, rules = around.index, rules_of(pod, "spread")
     having = {rule: index.meeting(Requirement(rule.topology_key, "Exists")) for rule in rules}
     # A label that all of its nodes lack is the topology check's blocker.
@@ -26,7 +26,7 @@ def check(pod: Neighbour, around: Neighbourhood, nodes: NodeSet) -> Outcome | No
     return Outcome(nodes, tuple(Blocker(causes.TOPOLOGY_SPREAD, skew) for skew in refusing))
 
 
-def _skew(rule: PodRule, pod: Neighbour, around: Neighbourhood, nodes: NodeSet, labelled: NodeSet) -> Skewed:
+def _skew(rule: PodRule, pod: PodInfo, around: NodeInfos, nodes: NodeSet, labelled: NodeSet) -> Skewed:
     """Its `nodes` are those that the rule refuses."""
     index, counted = around.index, labelled
     # `nodes` always count: if the pod's selector or tolerations rule them out, those are yet to be mended.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from exporter.diagnose.evidence import ClaimHeld, Repelled
 from exporter.diagnose.selectors import rules_of
 from exporter.explain.words import count
-from exporter.fix.change import Change, Harm, Roll, Waive, graded
-from exporter.fix.remedies.impasse import Impasse
+from exporter.fixes.change import Change, Harm, Roll, Waive, graded
+from exporter.fixes.remedies.impasse import Impasse
 
 _LETS_GO = "The old pod then stops, and lets go of its volume, before the new one starts."
 _OLD_RULE = (

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from exporter.diagnose import causes
 from exporter.explain.model import Step
 from exporter.explain.words import some_of
-from exporter.fix.change import Change, EditSpec, Evict, effects_of
-from exporter.fix.commands import kubectl
-from exporter.fix.subject import Subject
+from exporter.fixes.change import Change, EditSpec, Evict, effects_of
+from exporter.fixes.commands import kubectl
+from exporter.fixes.subject import Subject
 from exporter.target import selector_text
 
 _Call = tuple[str, Sequence[str]]

@@ -7,12 +7,12 @@ from exporter.diagnose.evidence import TopologyLabelMissing, UnmetRequirement, V
 from exporter.diagnose.labels import Intent, intent, requirements_in
 from exporter.diagnose.spelling import is_typo, meant_by
 from exporter.explain.words import some_of
-from exporter.fix import edits
-from exporter.fix.change import AlterNodes, Change, Harm
-from exporter.fix.commands import kubectl
-from exporter.fix.remedies.impasse import Impasse, edit
-from exporter.fix.remedies.nodes import MOST_NAMED
-from exporter.fix.remedies.rules import preferring
+from exporter.fixes import edits
+from exporter.fixes.change import AlterNodes, Change, Harm
+from exporter.fixes.commands import kubectl
+from exporter.fixes.remedies.impasse import Impasse, edit
+from exporter.fixes.remedies.nodes import MOST_NAMED
+from exporter.fixes.remedies.rules import preferring
 from exporter.values import Node, NodeSet, Requirement
 
 _LABEL = re.compile(r"\w[\w./-]*=(?:[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)

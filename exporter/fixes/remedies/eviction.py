@@ -6,12 +6,12 @@ from itertools import chain, zip_longest
 
 from exporter.diagnose.checks.neighbours.room import wants
 from exporter.explain.words import pod_list
-from exporter.fix import edits
-from exporter.fix.change import Change, Evict, Harm, graded
-from exporter.fix.remedies.impasse import Impasse, edit
-from exporter.values import Neighbour, Node
+from exporter.fixes import edits
+from exporter.fixes.change import Change, Evict, Harm, graded
+from exporter.fixes.remedies.impasse import Impasse, edit
+from exporter.values import Node, PodInfo
 
-_Group = Sequence[Neighbour]
+_Group = Sequence[PodInfo]
 """Pods whose leaving makes way for one more of ours."""
 _MOST_NODES = 50
 _FOR_DAEMON_SETS = "system-node-critical"
@@ -42,10 +42,8 @@ def moving(groups: Iterable[_Group], at: Impasse) -> Iterator[Change]:
         yield graded(first, len(usable))
 
 
-def by_node(
-    pods: Iterable[Neighbour], place: Callable[[Neighbour], object] = lambda p: p.node
-) -> list[_Group]:
-    groups: dict[object, list[Neighbour]] = {}
+def by_node(pods: Iterable[PodInfo], place: Callable[[PodInfo], object] = lambda p: p.node) -> list[_Group]:
+    groups: dict[object, list[PodInfo]] = {}
     for pod in pods:
         groups.setdefault(place(pod), []).append(pod)
     return list(groups.values())
@@ -88,7 +86,7 @@ def _victims(at: Impasse, below: float) -> list[_Group]:
     return list(dict.fromkeys(filter(None, chain(*zip_longest(*by_nodes)))))
 
 
-def _room_by_room(pod: Neighbour, node: Node, at: Impasse, below: float) -> Iterator[_Group]:
+def _room_by_room(pod: PodInfo, node: Node, at: Impasse, below: float) -> Iterator[_Group]:
     around, asked = at.rehearsal.world.around, wants(pod)
     asked = {name: amount for name, amount in asked.items() if amount <= node.allocatable.get(name, 0)}
     free = {name: around.free(node, name) for name in asked}
@@ -110,7 +108,7 @@ def _room_by_room(pod: Neighbour, node: Node, at: Impasse, below: float) -> Iter
         yield tuple(group)
 
 
-def _least_missed(pods: list[Neighbour], resource: str, lacking: int) -> Neighbour:
+def _least_missed(pods: list[PodInfo], resource: str, lacking: int) -> PodInfo:
     """Of the lowest priority, the smallest that is enough, or else the largest."""
     sizes = {pod.key: wants(pod)[resource] for pod in pods}
     return min(pods, key=lambda pod: (pod.priority, sizes[pod.key] < lacking, abs(sizes[pod.key] - lacking)))

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from exporter.explain.model import Fix, NewNodes, Step
-from exporter.fix.change import AddNodes, Change, EditSpec, Renew, Roll, effects_of
-from exporter.fix.commands import merge_patch, template_patch
-from exporter.fix.edits import edited
-from exporter.fix.follow_up import renewal, requeue, retry
-from exporter.fix.subject import Subject
+from exporter.fixes.change import AddNodes, Change, EditSpec, Renew, Roll, effects_of
+from exporter.fixes.commands import merge_patch, template_patch
+from exporter.fixes.edits import edited
+from exporter.fixes.follow_up import renewal, requeue, retry
+from exporter.fixes.subject import Subject
 
 _GITOPS = "A GitOps source needs the same edit."
 _BUILT_IN = {

@@ -8,8 +8,8 @@ from exporter.diagnose.message.witness import without_unchecked_devices
 from exporter.diagnose.pods import ADDS_TOLERATIONS, MAKES_ITS_OWN_NODES
 from exporter.diagnose.storage import LateClaims, mounts_of
 from exporter.explain.words import some_of
-from exporter.fix.remedies.own import DEFAULT_SCHEDULER
-from exporter.fix.subject import MOST_PODS, Subject
+from exporter.fixes.remedies.own import DEFAULT_SCHEDULER
+from exporter.fixes.subject import MOST_PODS, Subject
 from exporter.values import Cluster
 
 

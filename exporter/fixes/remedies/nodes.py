@@ -10,10 +10,10 @@ from exporter.diagnose.spelling import is_typo
 from exporter.diagnose.taints import CONTROL_PLANE_TAINTS, node_state
 from exporter.explain.sentences.nodes import way_back
 from exporter.explain.words import count, some_of
-from exporter.fix import edits
-from exporter.fix.change import AddNodes, AlterNodes, Change, Harm, graded
-from exporter.fix.commands import kubectl
-from exporter.fix.remedies.impasse import Impasse, edit
+from exporter.fixes import edits
+from exporter.fixes.change import AddNodes, AlterNodes, Change, Harm, graded
+from exporter.fixes.commands import kubectl
+from exporter.fixes.remedies.impasse import Impasse, edit
 from exporter.values import Node, NodeSet
 
 ADD_NODES = "add nodes"

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from exporter.diagnose.evidence import NotBeside, Repelled, Skewed
 from exporter.diagnose.labels import HOSTNAME
 from exporter.diagnose.spelling import is_typo, meant_by
-from exporter.fix import edits
-from exporter.fix.change import Change, Harm, Start, graded
-from exporter.fix.remedies.eviction import by_node, moving
-from exporter.fix.remedies.impasse import Impasse, edit
-from exporter.fix.remedies.nodes import more_nodes
-from exporter.values import Neighbour, PodRule, Requirement, Workload
+from exporter.fixes import edits
+from exporter.fixes.change import Change, Harm, Start, graded
+from exporter.fixes.remedies.eviction import by_node, moving
+from exporter.fixes.remedies.impasse import Impasse, edit
+from exporter.fixes.remedies.nodes import more_nodes
+from exporter.values import PodInfo, PodRule, Requirement, Workload
 
 _NAMES = {"affinity": "pod affinity", "anti_affinity": "anti-affinity", "spread": "spread constraint"}
 _COSTS = {
@@ -44,7 +44,7 @@ def not_beside(evidence: NotBeside, at: Impasse) -> Iterator[Change]:
     written = at.scene.term(each for rule in rules for each in rule.selector or ()) or "any labels"
     home = (*rules[0].namespaces, at.subject.namespace)[0]
     for node in at.real(nodes)[:1]:
-        followed = Neighbour(home, f"(followed on {node.name})", Workload("", ""), node.name, labels)
+        followed = PodInfo(home, f"(followed on {node.name})", Workload("", ""), node.name, labels)
         yield at.change(
             "start followed",
             Harm.ADAPTATION,

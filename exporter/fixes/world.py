@@ -7,20 +7,20 @@ from exporter.diagnose.checks.check import Ask
 from exporter.diagnose.closer import Fit, fit
 from exporter.diagnose.labels import Intent, intent
 from exporter.diagnose.narrowing import narrow
-from exporter.diagnose.neighbourhood import Neighbourhood
 from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.node_infos import NodeInfos
 from exporter.diagnose.storage import LateClaims, mounts_of
 from exporter.diagnose.taints import node_state
-from exporter.fix import change as c
-from exporter.fix.edits import edited
-from exporter.fix.subject import Subject, with_spec
-from exporter.values import Member, Neighbour, Node, Requirement
+from exporter.fixes import change as c
+from exporter.fixes.edits import edited
+from exporter.fixes.subject import Subject, with_spec
+from exporter.values import Member, Node, PodInfo, Requirement
 
 _REVISION_LABELS = {"pod-template-hash", "controller-revision-hash"}
 
 
 class World:
-    def __init__(self, subject: Subject, present: Neighbourhood, changes: Sequence[c.Change]) -> None:
+    def __init__(self, subject: Subject, present: NodeInfos, changes: Sequence[c.Change]) -> None:
         self.subject = subject
         self.around = _rearranged(present, changes)
         self.edits = [each.edit for each in c.effects_of(changes, c.EditSpec)]
@@ -54,14 +54,14 @@ class World:
         )
         return with_spec(member._replace(pod=pod), self._edited(spec))
 
-    def ask(self, pod: Neighbour) -> Ask:
+    def ask(self, pod: PodInfo) -> Ask:
         return Ask(pod.needs, mounts_of(pod, self.around.surroundings.cluster), self._late_claims.of(pod))
 
-    def fit(self, pod: Neighbour) -> Fit:
+    def fit(self, pod: PodInfo) -> Fit:
         return fit(pod, self._narrowed(self.ask(pod)), self.around)
 
 
-def _rearranged(present: Neighbourhood, changes: Sequence[c.Change]) -> Neighbourhood:
+def _rearranged(present: NodeInfos, changes: Sequence[c.Change]) -> NodeInfos:
     index, surroundings = present.index, present.surroundings
     altered, added = c.effects_of(changes, c.AlterNodes), c.effects_of(changes, c.AddNodes)
     originals = {

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 
 from exporter.decode.needs import needs_in
-from exporter.fix.edits import Spec, containers, edited
+from exporter.fixes.edits import Spec, containers, edited
 from exporter.values import Amounts, ClaimTemplate, LimitRange, Quota, Requirement
 
 _ONE = 1000

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from exporter.diagnose import evidence as e
 from exporter.diagnose.causes import Help
 from exporter.diagnose.closer import is_modelled
-from exporter.diagnose.neighbourhood import Neighbourhood
+from exporter.diagnose.node_infos import NodeInfos
 from exporter.explain.model import Explanation, Fix, Step
 from exporter.explain.sentences.scene import Scene
-from exporter.fix.doubts import doubts_about
-from exporter.fix.remedies.nodes import ADD_NODES
-from exporter.fix.search import MOST_FIXES, Search
-from exporter.fix.steps import fix_of
-from exporter.fix.subject import Subject
+from exporter.fixes.doubts import doubts_about
+from exporter.fixes.remedies.nodes import ADD_NODES
+from exporter.fixes.search import MOST_FIXES, Search
+from exporter.fixes.steps import fix_of
+from exporter.fixes.subject import Subject
 
 _FOUND_BY_THE_MODEL = e.AboutNodes | e.AboutNeighbours | e.QuotaShort
 _FITS = (
@@ -31,7 +31,7 @@ class Proposal(NamedTuple):
 
 def propose(
     subject: Subject,
-    around: Neighbourhood,
+    around: NodeInfos,
     scenes: Sequence[Scene],
     explanation: Explanation,
     gaps: list[str],

@@ -8,9 +8,9 @@ from typing import Any
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.node_index import NodeIndex
 from exporter.explain.sentences.scene import Scene
-from exporter.fix.change import Change, EditSpec, Effect, Harm, Waive
-from exporter.fix.rehearsal import Rehearsal
-from exporter.fix.subject import Subject
+from exporter.fixes.change import Change, EditSpec, Effect, Harm, Waive
+from exporter.fixes.rehearsal import Rehearsal
+from exporter.fixes.subject import Subject
 from exporter.values import Member, Node, NodeSet
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from exporter.diagnose import causes
 from exporter.diagnose.evidence import QuotaExceeded, QuotaShort, Refused
 from exporter.diagnose.spelling import meant_by
-from exporter.fix import edits
-from exporter.fix.change import Change, Harm, RaiseQuota, Waive
-from exporter.fix.commands import kubectl, merge_patch
-from exporter.fix.follow_up import retry
-from exporter.fix.remedies.impasse import Impasse, edit
+from exporter.fixes import edits
+from exporter.fixes.change import Change, Harm, RaiseQuota, Waive
+from exporter.fixes.commands import kubectl, merge_patch
+from exporter.fixes.follow_up import retry
+from exporter.fixes.remedies.impasse import Impasse, edit
 from exporter.quantities import exact_quantity
 from exporter.values import Reference
 

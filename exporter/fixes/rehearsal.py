@@ -9,11 +9,11 @@ from exporter.diagnose.checks.neighbours.room import wants
 from exporter.diagnose.closer import Fit
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import ClaimHeld
-from exporter.diagnose.neighbourhood import Neighbourhood
+from exporter.diagnose.node_infos import NodeInfos
 from exporter.diagnose.selectors import rules_of
-from exporter.fix.ledger import Ledger
-from exporter.fix.world import World
-from exporter.values import Member, Neighbour, NodeSet
+from exporter.fixes.ledger import Ledger
+from exporter.fixes.world import World
+from exporter.values import Member, NodeSet, PodInfo
 
 _REPLACE_RUNNING_PODS = {"StatefulSet", "DaemonSet"}
 
@@ -143,7 +143,7 @@ class Rehearsal:
         self.ledger.release(member)
         self._last_refusal = None
 
-    def _place(self, member: Member) -> Neighbour | None:
+    def _place(self, member: Member) -> PodInfo | None:
         pod, world = member.pod, self.world
         if world.around.surroundings.cluster.nodes is None:
             return pod
@@ -167,7 +167,7 @@ class Rehearsal:
         return pod
 
 
-def _worst_choice(pod: Neighbour, nodes: NodeSet, around: Neighbourhood) -> str:
+def _worst_choice(pod: PodInfo, nodes: NodeSet, around: NodeInfos) -> str:
     """The scheduler's preference hardly matters to equal pods, unless the rest must follow the first."""
     index = around.index
 

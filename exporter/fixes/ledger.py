@@ -7,8 +7,8 @@ from contextlib import suppress
 from exporter.diagnose import causes
 from exporter.diagnose.diagnosis import Blocker, resource_list
 from exporter.diagnose.evidence import QuotaExceeded, QuotaNeed, QuotaShort
-from exporter.fix.admission import claim_usage, covers, pod_usage
-from exporter.fix.world import World
+from exporter.fixes.admission import claim_usage, covers, pod_usage
+from exporter.fixes.world import World
 from exporter.quantities import parse_quantity
 from exporter.values import Amounts, Member, Quota
 

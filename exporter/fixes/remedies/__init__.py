@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from exporter.diagnose import evidence as e
-from exporter.fix.change import Change
-from exporter.fix.remedies import holders, nodes, own, refusals, rollout, rules, selector, size
-from exporter.fix.remedies.impasse import Impasse
+from exporter.fixes.change import Change
+from exporter.fixes.remedies import holders, nodes, own, refusals, rollout, rules, selector, size
+from exporter.fixes.remedies.impasse import Impasse
 
 _REMEDIES: dict[type, Callable[[Any, Impasse], Iterator[Change]]] = {
     e.UnusableClaim: own.unusable_claim,

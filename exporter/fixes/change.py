@@ -5,8 +5,8 @@ from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
 from exporter.diagnose.causes import Cause, Finding
-from exporter.fix.edits import Edit
-from exporter.values import Amounts, Neighbour, Node
+from exporter.fixes.edits import Edit
+from exporter.values import Amounts, Node, PodInfo
 
 E = TypeVar("E")
 
@@ -43,11 +43,11 @@ class AddNodes(NamedTuple):
 
 
 class Evict(NamedTuple):
-    pods: tuple[Neighbour, ...]
+    pods: tuple[PodInfo, ...]
 
 
 class Start(NamedTuple):
-    pod: Neighbour
+    pod: PodInfo
 
 
 class RaiseQuota(NamedTuple):

@@ -10,12 +10,12 @@ from exporter.diagnose.evidence import DeviceNotOffered, NoRoom, TooLarge
 from exporter.diagnose.spelling import meant_by
 from exporter.explain.sentences.size import in_thousandths
 from exporter.explain.words import amount_of
-from exporter.fix import edits
-from exporter.fix.change import Change, Harm, graded
-from exporter.fix.remedies.eviction import freeing_room, preempting
-from exporter.fix.remedies.impasse import Impasse, edit
-from exporter.fix.remedies.nodes import more_nodes
-from exporter.fix.remedies.selector import toward
+from exporter.fixes import edits
+from exporter.fixes.change import Change, Harm, graded
+from exporter.fixes.remedies.eviction import freeing_room, preempting
+from exporter.fixes.remedies.impasse import Impasse, edit
+from exporter.fixes.remedies.nodes import more_nodes
+from exporter.fixes.remedies.selector import toward
 from exporter.quantities import exact_quantity, is_bytes, parse_quantity
 
 _MEBIBYTE = 1000 << 20

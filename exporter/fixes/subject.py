@@ -8,13 +8,13 @@ from functools import cached_property, partial
 from exporter.decode.needs import REQUIRED, needs_in
 from exporter.diagnose.case import Case
 from exporter.diagnose.node_index import NodeIndex
-from exporter.fix.admission import admitted
-from exporter.fix.edits import Edit, Spec, edited, is_same
+from exporter.fixes.admission import admitted
+from exporter.fixes.edits import Edit, Spec, edited, is_same
 from exporter.values import (
     LimitRange,
     Member,
-    Neighbour,
     Node,
+    PodInfo,
     PriorityClass,
     Quota,
     Refusal,
@@ -117,9 +117,7 @@ class Subject:
 
     def _made_from(self, template: Template) -> Member:
         spec = admitted(template.spec, self.limit_ranges)
-        pod = Neighbour(
-            self.namespace, "", self.workload, "", template.labels, needs_in(spec), template.claims
-        )
+        pod = PodInfo(self.namespace, "", self.workload, "", template.labels, needs_in(spec), template.claims)
         return Member(pod, spec)
 
     def _missing_ordinals(self, top: Template) -> Iterator[Member]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from exporter.diagnose.checks.neighbours.attachments import claims_by_driver
 from exporter.diagnose.evidence import AttachLimit, ClaimHeld, PortTaken
-from exporter.fix import edits
-from exporter.fix.change import Change, Harm
-from exporter.fix.remedies.eviction import by_node, moving
-from exporter.fix.remedies.impasse import Impasse, edit
-from exporter.fix.remedies.nodes import more_nodes
+from exporter.fixes import edits
+from exporter.fixes.change import Change, Harm
+from exporter.fixes.remedies.eviction import by_node, moving
+from exporter.fixes.remedies.impasse import Impasse, edit
+from exporter.fixes.remedies.nodes import more_nodes
 
 _LAST_PORT = 65535
 

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple, Self
 
 from exporter.diagnose.node_index import NodeIndex, union
 from exporter.diagnose.selectors import selects, stays_at_home
-from exporter.values import Amounts, Cluster, LabelPairs, Neighbour, Node, NodeSet, PodRule
+from exporter.values import Amounts, Cluster, LabelPairs, Node, NodeSet, PodInfo, PodRule
 
-_Pods = tuple[Neighbour, ...]
+_Pods = tuple[PodInfo, ...]
 _ANYWHERE = ""
 
 
@@ -32,12 +32,12 @@ class Surroundings(NamedTuple):
     """Only the pods that a rule selects are known on these."""
 
 
-class Neighbourhood:
+class NodeInfos:
     """Every collection of pods is a tuple that is replaced whole, so that copies can share it."""
 
-    def __init__(self, index: NodeIndex, surroundings: Surroundings, pods: Iterable[Neighbour]) -> None:
+    def __init__(self, index: NodeIndex, surroundings: Surroundings, pods: Iterable[PodInfo]) -> None:
         self.index, self.surroundings = index, surroundings
-        filed: dict[_Heading, list[Neighbour]] = {}
+        filed: dict[_Heading, list[PodInfo]] = {}
         for pod in pods:
             for heading in _headings(pod):
                 filed.setdefault(heading, []).append(pod)
@@ -58,7 +58,7 @@ class Neighbourhood:
         other.read = index.all & ~union(map(index.named, surroundings.unread_nodes))
         return other
 
-    def add(self, pod: Neighbour) -> None:
+    def add(self, pod: PodInfo) -> None:
         for heading in _headings(pod):
             self._filed[heading] = (*self._filed.get(heading, ()), pod)
             if isinstance(heading, _Aversion):
@@ -68,7 +68,7 @@ class Neighbourhood:
                 self._selected[rule, home] = (*found, pod)
         self._recount(pod.node)
 
-    def remove(self, pod: Neighbour) -> None:
+    def remove(self, pod: PodInfo) -> None:
         def without(pods: _Pods) -> _Pods:
             return tuple(each for each in pods if each.name != pod.name or each.namespace != pod.namespace)
 
@@ -93,7 +93,7 @@ class Neighbourhood:
             self._selected[rule, home] = tuple(p for p in everyone if selects(rule, home, p, namespaces))
         return self._selected[rule, home]
 
-    def repelling(self, pod: Neighbour) -> Iterator[tuple[PodRule, _Pods]]:
+    def repelling(self, pod: PodInfo) -> Iterator[tuple[PodRule, _Pods]]:
         """Each anti-affinity rule that selects the pod, and the pods that have it."""
         for rule, home in self._rules:
             if home in {pod.namespace, _ANYWHERE} and selects(rule, home, pod, self.surroundings.namespaces):
@@ -116,7 +116,7 @@ class Neighbourhood:
             self._lacking[resource, amount] = union(self.index.named(node.name) for node in short)
         return self._lacking[resource, amount]
 
-    def domains_of(self, pods: Collection[Neighbour], key: str) -> NodeSet:
+    def domains_of(self, pods: Collection[PodInfo], key: str) -> NodeSet:
         return union(self.index.domain(key, node) for node in {pod.node for pod in pods})
 
     def _recount(self, name: str) -> None:
@@ -128,7 +128,7 @@ class Neighbourhood:
                 self._lacking[resource, amount] = nodes | bit if short else nodes & ~bit
 
 
-def _headings(pod: Neighbour) -> set[_Heading]:
+def _headings(pod: PodInfo) -> set[_Heading]:
     headings: set[_Heading] = {("node", pod.node)}
     headings.update(("port", port.number) for port in pod.needs.host_ports)
     headings.update(("claim", f"{pod.namespace}/{claim}") for claim in pod.claims)

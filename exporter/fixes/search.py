@@ -9,16 +9,16 @@ from exporter.diagnose.checks.service import states_of
 from exporter.diagnose.diagnosis import Blocker, Diagnosis, Step
 from exporter.diagnose.evidence import AboutNeighbours, Repelled
 from exporter.diagnose.narrowing import funnel
-from exporter.diagnose.neighbourhood import Neighbourhood
+from exporter.diagnose.node_infos import NodeInfos
 from exporter.explain.sentences.scene import Scene
-from exporter.fix.change import Change, EditSpec, Harm, Renew, effects_of
-from exporter.fix.edits import edited
-from exporter.fix.rehearsal import Rehearsal, Stuck
-from exporter.fix.remedies import remedies_for
-from exporter.fix.remedies.impasse import Impasse
-from exporter.fix.remedies.own import as_advised
-from exporter.fix.subject import Subject
-from exporter.fix.world import World
+from exporter.fixes.change import Change, EditSpec, Harm, Renew, effects_of
+from exporter.fixes.edits import edited
+from exporter.fixes.rehearsal import Rehearsal, Stuck
+from exporter.fixes.remedies import remedies_for
+from exporter.fixes.remedies.impasse import Impasse
+from exporter.fixes.remedies.own import as_advised
+from exporter.fixes.subject import Subject
+from exporter.fixes.world import World
 from exporter.values import Pod
 
 Plan = tuple[Change, ...]
@@ -36,7 +36,7 @@ class Found(NamedTuple):
 
 
 class Search:
-    def __init__(self, subject: Subject, around: Neighbourhood, holds: Holds, *, shared: bool) -> None:
+    def __init__(self, subject: Subject, around: NodeInfos, holds: Holds, *, shared: bool) -> None:
         self._subject, self._around, self._holds, self._shared = subject, around, holds, shared
         self._rehearsals = self._effort = 0
         self._tried: dict[frozenset[str], bool] = {}

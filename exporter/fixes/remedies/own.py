@@ -7,10 +7,10 @@ from exporter.diagnose import causes
 from exporter.diagnose.evidence import ContainerTrouble, NoVerdict, SetupTrouble, UnusableClaim
 from exporter.diagnose.spelling import meant_by
 from exporter.explain.sentences import words_for
-from exporter.fix import edits
-from exporter.fix.change import Change, Harm, RenameClaim, Waive
-from exporter.fix.remedies.impasse import Impasse, edit
-from exporter.fix.remedies.rollout import freeing_the_disk
+from exporter.fixes import edits
+from exporter.fixes.change import Change, Harm, RenameClaim, Waive
+from exporter.fixes.remedies.impasse import Impasse, edit
+from exporter.fixes.remedies.rollout import freeing_the_disk
 
 DEFAULT_SCHEDULER = "default-scheduler"
 
