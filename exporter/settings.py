@@ -125,6 +125,11 @@ class ServeSettings(CommonSettings):
         description="How long each watch request lasts, and so how soon a silent connection is noticed.",
     )
     page: bool = Field(True, description="Serve the pages and their JSON, which is the default.")
+    open_pages: bool = Field(
+        False,
+        description="Serve the pages and their JSON to any client, not only on loopback. They have no "
+        "authentication.",
+    )
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
         "info", description="debug, info, warning or error."
     )

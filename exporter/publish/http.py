@@ -5,6 +5,7 @@ from functools import partial
 from aiohttp import web
 
 from exporter.monitor import Monitor
+from exporter.publish.loopback import loopback_only
 from exporter.publish.pages import Pages
 from exporter.publish.replies import Turns
 from exporter.publish.runbook import runbook
@@ -28,7 +29,7 @@ def application(monitor: Monitor, api: Api, settings: ServeSettings) -> web.Appl
     async def runbooks(request: web.Request) -> web.StreamResponse:
         return await turns.reply(partial(runbook, request.query, settings.page), request)
 
-    app, turns = web.Application(), Turns()
+    app, turns = web.Application(middlewares=[] if settings.open_pages else [loopback_only]), Turns()
     app.router.add_get("/metrics", Scrapes(monitor, settings, turns).handle)
     app.router.add_get("/healthz", alive)
     app.router.add_get("/readyz", ready)
