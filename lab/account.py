@@ -3,15 +3,11 @@
 EVERYTHING = (
     *("pods", "events", "persistentvolumeclaims", "nodes", "persistentvolumes", "storageclasses"),
     *("replicasets", "statefulsets", "daemonsets", "jobs", "resourceclaims"),
-    *(
-        "deployments",
-        "cronjobs",
-        "resourcequotas",
-        "limitranges",
-        "namespaces",
-        "csinodes",
-        "priorityclasses",
-    ),
+    *("deployments", "cronjobs", "controllerrevisions", "poddisruptionbudgets", "horizontalpodautoscalers"),
+    *("resourcequotas", "limitranges", "namespaces", "priorityclasses", "serviceaccounts", "runtimeclasses"),
+    *("csinodes", "csidrivers", "csistoragecapacities"),
+    *("validatingwebhookconfigurations", "mutatingwebhookconfigurations"),
+    *("validatingadmissionpolicies", "validatingadmissionpolicybindings"),
 )
 
 

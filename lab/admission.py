@@ -82,7 +82,7 @@ def strict_plane():
             server.socket = tls.wrap_socket(server.socket, server_side=True)
             threading.Thread(target=server.serve_forever, daemon=True).start()
             authority = base64.b64encode(plane.ca_file.read_bytes()).decode()
-            plane.client.create(
+            plane.install(
                 DEAD_WEBHOOK,
                 _webhook(DENIED, {"url": f"https://127.0.0.1:{server.server_port}/", "caBundle": authority}),
                 *_policy(),

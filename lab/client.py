@@ -1,11 +1,13 @@
 """A small blocking client for the lab's API server, which shares no code with the exporter."""
 
+import copy
 import http.client
 import json
 import re
 import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from urllib.parse import urlencode
 
 from lab.processes import wait_for
@@ -16,7 +18,9 @@ CLUSTER_SCOPED = {
     "PersistentVolume": "v1",
     "StorageClass": "storage.k8s.io/v1",
     "CSINode": "storage.k8s.io/v1",
+    "CSIDriver": "storage.k8s.io/v1",
     "RuntimeClass": "node.k8s.io/v1",
+    "MutatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
     "ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
     "ValidatingAdmissionPolicy": "admissionregistration.k8s.io/v1",
     "ValidatingAdmissionPolicyBinding": "admissionregistration.k8s.io/v1",
@@ -32,6 +36,10 @@ NAMESPACED = {
     "ReplicaSet": "apps/v1",
     "StatefulSet": "apps/v1",
     "DaemonSet": "apps/v1",
+    "ControllerRevision": "apps/v1",
+    "PodDisruptionBudget": "policy/v1",
+    "HorizontalPodAutoscaler": "autoscaling/v2",
+    "CSIStorageCapacity": "storage.k8s.io/v1",
     "Role": "rbac.authorization.k8s.io/v1",
     "RoleBinding": "rbac.authorization.k8s.io/v1",
     "ResourceClaim": "resource.k8s.io/v1",
@@ -52,7 +60,7 @@ class Client:
     """Works in one namespace. Objects need only a kind, a name and their content."""
 
     def __init__(self, port, ca_file, token, namespace="default"):
-        self._port, self._ca_file, self._token, self.namespace = port, ca_file, token, namespace
+        self._port, self._token, self.namespace = port, token, namespace
         self._tls = ssl.create_default_context(cafile=ca_file)
         self._local = threading.local()
 
@@ -60,7 +68,13 @@ class Client:
         """A client for that namespace, which is created if need be."""
         if not self.exists("Namespace", namespace):
             self.create({"kind": "Namespace", "metadata": {"name": namespace}})
-        return Client(self._port, self._ca_file, self._token, namespace)
+        return self.at(namespace)
+
+    def at(self, namespace):
+        """A client for a namespace that exists. It shares this one's connections."""
+        other = copy.copy(self)
+        other.namespace = namespace
+        return other
 
     def request(self, method, path, body=None, content_type="application/json"):
         text = self.send(method, path, body and json.dumps(body), content_type)
@@ -87,6 +101,20 @@ class Client:
         if reply.status >= 300:
             raise ApiError(reply.status, text)
         return text
+
+    def query(self, path, **query):
+        return self.request("GET", f"{path}?{urlencode(query)}")
+
+    @contextmanager
+    def stream(self, path, **query):
+        """The socket of a connection of its own, and the reply's lines as they come."""
+        with closing(http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls)) as connection:
+            headers = {"Authorization": f"Bearer {self._token}"}
+            connection.request("GET", f"{path}?{urlencode(query)}", headers=headers)
+            reply = connection.getresponse()
+            if reply.status >= 300:
+                raise ApiError(reply.status, reply.read().decode(errors="replace"))
+            yield connection.sock, reply
 
     def path(self, kind, name="", everywhere=False):
         version = api_version(kind)
@@ -144,7 +172,7 @@ class Client:
             return False
 
     def list(self, kind, everywhere=False, **query):
-        return self.request("GET", f"{self.path(kind, everywhere=everywhere)}?{urlencode(query)}")["items"]
+        return self.query(self.path(kind, everywhere=everywhere), **query)["items"]
 
     def patch(self, kind, name, change):
         return self.request("PATCH", self.path(kind, name), change, "application/merge-patch+json")
@@ -155,6 +183,11 @@ class Client:
     def delete(self, kind, name=""):
         """Deletes one object, or all of the kind. No kubelet would finish a graceful deletion."""
         self.request("DELETE", f"{self.path(kind, name)}?gracePeriodSeconds=0&propagationPolicy=Background")
+
+    def evict(self, name):
+        """As a drain does. The status is 429 where a PodDisruptionBudget forbids it."""
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+        self.request("POST", self.path("Pod", f"{name}/eviction"), eviction)
 
     def pending_pods(self):
         pods = self.list("Pod", everywhere=True, fieldSelector="status.phase=Pending")

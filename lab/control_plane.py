@@ -2,7 +2,9 @@
 
 import http.client
 import json
+import os
 import secrets
+import signal
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,6 +21,12 @@ from lab.processes import Process, free_port, wait_for
 NAMESPACED_KINDS = (
     *("CronJob", "Job", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"),
     *("Pod", "PersistentVolumeClaim", "ResourceQuota", "LimitRange", "Event"),
+    *("PodDisruptionBudget", "HorizontalPodAutoscaler", "CSIStorageCapacity"),
+)
+CLUSTER_KINDS = (
+    *("PersistentVolume", "StorageClass", "CSINode", "CSIDriver", "Node", "PriorityClass", "RuntimeClass"),
+    *("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"),
+    *("ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy"),
 )
 
 
@@ -33,6 +41,7 @@ class ControlPlane:
         self._write_credentials()
         self.kubeconfig = self.write_kubeconfig("admin")
         self.client = Client(self.port, self.ca_file, self._token)
+        self._kept = {("PriorityClass", f"system-{scope}-critical") for scope in ("node", "cluster")}
         self._start_etcd()
         # Without kubelets, nodes would stay tainted not-ready. Accounts come a moment after their namespace.
         disabled = "TaintNodesByCondition" + ("" if service_accounts else ",ServiceAccount")
@@ -64,6 +73,22 @@ class ControlPlane:
         command = [programs.kubectl(), f"--kubeconfig={self.kubeconfig}", *arguments]
         return subprocess.run(command, capture_output=True, text=True, env=environment(HOME=str(self.folder)))
 
+    def shell(self, command, timeout=60):
+        """Runs a line as a person would paste it, with the lab's kubectl and kubeconfig."""
+        path = f"{programs.kubectl().parent}{os.pathsep}{os.environ['PATH']}"
+        variables = environment(HOME=str(self.folder), KUBECONFIG=str(self.kubeconfig), PATH=path)
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(
+            ["sh", "-c", command], **pipes, text=True, env=variables, cwd=self.folder, start_new_session=True
+        ) as process:
+            try:
+                output, errors = process.communicate(timeout=timeout)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)  # The group, for a pipeline has several processes.
+                output, errors = process.communicate()
+                errors += f"It had not ended after {timeout} s."
+        return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
     def start_scheduler(self):
         self.scheduler = self._start_controller("kube-scheduler")
 
@@ -87,22 +112,45 @@ class ControlPlane:
         reply = subprocess.check_output([*etcdctl, "put", "/lab/tick", "1", "-w", "json"])
         subprocess.check_output([*etcdctl, "compact", str(json.loads(reply)["header"]["revision"])])
 
+    def install(self, *objects):
+        """Creates cluster-wide objects that `clear` leaves."""
+        self.client.create(*objects)
+        self._kept |= {(item["kind"], item["metadata"]["name"]) for item in objects}
+
     def clear(self):
-        """Removes every workload, volume and node."""
+        """Removes every workload, volume, node, class and admission rule."""
 
         def sweep():
             found = False
             for kind in NAMESPACED_KINDS:
-                for namespace in {o["metadata"]["namespace"] for o in self.client.list(kind, True)}:
-                    self.client.within(namespace).delete(kind)
+                for namespace in {o["metadata"]["namespace"] for o in self._all(kind)}:
+                    self.client.at(namespace).delete(kind)
                     found = found or kind != "Event"
-            for kind in ("PersistentVolume", "StorageClass", "CSINode", "Node"):
-                if self.client.list(kind):
-                    self.client.delete(kind)
-                    found = True
+            for kind in CLUSTER_KINDS:
+                for metadata in (o["metadata"] for o in self._all(kind)):
+                    if (kind, metadata["name"]) not in self._kept:
+                        self._remove(kind, metadata)
+                        found = True
             return not found
 
         wait_for(sweep, what="an empty cluster")
+
+    def _all(self, kind):
+        try:
+            return self.client.list(kind, everywhere=True)
+        except ApiError as error:
+            if error.status != 404:  # An old release lacks the kind.
+                raise
+            return []
+
+    def _remove(self, kind, metadata):
+        try:
+            if kind == "Node" and metadata.get("finalizers"):  # The lab runs no controller that would.
+                self.client.patch(kind, metadata["name"], {"metadata": {"finalizers": None}})
+            self.client.delete(kind, metadata["name"])
+        except ApiError as error:
+            if error.status != 404:
+                raise
 
     def _write_credentials(self):
         authority = trustme.CA()

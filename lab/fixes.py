@@ -1,7 +1,6 @@
 """Follows a fix to the letter, with the real kubectl, and sees whether the scheduler then binds the pods."""
 
 import secrets
-import shlex
 
 from lab import objects as o
 
@@ -12,13 +11,17 @@ def follow(fix, plane, kube, by_hand):
     """`by_hand` takes the steps that are for a person."""
     for step in fix["steps"]:
         if step["command"]:
-            program, *arguments = shlex.split(step["command"])
-            result = plane.kubectl(*arguments)
-            assert (program, result.returncode) == ("kubectl", 0), f"{step['command']}: {result.stderr}"
+            paste(plane, step["command"])
         elif step["add_nodes"]:
             add_nodes(kube, **step["add_nodes"])
         else:
             by_hand(step)
+
+
+def paste(plane, command, timeout=60):
+    assert command.startswith("kubectl "), f"not kubectl: {command}"
+    result = plane.shell(command, timeout)
+    assert result.returncode == 0, f"{command}: {result.stderr}"
 
 
 def add_nodes(kube, like, count):

@@ -1,39 +1,110 @@
 """Does what controllers wait for a kubelet to do: starts the bound pods, and ends the deleted ones."""
 
+import http.client
 import threading
+import time
 from contextlib import suppress
 
 from lab import objects as o
 from lab.client import ApiError
+from lab.informer import Informer
 
 
 class Kubelet:
-    def __init__(self, kube, only=""):
-        self._kube, self._only, self._stop = kube, only, threading.Event()
-        self._thread = threading.Thread(target=self._run)
+    """Tends the pods of the client's namespace, or of all with `everywhere`. `only` is a label selector.
+
+    A pod starts `start_after` seconds after it is bound, but not while `skip(pod)` is true, and is removed
+    `stop_after` seconds after it is deleted. A Job's pod succeeds after running for `finish_after` seconds,
+    or never. These four may be changed while it runs.
+    """
+
+    def __init__(
+        self, kube, only="", *, everywhere=False, start_after=0, stop_after=0, finish_after=None, skip=None
+    ):
+        self.start_after, self.stop_after, self.finish_after = start_after, stop_after, finish_after
+        self.skip = skip or (lambda _: False)
+        self._kube, self._stop, self._thread = kube, threading.Event(), threading.Thread(target=self._run)
+        self._pods = Informer(
+            kube,
+            "Pod",
+            self._note,
+            everywhere=everywhere,
+            fieldSelector="spec.nodeName!=",
+            labelSelector=only,
+        )
+        self._since, self._done = {}, {}
 
     def __enter__(self):
+        self._pods.__enter__()
         self._thread.start()
         return self
 
     def __exit__(self, *_):
         self._stop.set()
         self._thread.join()
+        self._pods.__exit__()
+
+    def _note(self, pod, gone):
+        uid = pod["metadata"]["uid"]
+        if gone:
+            self._since.pop(uid, None)
+            self._done.pop(uid, None)
+        elif self._since.get(uid, ("",))[0] != _stage(pod):
+            self._since[uid] = _stage(pod), time.monotonic()
 
     def _run(self):
-        while not self._stop.wait(0.2):
-            for pod in self._kube.list("Pod", fieldSelector="spec.nodeName!=", labelSelector=self._only):
-                with suppress(ApiError):  # It has gone meanwhile.
+        while not self._stop.wait(0.02):
+            for pod in self._pods.objects():
+                # The pod has changed meanwhile, or the API server is down. The next turn tries again.
+                with suppress(ApiError, OSError, http.client.HTTPException):
                     self._tend(pod)
 
     def _tend(self, pod):
-        name = pod["metadata"]["name"]
-        if "deletionTimestamp" in pod["metadata"]:
-            self._kube.delete("Pod", name)
-        elif pod["status"]["phase"] == "Pending":
-            start(self._kube, name)
+        uid, name = pod["metadata"]["uid"], pod["metadata"]["name"]
+        stage, since = self._since.get(uid, ("", 0))
+        if stage != _stage(pod) or self._done.get(uid) == stage:
+            return
+        kube, waited = self._kube.at(pod["metadata"]["namespace"]), time.monotonic() - since
+        if stage == "Terminating" and waited >= self.stop_after:
+            _remove(kube, pod)
+        elif stage == "Pending" and waited >= self.start_after and not self.skip(pod):
+            start(kube, name, uid)
+        elif stage == "Running" and _is_of_a_job(pod) and _is_due(self.finish_after, waited):
+            finish(kube, name, uid)
+        else:
+            return
+        self._done[uid] = stage
 
 
-def start(kube, name):
-    ready = {"type": "Ready", "status": "True", "lastTransitionTime": o.timestamp(5)}
-    kube.set_status("Pod", name, phase="Running", conditions=[ready])
+def start(kube, name, uid=None):
+    _report(kube, name, uid, "Running")
+
+
+def finish(kube, name, uid=None):
+    _report(kube, name, uid, "Succeeded")
+
+
+def _report(kube, name, uid, phase):
+    """With a `uid`, it is refused for a later pod of the same name, such as a StatefulSet makes."""
+    ready = {"type": "Ready", "status": str(phase == "Running"), "lastTransitionTime": o.timestamp(5)}
+    change = {"metadata": {"uid": uid} if uid else {}, "status": {"phase": phase, "conditions": [ready]}}
+    kube.patch("Pod", f"{name}/status", change)
+
+
+def _remove(kube, pod):
+    name, uid = pod["metadata"]["name"], pod["metadata"]["uid"]
+    if _is_of_a_job(pod) and pod["status"]["phase"] in {"Pending", "Running"}:
+        _report(kube, name, uid, "Failed")  # A Job may wait for this before it replaces the pod.
+    kube.request("DELETE", kube.path("Pod", name), {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}})
+
+
+def _stage(pod):
+    return "Terminating" if "deletionTimestamp" in pod["metadata"] else pod["status"]["phase"]
+
+
+def _is_of_a_job(pod):
+    return any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences", ()))
+
+
+def _is_due(after, waited):
+    return after is not None and waited >= after
