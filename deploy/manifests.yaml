@@ -3,13 +3,14 @@
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
-  name: "pending-pods-exporter-pending-pods"
+  name: "pending-pods-exporter-pending-pods-nonpreempting"
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
     app.kubernetes.io/version: 0.2.0
 value: 1000000
-description: Lets pending-pods-exporter run on a cluster that is full.
+preemptionPolicy: Never
+description: Puts pending-pods-exporter ahead of ordinary pods in the scheduler's queue. It evicts nobody.
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -139,7 +140,7 @@ spec:
       serviceAccountName: "pending-pods-exporter"
       automountServiceAccountToken: true
       enableServiceLinks: false
-      priorityClassName: "pending-pods-exporter-pending-pods"
+      priorityClassName: "pending-pods-exporter-pending-pods-nonpreempting"
       securityContext:
         runAsGroup: 65534
         runAsNonRoot: true

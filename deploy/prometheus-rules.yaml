@@ -115,7 +115,8 @@ groups:
             About {{ . }} more {{ if eq . "1" }}node{{ else }}nodes{{ end }} {{- with $labels.node_pool
             }} in pool {{ . }} would hold all the pods that wait for that pool. {{- else }}
             would hold all the pods that are tied to no pool.{{ end }}{{ end }} {{- if eq $labels.autoscaler
-            "cannot_help" }} The autoscaler says that it cannot help.{{ end }}'
+            "cannot_help" }} The autoscaler says that it cannot help.{{ end }} To open the links,
+            run: kubectl -n pending-pods port-forward service/pending-pods-exporter 10742:10742'
           detail: '{{ $labels.detail }}'
           explain_command: pending-pods-exporter explain {{ if eq $labels.namespace "(other)"
             }}-A{{ else }}-n {{ $labels.namespace }}{{ end }} {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
@@ -125,10 +126,12 @@ groups:
           node_pool: '{{ $labels.node_pool }}'
           nodes_needed: '{{ $labels.nodes_needed }}'
           reason: '{{ $labels.reason }}'
-          runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#{{ $labels.cause
-            }}
+          runbook_url: http://127.0.0.1:10742/runbook {{- if ne $labels.namespace "(other)"
+            }}?namespace={{ $labels.namespace }} {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+            (print $labels.workload_type "/" $labels.workload) }}&workload_type={{ $labels.workload_type
+            }}&workload={{ $labels.workload }}{{ end }}{{ end }}#{{ $labels.cause }}
           summary: A workload's pods have been pending for too long.
-          workload_url: http://pending-pods-exporter.pending-pods.svc:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+          workload_url: http://127.0.0.1:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
             (print $labels.workload_type "/" $labels.workload) }}workload/{{ $labels.namespace
             }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else if ne $labels.namespace
             "(other)" }}?namespace={{ $labels.namespace }}{{ end }}
@@ -177,7 +180,8 @@ groups:
             About {{ . }} more {{ if eq . "1" }}node{{ else }}nodes{{ end }} {{- with $labels.node_pool
             }} in pool {{ . }} would hold all the pods that wait for that pool. {{- else }}
             would hold all the pods that are tied to no pool.{{ end }}{{ end }} {{- if eq $labels.autoscaler
-            "cannot_help" }} The autoscaler says that it cannot help.{{ end }}'
+            "cannot_help" }} The autoscaler says that it cannot help.{{ end }} To open the links,
+            run: kubectl -n pending-pods port-forward service/pending-pods-exporter 10742:10742'
           detail: '{{ $labels.detail }}'
           explain_command: pending-pods-exporter explain {{ if eq $labels.namespace "(other)"
             }}-A{{ else }}-n {{ $labels.namespace }}{{ end }} {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
@@ -187,10 +191,12 @@ groups:
           node_pool: '{{ $labels.node_pool }}'
           nodes_needed: '{{ $labels.nodes_needed }}'
           reason: '{{ $labels.reason }}'
-          runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#{{ $labels.cause
-            }}
+          runbook_url: http://127.0.0.1:10742/runbook {{- if ne $labels.namespace "(other)"
+            }}?namespace={{ $labels.namespace }} {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+            (print $labels.workload_type "/" $labels.workload) }}&workload_type={{ $labels.workload_type
+            }}&workload={{ $labels.workload }}{{ end }}{{ end }}#{{ $labels.cause }}
           summary: A workload's pods have been pending for too long.
-          workload_url: http://pending-pods-exporter.pending-pods.svc:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+          workload_url: http://127.0.0.1:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
             (print $labels.workload_type "/" $labels.workload) }}workload/{{ $labels.namespace
             }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else if ne $labels.namespace
             "(other)" }}?namespace={{ $labels.namespace }}{{ end }}
@@ -243,7 +249,8 @@ groups:
             }} About {{ . }} more {{ if eq . "1" }}node{{ else }}nodes{{ end }} {{- with $labels.node_pool
             }} in pool {{ . }} would hold all the pods that wait for that pool. {{- else }}
             would hold all the pods that are tied to no pool.{{ end }}{{ end }} {{- if eq $labels.autoscaler
-            "cannot_help" }} The autoscaler says that it cannot help.{{ end }}'
+            "cannot_help" }} The autoscaler says that it cannot help.{{ end }} To open the links,
+            run: kubectl -n pending-pods port-forward service/pending-pods-exporter 10742:10742'
           detail: '{{ $labels.detail }}'
           explain_command: pending-pods-exporter explain {{ if eq $labels.namespace "(other)"
             }}-A{{ else }}-n {{ $labels.namespace }}{{ end }} {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
@@ -253,11 +260,13 @@ groups:
           node_pool: '{{ $labels.node_pool }}'
           nodes_needed: '{{ $labels.nodes_needed }}'
           reason: '{{ $labels.reason }}'
-          runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#{{ $labels.cause
-            }}
+          runbook_url: http://127.0.0.1:10742/runbook {{- if ne $labels.namespace "(other)"
+            }}?namespace={{ $labels.namespace }} {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+            (print $labels.workload_type "/" $labels.workload) }}&workload_type={{ $labels.workload_type
+            }}&workload={{ $labels.workload }}{{ end }}{{ end }}#{{ $labels.cause }}
           summary: 'One fault of the platform keeps pods pending in several namespaces: {{ $labels.reason
             }}/{{ $labels.cause }}{{ with $labels.detail }} ({{ . }}){{ end }}.'
-          workload_url: http://pending-pods-exporter.pending-pods.svc:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+          workload_url: http://127.0.0.1:10742/ {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
             (print $labels.workload_type "/" $labels.workload) }}workload/{{ $labels.namespace
             }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else if ne $labels.namespace
             "(other)" }}?namespace={{ $labels.namespace }}{{ end }}
@@ -291,8 +300,12 @@ groups:
           description: 'The default scheduler has given no verdict for minutes on {{ $value
             }} {{ if eq $value 1.0 }}pod{{ else }}pods{{ end }}, as in {{ $labels.workload_type
             }} {{ $labels.namespace }}/{{ $labels.workload }}: scheduler/waiting. Adding nodes
-            would not help.'
-          runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#waiting
+            would not help. To open the links, run: kubectl -n pending-pods port-forward service/pending-pods-exporter
+            10742:10742'
+          runbook_url: http://127.0.0.1:10742/runbook {{- if ne $labels.namespace "(other)"
+            }}?namespace={{ $labels.namespace }} {{- if match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+            (print $labels.workload_type "/" $labels.workload) }}&workload_type={{ $labels.workload_type
+            }}&workload={{ $labels.workload }}{{ end }}{{ end }}#waiting
           summary: The default scheduler is not answering.
 
       # A shard or cluster that has vanished is missed for an hour, unless its job now covers another shard.
@@ -310,15 +323,16 @@ groups:
           responsible: platform
           severity: warning
         annotations:
-          description: pending-pods-exporter{{ with $labels.cluster }} in {{ . }}{{ end }} {{
-            with printf "topk(20, group by (kind, in_namespace) (pending_pods_exporter_missing{cluster=%q}
+          description: 'pending-pods-exporter{{ with $labels.cluster }} in {{ . }}{{ end }}
+            {{ with printf "topk(20, group by (kind, in_namespace) (pending_pods_exporter_missing{cluster=%q}
             and on (cluster, job, instance) pending_pods_exporter_counting == 1))" (or $labels.cluster
             "") | query | sortByLabel "in_namespace" | sortByLabel "kind" }}cannot read {{-
             range $n, $each := . }}{{ if $n }},{{ end }} {{ $each.Labels.kind }} {{- with $each.Labels.in_namespace
             }} in {{ . }}{{ end }}{{ end }}. The rest is still counted, and alerts. {{- else
             }}is gone or cannot read the Kubernetes API, for all or some namespaces. Stuck pods
-            will alert nobody until it is back.{{ end }}
-          runbook_url: http://pending-pods-exporter.pending-pods.svc:10742/runbook#blind
+            will alert nobody until it is back.{{ end }} To open the links, run: kubectl -n
+            pending-pods port-forward service/pending-pods-exporter 10742:10742'
+          runbook_url: http://127.0.0.1:10742/runbook#blind
           summary: '{{ with printf "topk(20, group by (kind, in_namespace) (pending_pods_exporter_missing{cluster=%q}
             and on (cluster, job, instance) pending_pods_exporter_counting == 1))" (or $labels.cluster
             "") | query | sortByLabel "in_namespace" | sortByLabel "kind" }}Part of the cluster

@@ -35,6 +35,7 @@ SPECIAL = {
     **dict.fromkeys(("for", "keepFiringFor", "interval", "scrapeTimeout"), OPTIONAL_DURATION),
     **dict.fromkeys(("minAvailable", "maxUnavailable"), NUMBER_OR_PERCENT),
     **dict.fromkeys(("jobSelector", "muteSelector"), SELECTOR),
+    "open": {"type": ["boolean", "null"]},
     "tag": {"type": ["string", "integer"]},
     "pullPolicy": {"enum": ["Always", "IfNotPresent", "Never"]},
     "logLevel": {"enum": ["debug", "info", "warning", "error"]},

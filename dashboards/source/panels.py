@@ -22,9 +22,7 @@ from dashboards.source import queries as q
 from exporter.diagnose.causes import CAUSES
 
 DATASOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
-EXPORTER = (
-    "http://pending-pods-exporter.pending-pods.svc:10742"  # The chart replaces this, and the runbook's.
-)
+EXPORTER = "http://127.0.0.1:10742"  # A port-forward's. The chart replaces this, and the runbook's.
 
 # Grafana's usual units round: 1,499 pods would be "1 K", and 90 minutes "1 hours".
 COUNT, DURATION = "locale", "dtdurations"

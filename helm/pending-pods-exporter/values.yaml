@@ -38,11 +38,14 @@ listenAddress: 0.0.0.0
 page:
   # Serves the pages and their JSON, which show pod names and scheduler messages to whoever can reach them.
   enabled: true
+  # true answers any client. false answers only on loopback, where `kubectl port-forward` and a proxy in
+  # extraContainers arrive. Unset, it is true if ingress.enabled or externalUrl is set.
+  open: null
 extraArgs: []
 env: []
 extraVolumes: []
 extraVolumeMounts: []
-# Such as a proxy that authenticates.
+# Such as a proxy that authenticates. Set page.open=false with one, so that nobody can go round it.
 extraContainers: []
 # More objects to install. Each is rendered as a template.
 extraManifests: []
@@ -98,8 +101,8 @@ readinessProbe:
   timeoutSeconds: 5
   failureThreshold: 6
 
-# The exporter is needed most when pods do not fit, so it may displace ordinary ones. The chart brings
-# its own class because some platforms keep the system-* ones for kube-system.
+# The exporter is needed most when pods do not fit, so it goes ahead of ordinary pods in the scheduler's
+# queue, and they cannot preempt it. It preempts nobody: for that, name your own class in priorityClassName.
 priorityClass:
   # Has no effect in the namespaced mode, or when priorityClassName is set.
   create: true
@@ -170,7 +173,7 @@ serviceMonitor:
   sampleLimit: 0
 
 # Where people reach the exporter, for the links in alerts and dashboards. Empty for the Ingress's first
-# host, or else the Service's in-cluster address.
+# host, or else the address of a `kubectl port-forward`. Setting it opens the pages: see page.open.
 externalUrl: ""
 # Where people reach Grafana. Without it, an alert's dashboard_url is only a path.
 grafanaUrl: ""

@@ -34,6 +34,7 @@ def test_it_lints_and_both_helms_render_the_same(major):
         ({"prometheusRule": {"alerts": {"PendingPodStuck": {"enabled": False}}}}, "PendingPodStuck"),
         ({"prometheusRule": {"muteSelector": "priority_class=low"}}, "muteSelector"),
         ({"overdueAfter": "15 minutes"}, "overdueAfter"),
+        ({"page": {"open": "false"}}, "open"),
         ({"ingress": {"enabled": True}}, "externalUrl"),
         ({"externalUrl": "pending.example"}, "externalUrl"),
         ({"dashboards": {"operator": {"enabled": True}}}, "matchLabels"),
@@ -176,7 +177,7 @@ def test_the_ingress_and_the_links_follow_one_address(values):
 
     assert rule["host"] == "pending.example"
     assert {link[:24] for link in links} == {"https://pending.example/"}
-    assert ".svc:" not in json.dumps(one("ConfigMap", values))
+    assert "127.0.0.1" not in json.dumps(one("ConfigMap", values))
     assert "Ingress" not in {item["kind"] for item in objects()}
 
 
@@ -185,3 +186,40 @@ def test_annotations_and_extra_containers():
 
     assert one("Deployment", values)["metadata"]["annotations"] == {"reloader": "true"}
     assert [each["name"] for each in pod_spec(values)["containers"]] == ["exporter", "auth"]
+
+
+@pytest.mark.parametrize(
+    ("values", "is_open"),
+    [
+        ({}, False),
+        ({"service": {"type": "LoadBalancer"}}, False),
+        ({"page": {"open": True}}, True),
+        ({"externalUrl": "https://p.example"}, True),
+        ({"ingress": {"enabled": True, "hosts": ["p.example"]}}, True),
+        ({"ingress": {"enabled": True}, "externalUrl": "https://p.example", "page": {"open": False}}, False),
+        ({"externalUrl": "https://p.example", "page": {"enabled": False}}, False),
+    ],
+)
+def test_the_pages_are_open_only_if_the_operator_publishes_them(values, is_open):
+    assert ("--open-pages" in pod_spec(values)["containers"][0]["args"]) == is_open
+
+
+@pytest.mark.parametrize(
+    ("values", "alerts"),
+    [
+        ({}, {"Stuck", "Widespread", "SchedulerSilent", "ExporterBlind"}),
+        ({"runbookUrl": "https://wiki.example/r"}, {"Stuck", "Widespread"}),
+        ({"runbookUrl": "https://wiki.example/r", "page": {"enabled": False}}, set()),
+        ({"externalUrl": "https://p.example"}, set()),
+    ],
+)
+def test_an_alert_that_links_to_a_port_forward_says_how_to_start_it(values, alerts):
+    values |= STACK | {"fullnameOverride": "why", "namespaceOverride": "ops", "service": {"port": 80}}
+    [group] = one("PrometheusRule", values)["spec"]["groups"]
+    said = {r["alert"].removeprefix("PendingPods"): r["annotations"] for r in group["rules"] if "alert" in r}
+    command = "kubectl -n ops port-forward service/why 10742:80"
+
+    assert {name for name, each in said.items() if "http://127.0.0.1:10742/" in str(each)} == alerts
+    assert {name for name, each in said.items() if each["description"].endswith(command)} == alerts
+    if "runbookUrl" in values:
+        assert said["Stuck"]["runbook_url"] == "https://wiki.example/r#{{ $labels.cause }}"

@@ -13,7 +13,7 @@ from lab import ROOT
 from lab.chart import CHART
 from tools import generate
 
-DOCUMENTS = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+DOCUMENTS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
 
 
 def page(name):

@@ -1,6 +1,7 @@
 """Installing on the real API server, and running the exporter as the rendered pod would run it."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -9,9 +10,11 @@ from exporter import __version__
 from lab import ROOT, scenario
 from lab import objects as o
 from lab.chart import CHART, helm
+from lab.kubelet import Kubelet
 from lab.processes import assert_becomes, wait_for
 
 NAME = "pending-pods-exporter"
+PREEMPTING_CHART = ROOT / "tests/released/chart-0.2.0.tgz"
 RESTRICTED = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
 # The library's paths for a pod's credentials are fixed, and a test must not write there.
 IN_A_POD = """
@@ -100,6 +103,38 @@ def test_an_upgrade_from_the_first_release_reuses_its_values(plane, kube, instal
     assert all(text in manifest for text in ("for: 9m", "kind: Ingress", "https://p.example/runbook"))
 
 
+def classes(kube):
+    found = kube.list("PriorityClass", labelSelector=f"app.kubernetes.io/name={NAME}")
+    return sorted(each["preemptionPolicy"] for each in found)
+
+
+def roll_out(kube, policy):
+    """Plays the kubelet until the only pod is a running one with that preemption policy."""
+
+    def pods():
+        return [(pod["spec"]["preemptionPolicy"], pod["status"]["phase"]) for pod in kube.list("Pod")]
+
+    with Kubelet(kube):
+        assert_becomes(pods, [(policy, "Running")])
+
+
+@pytest.mark.parametrize(("major", "flags"), [(3, ["--reuse-values"]), (4, [])])
+def test_an_upgrade_replaces_the_preempting_class_and_can_be_rolled_back(kube, install, major, flags):
+    kube.create(o.node("only"))
+    install("install", PREEMPTING_CHART, major=major)
+    roll_out(kube, "PreemptLowerPriority")
+
+    notes = install("upgrade", CHART, *flags, major=major)
+
+    assert (classes(kube), "answer only on loopback" in notes) == (["Never"], True)
+    roll_out(kube, "Never")
+
+    install("rollback", major=major)
+
+    assert classes(kube) == ["PreemptLowerPriority"]
+    roll_out(kube, "PreemptLowerPriority")
+
+
 def test_with_the_charts_cluster_role_it_diagnoses_everything(kube, install, run_its_pod):
     scenario.populate(kube)
     install("install", CHART, values={"labelsAllowlist": ["team"]})
@@ -136,20 +171,24 @@ def test_with_roles_alone_it_reads_messages_and_is_fresh(kube, install, run_its_
     assert exporter.value("pending_pods_exporter_watch_errors_total") == 0
 
 
-@pytest.mark.parametrize(
-    "cluster",
-    [
-        [o.node("worker", taints=[o.UNREACHABLE]), o.node("chosen", taints=[o.CONTROL_PLANE])],
-        [o.node("chosen"), o.pod("hog", nodeName="chosen", cpu="4", terminationGracePeriodSeconds=0)],
-    ],
-    ids=["the workers are gone", "the nodes are full"],
-)
-def test_its_own_pod_is_scheduled_on_a_troubled_cluster(kube, install, cluster):
-    kube.within("default").create(*cluster)
+def test_its_own_pod_is_scheduled_when_the_workers_are_gone(kube, install):
+    kube.create(o.node("worker", taints=[o.UNREACHABLE]), o.node("chosen", taints=[o.CONTROL_PLANE]))
 
     install("install", CHART)
 
     assert_becomes(lambda: [pod["spec"].get("nodeName") for pod in kube.list("Pod")], ["chosen"])
+
+
+def test_on_full_nodes_it_evicts_nobody_and_waits_for_room(kube, install):
+    others = kube.within("default")
+    others.create(o.node("only"), o.pod("hog", nodeName="only", cpu="4", terminationGracePeriodSeconds=0))
+
+    install("install", CHART)
+
+    [condition] = wait_for(lambda: [c for p in kube.list("Pod") for c in p["status"].get("conditions", [])])
+    assert "preemptionPolicy=Never" in condition["message"]
+    others.delete("Pod", "hog")
+    assert_becomes(lambda: [pod["spec"].get("nodeName") for pod in kube.list("Pod")], ["only"])
 
 
 def test_the_plain_manifests(plane, kube, run_its_pod):
@@ -159,4 +198,19 @@ def test_the_plain_manifests(plane, kube, run_its_pod):
 
     assert (applied.returncode, applied.stderr) == (0, "")
     assert_becomes(run_its_pod(kube.within("pending-pods")).diagnoses, {"resource/too_large/memory": 1})
+    assert plane.kubectl("delete", "-f", ROOT / "deploy/manifests.yaml").returncode == 0
+
+
+def test_the_plain_manifests_apply_over_those_with_the_preempting_class(plane, kube, tmp_path):
+    kube, before = kube.within("pending-pods"), tmp_path / "before.yaml"
+    kube.create(o.node("only"))
+    before.write_text(helm("template", NAME, PREEMPTING_CHART, "-n", "pending-pods"))
+    assert plane.kubectl("apply", "-f", before).returncode == 0
+    roll_out(kube, "PreemptLowerPriority")
+    [clean_up] = re.findall(r"kubectl (delete priorityclass \S+)$", (ROOT / "CHANGELOG.md").read_text(), re.M)
+
+    assert plane.kubectl("apply", "-k", ROOT / "deploy").returncode == 0
+
+    roll_out(kube, "Never")
+    assert (plane.kubectl(*clean_up.split()).returncode, classes(kube)) == (0, ["Never"])
     assert plane.kubectl("delete", "-f", ROOT / "deploy/manifests.yaml").returncode == 0

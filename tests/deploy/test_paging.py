@@ -69,7 +69,7 @@ def test_a_stuck_pod_pages_once_with_two_replicas_and_resolves(kube, start_expor
         "About 1 more node in pool web would hold all the pods that wait for that pool."
     )
     runbook, workload = (
-        f"{replicas[0].url}/runbook",
+        f"{replicas[0].url}/runbook?namespace={kube.namespace}&workload_type=deployment&workload=web",
         f"{replicas[0].url}/workload/{kube.namespace}/deployment/web",
     )
     assert page["annotations"]["runbook_url"] == f"{runbook}#insufficient"

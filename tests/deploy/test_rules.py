@@ -10,7 +10,11 @@ from lab import ROOT, chart, programs
 
 SHIPPED = (ROOT / "deploy/prometheus-rules.yaml").read_text()
 SHORT_OF_CPU = "pending for too long: resource/insufficient (cpu). Adding nodes would help."
-EXPORTER = "http://pending-pods-exporter.pending-pods.svc:10742"
+EXPORTER = "http://127.0.0.1:10742"
+PORT_FORWARD = (
+    " To open the links, run: kubectl -n pending-pods port-forward service/pending-pods-exporter 10742:10742"
+)
+WEB = "?namespace=shop&workload_type=deployment&workload=web"
 END = 60
 ALWAYS = range(END)
 STUCK, WIDESPREAD = "PendingPodsStuck", "PendingPodsWidespread"
@@ -164,12 +168,12 @@ def test_listed_priority_classes_are_critical(promtool):
     )
 
 
-def page(minute, why, description, more_nodes_help, autoscaler="none", relabelled=None, **others):
+def page(minute, why, text, more_nodes_help, autoscaler="none", relabelled=None, **others):
     reason, cause, detail = [*why.split("/"), ""][:3]
     labels = {"namespace": "shop", "workload_type": "deployment", "workload": "web", "severity": "warning"}
     annotations = {
         "summary": "A workload's pods have been pending for too long.",
-        "description": description,
+        "description": text + PORT_FORWARD,
         "reason": reason,
         "cause": cause,
         "detail": detail,
@@ -177,7 +181,7 @@ def page(minute, why, description, more_nodes_help, autoscaler="none", relabelle
         "autoscaler": autoscaler,
         "node_pool": "",
         "nodes_needed": "",
-        "runbook_url": f"{EXPORTER}/runbook#{cause}",
+        "runbook_url": f"{EXPORTER}/runbook{WEB}#{cause}",
         "workload_url": f"{EXPORTER}/workload/shop/deployment/web",
         "explain_command": "pending-pods-exporter explain -n shop deployment/web",
         "dashboard_url": "/d/pending-pods-workload?var-namespace=shop&var-workload=web",
@@ -248,7 +252,11 @@ def test_a_stale_replica_keeps_an_alert_and_starts_none(promtool):
 
 
 def blind(minute, summary, description):
-    annotations = {"summary": summary, "description": description, "runbook_url": f"{EXPORTER}/runbook#blind"}
+    annotations = {
+        "summary": summary,
+        "description": description + PORT_FORWARD,
+        "runbook_url": f"{EXPORTER}/runbook#blind",
+    }
     expected = {
         "exp_labels": {"severity": "warning", "responsible": "platform"},
         "exp_annotations": annotations,
@@ -334,6 +342,7 @@ def test_shards_add_up_to_widespread_which_names_its_fault_beside_a_larger_one(p
         "as in deployment ml/web. Adding nodes may help.",
         "maybe",
         summary="One fault of the platform keeps pods pending in several namespaces: node-state/not_ready.",
+        runbook_url=f"{EXPORTER}/runbook?namespace=ml&workload_type=deployment&workload=web#not_ready",
         workload_url=f"{EXPORTER}/workload/ml/deployment/web",
         explain_command="pending-pods-exporter explain -n ml deployment/web",
         dashboard_url="/d/pending-pods-overview",
@@ -408,16 +417,20 @@ def test_the_text_says_how_many_nodes_and_links_follow_the_charts_addresses(prom
         .also("pending_pods_nodes_needed", 5, node_pool="web")
         for name in "ab"
     ]
+    description = (
+        f"deployment shop/web has 3 pods {SHORT_OF_CPU} "
+        "About 5 more nodes in pool web would hold all the pods that wait for that pool."
+    )
     text = page(
         20,
         "resource/insufficient/cpu",
-        f"deployment shop/web has 3 pods {SHORT_OF_CPU} "
-        "About 5 more nodes in pool web would hold all the pods that wait for that pool.",
+        "",
         "yes",
+        description=description,
         relabelled={"cluster": "east"},
         node_pool="web",
         nodes_needed="5",
-        runbook_url="https://p.example/runbook#insufficient",
+        runbook_url=f"https://p.example/runbook{WEB}#insufficient",
         workload_url="https://p.example/workload/shop/deployment/web",
         dashboard_url="https://g.example/d/pending-pods-workload?var-namespace=shop&var-workload=web&var-cluster=east",
     )
@@ -434,6 +447,7 @@ def test_an_odd_name_reaches_no_shell_and_no_path(promtool):
         f"deployment shop/{name} has 3 pods {SHORT_OF_CPU}",
         "yes",
         relabelled={"workload": name},
+        runbook_url=f"{EXPORTER}/runbook?namespace=shop#insufficient",
         workload_url=f"{EXPORTER}/?namespace=shop",
         explain_command="pending-pods-exporter explain -n shop",
         dashboard_url="/d/pending-pods-workload?var-namespace=shop&var-workload=a%2F..%2Fb%3B+%24%28id%29%26x",
@@ -452,7 +466,20 @@ def test_the_default_scheduler_is_silent(promtool):
     replica = Replica().pods(range(10, 22), "scheduler/waiting/default-scheduler")
     replica.pods(range(30, 42), "scheduler/waiting/volcano")
 
-    promtool([replica], {alert(SILENT, "critical"): range(16, 27)})
+    annotations = {
+        "summary": "The default scheduler is not answering.",
+        "description": "The default scheduler has given no verdict for minutes on 3 pods, as in deployment "
+        f"shop/web: scheduler/waiting. Adding nodes would not help.{PORT_FORWARD}",
+        "runbook_url": f"{EXPORTER}/runbook{WEB}#waiting",
+        "dashboard_url": "/d/pending-pods-overview",
+    }
+    expected = {
+        "exp_labels": {"severity": "critical", "responsible": "platform"},
+        "exp_annotations": annotations,
+    }
+    text = {"eval_time": "20m", "alertname": SILENT, "exp_alerts": [expected]}
+
+    promtool([replica], {alert(SILENT, "critical"): range(16, 27)}, texts=[text])
 
 
 def test_an_old_pod_between_two_verdicts_is_not_a_silent_scheduler(promtool):

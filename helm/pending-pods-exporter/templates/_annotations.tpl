@@ -6,6 +6,7 @@ description: >-
   [[ $labels.workload_type ]] [[ $labels.namespace ]]/[[ $labels.workload ]] has [[ $value ]]
   [[ if eq $value 1.0 ]]pod[[ else ]]pods[[ end ]] pending for too long: {{ include "ppe.faultText" . }}.
   {{- include "ppe.adviceText" . | nindent 2 }}
+  {{- include "ppe.portForwardText" (list . .Values.page.enabled) }}
 {{ include "ppe.diagnosisAnnotations" . }}
 {{ include "ppe.workloadLinks" . }}
 dashboard_url: >-
@@ -19,6 +20,7 @@ description: >-
   [[ $labels.pods ]] pods in [[ $value ]] namespaces are pending for too long on one fault:
   {{ include "ppe.faultText" . }}, as in [[ $labels.workload_type ]] [[ $labels.namespace ]]/[[ $labels.workload ]].
   {{- include "ppe.adviceText" . | nindent 2 }}
+  {{- include "ppe.portForwardText" (list . .Values.page.enabled) }}
 {{ include "ppe.diagnosisAnnotations" . }}
 {{ include "ppe.workloadLinks" . }}
 dashboard_url: {{ include "ppe.overviewUrl" . }}
@@ -30,7 +32,8 @@ description: >-
   The default scheduler has given no verdict for minutes on [[ $value ]]
   [[ if eq $value 1.0 ]]pod[[ else ]]pods[[ end ]], as in [[ $labels.workload_type ]]
   [[ $labels.namespace ]]/[[ $labels.workload ]]: scheduler/waiting. Adding nodes would not help.
-runbook_url: {{ printf "%s#waiting" (include "ppe.runbookUrl" .) | quote }}
+  {{- include "ppe.portForwardText" (list . false) }}
+{{ include "ppe.workloadRunbook" (list . "waiting") }}
 dashboard_url: {{ include "ppe.overviewUrl" . }}
 {{- end }}
 
@@ -47,6 +50,7 @@ description: >-
   [[- with $each.Labels.in_namespace ]] in [[ . ]][[ end ]][[ end ]]. The rest is still counted, and alerts.
   [[- else ]]is gone or cannot read the
   Kubernetes API, for all or some namespaces. Stuck pods will alert nobody until it is back.[[ end ]]
+  {{- include "ppe.portForwardText" (list . false) }}
 runbook_url: {{ printf "%s#blind" (include "ppe.runbookUrl" .) | quote }}
 {{- end }}
 
@@ -69,18 +73,42 @@ runbook_url: {{ printf "%s#blind" (include "ppe.runbookUrl" .) | quote }}
 {{- range list "reason" "cause" "detail" "more_nodes_help" "autoscaler" "node_pool" "nodes_needed" }}
 {{ . }}: "[[ $labels.{{ . }} ]]"
 {{- end }}
-runbook_url: {{ printf "%s#[[ $labels.cause ]]" (include "ppe.runbookUrl" .) | quote }}
+{{ include "ppe.workloadRunbook" (list . "[[ $labels.cause ]]") }}
 {{- end }}
 
-{{/* A name that is not plain, such as (other), reaches no shell or path: its namespace stands in for it. */}}
+{{/* Ends a description. Takes the root, and whether the alert links to a page as well as to a runbook. */}}
+{{- define "ppe.portForwardText" -}}
+{{- $root := first . }}
+{{- if and (not (include "ppe.externalUrl" $root)) (or (last .) (not $root.Values.runbookUrl)) }}
+  To open the links, run: {{ include "ppe.portForward" $root }}
+{{- end }}
+{{- end }}
+
+{{/* A name that is not plain, such as (other), reaches no shell or link: its namespace stands in for it. */}}
+{{- define "ppe.hasPlainName" -}}
+match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)
+{{- end }}
+
+{{/* Takes the root and an anchor. The exporter's own runbook fills in its commands from the query. */}}
+{{- define "ppe.workloadRunbook" -}}
+{{- $root := first . -}}
+runbook_url: >-
+  {{ include "ppe.runbookUrl" $root }}
+  {{- if not $root.Values.runbookUrl }}
+  [[- if ne $labels.namespace "(other)" ]]?namespace=[[ $labels.namespace ]]
+  [[- if {{ include "ppe.hasPlainName" $root }}
+  ]]&workload_type=[[ $labels.workload_type ]]&workload=[[ $labels.workload ]][[ end ]][[ end ]]
+  {{- end }}#{{ last . }}
+{{- end }}
+
 {{- define "ppe.workloadLinks" -}}
-{{- $plain := `match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)` -}}
+{{- $plain := include "ppe.hasPlainName" . -}}
 explain_command: >-
   pending-pods-exporter explain [[ if eq $labels.namespace "(other)" ]]-A[[ else ]]-n [[ $labels.namespace ]][[ end ]]
   [[- if {{ $plain }} ]] [[ $labels.workload_type ]]/[[ $labels.workload ]][[ end ]]
 {{- if .Values.page.enabled }}
 workload_url: >-
-  {{ include "ppe.externalUrl" . }}/
+  {{ include "ppe.exporterUrl" . }}/
   [[- if {{ $plain }} ]]workload/[[ $labels.namespace ]]/[[ $labels.workload_type ]]/[[ $labels.workload ]]
   [[- else if ne $labels.namespace "(other)" ]]?namespace=[[ $labels.namespace ]][[ end ]]
 {{- end }}

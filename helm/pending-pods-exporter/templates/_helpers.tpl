@@ -78,9 +78,10 @@ metadata:
 {{ include "ppe.commas" .Values.namespaces | default (.Values.rbac.useClusterRole | ternary "" (include "ppe.namespace" .)) }}
 {{- end }}
 
+{{/* preemptionPolicy is immutable, so an upgrade must replace the preempting class of 0.2.0 with one of another name. */}}
 {{- define "ppe.ownPriorityClass" -}}
 {{- if and .Values.priorityClass.create .Values.rbac.useClusterRole (not .Values.priorityClassName) }}
-{{- include "ppe.uniqueName" . }}
+{{- include "ppe.uniqueName" . }}-nonpreempting
 {{- end }}
 {{- end }}
 
@@ -91,13 +92,26 @@ metadata:
 {{- trimSuffix "/" .Values.externalUrl }}
 {{- else if and $ingress.enabled $ingress.hosts }}
 {{- printf "%s://%s%s" (empty $ingress.tls | ternary "http" "https") (first $ingress.hosts) ($ingress.path | default "" | trimSuffix "/") }}
-{{- else }}
-{{- printf "http://%s.%s.svc:%d" (include "ppe.fullname" .) (include "ppe.namespace" .) (int .Values.service.port) }}
 {{- end }}
 {{- end }}
 
+{{/* Where links lead: without an external address, to the port that ppe.portForward opens. */}}
+{{- define "ppe.exporterUrl" -}}
+{{ include "ppe.externalUrl" . | default "http://127.0.0.1:10742" }}
+{{- end }}
+
+{{- define "ppe.portForward" -}}
+kubectl -n {{ include "ppe.namespace" . }} port-forward service/{{ include "ppe.fullname" . }} 10742:{{ int .Values.service.port }}
+{{- end }}
+
+{{/* Not empty if the pages answer beyond loopback. */}}
+{{- define "ppe.pagesAreOpen" -}}
+{{- $published := or .Values.externalUrl (.Values.ingress | default dict).enabled }}
+{{- if and .Values.page.enabled (kindIs "bool" .Values.page.open | ternary .Values.page.open $published) }}yes{{ end }}
+{{- end }}
+
 {{- define "ppe.runbookUrl" -}}
-{{ .Values.runbookUrl | default (printf "%s/runbook" (include "ppe.externalUrl" .)) }}
+{{ .Values.runbookUrl | default (printf "%s/runbook" (include "ppe.exporterUrl" .)) }}
 {{- end }}
 
 {{- define "ppe.grafanaUrl" -}}

@@ -4,14 +4,14 @@
 {{- if or $dashboards.configMap.enabled $dashboards.operator.enabled }}
 {{- $sidecar := $dashboards.configMap.enabled | ternary $dashboards.configMap dict }}
 {{- $runbook := include "ppe.runbookUrl" . | toJson }}
-{{- $exporter := include "ppe.externalUrl" . | toJson }}
+{{- $exporter := include "ppe.exporterUrl" . | toJson }}
 apiVersion: v1
 kind: ConfigMap
 {{ include "ppe.metadata" (dict "root" . "name" $name "namespace" $dashboards.namespace "labels" $sidecar.labels "annotations" $sidecar.annotations) }}
 data:
   {{- range $path, $_ := $files }}
   {{ base $path }}: |
-    {{- $.Files.Get $path | replace `"http://pending-pods-exporter.pending-pods.svc:10742/runbook"` $runbook | replace `"http://pending-pods-exporter.pending-pods.svc:10742"` $exporter | nindent 4 }}
+    {{- $.Files.Get $path | replace `"http://127.0.0.1:10742/runbook"` $runbook | replace `"http://127.0.0.1:10742"` $exporter | nindent 4 }}
   {{- end }}
 {{- end }}
 {{- with $dashboards.operator }}

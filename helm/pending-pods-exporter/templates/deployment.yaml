@@ -66,6 +66,9 @@ spec:
             {{- if not .Values.page.enabled }}
             - --no-page
             {{- end }}
+            {{- if include "ppe.pagesAreOpen" . }}
+            - --open-pages
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
