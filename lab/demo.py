@@ -4,11 +4,14 @@ import signal
 import sys
 from contextlib import ExitStack, suppress
 
-from lab import scenario
+from lab import programs, scenario
 from lab.control_plane import control_plane
 from lab.exporter import COMMAND, Exporter
 from lab.monitoring import Alertmanager, Prometheus, quick_rules
 from lab.processes import assert_becomes
+
+_STARTS_AND_STOPS_IN = 6
+"""Longer than the page takes to refresh, so that it shows a workload recovering."""
 
 
 def run(stack):
@@ -16,6 +19,7 @@ def run(stack):
     plane = stack.enter_context(control_plane())
     print("Creating nodes and stuck pods")
     scenario.populate(plane.client)
+    stack.enter_context(scenario.kubelet(plane.client, _STARTS_AND_STOPS_IN))
     flags = ["--kubeconfig", plane.kubeconfig, "--overdue-after=20s"]
     exporter = stack.enter_context(Exporter(plane.folder, *flags)).ready()
     print("Starting Prometheus and Alertmanager")
@@ -34,6 +38,8 @@ def run(stack):
     print(f"Alertmanager  {alertmanager.url}/api/v2/alerts   (alerts fire within a minute)")
     print(f"Kubeconfig    {plane.kubeconfig}")
     print(f"\nIn another terminal:\n  .venv/bin/{COMMAND.name} explain -A --kubeconfig {plane.kubeconfig}")
+    print("\nPaste a fix, and the demo starts and stops its pods as a kubelet would.")
+    print(f"Without a kubectl of your own, first run:\n  export PATH={programs.kubectl().parent}:$PATH")
     print("\nPress Ctrl-C to stop.")
     signal.pause()
 

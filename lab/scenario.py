@@ -59,6 +59,15 @@ def roll_out(kube, workload):
     kube.patch(workload["kind"], workload["metadata"]["name"], change)
 
 
+def kubelet(client, seconds):
+    """Pods in every namespace take that long to start and to stop. One whose container waits stays stuck."""
+
+    def is_stuck(pod):
+        return any("waiting" in each["state"] for each in pod["status"].get("containerStatuses", ()))
+
+    return Kubelet(client, everywhere=True, start_after=seconds, stop_after=seconds, skip=is_stuck)
+
+
 def populate(client):
     shop, ml, data, team = (client.within(name) for name in ("shop", "ml", "data", "team-a"))
     client.create(
