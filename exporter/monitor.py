@@ -15,6 +15,7 @@ from exporter.diagnose.pods import Diagnostician
 from exporter.diagnose.running import RunningCensus
 from exporter.history.endings import Endings
 from exporter.history.journal import Journal
+from exporter.history.recoveries import Recoveries
 from exporter.snapshot import Snapshot
 from exporter.unrecognized import Unrecognized
 from exporter.values import Cluster, Pod, Workload
@@ -39,6 +40,7 @@ class Monitor:
         self.source, self.diagnostician, self._overdue_after = source, diagnostician, overdue_after
         self.unrecognized, self._journal = Unrecognized(), Journal()
         self.endings, self.capacity = Endings(api, self._workload_of), Capacity(api)
+        self.recoveries = Recoveries(diagnostician.conventions.workload_labels)
         source.listener = self.endings.saw
         self._census = RunningCensus(diagnostician, overdue_after, self._with_history)
         self.snapshot: Snapshot | None = None
@@ -62,6 +64,11 @@ class Monitor:
     def as_of(self) -> float:
         """A connection that has gone silent looks current until its watch times out."""
         return min(self._confirmed_at, self.source.heard_at)
+
+    @property
+    def cluster(self) -> Cluster:
+        """Its pods keep changing, so it is not for a thread."""
+        return self._cluster
 
     def cluster_of(self, key: WorkloadKey) -> Cluster:
         """A copy with one workload's pods."""
@@ -114,6 +121,7 @@ class Monitor:
         self.snapshot = Snapshot(rest, index, census.groups.copy(), census.changed, now, self._overdue_after)
         self.snapshots += 1
         self._journal.note(self.snapshot)
+        self.recoveries.note(self.snapshot)
         self.capacity.note(self.snapshot)
 
     def _tidy(self, now: float) -> None:

@@ -151,6 +151,9 @@ class ServeSettings(CommonSettings):
             raise ValueError("two keys of --labels-allowlist would have the same name in Prometheus")
         return self
 
+    def watches(self, namespace: str) -> bool:
+        return namespace in (self.namespaces or [namespace]) and namespace not in self.namespaces_denylist
+
     @property
     def shard(self) -> str:
         """A name that is equal for instances that cover the same namespaces."""

@@ -37,6 +37,10 @@ class Target(NamedTuple):
         """As in `shop/checkout`. An operator's kind looks the same."""
         return bool(self.type) and self.type not in _SHORT_FORMS and not self.namespace
 
+    def may_be(self, kind: str) -> bool:
+        """An operator's kind may be written in the plural too. A bare pod is its own workload."""
+        return self.type in {"", kind, f"{kind}s"} or (self.type, kind) == ("pod", "barepod")
+
     def __str__(self) -> str:
         return f"{self.type or 'pod'} {self.name}"
 

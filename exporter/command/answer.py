@@ -1,16 +1,18 @@
 """Diagnoses a cluster that has been read once, with the code that the server uses."""
 
 from dataclasses import replace
+from functools import partial
 
 from exporter.decode.neighbours import NeighbourObject
 from exporter.diagnose.advice import advise, unmet_thing
-from exporter.diagnose.case import Case, cases
+from exporter.diagnose.case import Case, WorkloadKey, cases
 from exporter.diagnose.census import Census
 from exporter.diagnose.labels import Conventions
 from exporter.diagnose.pods import Diagnostician
 from exporter.diagnose.selectors import matches
 from exporter.errors import CommandError
 from exporter.explain.model import Report, WorkloadExplanation
+from exporter.explain.names import workloads_called
 from exporter.explain.report import report
 from exporter.explain.words import some_of
 from exporter.look import closer_look
@@ -47,29 +49,40 @@ class Answers:
         chosen = await self._selected(wanted, store, namespace, selector) if selector else wanted
         groups = Census(self._cluster, chosen).groups(self._shared_faults).values()
         fresh = not (self.notes or store.is_saved)
-        whole = report(groups, self._cluster, self._index, now=self._now, as_of=self._now, fresh=fresh)
+        summed = partial(
+            report, groups, self._cluster, self._index, now=self._now, as_of=self._now, fresh=fresh
+        )
+        whole = summed()
+        workloads = dict.fromkeys(
+            (each.namespace, each.workload_type, each.workload) for each in whole.workloads
+        )
+        if selector and len(workloads) <= _MOST_LOOKS:
+            looks = {key: await self._look(store, key[0], Workload(*key[1:])) for key in workloads}
+            whole = summed(recovering={key for key, look in looks.items() if look.state == "recovering"})
+            whole.workloads = list(looks.values())
         whole.notes += self.notes
         if wanted and not chosen:
             whole.notes.append("Pods with other labels are pending: leave out -l to see them.")
-        workloads = [
-            (each.namespace, Workload(each.workload_type, each.workload)) for each in whole.workloads
-        ]
-        if selector and len(set(workloads)) <= _MOST_LOOKS:
-            whole.workloads = [await self._look(store, *each) for each in dict.fromkeys(workloads)]
         return whole
 
     def find(self, target: Target, namespace: str) -> Case | None:
-        """A bare name is a pod's before it is a workload's. Without a namespace, it must be in only one."""
-        here = [case for case in self.cases if namespace in {"", case.labels.namespace}]
-        pods = [
-            case for case in here if case.pod and case.pod.name == target.name and target.type in {"", "pod"}
-        ]
-        found = pods or [case for case in here if _belongs(case, target)]
-        if len(namespaces := {case.labels.namespace for case in found}) > 1:
+        """Without a namespace, the name must be in only one."""
+        found = self._called(target._replace(namespace=namespace))
+        if len(namespaces := {key[0] for key in found}) > 1:
             raise CommandError(f"{target.name} is Pending in {some_of(namespaces)}: choose with -n")
-        if len(types := {f"{case.labels.workload_type}/{case.labels.workload}" for case in found}) > 1:
-            raise CommandError(f"{target.name} could be {some_of(types)}: choose one")
-        return found[0] if found else None
+        if found[1:]:
+            raise CommandError(f"{target.name} could be {_spelt(found)}: choose one")
+        own = [case for case in self.cases if case.labels[:3] in found]
+        return max(own, key=lambda case: bool(case.pod and case.pod.name == target.name), default=None)
+
+    def suggestion(self, target: Target, namespace: str) -> str:
+        """To end an error: the name may be right and its type wrong."""
+        found = self._called(Target(target.name, "", namespace))
+        return f", but {_spelt(found)} has pending pods" if found else ""
+
+    def _called(self, target: Target) -> list[WorkloadKey]:
+        pending = {case.labels[:3] for case in self.cases}
+        return workloads_called(target, pending, self._cluster, self._conventions.workload_labels)
 
     async def explanation(self, store: Store, case: Case, target: Target) -> WorkloadExplanation:
         pod = target.name if case.pod and case.pod.name == target.name and target.type in {"", "pod"} else ""
@@ -109,11 +122,5 @@ class Answers:
         ]
 
 
-def _belongs(case: Case, target: Target) -> bool:
-    """To the workload, or to the ReplicaSet or Job below it."""
-    owner = case.pod.owner if case.pod else None
-    names = {
-        case.labels[1:3],
-        (owner.kind.lower(), owner.name) if owner else ("replicaset", case.revision.name),
-    }
-    return any(name.lower() == target.name and target.type in {"", kind, f"{kind}s"} for kind, name in names)
+def _spelt(workloads: list[WorkloadKey]) -> str:
+    return some_of(f"{kind}/{name}" for _, kind, name in workloads)

@@ -21,7 +21,7 @@ async def explain_saved(saved: Saved, settings: ExplainSettings) -> Report | Wor
         target, namespace = Target(target.name), target.type
         case = answers.find(target, namespace)
     if case is None:
-        raise CommandError(_why_not_pending(target, namespace, saved))
+        raise CommandError(_why_not_pending(target, namespace, saved) + answers.suggestion(target, namespace))
     return await answers.explanation(saved.store, case, target)
 
 

@@ -9,7 +9,9 @@ import time
 from pathlib import Path
 
 from exporter import logs
+from exporter.cluster_flags import ClusterFlags
 from exporter.errors import CommandError
+from exporter.explain.failures import with_plain_notes
 from exporter.explain.model import Explanation, Report
 from exporter.explain.pasted import LONGEST_INPUT, explain_pasted
 from exporter.explain.terminal import Terminal
@@ -18,25 +20,21 @@ from exporter.settings import ExplainSettings
 
 def explain(settings: ExplainSettings, program: str) -> int:
     logs.configure("critical", "console")  # Whatever goes wrong is a note in the answer.
-    answer, now = _answer(settings)
-    if settings.context and settings.dump is None:
-        _aim_at(settings.context, answer)
+    flags = ClusterFlags.of(settings)
+    try:
+        answer, now = _answer(settings)
+    except CommandError as error:
+        raise CommandError(flags.in_text(str(error))) from error
+    answer = flags.in_answer(with_plain_notes(answer))
     if settings.output == "json":
         # json.dumps escapes every control character, some of which a terminal would obey.
         print(json.dumps(answer.model_dump(mode="json"), indent=2))
     else:
         # Wrapped only on a terminal, so that a pipe gets whole lines.
         width = max(60, shutil.get_terminal_size((10_000, 0)).columns)
-        source = ["--dump", settings.dump] if settings.dump else []
-        print(Terminal(now, width, shlex.join([*program.split(), *source])).render(answer))
+        source = f" --dump {shlex.quote(settings.dump)}" if settings.dump else ""
+        print(Terminal(now, width, flags.after(program) + source).render(answer))
     return 0
-
-
-def _aim_at(context: str, answer: Report | Explanation) -> None:
-    """Pasted as it is, a command would change the current context's cluster."""
-    for explanation in answer.workloads if isinstance(answer, Report) else [answer]:
-        for step in (step for fix in explanation.fixes for step in fix.steps if step.command):
-            step.command = f"{step.command} {shlex.quote(f'--context={context}')}"
 
 
 def _answer(settings: ExplainSettings) -> tuple[Report | Explanation, float]:

@@ -10,6 +10,7 @@ from exporter.access.credentials import Credentials
 from exporter.command.answer import Answers
 from exporter.decode.pods import PodObject
 from exporter.errors import CommandError
+from exporter.explain.failures import plainly
 from exporter.explain.model import Report, WorkloadExplanation
 from exporter.look.reading import left_out
 from exporter.look.survey import CONTROLLERS
@@ -38,7 +39,7 @@ async def explain_live(settings: ExplainSettings) -> Report | WorkloadExplanatio
             return await _explain(api, target, namespace, settings)
         except ApiError as error:
             hint = " Log in again." if error.status == HTTPStatus.UNAUTHORIZED else ""
-            raise CommandError(f"cannot read the cluster: {error}{hint}") from error
+            raise CommandError(f"cannot read the cluster: {plainly(str(error))}{hint}") from error
 
 
 async def _explain(
@@ -53,7 +54,8 @@ async def _explain(
     if target.name and case is None:
         if target.may_be_a_namespace:
             return await _explain(api, Target(target.name), target.type, settings)
-        raise CommandError(await _why_not_pending(api, target, namespace))
+        why = await _why_not_pending(api, target, namespace) + answers.suggestion(target, namespace)
+        raise CommandError(f"{why} (`pending-pods-exporter explain -A` lists every pending workload)")
     if namespace and answers.may_be_shared():
         answers.notes += await _compare_with_other_namespaces(api, answers)
     if case is None:
@@ -80,16 +82,16 @@ async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str
 
 
 async def _why_not_pending(api: Api, target: Target, namespace: str) -> str:
-    name, hint = target.name, "(`explain -A` lists every pending workload)"
+    name = target.name
     version, kind = ("v1", "Pod") if target.type in {"", "pod"} else CONTROLLERS.get(target.type, ("", ""))
     try:
         body = await read_object(api, Reference(version, kind, namespace, name)) if kind else b""
     except ApiError:
         body = b""
     if body is None:
-        return f"no {target} in namespace {namespace} {hint}"
+        return f"no {target} in namespace {namespace}"
     pod = await object_in(body, PodObject) if kind == "Pod" and body else None
     if not isinstance(pod, PodObject):
-        return f"{target} has no pending pod in namespace {namespace} {hint}"
+        return f"{target} has no pending pod in namespace {namespace}"
     state = "being deleted" if pod.metadata.deletion_timestamp else f"{pod.status.phase}, not Pending"
     return f"pod {namespace}/{name} is {state}"

@@ -76,6 +76,7 @@ _NEIGHBOURS = "kubectl -n $NS get pods -o wide --show-labels"
 _TAINTS = "kubectl get nodes -o 'custom-columns=NAME:.metadata.name,TAINTS:.spec.taints[*].key'"
 _QUOTA = "kubectl -n $NS describe resourcequota"
 _WEBHOOKS = "kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"
+_EXPORTER = "-l app.kubernetes.io/name=pending-pods-exporter"
 _REFUSALS = "kubectl -n $NS get events --field-selector reason=FailedCreate"
 
 
@@ -635,10 +636,9 @@ UNRECOGNIZED = Cause(
     "unrecognized",
     "maybe",
     "platform",
-    meaning="The scheduler refuses the pod in words that the exporter does not know, or the pod is past the "
-    "exporter's limits.",
-    fix="Read the message, and report a new wording to this project so that it can be added. "
-    "The workload's page names a limit that the pod is past.",
+    meaning="The scheduler refuses the pod in words that the exporter does not know, or the pod is past "
+    "one of the exporter's limits, which the workload's page then names.",
+    fix="Read the scheduler's message, and report a new wording to this project so that it can be added.",
     confirm=(_POD,),
 )
 
@@ -653,8 +653,9 @@ BLIND = Cause(
     "restore the permission, or its route to the API server. If it is fresh and Prometheus does not know, "
     "check that the ServiceMonitor is selected.",
     confirm=(
-        "kubectl get pods -A -l app.kubernetes.io/name=pending-pods-exporter",
-        "kubectl -n $NS logs -l app.kubernetes.io/name=pending-pods-exporter",
+        f"kubectl get pods -A {_EXPORTER}",
+        f"kubectl logs {_EXPORTER} -n "
+        f"\"$(kubectl get pods -A {_EXPORTER} -o 'jsonpath={{.items[0].metadata.namespace}}')\"",
     ),
 )
 """No pod has this cause. It is the runbook entry of PendingPodsExporterBlind."""

@@ -1,9 +1,10 @@
 """Explains all of a cluster's cases."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from exporter.diagnose import causes
+from exporter.diagnose.case import WorkloadKey
 from exporter.diagnose.census import Group
 from exporter.diagnose.node_index import NodeIndex
 from exporter.explain.explanation import explain_group, moment
@@ -27,14 +28,16 @@ def report(
     fresh: bool,
     shown: slice = slice(0, MOST_WORKLOADS),
     faults: list[SharedFault] | None = None,
+    recovering: Collection[WorkloadKey] = (),
 ) -> Report:
-    """`faults` is for a report on only some of the groups."""
+    """`faults` is for a report on only some of the groups. Only a closer look tells what is `recovering`."""
     oldest_first = sorted(groups, key=lambda g: (g.held, g.outdated == g.pods, g.since, g.speaker.labels))
     by_reason = dict.fromkeys(causes.REASONS, 0)
     for group in oldest_first:
         by_reason[group.speaker.labels.reason] += group.pods
-    stuck = [group for group in oldest_first if _is_stuck(group, now)]
-    extent, summary = _extent(stuck) if stuck else ("none", _why_none_is_stuck(oldest_first))
+    waiting = [group for group in oldest_first if group.speaker.labels[:3] not in recovering]
+    stuck = [group for group in waiting if _is_stuck(group, now)]
+    extent, summary = _extent(stuck) if stuck else ("none", _why_none_is_stuck(waiting))
     workloads = [explain_group(group, cluster, index) for group in oldest_first[shown]]
     return Report(
         as_of=moment(as_of),
@@ -43,7 +46,7 @@ def report(
         by_reason=by_reason,
         extent=extent,
         summary=summary,
-        shared_faults=shared_faults(oldest_first, cluster, index) if faults is None else faults,
+        shared_faults=shared_faults(waiting, cluster, index) if faults is None else faults,
         workloads=workloads,
         omitted_workloads=len(oldest_first) - len(workloads),
         notes=[MESSAGE_ONLY] if index is None else [],

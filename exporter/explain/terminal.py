@@ -8,8 +8,8 @@ from typing import NamedTuple
 from exporter.diagnose.causes import MORE_NODES, REASONS
 from exporter.errors import printable
 from exporter.explain.explanation import SHARED
-from exporter.explain.model import Contributing, Explanation, Fix, Report, Shortage, WorkloadExplanation
-from exporter.explain.words import age, count
+from exporter.explain.model import Explanation, Fix, Report, Shortage, WorkloadExplanation
+from exporter.explain.words import RECOVERING, age, cause_of, count
 
 _MOST_NODES = 10
 _MARGIN = 14
@@ -37,7 +37,7 @@ class Terminal(NamedTuple):
 
 def _report(report: Report, terminal: Terminal) -> Iterator[_Line]:
     yield f"{count(report.pods, 'pod')} pending. {report.summary}" if report.pods else "No pods are pending."
-    if any(workload.fixes for workload in report.workloads):
+    if any(workload.fixes or workload.state for workload in report.workloads):
         for workload in report.workloads:
             yield from ["", *_explanation(workload, terminal.now)]
     else:
@@ -67,7 +67,7 @@ def _row(workload: WorkloadExplanation, now: float) -> list[str]:
         f"  {workload.namespace}/{workload.workload}",
         str(workload.pods),
         _waiting(workload, now),
-        _cause(workload).partition("/")[2] + (f" +{more}" if (more := len(workload.blockers) - 1) else ""),
+        cause_of(workload).partition("/")[2] + (f" +{more}" if (more := len(workload.blockers) - 1) else ""),
         "scaling up" if workload.autoscaler.state == "scaling_up" else workload.more_nodes_help,
         workload.responsible,
         workload.pod or "(never created)",
@@ -76,17 +76,22 @@ def _row(workload: WorkloadExplanation, now: float) -> list[str]:
 
 def _explanation(answer: Explanation, now: float) -> Iterator[_Line]:
     of_pod = answer if isinstance(answer, WorkloadExplanation) else None
+    if of_pod and of_pod.state == "recovering":
+        yield from _recovery(of_pod)
+        return
     heading = f"{_subject(of_pod)} waited {_waiting(of_pod, now)}: " if of_pod else ""
-    yield from [heading + _cause(answer), answer.verdict, ""]
+    yield from [heading + cause_of(answer), answer.verdict, ""]
     for blocker in answer.blockers:
         yield _Field(
-            "Blocker", f"{_cause(blocker)}: {blocker.text}" if len(answer.blockers) > 1 else blocker.text
+            "Blocker", f"{cause_of(blocker)}: {blocker.text}" if len(answer.blockers) > 1 else blocker.text
         )
     if of_pod:
         yield _Field("Nodes", " -> ".join(f"{step.nodes} {step.text}" for step in of_pod.funnel))
         yield from _shortage(of_pod.shortage) if of_pod.shortage else ()
-    blocking = set(map(_cause, answer.blockers))
-    yield _Field("Also", ", ".join(name for name in map(_cause, answer.contributing) if name not in blocking))
+    blocking = set(map(cause_of, answer.blockers))
+    yield _Field(
+        "Also", ", ".join(name for name in map(cause_of, answer.contributing) if name not in blocking)
+    )
     if answer.possible_reasons:
         others = ", ".join(answer.possible_reasons)
         yield _Field("Could be", f"The message alone cannot rule out: {others}. The nodes would tell.")
@@ -104,6 +109,14 @@ def _explanation(answer: Explanation, now: float) -> Iterator[_Line]:
         yield from _fix(fix, "Or" if number else "Fix")
 
 
+def _recovery(answer: WorkloadExplanation) -> Iterator[_Line]:
+    """Without the cause, the advice and the evidence, which are about what has been mended."""
+    yield f"{answer.workload_type} {answer.namespace}/{answer.workload} is recovering."
+    yield from [RECOVERING, ""]
+    yield from (_Field("Waiting for", text) for text in answer.awaited)
+    yield from (_Field("Note", note) for note in answer.notes)
+
+
 def _subject(answer: WorkloadExplanation) -> str:
     if answer.pod and answer.pods == 1:
         return f"{answer.namespace}/{answer.pod} has"
@@ -117,6 +130,7 @@ def _fix(fix: Fix, title: str) -> Iterator[_Line]:
     yield ""
     yield _Field(title, f"{fix.summary} ({checked}.)")
     yield _Field("  Cost", fix.cost)
+    yield from (_Field("  Note", note) for note in fix.notes)
     for number, step in enumerate(fix.steps, start=1):
         yield _Field(f"  Step {number}" if fix.steps[1:] else "  How", fix.beyond_summary(step))
         if step.command:
@@ -137,10 +151,6 @@ def _shortage(shortage: Shortage) -> Iterator[_Line]:
         yield " " * _MARGIN + f"... and {count(len(shortage.nodes) - _MOST_NODES, 'fuller node')}"
     for observation in shortage.observations:
         yield _Field("Finding", observation.text)
-
-
-def _cause(finding: Contributing) -> str:
-    return f"{finding.reason}/{finding.cause}" + (f" ({finding.detail})" if finding.detail else "")
 
 
 def _waiting(workload: WorkloadExplanation, now: float) -> str:

@@ -8,10 +8,11 @@ from exporter.diagnose.causes import Finding
 from exporter.diagnose.diagnosis import Diagnosis, Step
 from exporter.diagnose.message.grammar import POST_FILTER, Verdict
 from exporter.diagnose.taints import without_taint_values
-from exporter.explain.model import FunnelStep
+from exporter.explain.model import Contributing, FunnelStep
 from exporter.quantities import format_quantity
 from exporter.values import Pod, PodInfo
 
+RECOVERING = "Its pods are on their way, and nothing more needs to change."
 _LONGEST_QUOTE = 1500
 _SECRETS_IN_URL = re.compile(
     r"(?<=://)[^/\s]*@"
@@ -48,6 +49,8 @@ _PREEMPTION = {
 
 def verdict_sentence(finding: Finding) -> str:
     cause, detail = finding
+    if cause is causes.UNRECOGNIZED:  # Its meaning has two cases. The blocker says which one this pod is.
+        return "The exporter cannot tell why the pod waits."
     return f"{cause.meaning.removesuffix('.')} ({detail})." if detail else cause.meaning
 
 
@@ -100,6 +103,10 @@ def quoted(message: str) -> str:
 
 def without_post_filter(message: str) -> str:
     return POST_FILTER.split(message, maxsplit=1)[0].removesuffix(". not found")
+
+
+def cause_of(finding: Contributing) -> str:
+    return f"{finding.reason}/{finding.cause}" + (f" ({finding.detail})" if finding.detail else "")
 
 
 def some_of(names: Iterable[str], most: int = 8) -> str:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from aiohttp import web
 
 from exporter.diagnose.causes import MORE_NODES, REASONS
-from exporter.explain.words import age, count
+from exporter.explain.words import RECOVERING, age, cause_of, count
 
 if TYPE_CHECKING:
     import jinja2
@@ -32,7 +32,8 @@ def render(template: str, status: int = 200, root: str = "./", **values: object)
 
 @cache
 def _script() -> str:
-    return files("exporter.publish").joinpath("templates/page.js").read_text()
+    folder = files("exporter.publish") / "templates"
+    return "".join((folder / name).read_text() for name in ("page.js", "begun.js"))
 
 
 @cache
@@ -46,6 +47,10 @@ def _templates() -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(age=age, count=count, more_nodes=MORE_NODES, reasons=REASONS, script=_script())
+    templates.globals.update(
+        age=age, count=count, more_nodes=MORE_NODES, reasons=REASONS, recovering=RECOVERING
+    )
+    templates.globals["script"] = _script()
+    templates.filters["cause"] = cause_of
     templates.filters["segment"] = lambda name: quote(name, safe="")
     return templates

@@ -1,14 +1,16 @@
 """The HTTP routes."""
 
 from functools import partial
+from itertools import product
 
 from aiohttp import web
 
+from exporter.cluster_flags import ClusterFlags
 from exporter.monitor import Monitor
-from exporter.publish.loopback import loopback_only
+from exporter.publish.loopback import is_loopback, loopback_only
 from exporter.publish.pages import Pages
 from exporter.publish.replies import Turns
-from exporter.publish.runbook import runbook
+from exporter.publish.runbook import Names, runbook
 from exporter.publish.scrape import Scrapes
 from exporter.publish.workload import WorkloadPages
 from exporter.settings import ServeSettings
@@ -27,18 +29,22 @@ def application(monitor: Monitor, api: Api, settings: ServeSettings) -> web.Appl
         return web.Response(status=503, text=f"waiting for the first sync of: {behind or 'the diagnosis'}\n")
 
     async def runbooks(request: web.Request) -> web.StreamResponse:
-        return await turns.reply(partial(runbook, request.query, settings.page), request)
+        may_see_pods = settings.page and (settings.open_pages or is_loopback(request.remote))
+        names = Names.of(request.query, monitor.snapshot if may_see_pods else None)
+        return await turns.reply(partial(runbook, names, flags, settings.page), request)
 
+    flags = ClusterFlags.of(settings)
     app, turns = web.Application(middlewares=[] if settings.open_pages else [loopback_only]), Turns()
     app.router.add_get("/metrics", Scrapes(monitor, settings, turns).handle)
     app.router.add_get("/healthz", alive)
     app.router.add_get("/readyz", ready)
     app.router.add_get("/runbook", runbooks)
     if settings.page:
-        pages = Pages(monitor, turns)
+        pages = Pages(monitor, flags, turns)
         app.router.add_get("/", pages.page)
         app.router.add_get("/api/v1/pending", pages.json)
-        workloads = WorkloadPages(monitor, api, settings.conventions, turns)
-        app.router.add_get("/workload/{namespace}/{type}/{name}", workloads.page)
-        app.router.add_get("/api/v1/workload/{namespace}/{type}/{name}", workloads.json)
+        workloads = WorkloadPages(monitor, api, settings, turns)
+        for address, end in product(("{namespace}/{type}/{name}", "{namespace}/{name}"), ("", "/")):
+            app.router.add_get(f"/workload/{address}{end}", workloads.page)
+            app.router.add_get(f"/api/v1/workload/{address}{end}", workloads.json)
     return app

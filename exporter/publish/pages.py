@@ -7,6 +7,7 @@ from typing import TypedDict
 
 from aiohttp import web
 
+from exporter.cluster_flags import ClusterFlags
 from exporter.diagnose.causes import CAUSES, REASONS
 from exporter.diagnose.census import Group
 from exporter.explain.model import Report, SharedFault
@@ -23,14 +24,16 @@ _ROWS = 50
 
 class Freshness(TypedDict):
     fresh: bool
+    connected: bool
+    """Whether any pods can be read."""
     behind: list[str]
     as_of: float
     now: float
 
 
 class Pages:
-    def __init__(self, monitor: Monitor, turns: Turns) -> None:
-        self._monitor, self._turns = monitor, turns
+    def __init__(self, monitor: Monitor, flags: ClusterFlags, turns: Turns) -> None:
+        self._monitor, self._flags, self._turns = monitor, flags, turns
         self._faults_of: Snapshot | None = None
         self._faults: list[tuple[str, Group]] = []
 
@@ -47,7 +50,7 @@ class Pages:
     def _json(self, filters: Filters, state: Freshness) -> web.Response:
         if (snapshot := self._monitor.snapshot) is None:
             return not_synced()
-        text = self._report(snapshot, filters, MOST_WORKLOADS, state).model_dump_json()
+        text = self._flags.in_answer(self._report(snapshot, filters, MOST_WORKLOADS, state)).model_dump_json()
         return web.json_response(text=text, headers=HEADERS)
 
     def _page(self, filters: Filters, state: Freshness) -> web.Response:
@@ -103,4 +106,7 @@ def not_synced() -> web.Response:
 
 def freshness(monitor: Monitor) -> Freshness:
     behind = [name for name, health in monitor.source.health().items() if not health.up]
-    return {"fresh": monitor.fresh, "behind": behind, "as_of": monitor.as_of, "now": time.time()}
+    connected = bool(monitor.source.sight().pods)
+    return Freshness(
+        fresh=monitor.fresh, connected=connected, behind=behind, as_of=monitor.as_of, now=time.time()
+    )

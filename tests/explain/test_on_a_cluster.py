@@ -13,6 +13,7 @@ from lab.exporter import COMMAND, environment, run_command
 from lab.processes import assert_becomes, free_port, wait_for
 from lab.proxy import Proxy
 from lab.scenario import give_verdict
+from tests.explain.browsing import paste
 from tests.situations.case import stuck_pods
 
 
@@ -189,7 +190,26 @@ def test_as_a_kubectl_plugin_its_commands_keep_to_the_context(plane, kube):
     commands = [
         line for line in pending("-n", kube.namespace, "checkout", "--context=lab") if " patch " in line
     ]
-    assert {command.split()[-1] for command in commands} == {"--context=lab"}
+    assert {tuple(command.split()[:2]) for command in commands} == {("kubectl", "--context=lab")}
+
+
+def test_what_it_prints_reaches_the_cluster_that_was_asked_from_any_shell(plane, kube, tmp_path):
+    kube.create(*o.nodes("web", 1), o.deployment("checkout", 1, pool="wbe"))
+    stuck_pods(kube)
+    config = json.loads(plane.kubeconfig.read_text()) | {"current-context": "absent"}
+    config["contexts"][0]["name"] = "it's $HOME"
+    kubeconfig = tmp_path / "a b;c"
+    kubeconfig.write_text(json.dumps(config))
+    flags = ["--kubeconfig", os.path.relpath(kubeconfig), "--context", "it's $HOME"]
+
+    hint = run_command("explain", "-A", *flags).stdout.splitlines()[-1].partition(": ")[2]
+    error = run_command("explain", "-n", kube.namespace, "sts/checkout", *flags).stderr
+    [step] = json.loads(paste(plane, f"{hint} -o json"))["fixes"][0]["steps"]
+
+    assert "but deployment/checkout has pending pods" in error
+    assert paste(plane, error.split("`")[1]).startswith("1 pod pending.")
+    assert step["command"] in paste(plane, hint)
+    assert paste(plane, step["command"]) == "deployment.apps/checkout patched\n"
 
 
 def test_a_partial_outage_shows_the_shortage_as_contributing(kube, explain_stuck):
@@ -250,7 +270,7 @@ def test_what_cannot_be_explained_gets_one_line(plane, kube, account, explain):
         (explain("nope", "-n", "default"), "no pod nope in namespace default"),
         (explain("fine", "-A"), "use -n, not -A"),
         (explain(kubeconfig=account.kubeconfig()), 'cannot list resource "pods"'),
-        (explain(kubeconfig=unreachable), "cannot read the cluster"),
+        (explain(kubeconfig=unreachable), "cannot read the cluster: Cannot connect to host"),
     ]:
         assert (result.returncode > 0, result.stdout, result.stderr.count("\n")) == (True, "", 1)
         assert words in result.stderr

@@ -3,33 +3,17 @@
 import json
 import os
 import re
-import shlex
+import signal
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from lab import objects as o
-from lab import programs, scenario
+from lab import scenario
 from lab.kubelet import Kubelet
 from lab.processes import assert_becomes
 from lab.proxy import Proxy
 from lab.scenario import give_verdict
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-LONG = 40_000
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program, variables = programs.chromium()
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET, env={**os.environ, **variables})
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_page(viewport={"width": 1120, "height": 860}) as opened:
-        yield opened
+from tests.explain.browsing import LONG, accessible_names, copy, is_readable, paste, refresh
 
 
 def workloads(page):
@@ -40,11 +24,6 @@ def search(page, text):
     page.get_by_label("Search").fill(text)
     with page.expect_navigation():
         page.get_by_role("button", name="Filter").click()
-
-
-def fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 700})
-    return page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_the_list_its_search_and_its_filters(kube, exporter, page):
@@ -86,36 +65,81 @@ def test_the_list_its_search_and_its_filters(kube, exporter, page):
     assert "1 pod is held on purpose" in page.inner_text("main")
     page.goto(f"{exporter.url}/?reason=cordoned")
     assert workloads(page) == {"data/indexer"}
-    assert fits_a_phone(page)
+    assert is_readable(page)
     if picture := os.environ.get("SCREENSHOT"):
         page.set_viewport_size({"width": 1120, "height": 700})
         page.goto(f"{exporter.url}/workload/ml/deployment/embeddings")
         page.screenshot(path=picture)
 
 
-def test_from_the_list_to_the_fix_and_the_workload_leaves(plane, kube, exporter, browser, page):
+def test_from_the_list_to_the_fix_and_the_workload_leaves(plane, kube, exporter, page):
     kube.create(*o.nodes("web", 2, taints=["dedicated"]), o.deployment("checkout", 2, pool="wbe"))
     assert_becomes(exporter.reasons, {"affinity": 2})
     page.goto(exporter.url)
+    workload = page.context.new_page()
+    workload.goto(exporter.url)
 
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        workload = context.new_page()
-        workload.goto(exporter.url)
-        workload.get_by_role("link", name=f"{kube.namespace}/checkout").click()
-        blockers = workload.get_by_role("list", name="Blockers").get_by_role("link")
-        expect(blockers).to_have_text(["affinity/no_matching_node", "taint/untolerated"])
-        assert fits_a_phone(workload)
-        copied = []
-        for button in workload.locator(".fix").first.get_by_role("button").all():
-            button.click()
-            copied.append(workload.evaluate("navigator.clipboard.readText()"))
-        with Kubelet(kube):
-            assert [plane.kubectl(*shlex.split(command)[1:]).returncode for command in copied] == [0, 0]
-            expect(workload.get_by_role("status")).to_contain_text(
-                "None of its pods is pending", timeout=LONG
-            )
+    workload.get_by_role("link", name=f"{kube.namespace}/checkout").click()
 
+    blockers = workload.get_by_role("list", name="Blockers").get_by_role("link")
+    expect(blockers).to_have_text(["affinity/no_matching_node", "taint/untolerated"])
+    assert is_readable(workload)
+    names = accessible_names(workload)
+    assert len(set(names)) == len(names) > 3
+    with Kubelet(kube):
+        for step in workload.locator(".fix").first.get_by_role("listitem").all():
+            paste(plane, copy(step))
+        expect(workload.get_by_role("status")).to_contain_text("Recovered", timeout=LONG)
     expect(page.locator("h1")).to_have_text("0 pending pods", timeout=LONG)
+
+
+def test_the_table_of_nodes_shows_what_is_free_at_either_width(kube, exporter, page):
+    node = "gke-production-europe-west4-general-purpose-n2d-1a2b3c4d-x7k9.c.example-project.internal"
+    kube.create(o.node(node, labels={o.HOSTNAME: "short"}))
+    kube.run(o.pod("large", nodeName=node, cpu="3800m"))
+    kube.create(o.pod("stuck", cpu="1"))
+    assert_becomes(exporter.reasons, {"resource": 1})
+
+    page.goto(f"{exporter.url}/workload/{kube.namespace}/barepod/stuck")
+
+    expect(page.locator("[data-name=Free]")).to_have_text("200m")
+    assert is_readable(page)
+
+
+def test_a_refresh_keeps_focus_and_selection_and_says_when_it_pauses(kube, exporter, page):
+    kube.create(o.node("only"), o.deployment("web", 1, pool="absent"))
+    assert_becomes(exporter.reasons, {"affinity": 1})
+    page.goto(exporter.url)
+    link, paused = (
+        page.get_by_role("link", name=f"{kube.namespace}/web"),
+        page.get_by_text("Updates are paused"),
+    )
+    link.focus()
+
+    kube.create(o.pod("other", cpu="9"))
+    assert_becomes(exporter.reasons, {"affinity": 1, "resource": 1})
+    refresh(page)
+    expect(page.locator(".list a")).to_have_count(2)
+    expect(link).to_be_focused()
+
+    link.select_text()
+    kube.delete("Pod", "other")
+    assert_becomes(exporter.reasons, {"affinity": 1})
+    refresh(page)
+    expect(paused).to_be_visible()
+    assert page.evaluate("getSelection().toString()") == f"{kube.namespace}/web"
+    assert (page.inner_text("h1"), len(workloads(page))) == ("2 pending pods", 2)
+
+    page.evaluate("getSelection().removeAllRanges()")
+    expect(page.locator("h1")).to_have_text("1 pending pod")
+    expect(paused).to_be_hidden()
+
+    link.click()
+    button = page.locator(".fix").first.get_by_role("button").first
+    button.focus()
+    kube.patch("Deployment", "web", {"spec": {"replicas": 2}})
+    expect(page.locator("#waiting")).to_contain_text("2 pods", timeout=LONG)
+    expect(button).to_be_focused()
 
 
 def test_an_incident_is_one_line_and_every_workload_can_be_reached(kube, exporter, page):
@@ -154,9 +178,17 @@ def test_the_runbook_leads_to_the_workload_and_back_with_its_names_filled_in(kub
     page.get_by_role("link", name="node-state/cordoned").click()
 
     expect(page.locator(":target")).to_have_text("cordoned")
-    assert fits_a_phone(page)
+    assert is_readable(page)
     assert not re.findall(r"\$[A-Z]+", " ".join(page.locator("pre").all_inner_texts()))
-    assert len({box.bounding_box()["height"] for box in page.locator("pre").all()}) == 1
+    names = accessible_names(page)
+    assert len(set(names)) == len(names)
+    page.get_by_role("link", name="Contents").click()
+    page.get_by_role("navigation", name="Contents").get_by_role("link", name="sandbox").click()
+    expect(page.locator(":target")).to_have_text("sandbox")
+    back = page.get_by_role("link", name=f"{kube.namespace}/stuck")
+    expect(back).to_be_in_viewport()
+    back.click()
+    expect(page.locator("h1")).to_contain_text(f"{kube.namespace}/stuck")
 
 
 def test_cluster_text_stays_text_and_secrets_stay_out(kube, exporter, page):
@@ -200,9 +232,30 @@ def test_it_warns_before_the_first_sync_and_when_stale(plane, kube, start_export
         assert_becomes(exporter.fresh, 0)
         page.reload()
 
-        assert "stale" in page.get_by_role("alert").inner_text()
+        warning = r"cannot read from the API server, so this data is stale.\s+It was last updated \d+s ago"
+        expect(page.get_by_role("alert")).to_contain_text(re.compile(warning))
         assert workloads(page) == {f"{kube.namespace}/stuck"}
         assert json.loads(exporter.text("/api/v1/pending"))["fresh"] is False
+
+    page.get_by_role("link", name=f"{kube.namespace}/stuck").click()
+    expect(page.get_by_role("alert")).to_contain_text(re.compile(warning))
+    assert "Error" not in page.inner_text("main")
+    assert "may have pending pods even so" in exporter.text(f"/workload/{kube.namespace}/deployment/new")
+
+
+def test_it_says_when_the_exporter_hangs_and_when_it_is_back(kube, start_exporter, page):
+    exporter = start_exporter().ready()
+    page.clock.install()
+    page.goto(exporter.url)
+
+    exporter.popen.send_signal(signal.SIGSTOP)
+    page.clock.run_for(20_000)
+
+    expect(page.get_by_role("alert")).to_have_text(
+        re.compile(r"does not answer.+last updated 2\ds ago", re.DOTALL)
+    )
+    exporter.popen.send_signal(signal.SIGCONT)
+    expect(page.get_by_role("alert")).to_have_count(0, timeout=LONG)
 
 
 def test_left_open_it_ages_from_the_last_word_heard_and_says_when_the_exporter_is_gone(
