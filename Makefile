@@ -6,7 +6,7 @@ WORKERS ?= 3
 ENGINE ?= docker
 IMAGE ?= localhost/pending-pods-exporter:$(shell cut -s -d'"' -f2 exporter/__init__.py | tail -1)
 
-.PHONY: test quick grafana-test record lint format demo accuracy accuracy-several accuracy-fixes accuracy-model mutations bench generate image image-test lock
+.PHONY: test quick grafana-test record lint format demo accuracy accuracy-several accuracy-fixes accuracy-harm accuracy-model mutations bench generate image image-test lock
 
 test: lint  ## Lint, types and every test, on a real control plane
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(PYTEST)
@@ -41,6 +41,10 @@ accuracy-several: $(READY)  ## Up to three faults a workload, and the advice on 
 
 accuracy-fixes: $(READY)  ## The same faults, and every fix followed with kubectl; SEED picks other clusters
 	$(BIN)/python -m accuracy fixes --seed $(or $(SEED),20261227)
+
+accuracy-harm: $(READY)  ## Every fix followed while the cluster is watched for harm; takes SEED, WORKLOADS, PLANES and ONLY
+	$(BIN)/python -m accuracy.harm --seed $(or $(SEED),20261229) --workloads $(or $(WORKLOADS),200) \
+		--planes $(or $(PLANES),5) $(if $(ONLY),--only $(ONLY))
 
 accuracy-model: $(READY)  ## The closer look against the scheduler, on random clusters; SEED picks others
 	$(BIN)/python -m accuracy model --seed $(or $(SEED),20261228)

@@ -92,9 +92,9 @@ class ControlPlane:
     def start_scheduler(self):
         self.scheduler = self._start_controller("kube-scheduler")
 
-    def start_controller_manager(self, controllers="*,-nodelifecycle"):
+    def start_controller_manager(self, controllers="*,-nodelifecycle", flags=()):
         # With no kubelets, the node lifecycle controller would taint every node unreachable.
-        flags = [f"--controllers={controllers}", "--pvclaimbinder-sync-period=1s"]
+        flags = [*flags, f"--controllers={controllers}", "--pvclaimbinder-sync-period=1s"]
         flags += [f"--flex-volume-plugin-dir={self.folder}/flex"]
         self.controller_manager = self._start_controller("kube-controller-manager", *flags)
         self.controller_manager.wait_until(lambda: self.client.exists("ServiceAccount", "default"))

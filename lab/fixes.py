@@ -28,6 +28,7 @@ def add_nodes(kube, like, count):
     """Empty and healthy, and otherwise the same."""
     model = kube.get("Node", like)
     taints = [each for each in model["spec"].get("taints", ()) if not each["key"].startswith(_OUT_OF_SERVICE)]
+    status = model["status"] | {"conditions": [{"type": "Ready", "status": "True"}]}
     for _ in range(count):
         name = f"{like}-{secrets.token_hex(3)}"
         metadata = {"name": name, "labels": model["metadata"]["labels"] | {o.HOSTNAME: name}}
@@ -35,9 +36,7 @@ def add_nodes(kube, like, count):
             kube.create(
                 {"kind": "CSINode", "metadata": {"name": name}, "spec": kube.get("CSINode", like)["spec"]}
             )
-        kube.create(
-            {"kind": "Node", "metadata": metadata, "spec": {"taints": taints}, "status": model["status"]}
-        )
+        kube.create({"kind": "Node", "metadata": metadata, "spec": {"taints": taints}, "status": status})
 
 
 def is_placed(kube, kind, name):
