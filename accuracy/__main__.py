@@ -48,6 +48,7 @@ def print_fixes(seed, workloads):
     tried = fixes.fixes_in(outcomes)
     print(f"{len(tried)} fixes, {sum(fix['checked'] for fix in tried)} of them checked.")
     print(f"{fixes.share_of_commands(outcomes):.1%} of their steps are commands or nodes to add.")
+    print(f"{fixes.share_cured_by_the_test(outcomes):.1%} are words, and were cured by the test.")
     for outcome in outcomes:
         if not outcome.is_right:
             print("wrong:", outcome, file=sys.stderr)

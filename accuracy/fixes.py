@@ -70,6 +70,12 @@ def share_of_commands(outcomes):
     return sum(bool(step["command"] or step["add_nodes"]) for step in steps) / len(steps)
 
 
+def share_cured_by_the_test(outcomes):
+    """Steps in words, for which the test undoes the injected fault whatever they say."""
+    steps = [step for fix in fixes_in(outcomes) for step in fix["steps"]]
+    return sum(not (step["command"] or step["add_nodes"] or _moves_pods(step)) for step in steps) / len(steps)
+
+
 def run(seed, workloads):
     chance, outcomes = random.Random(seed), []
     with control_plane() as plane, Exporter(plane.folder, "--kubeconfig", plane.kubeconfig) as exporter:
@@ -144,9 +150,13 @@ def _wait_for_verdicts(exporter, kube, pods):
     wait_for(judged, what="a refusal of every pod")
 
 
+def _moves_pods(step):
+    return step["text"].startswith("Stop or move ") and " more." not in step["text"]
+
+
 def _by_hand(kube, trial, step):
     """Pods that are to move are deleted. Any other step gets the cure of the fault that has its cause."""
-    if step["text"].startswith("Stop or move ") and " more." not in step["text"]:
+    if _moves_pods(step):
         for name in re.findall(rf"{kube.namespace}/(\S+) \(", step["text"]):
             if kube.exists("Pod", name):
                 kube.delete("Pod", name)

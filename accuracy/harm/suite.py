@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from difflib import SequenceMatcher
 from queue import SimpleQueue
 from random import Random
 from typing import NamedTuple
@@ -83,11 +84,21 @@ def _with_each_fix(judge, seed, number):
     outcome = Outcome(number, trial.kind, trial.occasion, troubles, trial.traits, first, [], 0)
     if not outcome.fixes and judge.runs(trial.workload, patience=12):
         return None
-    for position in range(len(outcome.fixes)):
+    for position, offered in enumerate(outcome.fixes):
         if position:
             trial, _ = build(judge, seed)
             answer = trial and judge.ask(trial.workload)
-        if answer and answer["fixes"][position:]:
+        if fix := answer and counterpart(offered, answer["fixes"]):
             hasty = Random(f"{seed}/{position}").random() < 0.5
-            outcome.attempts.append(judge.follow(trial.workload, answer["fixes"][position], hasty=hasty))
+            outcome.attempts.append(judge.follow(trial.workload, fix, hasty=hasty))
     return outcome._replace(missed=len(outcome.fixes) - len(outcome.attempts))
+
+
+def counterpart(offered, fixes):
+    """The same fix in a rebuilt cluster, whose pods have other names, and may have changed places."""
+
+    def likeness(fix):
+        return SequenceMatcher(None, offered["summary"].split(), fix["summary"].split()).ratio()
+
+    alike = (fix for fix in fixes if fix["summary"].split()[0] == offered["summary"].split()[0])
+    return max(alike, key=likeness, default=None)
