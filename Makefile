@@ -52,7 +52,7 @@ accuracy-model: $(READY)  ## The closer look against the scheduler, on random cl
 mutations: $(READY)  ## How many small changes to the diagnosis `make quick` catches; ONLY is part of a path
 	$(BIN)/python -m tools.mutations $(ONLY)
 
-bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size churn tenants explain shapes soak quiet
+bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size churn tenants explain incident shapes soak quiet
 	$(BIN)/python -m bench $(STAGES)
 
 generate: $(READY)  ## Write the dashboards, manifests, rules and runbooks from their sources

@@ -7,6 +7,7 @@ STAGES = {
     "churn": churn.run,
     "tenants": tenants.run,
     "explain": explain.run,
+    "incident": explain.incident,
     "shapes": shapes.run,
     "soak": soak.run,
     "quiet": soak.quiet_hour,

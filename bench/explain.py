@@ -1,19 +1,21 @@
-"""One workload's answer from the command, on 1,000 nodes and 30,000 pods."""
+"""The closer look on 1,000 nodes: one workload's from the command, and many at once from the server."""
 
 import json
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from statistics import median
 from typing import NamedTuple
 
 from bench import realistic as r
-from bench.measure import cost_of
+from bench.measure import cost_of, memory_of
 from bench.size import Load
 from bench.target import Target
 from exporter.look import MOST_REQUESTS
 from lab import objects as o
-from lab.exporter import COMMAND, environment
-from lab.processes import wait_for
+from lab.exporter import COMMAND, Exporter, environment
+from lab.processes import fetch, wait_for
 from lab.proxy import Proxy
 
 # Every node is short of what these ask for, since each runs 27 pods.
@@ -23,6 +25,9 @@ QUESTIONS = {
     "any-node": {"cpu": "15900m", "affinity": o.apart_from("any-node")},
     "three-faults": {"cpu": "32", "pool": "pol-0"},
 }
+_ALONE, _AT_ONCE = 3, 40
+_PAUSE = 20
+"""Between measurements, so that none finds the snapshot of the last, or a server that is pacing itself."""
 
 
 class Run(NamedTuple):
@@ -39,7 +44,7 @@ def run():
         load.grow(nodes=1000, pending=3000)
         load.add_running(27_000)
         kube = plane.client.within("team-0")
-        _create_questions(plane, kube)
+        _create_questions(plane, kube, QUESTIONS)
         for name in QUESTIONS:
             answer, requests, seconds, cpu, mebibytes = _explain(plane, kube.namespace, f"deployment/{name}")
             print(f"{name}: {seconds:.1f} s, {cpu:.1f} CPU-s. {answer['fixes'][0]['summary']}")
@@ -48,17 +53,69 @@ def run():
             yield Target(f"{name}: peak memory, MiB", mebibytes, 250)
 
 
-def _create_questions(plane, kube):
+def incident(nodes=1000, pending=3000):
+    """Each of the workloads could use any node, so its answer needs every pod."""
+    with r.plane() as plane:
+        load = Load(plane)
+        load.grow(nodes=nodes, pending=pending)
+        load.add_running(10 * nodes)
+        kube = plane.client.within("team-0")
+        names = [f"stuck-{number}" for number in range(_ALONE + _AT_ONCE)]
+        specs = {n: {"cpu": f"{15910 + i}m", "affinity": o.apart_from(n)} for i, n in enumerate(names)}
+        _create_questions(plane, kube, specs)
+        routes = [f"/api/v1/workload/{kube.namespace}/deployment/{name}" for name in names]
+
+        with Proxy(plane) as proxy, Exporter(plane.folder, "--kubeconfig", proxy.kubeconfig) as exporter:
+            _wait_for_sync(exporter)
+            before = len(proxy.requests)
+            [answer], _ = _ask(exporter, routes[:1])
+            yield Target("one answer: requests", len(proxy.requests) - before, MOST_REQUESTS)
+            yield Target("one answer: peak memory, MiB", memory_of(exporter.popen.pid), 250)
+            yield Target("one answer: its first fix is unchecked", not _is_checked(answer), 0)
+
+        # The proxy would slow these.
+        with Exporter(plane.folder, "--kubeconfig", plane.kubeconfig) as exporter:
+            _wait_for_sync(exporter)
+            alone = median(_ask(exporter, [route])[1] for route in routes[:_ALONE])
+            answers, together = _ask(exporter, routes[_ALONE:])
+            peak = memory_of(exporter.popen.pid)
+        print(f"One alone: {alone:.1f} s. {_AT_ONCE} at once: {together:.1f} s, {peak:.0f} MiB")
+        yield Target(f"{_AT_ONCE} at once / one alone", together / alone, 10)
+        yield Target(f"{_AT_ONCE} at once: not answered", answers.count(None), 0)
+        unchecked = sum(not _is_checked(answer) for answer in answers if answer)
+        yield Target(f"{_AT_ONCE} at once: first fixes that are unchecked", unchecked, 0)
+
+
+def _wait_for_sync(exporter):
+    exporter.wait_until(lambda: exporter.status("/readyz") == 200, 600)
+    time.sleep(_PAUSE)
+
+
+def _ask(exporter, routes):
+    """The answers, with None for each refusal, and the seconds until the last."""
+    began = time.monotonic()
+    with ThreadPoolExecutor(len(routes)) as pool:
+        replies = list(pool.map(lambda route: fetch(exporter.url + route, timeout=600), routes))
+    took = time.monotonic() - began
+    time.sleep(_PAUSE)
+    return [json.loads(text) if status == 200 else None for status, text in replies], took
+
+
+def _is_checked(answer):
+    return bool(answer and answer["fixes"] and answer["fixes"][0]["checked"])
+
+
+def _create_questions(plane, kube, specs):
     """The controllers run only these, for the garbage collector would remove the pods that have no owner."""
     plane.start_scheduler()
     plane.start_controller_manager("deployment,replicaset,serviceaccount")
-    for name, spec in QUESTIONS.items():
+    for name, spec in specs.items():
         kube.create(o.deployment(name, 1, **spec))
 
     def judged(name):
         return any(pod["status"].get("conditions") for pod in kube.list("Pod", labelSelector=f"app={name}"))
 
-    wait_for(lambda: all(map(judged, QUESTIONS)), 600)
+    wait_for(lambda: all(map(judged, specs)), 600)
     plane.scheduler.stop()
     plane.controller_manager.stop()
 
