@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from accuracy.random_cluster import TEAMS, RandomCluster
 from exporter.diagnose.labels import Conventions
-from exporter.diagnose.node_infos import NodeInfos
-from exporter.fixes.world import World
+from exporter.look import read_for
 from exporter.look.question import pose
-from exporter.look.survey import survey
+from exporter.simulation.filters import explained
+from exporter.simulation.state import State
 from exporter.values import Workload
 from exporter.watch.saved import read_saved
 from lab import objects as o
@@ -105,8 +105,7 @@ def _word_of_the_model(objects, namespace, name):
     """Before the scheduler has seen the pod, so with no message to lean on."""
     saved = read_saved(objects)
     question = pose(saved.cluster, Conventions(), saved.taken_at, (), namespace, Workload("barepod", name))
-    subject, surroundings, neighbours, *_ = asyncio.run(survey(question, saved.store))
-    world = World(subject, NodeInfos(subject.index, surroundings, neighbours), ())
-    fit = world.fit(subject.speaker.pod)
+    [(subject, *_)] = asyncio.run(read_for([question], saved.store))
+    fit, _ = explained(subject.member(name).pod, State(subject.snapshot, spreads=False))
     nodes = () if fit.blockers else subject.index.members(fit.nodes)
     return {node.name for node in nodes}, [blocker.cause.name for blocker in fit.blockers]

@@ -61,13 +61,29 @@ rules:
     resources: [cronjobs]
     verbs: [get]
   - apiGroups: [""]
-    resources: [resourcequotas, limitranges]
+    resources: [resourcequotas, limitranges, serviceaccounts]
+    verbs: [list]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
     verbs: [list]
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes]
+    resources: [csinodes, csidrivers, csistoragecapacities]
+    verbs: [list]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      - mutatingwebhookconfigurations
+      - validatingwebhookconfigurations
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
     verbs: [list]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]

@@ -1,4 +1,5 @@
-"""Estimates the nodes that each pool lacks. For that it reads the DaemonSet pods of one such node."""
+"""Estimates the nodes that each pool lacks. For that it reads the DaemonSet pods of one such node, and
+the pods that a spread constraint counts."""
 
 import asyncio
 import math
@@ -14,28 +15,45 @@ from typing import NamedTuple, NoReturn
 from exporter.decode.neighbours import NeighbourObject
 from exporter.diagnose.case import WorkloadKey
 from exporter.diagnose.census import Group
-from exporter.diagnose.demand import Shape, nodes_needed
 from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.node_infos import NodeInfos, Surroundings
+from exporter.diagnose.selectors import rules_of
 from exporter.snapshot import Snapshot
-from exporter.values import Needs, Node, NodeSet
+from exporter.values import Cluster, Node, NodeSet, PodInfo
 from exporter.watch import resources
 from exporter.watch.api import Api, ApiError
 from exporter.watch.collection import Collection
+from exporter.watch.resources import Resource
 
 _READ_AGAIN_AFTER = 30
-_READS_A_ROUND = 2
+_READS_A_ROUND, _MOST_PAGES = 2, 10
+_REST_PER_CPU_SECOND = 20
+
+_List = tuple[Resource[PodInfo], str]
+"""With its namespace."""
 
 
 class _Want(NamedTuple):
     pool: str
     like: Node
-    shapes: Counter[Shape]
+    pods: Counter[PodInfo]
+
+    @property
+    def counted_by_spreads(self) -> list[_List]:
+        rules = {(r.selector, pod.namespace) for pod in self.pods for r in rules_of(pod, "spread")}
+        bound = resources.ACTIVE_PODS.only("spec.nodeName!=")
+        return [(replace(bound, labels=selector), namespace) for selector, namespace in rules if selector]
+
+    @property
+    def lists(self) -> list[_List]:
+        residents = replace(resources.FEW_PODS.only(f"spec.nodeName={self.like.name}"), convert=_resident)
+        return [(residents, ""), *self.counted_by_spreads]
 
 
-class _Residents(NamedTuple):
-    pods: list[Needs] | None = None
+class _Read(NamedTuple):
+    pods: dict[str, PodInfo] | None = None
     """`None` while they are unknown."""
-    read_at: float = -math.inf
+    at: float = -math.inf
 
 
 class Capacity:
@@ -45,7 +63,7 @@ class Capacity:
         self._helped: dict[WorkloadKey, list[Group]] = {}
         """The groups that more nodes would help."""
         self._wants: list[_Want] | None = None
-        self._residents: dict[str, _Residents] = {}
+        self._reads: dict[_List, _Read] = {}
         self.nodes_needed: dict[str, int] = {}
 
     def note(self, snapshot: Snapshot) -> None:
@@ -59,57 +77,74 @@ class Capacity:
                 self._helped[key] = helped
 
     async def run(self) -> NoReturn:
-        estimated = None
+        estimated: object = None
+        lists: list[list[_List]] = []
         while True:
             await asyncio.sleep(1)
+            index = self._index
             if (wants := self._wants) is None:
-                wants = self._wants = (
-                    _wants(chain(*self._helped.values()), self._index) if self._index else []
+                wants = self._wants = _wants(chain(*self._helped.values()), index) if index else []
+                lists = [want.lists for want in wants]
+            await self._read(set(chain(*lists)))
+            known = [
+                (want, [self._reads[each].pods for each in own])
+                for want, own in zip(wants, lists, strict=True)
+            ]
+            if (inputs := (known, index if any(own[1:] for own in lists) else None)) != estimated:
+                began = time.monotonic()
+                self.nodes_needed = (
+                    await asyncio.to_thread(_estimate, known, index) if known and index else {}
                 )
-            await self._read_residents({want.like.name for want in wants})
-            if (known := [(want, self._residents[want.like.name].pods) for want in wants]) != estimated:
-                estimated, self.nodes_needed = known, await asyncio.to_thread(_estimate, known)
+                estimated = inputs
+                await asyncio.sleep(min(30, _REST_PER_CPU_SECOND * (time.monotonic() - began)))
 
-    async def _read_residents(self, nodes: set[str]) -> None:
-        self._residents = {name: self._residents.get(name, _Residents()) for name in nodes}
-        for name in sorted(nodes, key=lambda name: self._residents[name].read_at)[:_READS_A_ROUND]:
-            pods, read_at = self._residents[name]
+    async def _read(self, lists: set[_List]) -> None:
+        self._reads = {each: self._reads.get(each, _Read()) for each in lists}
+        for each in sorted(lists, key=lambda each: self._reads[each].at)[:_READS_A_ROUND]:
+            pods, read_at = self._reads[each]
             if time.monotonic() - read_at < _READ_AGAIN_AFTER:
                 return
-            resource = replace(resources.FEW_PODS.only(f"spec.nodeName={name}"), convert=_resident)
             with suppress(ApiError):  # The pool then keeps its last estimate, or goes without one.
-                pods = list((await Collection(self._api, resource).list()).values())
-            self._residents[name] = _Residents(pods, time.monotonic())
+                pods = await Collection(self._api.limited(_MOST_PAGES), *each).list()
+            self._reads[each] = _Read(pods, time.monotonic())
 
 
-def _resident(pod: NeighbourObject) -> Needs | None:
+def _resident(pod: NeighbourObject) -> PodInfo | None:
     found = pod.neighbour()
-    return found.needs if found and found.stays_with_its_node and not found.terminating else None
+    return found if found and found.stays_with_its_node and not found.terminating else None
 
 
 def _is_helped(group: Group) -> bool:
     return group.advice.more_nodes_help == "yes" and group.alerts and _demand(group)[1] != 0
 
 
-def _demand(group: Group) -> tuple[str, NodeSet, Mapping[Shape, int]]:
-    return group.speaker.labels.node_pool, group.speaker.diagnosis.funnel.candidates, group.shapes
+def _demand(group: Group) -> tuple[str, NodeSet, Mapping[PodInfo, int]]:
+    return group.speaker.labels.node_pool, group.speaker.diagnosis.funnel.candidates, group.classes
 
 
 def _wants(groups: Iterable[Group], index: NodeIndex) -> list[_Want]:
     """The pods, by the commonest kind of node that they may use."""
     kind_of, out_of_service = cache(index.commonest_kind), index.barriers(()).out_of_service
-    shapes: dict[tuple[str, NodeSet], Counter[Shape]] = defaultdict(Counter)
-    for pool, candidates, pods in map(_demand, groups):
-        shapes[pool, kind_of(candidates)].update(pods)
-    return [
-        _Want(pool, index.first(kind & ~out_of_service or kind), pods)
-        for (pool, kind), pods in shapes.items()
-    ]
+    by_node: dict[tuple[str, str], Counter[PodInfo]] = defaultdict(Counter)
+    for pool, candidates, classes in map(_demand, groups):
+        for pod, number in classes.items():
+            kind = kind_of(candidates)
+            kind = (
+                kind & index.matching(pod.needs.affinities) & ~index.barriers(pod.needs.tolerations).reserved
+                or kind
+            )
+            by_node[pool, index.first(kind & ~out_of_service or kind).name][pod] += number
+    return [_Want(pool, index.first(index.named(like)), pods) for (pool, like), pods in by_node.items()]
 
 
-def _estimate(known: list[tuple[_Want, list[Needs] | None]]) -> dict[str, int]:
+def _estimate(known: list[tuple[_Want, list[dict[str, PodInfo] | None]]], index: NodeIndex) -> dict[str, int]:
+    from exporter.simulation.nodes_needed import nodes_needed  # Most clusters lack no node, most of the time.
+
     needed: Counter[str] = Counter()
-    for want, residents in known:
-        needed[want.pool] += nodes_needed(want.shapes, want.like, residents or ())
-    unknown = {want.pool for want, residents in known if residents is None}
+    for want, lists in known:
+        nodes = index if lists[1:] else NodeIndex([want.like], index.conventions)
+        pods = {key: pod for each in lists for key, pod in (each or {}).items()}
+        present = NodeInfos(nodes, Surroundings(Cluster({}, {})), pods.values())
+        needed[want.pool] += nodes_needed(want.pods, want.like, present)
+    unknown = {want.pool for want, lists in known if None in lists}
     return {pool: nodes for pool, nodes in needed.items() if nodes and pool not in unknown}

@@ -142,6 +142,9 @@ class Container(NamedTuple):
     last_exit: Exit | None = None
 
 
+DEFAULT_SCHEDULER = "default-scheduler"
+
+
 class Pod(NamedTuple):
     uid: str
     namespace: str
@@ -165,7 +168,7 @@ class Pod(NamedTuple):
     device_claims: tuple[DeviceClaim, ...] = ()
     gang: str = ""
     gates: tuple[str, ...] = ()
-    scheduler: str = "default-scheduler"
+    scheduler: str = DEFAULT_SCHEDULER
     condition_reason: str = ""
     message: str = ""
     nominated_node: str = ""
@@ -198,6 +201,10 @@ class PodInfo(NamedTuple):
     priority: int = 0
     terminating: bool = False
     static: bool = False
+    grace_ends: float = 0
+    """Of a terminating pod."""
+    preempts: bool = True
+    runs_to_completion: bool = False
 
     @property
     def key(self) -> tuple[str, str]:
@@ -233,6 +240,17 @@ class Room(NamedTuple):
         return max(0, self.node.allocatable.get(resource, 0) - self.requested.get(resource, 0))
 
 
+class ClaimRequest(NamedTuple):
+    """What a volume must be like for a claim."""
+
+    size: int = 0
+    access_modes: tuple[str, ...] = ("ReadWriteOnce",)
+    volume_mode: str = "Filesystem"
+    selector: Term | None = None
+    fields: tuple[str, ...] = ()
+    """The names of those that its spec sets."""
+
+
 class Claim(NamedTuple):
     storage_class: str | None
     volume: str = ""
@@ -244,6 +262,19 @@ class Claim(NamedTuple):
     """The one that it has been handed to."""
     for_one_pod: bool = False
     for_one_node: bool = False
+    request: ClaimRequest | None = None
+    """Kept only until it has a volume."""
+
+
+class FreeVolume(NamedTuple):
+    """What a claim goes by in choosing a volume."""
+
+    size: int
+    access_modes: tuple[str, ...]
+    volume_mode: str
+    labels: LabelPairs
+    reserved_for: str
+    """A claim, as `namespace/name`."""
 
 
 class Volume(NamedTuple):
@@ -251,6 +282,8 @@ class Volume(NamedTuple):
     free_in_class: str | None = None
     """Its storage class, while a claim may still bind it."""
     driver: str = ""
+    attaches_to_one_node: bool = False
+    free: FreeVolume | None = None
 
 
 class StorageClass(NamedTuple):
@@ -294,7 +327,7 @@ class Event(NamedTuple):
     last: float
 
 
-class Controller(NamedTuple):
+class ControllerStatus(NamedTuple):
     """A ReplicaSet, StatefulSet, DaemonSet, Job or ReplicationController."""
 
     workload: Workload
@@ -309,72 +342,6 @@ class Controller(NamedTuple):
     pod_labels: LabelPairs = ()
 
 
-class Member(NamedTuple):
-    """One pod of the workload that is being looked at."""
-
-    pod: PodInfo
-    spec: bytes
-    """What bears on its placement, as JSON, so that a fix can be tried on it."""
-    owner: Reference | None = None
-    revision: str = ""
-    ready: bool = False
-
-
-class ClaimTemplate(NamedTuple):
-    name: str
-    storage_class: str
-    size: int
-
-
-class Template(NamedTuple):
-    """A controller, as far as a fix may change it."""
-
-    reference: Reference
-    spec: bytes
-    """Of its pods, as JSON."""
-    labels: LabelPairs = ()
-    marks: int = 0
-    """A hash of the labels and annotations that its author gives its pods."""
-    claims: tuple[str, ...] = ()
-    selector: Term = ()
-    owner: Reference | None = None
-    version: str = ""
-    replicas: int = 1
-    strategy: str = ""
-    surge: int = 0
-    unavailable: int = 0
-    paused: bool = False
-    one_at_a_time: bool = False
-    partition: int = 0
-    first_ordinal: int = 0
-    revision: str = ""
-    """A StatefulSet's newest."""
-    claim_templates: tuple[ClaimTemplate, ...] = ()
-
-
-class Quota(NamedTuple):
-    name: str
-    hard: Amounts
-    used: Amounts
-    scopes: Term = ()
-
-
-class LimitRange(NamedTuple):
-    """What it says of each container."""
-
-    default_requests: Mapping[str, str]
-    default_limits: Mapping[str, str]
-    least: Amounts
-    ratios: Amounts
-    """The most that a limit may be, as a multiple of the request."""
-
-
-class PriorityClass(NamedTuple):
-    name: str
-    value: int
-    preempts: bool
-
-
 MOST_NAMESPACES = 100
 """That may be watched one by one. Their 400 connections take some 150 MiB."""
 
@@ -386,7 +353,7 @@ class Refusal(NamedTuple):
     """A controller that was refused a pod, with what has happened to it since."""
 
     event: Event
-    controller: Controller
+    controller: ControllerStatus
     first_refused: float
     last_created: float = 0
     last_satisfied: float = 0

@@ -13,7 +13,7 @@ from exporter.errors import CommandError
 from exporter.explain.failures import plainly
 from exporter.explain.model import Report, WorkloadExplanation
 from exporter.look.reading import left_out
-from exporter.look.survey import CONTROLLERS
+from exporter.look.workload import CONTROLLERS
 from exporter.settings import ExplainSettings
 from exporter.target import Target
 from exporter.values import Reference

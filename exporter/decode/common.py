@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Protocol, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidateAs
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidateAs
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
@@ -58,6 +58,27 @@ class OwnedMetadata(Metadata):
     def owner(self) -> Reference | None:
         """The controlling owner, else the first: some operators never mark one."""
         return _owner(self.owner_references, self.namespace) if self.owner_references else None
+
+
+class FieldManager(Wire):
+    manager: str = ""
+    time: Moment = 0
+    subresource: str = ""
+    fields: dict[str, object] = Field({}, validation_alias=AliasPath("fieldsV1", "f:spec"))
+    """Those of the spec that it set."""
+
+
+class FullMetadata(OwnedMetadata):
+    """For objects that are read on demand."""
+
+    labels: dict[str, str] | None = None
+    annotations: dict[str, str] | None = None
+    managed_fields: tuple[FieldManager, ...] = ()
+
+    def changed(self) -> float:
+        """When anything but its status was last written, as far as that is recorded."""
+        writes = (each.time for each in self.managed_fields if each.subresource != "status")
+        return max([self.creation_timestamp, *writes])
 
 
 @remembering_the_last

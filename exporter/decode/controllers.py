@@ -5,7 +5,7 @@ from pydantic import AliasPath, Field
 from exporter.decode.common import Condition, Object, OwnedMetadata, Wire
 from exporter.decode.limits import MOST_TERMS, at_most, check_names
 from exporter.decode.moments import check_moment
-from exporter.values import Controller, Workload
+from exporter.values import ControllerStatus, Workload
 
 _REVISION = AliasPath("metadata", "annotations", "deployment.kubernetes.io/revision")
 _JOB_ENDINGS = {"Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"}
@@ -39,7 +39,7 @@ class ControllerObject(Object):
     status: _Status
     revision: str = Field("", validation_alias=_REVISION)
 
-    def value(self) -> Controller:
+    def value(self) -> ControllerStatus:
         holding = {
             condition.type: condition for condition in self.status.conditions if condition.status == "True"
         }
@@ -51,7 +51,7 @@ class ControllerObject(Object):
         check_names([self.spec.priority_class])
         if failure:
             check_moment(failure.last_transition_time, self.metadata.creation_timestamp)
-        return Controller(
+        return ControllerStatus(
             workload=self._workload(),
             missing=min(missing, 1) if ordered else missing,
             priority_class=self.spec.priority_class,

@@ -3,14 +3,12 @@
 from typing import Any
 
 from pydantic import AliasPath, Field
-from pydantic_core import to_json
-from typing_extensions import TypedDict
 
 from exporter.decode.common import Condition, Object, Wire, amounts, shared
 from exporter.decode.needs import RawContainer, RawNeeds, needs_of
 from exporter.decode.pods import PodMetadata, PodSpec
 from exporter.quantities import exact_quantity
-from exporter.values import Member, Needs, PodInfo
+from exporter.values import DEFAULT_SCHEDULER, Needs, PodInfo
 
 
 class _Granted(Wire):
@@ -29,22 +27,12 @@ class _Status(Wire):
     init_container_statuses: tuple[_Granted, ...] = ()
 
 
-class _MoreNeeds(TypedDict, total=False):
-    """What only quotas and fixes read."""
-
-    hostNetwork: object
-    priorityClassName: object
-    activeDeadlineSeconds: object
-
-
-class _RawSpec(RawNeeds, _MoreNeeds):
-    pass
-
-
 class NeighbourObject(Object):
     metadata: PodMetadata
     spec: PodSpec
-    raw: _RawSpec = Field(validation_alias=AliasPath("spec"))
+    raw: RawNeeds = Field(validation_alias=AliasPath("spec"))
+    preemption_policy: str = Field("", validation_alias=AliasPath("spec", "preemptionPolicy"))
+    restart_policy: str = Field("Always", validation_alias=AliasPath("spec", "restartPolicy"))
     status: _Status
 
     @property
@@ -52,22 +40,16 @@ class NeighbourObject(Object):
         return self.status.phase in {"Succeeded", "Failed"}
 
     def neighbour(self) -> PodInfo | None:
-        return self._value(self.spec.node_name) if self.spec.node_name and not self.ended else None
+        return self.info(self.spec.node_name) if self.spec.node_name and not self.ended else None
 
-    def nominee(self) -> PodInfo | None:
-        """As if it were on the node that it is nominated for."""
-        node = self.status.nominated_node_name
-        return self._value(node) if node and not self.spec.node_name else None
+    def queued(self) -> PodInfo | None:
+        """One in the default scheduler's queue. Its node is the one that it is nominated for, if any."""
+        spec, node = self.spec, self.status.nominated_node_name
+        held = spec.scheduling_gates or spec.scheduler_name != DEFAULT_SCHEDULER
+        gone = self.ended or self.metadata.deletion_timestamp
+        return None if spec.node_name or gone or (held and not node) else self.info(node)
 
-    def member(self) -> Member | None:
-        if self.ended or self.metadata.deletion_timestamp:
-            return None
-        owner = self.metadata.owner()
-        ready = any((each.type, each.status) == ("Ready", "True") for each in self.status.conditions)
-        spec = shared(to_json(self.raw))
-        return Member(self._value(self.spec.node_name), spec, owner, self.metadata.revision(owner), ready)
-
-    def _value(self, node: str) -> PodInfo:
+    def info(self, node: str) -> PodInfo:
         metadata, owner = self.metadata, self.metadata.owner()
         return PodInfo(
             namespace=shared(metadata.namespace),
@@ -80,6 +62,9 @@ class NeighbourObject(Object):
             priority=self.spec.priority,
             terminating=bool(metadata.deletion_timestamp),
             static=owner is not None and owner.kind == "Node",
+            grace_ends=metadata.deletion_timestamp,
+            preempts=self.preemption_policy != "Never",
+            runs_to_completion=self.restart_policy != "Always",
         )
 
     def _needs(self) -> Needs:

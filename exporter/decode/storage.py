@@ -1,10 +1,24 @@
 """Claims, volumes and storage classes."""
 
+from typing import Any
+
 from pydantic import AliasPath, Field
 
-from exporter.decode.common import Expression, LabelledMetadata, Metadata, NodeSelector, Object, Wire, shared
-from exporter.decode.limits import check_affinities, check_names
-from exporter.values import Affinity, Claim, Requirement, StorageClass, Volume
+from exporter.decode.common import (
+    Expression,
+    LabelledMetadata,
+    LabelSelector,
+    Metadata,
+    NodeSelector,
+    Object,
+    Wire,
+    shared,
+)
+from exporter.decode.limits import check_affinities, check_names, check_terms
+from exporter.model.controllers import ClaimTemplate
+from exporter.model.storage import CsiDriver, StorageCapacity
+from exporter.quantities import parse_quantity
+from exporter.values import Affinity, Claim, ClaimRequest, FreeVolume, Requirement, StorageClass, Volume
 
 _TOPOLOGY_LABELS = {
     f"{prefix}/{level}": f"topology.kubernetes.io/{level}"
@@ -27,14 +41,43 @@ _CSI_ZONE_LABELS = {
     "cinder": "topology.cinder.csi.openstack.org/zone",
 }
 _BY_HAND = "kubernetes.io/no-provisioner"
+_MOUNTED_WITHOUT_ATTACHING = {"nfs", "hostPath", "local", "cephfs", "glusterfs", "azureFile"}
 
 
 class _AnnotatedMetadata(Metadata):
     annotations: dict[str, str] | None = None
 
 
+class _Request(Wire):
+    size: str = Field("0", validation_alias=AliasPath("resources", "requests", "storage"))
+    access_modes: tuple[str, ...] = ()
+    volume_mode: str = "Filesystem"
+    selector: LabelSelector | None = None
+
+
+def claim_request(spec: dict[str, Any]) -> ClaimRequest:
+    written = _Request.model_validate(spec)
+    selector = written.selector.value() if written.selector else None
+    check_terms([selector or ()], len(written.access_modes))
+    fields = tuple(name for name, value in spec.items() if value)
+    size = parse_quantity(written.size)
+    return shared(ClaimRequest(size, written.access_modes, written.volume_mode, selector, fields))
+
+
+class _ClaimTemplate(Wire):
+    name: str = Field("", validation_alias=AliasPath("metadata", "name"))
+    storage_class: str | None = Field(None, validation_alias=AliasPath("spec", "storageClassName"))
+    spec: dict[str, Any] = Field({})
+
+
+def claim_template(written: object) -> ClaimTemplate:
+    claim = _ClaimTemplate.model_validate(written)
+    return ClaimTemplate(claim.name, claim.storage_class, claim_request(claim.spec))
+
+
 class ClaimObject(Object):
     metadata: _AnnotatedMetadata
+    spec: dict[str, Any] = Field({})
     storage_class: str | None = Field(None, validation_alias=AliasPath("spec", "storageClassName"))
     volume: str = Field("", validation_alias=AliasPath("spec", "volumeName"))
     phase: str = Field("", validation_alias=AliasPath("status", "phase"))
@@ -58,12 +101,21 @@ class ClaimObject(Object):
             provisioner=shared(provisioner),
             for_one_pod="ReadWriteOncePod" in self.access_modes,
             for_one_node=self.access_modes == ("ReadWriteOnce",),
+            request=None if self.volume else claim_request(self.spec),
         )
 
 
 def unreadable_claim(*_: object) -> Claim:
     """It is not missing, and nothing else is known against it."""
     return Claim(None, bound=True)
+
+
+class _Offer(Wire):
+    size: str = Field("0", validation_alias=AliasPath("capacity", "storage"))
+    access_modes: tuple[str, ...] = ()
+    volume_mode: str = "Filesystem"
+    claim_namespace: str = Field("", validation_alias=AliasPath("claimRef", "namespace"))
+    claim: str = Field("", validation_alias=AliasPath("claimRef", "name"))
 
 
 class VolumeObject(Object):
@@ -82,7 +134,21 @@ class VolumeObject(Object):
         own = [self._translated(self.affinity.value())] if self.affinity else []
         check_affinities((*own, *zones))
         taken = self.phase in {"Bound", "Released", "Failed"}
-        return shared(Volume((*own, *zones), None if taken else self.storage_class, self.driver))
+        exclusive = self.spec.get("accessModes") == ["ReadWriteOnce"]
+        return shared(
+            Volume(
+                (*own, *zones),
+                free_in_class=None if taken else self.storage_class,
+                driver=self.driver,
+                attaches_to_one_node=exclusive and _MOUNTED_WITHOUT_ATTACHING.isdisjoint(self.spec),
+                free=None if taken or self.metadata.deletion_timestamp else self._free(),
+            )
+        )
+
+    def _free(self) -> FreeVolume:
+        offer, labels = _Offer.model_validate(self.spec), tuple((self.metadata.labels or {}).items())
+        claim = offer.claim and f"{offer.claim_namespace}/{offer.claim}"
+        return FreeVolume(parse_quantity(offer.size), offer.access_modes, offer.volume_mode, labels, claim)
 
     def _translated(self, affinity: Affinity) -> Affinity:
         """On a node that has migrated to CSI, the scheduler renames an in-tree disk's zone and region.
@@ -150,3 +216,23 @@ class CsiNodeObject(Object):
     def value(self) -> dict[str, int]:
         """How many volumes each driver can attach."""
         return {driver.name: driver.most for driver in self.drivers or () if driver.most is not None}
+
+
+class CsiDriverObject(Object):
+    attaches: bool = Field(True, validation_alias=AliasPath("spec", "attachRequired"))
+    publishes_capacity: bool = Field(False, validation_alias=AliasPath("spec", "storageCapacity"))
+
+    def value(self) -> CsiDriver:
+        return CsiDriver(self.attaches, self.publishes_capacity)
+
+
+class StorageCapacityObject(Object):
+    storage_class_name: str = ""
+    node_topology: LabelSelector | None = None
+    capacity: str = "0"
+    maximum_volume_size: str = ""
+
+    def value(self) -> StorageCapacity:
+        nodes = self.node_topology.value() if self.node_topology else None
+        largest = parse_quantity(self.maximum_volume_size or self.capacity)
+        return StorageCapacity(self.storage_class_name, nodes, parse_quantity(self.capacity or "0"), largest)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from exporter.diagnose import causes
 from exporter.diagnose.advice import Advice, advise, unmet_thing
 from exporter.diagnose.case import Case, Labels
-from exporter.diagnose.demand import Shape, shape_of
-from exporter.values import Cluster
+from exporter.diagnose.equivalence import equivalence_class
+from exporter.values import Cluster, PodInfo
 
 PLATFORM_NAMESPACES = 3
 
@@ -26,8 +26,8 @@ class Group(NamedTuple):
     """Since when, and how many pods."""
     pods: int
     since: float
-    shapes: Mapping[Shape, int]
-    """Of the pods that exist and have no node."""
+    classes: Mapping[PodInfo, int]
+    """The equivalence classes of the pods that exist and have no node."""
     outdated: int = 0
     """How many of the pods are of a revision that is being replaced."""
     known_until: float = math.inf
@@ -48,13 +48,13 @@ class Group(NamedTuple):
 class Batch:
     """The cases with equal labels and one revision."""
 
-    __slots__ = ("known_until", "oldest", "outdated", "pods", "shapes", "waits")
+    __slots__ = ("classes", "known_until", "oldest", "outdated", "pods", "waits")
 
     def __init__(self, cases: Collection[Case]) -> None:
         self.oldest = min(cases, key=_seniority)
         self.waits = [(case.since, case.pods) for case in cases]
         self.pods = sum(case.pods for case in cases)
-        self.shapes = Counter(filter(None, map(shape_of, cases)))
+        self.classes = Counter(filter(None, map(equivalence_class, cases)))
         self.known_until = min(case.known_until for case in cases)
         self.outdated = False
 
@@ -105,7 +105,7 @@ def _group(batches: list[Batch], cluster: Cluster, shared: Collection[Hashable])
         waits=reduce(add, (batch.waits for batch in batches)),
         pods=sum(batch.pods for batch in batches),
         since=min(batch.oldest.since for batch in batches),
-        shapes=reduce(add, (batch.shapes for batch in batches)),
+        classes=reduce(add, (batch.classes for batch in batches)),
         outdated=sum(batch.pods for batch in batches if batch.outdated),
         known_until=min(batch.known_until for batch in batches),
     )

@@ -270,6 +270,8 @@ class Refused(NamedTuple):
     message: str
     by: str = ""
     """The webhook, policy, level, account, class or quota."""
+    foreseen: bool = False
+    """The message is the simulation's, and not the API server's."""
 
 
 Evidence = (

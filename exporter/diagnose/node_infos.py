@@ -11,6 +11,7 @@ from exporter.values import Amounts, Cluster, LabelPairs, Node, NodeSet, PodInfo
 
 _Pods = tuple[PodInfo, ...]
 _ANYWHERE = ""
+_FEW_NODES = 8
 
 
 class _Aversion(NamedTuple):
@@ -46,6 +47,7 @@ class NodeInfos:
         self._requested: dict[str, Amounts] = {}
         self._selected: dict[tuple[PodRule, str], _Pods] = {}
         self._lacking: dict[tuple[str, int], NodeSet] = {}
+        self.lowest_priority = min((pod.priority for pod in self._everyone()), default=0)
         self.read = index.all & ~union(map(index.named, surroundings.unread_nodes))
 
     def changed(self, index: NodeIndex, surroundings: Surroundings) -> Self:
@@ -59,6 +61,7 @@ class NodeInfos:
         return other
 
     def add(self, pod: PodInfo) -> None:
+        self.lowest_priority = min(self.lowest_priority, pod.priority)
         for heading in _headings(pod):
             self._filed[heading] = (*self._filed.get(heading, ()), pod)
             if isinstance(heading, _Aversion):
@@ -88,10 +91,12 @@ class NodeInfos:
 
     def selected_by(self, rule: PodRule, home: str) -> _Pods:
         if (rule, home) not in self._selected:
-            everyone = (pod for (kind, _), pods in self._filed.items() if kind == "node" for pod in pods)
-            namespaces = self.surroundings.namespaces
+            everyone, namespaces = self._everyone(), self.surroundings.namespaces
             self._selected[rule, home] = tuple(p for p in everyone if selects(rule, home, p, namespaces))
         return self._selected[rule, home]
+
+    def terminating(self) -> list[PodInfo]:
+        return [pod for pod in self._everyone() if pod.terminating]
 
     def repelling(self, pod: PodInfo) -> Iterator[tuple[PodRule, _Pods]]:
         """Each anti-affinity rule that selects the pod, and the pods that have it."""
@@ -110,14 +115,23 @@ class NodeInfos:
     def free(self, node: Node, resource: str) -> int:
         return node.allocatable.get(resource, 0) - self.requested(node.name).get(resource, 0)
 
-    def lacking(self, resource: str, amount: int) -> NodeSet:
-        if (resource, amount) not in self._lacking:
-            short = (n for n in self.index.members(self.read) if self.free(n, resource) < amount)
-            self._lacking[resource, amount] = union(self.index.named(node.name) for node in short)
-        return self._lacking[resource, amount]
+    def lacking(self, resource: str, amount: int, among: NodeSet) -> NodeSet:
+        if (resource, amount) in self._lacking:
+            return among & self._lacking[resource, amount]
+        few = among.bit_count() <= _FEW_NODES
+        short = (
+            n for n in self.index.members(among if few else self.read) if self.free(n, resource) < amount
+        )
+        found = union(self.index.named(node.name) for node in short)
+        if not few:
+            self._lacking[resource, amount] = found
+        return among & found
 
     def domains_of(self, pods: Collection[PodInfo], key: str) -> NodeSet:
         return union(self.index.domain(key, node) for node in {pod.node for pod in pods})
+
+    def _everyone(self) -> Iterator[PodInfo]:
+        return (pod for (kind, _), pods in self._filed.items() if kind == "node" for pod in pods)
 
     def _recount(self, name: str) -> None:
         self._requested.pop(name, None)

@@ -8,7 +8,11 @@ from exporter.diagnose import causes
 from exporter.diagnose.causes import Finding
 from exporter.values import Taint, Toleration
 
-CONTROL_PLANE_TAINTS = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+CONTROL_PLANE_TAINTS = {
+    # The first is kubeadm's. Rancher has `controlplane` and `etcd`, and kOps `api-server`.
+    f"node-role.kubernetes.io/{role}"
+    for role in ("control-plane", "master", "controlplane", "etcd", "api-server")
+}
 SYSTEM_TAINTS = {*CONTROL_PLANE_TAINTS, "CriticalAddonsOnly"}
 """Of nodes that a pod is meant for only if it says so."""
 

@@ -1,1 +1,1 @@
-"""Finds the changes that place a workload's pods, by trying them on a model of the cluster. No I/O."""
+"""Finds the changes that get a workload running, by simulating them, and writes their steps. No I/O."""

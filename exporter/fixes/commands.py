@@ -2,12 +2,12 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from exporter.values import Reference
 
-_Operation = dict[str, object]
+Operation = dict[str, object]
 
 
 def kubectl(namespace: str, *words: str) -> str:
@@ -15,22 +15,39 @@ def kubectl(namespace: str, *words: str) -> str:
 
 
 def merge_patch(target: Reference, spec: object) -> str:
-    return _patch(target, "merge", {"spec": spec})
+    flags = "--type=merge", "-p", _compact({"spec": spec})
+    return kubectl(target.namespace, "patch", target.kind.lower(), target.name, *flags)
 
 
-def template_patch(target: Reference, old: bytes, new: bytes) -> str:
-    """A JSON patch names only what changes. The other kinds replace a list whole, and so would have to repeat
+def json_patch(target: Reference, patch: Sequence[Operation]) -> str:
+    """It names only what changes. The other kinds of patch replace a list whole, and so would have to repeat
     the tolerations, whose values are not to be shown."""
-    root = "/spec/jobTemplate/spec/template/spec" if target.kind == "CronJob" else "/spec/template/spec"
-    return _patch(target, "json", list(operations(json.loads(old), json.loads(new), root)))
+    return kubectl(target.namespace, "patch", target.kind.lower(), target.name, *patch_flags(patch))
 
 
-def _patch(target: Reference, kind: str, body: object) -> str:
-    text = json.dumps(body, separators=(",", ":"))
-    return kubectl(target.namespace, "patch", target.kind.lower(), target.name, f"--type={kind}", "-p", text)
+def patched_copy(source: Reference, patch: Sequence[Operation]) -> str:
+    """The object passes through the pipe, so the command repeats nothing of it."""
+    calls = (
+        kubectl(source.namespace, "get", source.kind.lower(), source.name, "-o", "json"),
+        kubectl(source.namespace, "patch", "--local", "-f", "-", *patch_flags(patch), "-o", "json"),
+        kubectl(source.namespace, "create", "-f", "-"),
+    )
+    return " | ".join(calls)
 
 
-def operations(old: Any, new: Any, path: str) -> Iterator[_Operation]:
+def patch_flags(patch: Sequence[Operation]) -> list[str]:
+    return ["--type=json", "-p", _compact(patch)]
+
+
+def _compact(body: object) -> str:
+    return json.dumps(body, separators=(",", ":"))
+
+
+def spec_operations(old: bytes, new: bytes, root: str) -> list[Operation]:
+    return list(operations(json.loads(old), json.loads(new), root))
+
+
+def operations(old: Any, new: Any, path: str) -> Iterator[Operation]:
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
             inner = f"{path}/{name.replace('~', '~0').replace('/', '~1')}"
@@ -46,7 +63,7 @@ def operations(old: Any, new: Any, path: str) -> Iterator[_Operation]:
         yield {"op": "replace", "path": path, "value": new}
 
 
-def _list_operations(old: list[Any], new: list[Any], path: str) -> Iterator[_Operation]:
+def _list_operations(old: list[Any], new: list[Any], path: str) -> Iterator[Operation]:
     kept = list(old)
     for position in reversed(range(len(old))):
         if len(kept) > len(new) and old[position] not in new:

@@ -1,42 +1,17 @@
-"""Changes to a pod's spec. Each is made to the template, for the patch, and to the pod, for the check."""
+"""Changes to a pod's spec. The patch is the difference that they make to a template."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
-
-from pydantic_core import to_json
+from collections.abc import Callable, Iterator, Mapping
 
 from exporter.decode.needs import REQUIRED, rule_of
 from exporter.diagnose.checks.devices import is_extended
+from exporter.simulation.specs import Spec, containers
 from exporter.values import HostPort, PodRule, Requirement
 
-Spec = dict[str, Any]
-Edit = Callable[[Spec], None]
 QuantityChange = Callable[[str, dict[str, str]], None]
 """Gets each container's name with its requests, and again with its limits."""
 
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _SECTIONS = {"affinity": "podAffinity", "anti_affinity": "podAntiAffinity"}
-
-
-def edited(spec: bytes, edits: Iterable[Edit]) -> bytes:
-    changed = json.loads(spec)
-    for edit in edits:
-        edit(changed)
-    return to_json(changed)
-
-
-def is_same(one: bytes, other: bytes) -> bool:
-    """As to the API server, an empty field is an absent one."""
-
-    def filled(pairs: list[tuple[str, object]]) -> Spec:
-        return {name: value for name, value in pairs if value not in ({}, [])}
-
-    return bool(json.loads(one, object_pairs_hook=filled) == json.loads(other, object_pairs_hook=filled))
-
-
-def containers(spec: Spec) -> list[Spec]:
-    return [*(spec.get("containers") or ()), *(spec.get("initContainers") or ())]
 
 
 def set_fields(fields: Mapping[str, object], spec: Spec) -> None:
@@ -91,6 +66,11 @@ def change_toleration(key: str, old: str, new: str, spec: Spec) -> None:
             toleration["value"] = new
 
 
+def follow(labels: Mapping[str, str], topology_key: str, spec: Spec) -> None:
+    term = {"labelSelector": {"matchLabels": dict(labels)}, "topologyKey": topology_key}
+    spec.setdefault("affinity", {}).setdefault("podAffinity", {}).setdefault(REQUIRED, []).append(term)
+
+
 def make_preferred(rule: PodRule, spec: Spec) -> None:
     for written in _written(rule, spec):
         if rule.kind != "spread":
@@ -127,6 +107,13 @@ def set_requests(resource: str, by_container: Mapping[str, str], spec: Spec) -> 
     for name, owner in _with_resources(spec):
         for kind in ("requests", "limits")[: 1 + exact] if name in by_container else ():
             owner.setdefault("resources", {}).setdefault(kind, {})[resource] = by_container[name]
+
+
+def set_resources(by_container: Mapping[str, Mapping[tuple[str, str], str]], spec: Spec) -> None:
+    """Each amount is under `requests` or `limits`, and a resource's name."""
+    for container in containers(spec):
+        for (kind, name), amount in by_container.get(container.get("name", ""), {}).items():
+            container.setdefault("resources", {}).setdefault(kind, {})[name] = amount
 
 
 def change_quantities(change: QuantityChange, spec: Spec) -> None:

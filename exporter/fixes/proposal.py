@@ -3,19 +3,24 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from exporter.diagnose import evidence as e
 from exporter.diagnose.causes import Help
 from exporter.diagnose.closer import is_modelled
-from exporter.diagnose.node_infos import NodeInfos
+from exporter.diagnose.message.grammar import parse
+from exporter.diagnose.message.witness import without_unchecked_devices
+from exporter.diagnose.pods import ADDS_TOLERATIONS, MAKES_ITS_OWN_NODES
 from exporter.explain.model import Explanation, Fix, Step
 from exporter.explain.sentences.scene import Scene
-from exporter.fixes.doubts import doubts_about
+from exporter.explain.words import some_of
+from exporter.fixes.costs import changed_requests, side_effects
+from exporter.fixes.jobs import KEEP_THE_JOB
+from exporter.fixes.recovery import awaited
 from exporter.fixes.remedies.nodes import ADD_NODES
-from exporter.fixes.search import MOST_FIXES, Search
-from exporter.fixes.steps import fix_of
+from exporter.fixes.reported import may_pass, reported_blockers
+from exporter.fixes.search import MOST_FIXES, Search, Trial
 from exporter.fixes.subject import Subject
+from exporter.simulation.run import Outcome
 
-_FOUND_BY_THE_MODEL = e.AboutNodes | e.AboutNeighbours | e.QuotaShort
+MOST_PODS = 2000
 _FITS = (
     "The pods that were read leave it a node. The scheduler is yet to try again, "
     "or goes by something that is not modelled."
@@ -23,50 +28,90 @@ _FITS = (
 
 
 class Proposal(NamedTuple):
-    fixes: list[Fix]
-    notes: list[str]
+    fixes: Sequence[Fix] = ()
+    awaited: Sequence[str] = ()
+    notes: Sequence[str] = ()
     more_nodes_help: Help | None = None
-    """Where the model has settled it."""
+    """Where the simulation has settled it."""
+
+
+def left_to_others(subject: Subject) -> str:
+    """Why it is not simulated, if it is not."""
+    case, pod = subject.case, subject.case.pod
+    if pod and pod.unreadable:
+        return "It was not read."
+    if "members" in subject.snapshot.policies.unread or not (subject.top or subject.snapshot.members):
+        return "Its pods could not be read again."
+    if (
+        max([len(subject.snapshot.members), *(c.replicas for c in subject.snapshot.controllers.values())])
+        > MOST_PODS
+    ):
+        return f"It has over {MOST_PODS:,} pods, which is more than is simulated."
+    if pod is None or pod.node:
+        return ""
+    verdict = parse(case.message) if case.message else None
+    if (
+        pod.scheduler == MAKES_ITS_OWN_NODES
+        or ADDS_TOLERATIONS in pod.gates
+        or (verdict and verdict.is_unknown)
+    ):
+        return "What decides about it is not modelled."
+    checked = (
+        without_unchecked_devices(pod.needs, verdict, subject.index)
+        if verdict and subject.index.all
+        else pod.needs
+    )
+    if unknown := dict(pod.needs.requests).keys() - dict(checked.requests):
+        return f"An extender or DRA serves {some_of(unknown)}, which is not modelled."
+    return ""
 
 
 def propose(
-    subject: Subject,
-    around: NodeInfos,
-    scenes: Sequence[Scene],
-    explanation: Explanation,
-    gaps: list[str],
+    subject: Subject, unchanged: Outcome, scenes: Sequence[Scene], explanation: Explanation
 ) -> Proposal:
-    holds = [
-        (blocker, scene)
-        for scene in scenes
-        for blocker in scene.case.diagnosis.blockers
-        if not isinstance(blocker.evidence, _FOUND_BY_THE_MODEL) or (scene.case.pod and scene.case.pod.node)
-    ]
-    search = Search(subject, around, holds, shared=explanation.responsible == "platform")
-    doubts, fixes = list(doubts_about(subject, around.surroundings.cluster)), []
-    notes = [*doubts, *([_FITS] if not gaps and any(is_modelled(blocker) for blocker, _ in holds) else [])]
-    for plan, on_unread_nodes in search.run():
-        own = [f'The model cannot try this step: "{each.summary}".' for each in plan if not each.modelled]
-        own += ["A fix leads to nodes whose pods were not read."] if on_unread_nodes else []
-        fixes.append(fix_of(plan, subject, checked=not (gaps or doubts or own)))
-        notes += own
-    if not search.plans:
-        return Proposal(
-            [advised_fix(explanation)], [*notes, "The model found no way to place all of its pods."]
-        )
-    if not fixes:
-        return Proposal(
-            [], [*notes, "By the model, its pods are placed without any change, as its rollout goes on."]
-        )
+    reported = reported_blockers(scenes, unchanged, subject)
+    lasting = [each for each in reported if not may_pass(*each, subject)]
+    if not lasting and (waits := awaited(unchanged, subject)):
+        return Proposal(awaited=waits, more_nodes_help="no")
+    # Where the simulation has an account of its own, that is the more recent one.
+    reported = lasting if unchanged.missing or lasting else reported
+    notes = [_FITS] if subject.sees_other_pods and any(is_modelled(each) for each, _ in reported) else []
+    search = Search(subject, reported, shared=explanation.responsible == "platform")
+    if not (fixes := [_fix_of(trial, subject) for trial in search.run(unchanged)]):
+        why = unchanged.doubts or [
+            "By the simulation it needs no change, but it has waited longer than usual."
+        ]
+        why = why if search.plans else ["The simulation found no way to get all of its pods running."]
+        return Proposal([advised_fix(explanation, subject, *why)], notes=notes)
     if subject.case.autoscaler.obstacle:
-        notes.append("What the autoscaler would add is not modelled.")
-        return Proposal([advised_fix(explanation), *fixes][:MOST_FIXES], notes)
-    if gaps or doubts or holds or search.cut_short:
-        return Proposal(fixes, notes)
-    by_nodes = any(all(change.kind == ADD_NODES for change in plan) for plan in search.plans)
-    return Proposal(fixes, notes, "yes" if by_nodes else "no")
+        advised = advised_fix(explanation, subject, "What the autoscaler would add is not modelled.")
+        return Proposal([advised, *fixes][:MOST_FIXES], notes=notes)
+    unsure = any(kind in subject.snapshot.policies.unread for kind in ("nodes", "pods"))
+    if unsure or reported or search.cut_short or (subject.case.pod and subject.case.pod.device_claims):
+        return Proposal(fixes, notes=notes)
+    by_nodes = any(all(remedy.kind == ADD_NODES for remedy in plan) for plan in search.plans)
+    return Proposal(fixes, notes=notes, more_nodes_help="yes" if by_nodes else "no")
 
 
-def advised_fix(explanation: Explanation) -> Fix:
-    step = Step(cause=explanation.cause, text=explanation.next_step)
-    return Fix(summary=explanation.next_step, cost="Not known.", checked=False, steps=[step])
+def advised_fix(explanation: Explanation, subject: Subject, *why_unchecked: str) -> Fix:
+    keep = f" {KEEP_THE_JOB}" if subject.has_work_to_keep else ""
+    step = Step(cause=explanation.cause, text=explanation.next_step + keep)
+    return Fix(
+        summary=explanation.next_step, cost="Not known.", checked=False, steps=[step], notes=[*why_unchecked]
+    )
+
+
+def _fix_of(trial: Trial, subject: Subject) -> Fix:
+    plan, steps, outcome = trial
+    unread = subject.snapshot.policies.unread
+    assumed = [f'The simulation cannot try this step: "{each.summary}".' for each in plan if each.is_assumed]
+    doubts = [*steps.doubts, *assumed, *outcome.doubts, unread.get("objects", "")]
+    doubts += [unread.get("horizontalpodautoscalers", "")] if changed_requests(plan, subject) else []
+    notes = list(filter(None, dict.fromkeys(doubts)))
+    first, *rest = (each.summary for each in plan)
+    summary = "; ".join([first, *(each[0].lower() + each[1:] for each in rest)])
+    costs = [*(each.cost for each in plan), *side_effects(plan, outcome, subject), *steps.costs]
+    cost = " ".join(filter(None, dict.fromkeys(costs))) or (
+        "None that is known." if assumed else "Nothing is given up."
+    )
+    return Fix(summary=f"{summary}.", cost=cost, checked=not notes, steps=steps.printed, notes=notes)

@@ -1,46 +1,33 @@
-"""The workload that is to be fixed: the pods that it has, and those that it is yet to make."""
+"""The workload that is to be fixed."""
 
-import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from exporter.decode.needs import REQUIRED, needs_in
 from exporter.diagnose.case import Case
 from exporter.diagnose.node_index import NodeIndex
-from exporter.fixes.admission import admitted
-from exporter.fixes.edits import Edit, Spec, edited, is_same
-from exporter.values import (
-    LimitRange,
-    Member,
-    Node,
-    PodInfo,
-    PriorityClass,
-    Quota,
-    Refusal,
-    Template,
-    Workload,
-)
-
-MOST_PODS = 2000
+from exporter.model.controllers import Controller, Member, PodTemplate
+from exporter.model.policies import HorizontalPodAutoscaler
+from exporter.simulation.admission import Admitted, admit
+from exporter.simulation.snapshot import Snapshot
+from exporter.simulation.specs import is_same
+from exporter.values import Refusal, Workload
 
 
 @dataclass(frozen=True)
 class Subject:
     case: Case
     """The one that speaks for it."""
-    index: NodeIndex
-    members: Sequence[Member]
-    top: Template | None
-    """Its top controller, if that is one of Kubernetes' own and could be read."""
-    owner: Template | None = None
-    """The ReplicaSet or Job between that and the pod."""
+    snapshot: Snapshot
+    top: Controller | None = None
+    """The highest of its controllers that is one of Kubernetes' own and could be read."""
     refusal: Refusal | None = None
-    quotas: Sequence[Quota] = ()
-    limit_ranges: Sequence[LimitRange] = ()
-    priority_classes: Sequence[PriorityClass] = ()
-    serving: Template | None = None
-    """In a Deployment's rollout, the ReplicaSet that it is leaving."""
+    not_starting: frozenset[str] = frozenset()
+    """Its pods that have a node, and fail to start there."""
+    cordons: Mapping[str, str] = field(default_factory=dict)
+    """The nodes whose cordon is not merely forgotten, each with the sign of that."""
+    autoscalers: Sequence[HorizontalPodAutoscaler] = ()
+    sees_other_pods: bool = True
 
     @property
     def namespace(self) -> str:
@@ -52,96 +39,55 @@ class Subject:
 
     @property
     def kind(self) -> str:
-        return self.top.reference.kind if self.top else ""
+        return self.top.kind if self.top else ""
+
+    @property
+    def index(self) -> NodeIndex:
+        return self.snapshot.nodes.index
 
     @cached_property
-    def speaker(self) -> Member | None:
-        """A pod that waits, or one like those that are refused."""
-        if pod := self.case.pod:
-            return self.member(pod.name)
-        template = self.owner or self.top
-        return self._made_from(template)._replace(revision=self.case.revision.name) if template else None
+    def waiting(self) -> list[Member]:
+        members = sorted(self.snapshot.members, key=lambda member: member.name)
+        return [
+            m for m in members if m.is_unscheduled or (m.name in self.not_starting and not m.pod.terminating)
+        ]
+
+    @property
+    def template(self) -> PodTemplate:
+        """That of its next pods. Without a controller, a waiting pod stands for it."""
+        if self.top:
+            return self.top.template
+        member = next(iter((*self.waiting, *self.snapshot.members)), None)
+        return PodTemplate(member.spec, member.pod.labels) if member else PodTemplate(b"{}")
 
     @cached_property
     def outdated(self) -> bool:
-        """The template has changed, and the pod that waits has not been replaced."""
-        if self.top and self.owner:
-            return bool(json.loads(self.top.spec) != json.loads(self.owner.spec))
-        revision = self.speaker.revision if self.speaker else ""
-        return bool(self.top and self.top.revision and revision and revision != self.top.revision)
+        """The template has changed, and a waiting pod has not been replaced."""
+        templates = map(self.snapshot.template_of, self.waiting)
+        return bool(self.top) and any(each is None or not is_same(each, self.template) for each in templates)
 
-    @cached_property
-    def prototype(self) -> Member:
-        """What its controller would make next."""
-        assert self.speaker
-        if self.top and self.outdated:
-            return self._made_from(self.top)
-        # An ephemeral volume's claim is named after its pod, and a new pod gets a new one.
-        pod = self.speaker.pod
-        claims = tuple(claim for claim in pod.claims if not claim.startswith(f"{pod.name}-"))
-        return self.speaker._replace(pod=pod._replace(node="", claims=claims), ready=False)
-
-    @cached_property
-    def unborn(self) -> list[Member]:
-        """A Deployment's depend on its rollout, and are not among these."""
-        if self.top and self.kind == "StatefulSet":
-            return list(self._missing_ordinals(self.top))
-        missing = self.refusal.controller.missing if self.refusal and self.kind != "Deployment" else 0
-        made = [self.numbered(self.prototype, number) for number in range(min(missing, MOST_PODS + 1))]
-        if self.kind == "DaemonSet":
-            for number, node in zip(range(len(made)), self._nodes_without_one(), strict=False):
-                made[number] = with_spec(made[number], edited(made[number].spec, [partial(_pin, node.name)]))
-        return made
-
-    @property
-    def refused_replicas(self) -> list[Member]:
-        missing = self.refusal.controller.missing if self.refusal and self.speaker else 0
-        return [self.numbered(self.speaker or self.prototype, -n) for n in range(min(missing, MOST_PODS))]
-
-    def restored_by(self, edits: Sequence[Edit]) -> str | None:
-        """The serving revision, if these edits take the template back to it."""
-        top, serving = self.top, self.serving
-        if top and serving and top.marks == serving.marks and is_same(edited(top.spec, edits), serving.spec):
-            return serving.reference.name
-        return None
-
-    @property
-    def size(self) -> int:
-        return max(len(self.members) + len(self.unborn), self.top.replicas if self.top else 0)
+    def admit(self, spec: bytes) -> Admitted:
+        return admit(self.template._replace(spec=spec), self.snapshot.policies, self.snapshot.precedent)
 
     def member(self, name: str) -> Member | None:
-        return next((member for member in self.members if member.pod.name == name), None)
+        return next((member for member in self.snapshot.members if member.name == name), None)
 
-    def numbered(self, member: Member, number: int) -> Member:
-        return member._replace(pod=member.pod._replace(name=f"{self.workload.name}-(new-{number})"))
+    def has_begun(self, job: Controller) -> bool:
+        """A pod that has a node may begin at any moment, unless it is known to fail to."""
+        pods = (each for each in self.snapshot.members if each.owner == job.key)
+        return bool(job.succeeded or job.failed) or any(
+            each.started or (each.pod.node and each.name not in self.not_starting) for each in pods
+        )
 
-    def _made_from(self, template: Template) -> Member:
-        spec = admitted(template.spec, self.limit_ranges)
-        pod = PodInfo(self.namespace, "", self.workload, "", template.labels, needs_in(spec), template.claims)
-        return Member(pod, spec)
+    @cached_property
+    def waiting_jobs(self) -> list[Controller]:
+        owners = {each.owner for each in self.waiting}
+        owners |= {("Job", self.refusal.event.subject.name)} if self.refusal else set()
+        jobs = (
+            each for each in self.snapshot.controllers.values() if each.kind == "Job" and each.key in owners
+        )
+        return sorted(jobs, key=lambda job: (job.created, job.name))
 
-    def _missing_ordinals(self, top: Template) -> Iterator[Member]:
-        present, model = {member.pod.name for member in self.members}, self.prototype
-        own = tuple(f"{claim.name}-{top.reference.name}-" for claim in top.claim_templates)
-        shared = [claim for claim in model.pod.claims if not claim.startswith(own)]
-        for ordinal in range(top.first_ordinal, top.first_ordinal + min(top.replicas, MOST_PODS + 1)):
-            if (name := f"{top.reference.name}-{ordinal}") not in present:
-                claims = (*shared, *(f"{prefix}{ordinal}" for prefix in own))
-                yield model._replace(pod=model.pod._replace(name=name, claims=claims))
-
-    def _nodes_without_one(self) -> list[Node]:
-        index, needs = self.index, self.prototype.pod.needs
-        barriers = index.barriers(needs.tolerations)
-        nodes = index.matching(needs.affinities) & ~barriers.reserved & ~barriers.out_of_service
-        for member in self.members:
-            nodes &= ~(index.named(member.pod.node) or index.matching(member.pod.needs.affinities))
-        return index.members(nodes)
-
-
-def with_spec(member: Member, spec: bytes) -> Member:
-    return member._replace(spec=spec, pod=member.pod._replace(needs=needs_in(spec)))
-
-
-def _pin(node: str, spec: Spec) -> None:
-    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
-    spec.setdefault("affinity", {})["nodeAffinity"] = {REQUIRED: {"nodeSelectorTerms": [term]}}
+    @property
+    def has_work_to_keep(self) -> bool:
+        return any(map(self.has_begun, self.waiting_jobs))

@@ -1,16 +1,23 @@
-"""The closer look at one workload, for the command and the page: what to read, and the answer."""
+"""The closer look at workloads, for the command and the page: what to read, and the answers."""
 
 import asyncio
+from collections.abc import Sequence
 
 from exporter.explain.model import WorkloadExplanation
 from exporter.look.answer import answer
 from exporter.look.question import Question
-from exporter.look.survey import survey
+from exporter.look.survey import Survey, survey
 from exporter.watch.store import Store
 
 MOST_REQUESTS = 200
+"""For each question."""
+
+
+async def read_for(questions: Sequence[Question], store: Store) -> list[Survey]:
+    """They share one snapshot, and so must have been posed about the same nodes."""
+    return await survey(questions, store.limited(MOST_REQUESTS * len(questions)))
 
 
 async def closer_look(question: Question, store: Store) -> WorkloadExplanation:
-    """In a thread, so that a server goes on answering."""
-    return await asyncio.to_thread(answer, question, await survey(question, store.limited(MOST_REQUESTS)))
+    [found] = await read_for([question], store)
+    return await asyncio.to_thread(answer, question, found)

@@ -1,80 +1,108 @@
-"""Puts a closer look together: every blocker, the room on the nodes, and the fixes. No I/O."""
+"""Puts a closer look together: the state, every blocker, the room on the nodes, and the fixes. No I/O."""
+
+from collections.abc import Sequence
 
 from exporter.diagnose.advice import advise
 from exporter.diagnose.case import Case
-from exporter.diagnose.closer import refined
+from exporter.diagnose.checks.check import Ask
+from exporter.diagnose.closer import fit, refined
+from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import QuotaExceeded
-from exporter.diagnose.node_infos import NodeInfos
+from exporter.diagnose.narrowing import narrow
+from exporter.diagnose.storage import LateClaims, mounts_of
 from exporter.explain.explanation import MOST_BLOCKERS, SHARED, explain_group, worded
 from exporter.explain.model import WorkloadExplanation
-from exporter.explain.report import MESSAGE_ONLY
 from exporter.explain.sentences import words_for
 from exporter.explain.sentences.scene import Scene
 from exporter.explain.shortage import shortage
-from exporter.fixes.doubts import left_to_others
-from exporter.fixes.proposal import advised_fix, propose
-from exporter.fixes.rehearsal import Rehearsal
-from exporter.fixes.search import scene_of
-from exporter.fixes.world import World
+from exporter.fixes.proposal import advised_fix, left_to_others, propose
+from exporter.fixes.search import scene_of, shortfalls
+from exporter.fixes.subject import Subject
 from exporter.look.question import Question
 from exporter.look.survey import Survey
+from exporter.simulation.change import LiftQuotas
+from exporter.simulation.run import Outcome, simulate
 
 _MOST_CASES = 100
+_AUTOSCALER = (
+    "The autoscaler is adding a node for it. If none joins in 15 minutes, read the autoscaler's log."
+)
 
 
 def answer(question: Question, survey: Survey) -> WorkloadExplanation:
     subject = survey.subject
-    gaps = [*([] if question.index else [MESSAGE_ONLY]), *survey.gaps]
-    if excuse := left_to_others(subject):
+    is_scaling_up = (
+        subject.case.autoscaler.state == "scaling_up" and question.group.advice.more_nodes_help == "yes"
+    )
+    if is_scaling_up or (excuse := left_to_others(subject)):
         explanation = explain_group(question.group, question.cluster, question.index)
-        explanation.fixes = [advised_fix(explanation)]
-        explanation.notes += dict.fromkeys([*gaps, *survey.notes, excuse])
+        explanation.notes += survey.notes
+        if is_scaling_up:
+            explanation.state, explanation.awaited = "recovering", [_AUTOSCALER]
+        else:
+            explanation.state, explanation.fixes = "stuck", [advised_fix(explanation, subject, excuse)]
         return explanation
 
-    around = NodeInfos(subject.index, survey.surroundings, survey.neighbours or ())
-    now, admitted = World(subject, around, ()), Rehearsal(World(subject, around, ()), with_quotas=False)
-    cases = [_looked_at(case, now, admitted, survey) for case in question.cases[:_MOST_CASES]]
-    scenes = [Scene(case, survey.surroundings.cluster, question.index) for case in cases]
-    explanation = _explained(question, scenes, admitted)
-    if question.index and (pod := cases[0].pod):
-        read = None if survey.neighbours is None else around
-        explanation.shortage = shortage(pod, cases[0].diagnosis, question.index, read, survey.usage)
+    nodes = subject.snapshot.nodes
+    admitted = simulate(subject.snapshot, [[LiftQuotas()]]) if question.refusals else None
+    short = shortfalls(admitted) if admitted else []
+    cases = [_looked_at(case, short, subject) for case in question.cases[:_MOST_CASES]]
+    scenes = [Scene(case, nodes.surroundings.cluster, question.index) for case in cases]
+    explanation = _explained(question, scenes, admitted, subject)
+    proposal = propose(subject, simulate(subject.snapshot, ()), scenes, explanation)
+    if proposal.awaited:
+        return _recovering(explanation, proposal.awaited, survey.notes)
 
-    proposal = propose(subject, around, scenes, explanation, gaps)
-    explanation.fixes = proposal.fixes
+    if question.index and (pod := cases[0].pod):
+        read = nodes if subject.sees_other_pods else None
+        explanation.shortage = shortage(pod, cases[0].diagnosis, question.index, read, survey.usage)
+    explanation.state, explanation.fixes = "stuck", list(proposal.fixes)
     explanation.more_nodes_help = proposal.more_nodes_help or explanation.more_nodes_help
-    explanation.notes += dict.fromkeys([*gaps, *survey.notes, *proposal.notes])
-    if proposal.fixes and proposal.fixes[0].checked:
-        explanation.next_step = (
-            f"{SHARED if question.group.advice.shared else ''} {proposal.fixes[0].summary}".strip()
-        )
+    explanation.notes += dict.fromkeys([*survey.notes, *proposal.notes])
+    if (first := proposal.fixes[0]).checked:
+        explanation.next_step = f"{SHARED if question.group.advice.shared else ''} {first.summary}".strip()
     return explanation
 
 
-def _looked_at(case: Case, now: World, admitted: Rehearsal, survey: Survey) -> Case:
+def _recovering(
+    explanation: WorkloadExplanation, awaited: Sequence[str], notes: list[str]
+) -> WorkloadExplanation:
+    """It keeps the reason under which the metrics still count it, and nothing else of what is over."""
+    over = {"blockers": [], "contributing": [], "funnel": [], "message": "", "preemption": ""}
+    now = {
+        "state": "recovering",
+        "awaited": list(awaited),
+        "verdict": "It needs no change, only time.",
+        "next_step": f"Wait. {awaited[0]}",
+        "more_nodes_help": "no",
+        "notes": notes,
+    }
+    return explanation.model_copy(update={**over, **now})
+
+
+def _looked_at(case: Case, short: list[Blocker], subject: Subject) -> Case:
     if case.pod is None:
-        shortfalls = tuple(admitted.ledger.shortfalls())
-        said = [
-            each
-            for each in case.diagnosis.blockers
-            if not (shortfalls and isinstance(each.evidence, QuotaExceeded))
-        ]
-        return case._replace(diagnosis=case.diagnosis._replace(blockers=(*said, *shortfalls)))
-    member = survey.subject.member(case.pod.name)
-    if member is None or member.pod.node or survey.neighbours is None:
+        said = [b for b in case.diagnosis.blockers if not (short and isinstance(b.evidence, QuotaExceeded))]
+        return case._replace(diagnosis=case.diagnosis._replace(blockers=(*said, *short)))
+    member, nodes = subject.member(case.pod.name), subject.snapshot.nodes
+    if member is None or member.pod.node or not subject.sees_other_pods:
         return case
-    return case._replace(diagnosis=refined(case.diagnosis, now.fit(member.pod)))
+    pod, cluster = member.pod, nodes.surroundings.cluster
+    ask = Ask(pod.needs, mounts_of(pod, cluster), LateClaims(cluster, nodes.index).of(pod))
+    return case._replace(diagnosis=refined(case.diagnosis, fit(pod, narrow(ask, nodes.index), nodes)))
 
 
-def _explained(question: Question, scenes: list[Scene], admitted: Rehearsal) -> WorkloadExplanation:
+def _explained(
+    question: Question, scenes: list[Scene], admitted: Outcome | None, subject: Subject
+) -> WorkloadExplanation:
     """The speaker's blockers, and then those that only the workload's other pods have."""
     group, speaker = question.group, scenes[0].case
     if speaker.diagnosis.finding.cause is not group.speaker.diagnosis.finding.cause:
         group = group._replace(advice=advise(speaker, question.cluster))
     explanation = explain_group(group._replace(speaker=speaker), scenes[0].cluster, question.index)
     others = [] if question.about_one_pod else scenes[1:]
-    if speaker.pod is None:  # What would stop the refused pods next.
-        others += [scene_of(stuck, admitted.world) for stuck in admitted.stuck[:1]]
+    if speaker.pod is None and admitted:  # What would stop the refused pods next.
+        others += [scene_of(stuck, admitted, subject) for stuck in admitted.stuck[:1]]
     named = {blocker.finding for blocker in speaker.diagnosis.blockers}
     for scene in others:
         news = [blocker for blocker in scene.case.diagnosis.blockers if blocker.finding not in named]

@@ -1,99 +1,123 @@
-"""Reads the other pods: all of a small cluster's, and of a large one those that matter."""
+"""Reads the other pods, once for all questions: in a large cluster, only those that matter."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
-from exporter.decode.neighbours import NeighbourObject
+from exporter.decode.needs import needs_in
 from exporter.diagnose.checks.check import Ask
-from exporter.diagnose.checks.neighbours.attachments import claims_by_driver
 from exporter.diagnose.diagnosis import Step
-from exporter.diagnose.evidence import Reported
+from exporter.diagnose.evidence import OutOfService, Reported
 from exporter.diagnose.narrowing import narrow
-from exporter.diagnose.node_infos import Surroundings
-from exporter.diagnose.selectors import needs_namespace_labels, rules_of, stays_at_home
+from exporter.diagnose.node_index import NodeIndex, union
+from exporter.diagnose.selectors import rules_of, stays_at_home
 from exporter.diagnose.storage import LateClaims, mounts_of
-from exporter.fixes.subject import Subject
+from exporter.look import kinds
 from exporter.look.question import Question
 from exporter.look.reading import Reading
+from exporter.look.workload import Workload
 from exporter.values import NodeSet, PodInfo
 from exporter.watch import resources
-from exporter.watch.api import ApiError
 from exporter.watch.resources import Resource
 
 _SMALL_CLUSTER, _TOO_LARGE_TO_SCAN = 100, 2000
-_MOST_PAGES, _MOST_NODES, _AT_ONCE = 80, 50, 4
-
-_BOUND = resources.ACTIVE_PODS.only("spec.nodeName!=")
-_NOMINATED = replace(resources.FEW_PODS, convert=NeighbourObject.nominee).only(
-    "spec.nodeName=", "status.nominatedNodeName!="
-)
+MOST_NODES, _MOST_NODES_FOR_ALL, _MOST_PAGES_OF_QUEUE = 50, 200, 20
 
 
-async def read_neighbours(
-    subject: Subject, question: Question, reading: Reading
-) -> tuple[list[PodInfo] | None, frozenset[str]]:
-    """And the names of the nodes that were left unread."""
-    index, store = subject.index, reading.store
-    nearest, *further = _nodes_by_interest(subject, question)
-    nodes, pods = index.all.bit_count(), None
-    # A rule of another pod may reach across a zone, and no selector finds the pods that have one.
-    blockers = subject.case.diagnosis.blockers
-    repelled = any(
-        isinstance(each.evidence, Reported) and each.evidence.by_other_pods_rule for each in blockers
-    )
-    if store.is_saved or nodes <= _SMALL_CLUSTER:
-        pods = await reading.list(_BOUND)
-        if pods is None or (store.is_saved and not pods):
-            reading.gaps += (
-                []
-                if pods is None
-                else ["The dump has no pod on any node, so room, ports and other pods' rules are unknown."]
-            )
-            return None, frozenset()
-    elif nodes <= _TOO_LARGE_TO_SCAN and (repelled or nearest.bit_count() > _MOST_NODES):
-        with suppress(ApiError):
-            pods = await store.limited(_MOST_PAGES).list(_BOUND)
-    unread: frozenset[str] = frozenset()
-    if pods is None:
-        ordered = (node.name for each in (nearest, *further) for node in index.members(each))
-        chosen = list(dict.fromkeys(ordered))[:_MOST_NODES]
-        if (pods := await _read_some(chosen, subject.prototype.pod, reading)) is None:
-            return None, frozenset()
-        unread = frozenset(node.name for node in index.members(index.all)).difference(chosen)
-        if nearest.bit_count() > _MOST_NODES:
-            reading.gaps.append(
-                f"The pods on only {_MOST_NODES} of its {nearest.bit_count():,} nodes were read."
-            )
-    return _with_own_and_nominated(pods, subject, await reading.list(_NOMINATED) or {}), unread
+class Interest(NamedTuple):
+    """What one question needs read."""
+
+    pods: list[PodInfo]
+    """Those of its own that want a node."""
+    nearest: NodeSet
+    nodes: list[str]
+    """The nearest, then those that are only out of service, then those that a changed selector would open."""
+    everywhere: bool
 
 
-def _nodes_by_interest(subject: Subject, question: Question) -> list[NodeSet]:
-    """The nearest, those that are only out of service, and those that a changed selector would open."""
-    index, cluster = subject.index, question.cluster
+class Neighbours(NamedTuple):
+    bound: dict[str, PodInfo] | None
+    unread_nodes: frozenset[str] = frozenset()
+    queue: Sequence[PodInfo] = ()
+
+
+def interest_of(question: Question, workload: Workload, index: NodeIndex) -> Interest:
+    cluster, diagnosis, top = question.cluster, question.group.speaker.diagnosis, workload.top
+    pods = [each.pod for each in workload.members if not each.ready]
+    if top and not (pods and top.kind == "DaemonSet"):
+        template = top.template
+        pods.append(PodInfo(top.reference.namespace, labels=template.labels, needs=needs_in(template.spec)))
     late_claims = LateClaims(cluster, index)
-    waiting = [
-        member.pod for member in (subject.prototype, *subject.members, *subject.unborn) if not member.pod.node
-    ]
-    nearest = suitable = 0
-    for ask in {Ask(pod.needs, mounts_of(pod, cluster), late_claims.of(pod)) for pod in waiting}:
-        narrowing = narrow(ask, index)
+    nearest = suitable = usable = 0
+    for ask in {Ask(pod.needs, mounts_of(pod, cluster), late_claims.of(pod)) for pod in pods}:
+        narrowing, barriers = narrow(ask, index), index.barriers(ask.needs.tolerations)
         nearest, suitable = nearest | narrowing.nearest, suitable | narrowing.given_to(Step.IN_SERVICE)
-    barriers = index.barriers(subject.prototype.pod.needs.tolerations)
-    usable = index.all & ~barriers.reserved & ~barriers.out_of_service
-    return [nearest, suitable, 0 if subject.case.diagnosis.pinned else usable]
+        usable |= 0 if diagnosis.pinned else index.all & ~barriers.reserved & ~barriers.out_of_service
+    ordered = dict.fromkeys(node.name for each in (nearest, suitable, usable) for node in index.members(each))
+    # A rule of another pod may reach across a zone, and no selector finds the pods that have one.
+    repelled = any(
+        isinstance(b.evidence, Reported) and b.evidence.by_other_pods_rule for b in diagnosis.blockers
+    )
+    return Interest(pods, nearest, list(ordered)[:MOST_NODES], repelled or nearest.bit_count() > MOST_NODES)
 
 
-async def _read_some(nodes: list[str], pod: PodInfo, reading: Reading) -> dict[str, PodInfo] | None:
-    lists = [(resources.FEW_PODS.only(f"spec.nodeName={name}"), "") for name in nodes]
-    lists += _selected_by_rules(pod)
+async def read_neighbours(interests: Sequence[Interest], index: NodeIndex, reading: Reading) -> Neighbours:
+    store, nodes = reading.store, index.all.bit_count()
+    chosen = {name for each in interests for name in each.nodes}
+    wide = any(each.everywhere for each in interests) or len(chosen) > _MOST_NODES_FOR_ALL
+    pods, unread = None, frozenset[str]()
+    if store.is_saved or nodes <= _SMALL_CLUSTER:
+        pods = await reading.list(kinds.BOUND_PODS)
+    else:
+        pods = (
+            await Reading(reading.shared).list(kinds.BOUND_PODS)
+            if wide and nodes <= _TOO_LARGE_TO_SCAN
+            else None
+        )
+        if pods is None:
+            pods = await _read_some(chosen, [pod for each in interests for pod in each.pods], reading)
+            unread = frozenset(node.name for node in index.members(index.all)) - chosen
+    if store.is_saved and pods == {}:
+        reading.unread["pods"] = (
+            "The dump has no pod on any node, so room, ports and other pods' rules are unknown."
+        )
+        return Neighbours(None)
+    if pods is None:
+        return Neighbours(None)
+    if not store.holds_every_pod:
+        reading.unread["pods"] = "The dump may lack other namespaces' pods: save it with -A, in one command."
+    queued = await reading.list(kinds.QUEUED_PODS, under="queue", most_requests=_MOST_PAGES_OF_QUEUE)
+    return Neighbours(pods, unread, list((queued or {}).values()))
+
+
+def rivals(queue: Sequence[PodInfo], index: NodeIndex) -> list[tuple[PodInfo, NodeSet]]:
+    """The waiting pods that need only room or a node in service, each with the nodes that it may use."""
+
+    @cache
+    def nodes_for(ask: Ask) -> NodeSet:
+        narrowing = narrow(ask, index)
+        curable = all(isinstance(each.evidence, OutOfService) for each in narrowing.blockers)
+        return narrowing.given_to(Step.IN_SERVICE) if curable else 0
+
+    return [(pod, nodes) for pod in queue if (nodes := nodes_for(Ask(pod.needs)))]
+
+
+def unread_among(nodes: NodeSet, unread: frozenset[str], index: NodeIndex) -> str:
+    if not nodes & union(map(index.named, unread)):
+        return ""
+    return f"The pods on only {MOST_NODES} of its {nodes.bit_count():,} nodes were read."
+
+
+async def _read_some(nodes: set[str], own: list[PodInfo], reading: Reading) -> dict[str, PodInfo] | None:
+    lists = [(resources.FEW_PODS.only(f"spec.nodeName={name}"), "") for name in sorted(nodes)]
+    lists += dict.fromkeys(each for pod in own for each in _selected_by_rules(pod))
     pods: dict[str, PodInfo] = {}
-    for start in range(0, len(lists), _AT_ONCE):
-        for found in await asyncio.gather(*(reading.list(*each) for each in lists[start : start + _AT_ONCE])):
-            if found is None:
-                return None
-            pods |= found
+    for found in await asyncio.gather(*(reading.list(*each) for each in lists)):
+        if found is None:
+            return None
+        pods |= found
     return pods
 
 
@@ -101,35 +125,4 @@ def _selected_by_rules(pod: PodInfo) -> Iterator[tuple[Resource[PodInfo], str]]:
     rules = [rule for kind in ("affinity", "anti_affinity", "spread") for rule in rules_of(pod, kind)]
     for selector, namespace in {(r.selector, pod.namespace if stays_at_home(r) else "") for r in rules}:
         if selector is not None:
-            yield replace(_BOUND, labels=selector), namespace
-
-
-def _with_own_and_nominated(
-    bound: dict[str, PodInfo], subject: Subject, nominated: dict[str, PodInfo]
-) -> list[PodInfo]:
-    """The scheduler keeps a nominated pod's place against pods of no higher priority."""
-    own, priority = {member.pod.key: member.pod for member in subject.members}, subject.prototype.pod.priority
-    expected = (pod for pod in nominated.values() if pod.priority >= priority)
-    pods = {pod.key: pod for pod in (*bound.values(), *expected)} | own
-    return [pod for pod in pods.values() if pod.node]
-
-
-async def read_surroundings(
-    subject: Subject, known: Surroundings, neighbours: Sequence[PodInfo], reading: Reading
-) -> Surroundings:
-    """Namespaces and attach limits, if anything depends on them."""
-    pod = subject.prototype.pod
-    rules = (
-        *pod.needs.rules,
-        *(r for each in neighbours for r in each.needs.rules if r.kind == "anti_affinity"),
-    )
-    if any(map(needs_namespace_labels, rules)):
-        known = known._replace(namespaces=await reading.list(resources.NAMESPACES) or {})
-    drivers = claims_by_driver(
-        [member.pod for member in (subject.prototype, *subject.members)], known.cluster
-    )
-    limits = await reading.list(resources.ATTACH_LIMITS) or {} if drivers else {}
-    if any(drivers.keys() & each for each in limits.values()):
-        claims = {**(await reading.list(resources.CLAIMS) or {}), **(known.cluster.claims or {})}
-        known = known._replace(attach_limits=limits, cluster=known.cluster._replace(claims=claims))
-    return known
+            yield replace(kinds.BOUND_PODS, labels=selector), namespace

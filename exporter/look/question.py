@@ -20,8 +20,10 @@ class Question:
     """Its speaker is the pod that is asked about, or the one that best shows the workload's trouble."""
     cases: list[Case]
     """Those that a fix must see to, the speaker first."""
-    refusal: Refusal | None
+    refusals: list[Refusal]
+    """Of those cases."""
     about_one_pod: bool
+    now: float
 
 
 def pose(
@@ -32,8 +34,9 @@ def pose(
     namespace: str,
     workload: Workload,
     pod: str = "",
+    diagnostician: Diagnostician | None = None,
 ) -> Question | None:
-    """`None` if the workload has no pod that waits."""
+    """`None` if the workload has no pod that waits. Questions that share a diagnostician share its nodes."""
     keys = conventions.workload_labels
     pods = {
         uid: each
@@ -46,7 +49,10 @@ def pose(
         if each.event.subject.namespace == namespace
         and named(each.controller.workload, each.controller.pod_labels, keys) == workload
     )
-    own, diagnostician = cluster._replace(pods=pods, refusals=refusals), Diagnostician(conventions)
+    own, diagnostician = (
+        cluster._replace(pods=pods, refusals=refusals),
+        diagnostician or Diagnostician(conventions),
+    )
     found = list(cases(diagnostician, own, now))
     asked = [case for case in found if not pod or (case.pod and case.pod.name == pod)]
     if not (groups := Census(own, asked).groups(set(shared_faults)).values()):
@@ -58,10 +64,8 @@ def pose(
     )
     speaker = whole.speaker
     others = [case for case in found if case is not speaker and _matters_beside(speaker, case)]
-    refused = [each for each in refusals for case in (speaker, *others) if case.message == each.event.message]
-    return Question(
-        cluster, diagnostician.index, whole, [speaker, *others], next(iter(refused), None), bool(pod)
-    )
+    refused = [each for case in (speaker, *others) for each in refusals if case.message == each.event.message]
+    return Question(cluster, diagnostician.index, whole, [speaker, *others], refused, bool(pod), now)
 
 
 def _reticence(group: Group) -> tuple[object, ...]:

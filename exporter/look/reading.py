@@ -1,6 +1,9 @@
-"""Reads that may fail."""
+"""Reads that may fail, and that several questions share."""
 
-from typing import TypeVar
+import asyncio
+from collections.abc import Hashable
+from http import HTTPStatus
+from typing import Any, TypeVar
 
 from exporter.values import Reference
 from exporter.watch.api import ApiError
@@ -8,35 +11,61 @@ from exporter.watch.resources import Resource
 from exporter.watch.store import Store
 
 T = TypeVar("T")
-Notes = list[str]
+_AT_ONCE = 6
+
+
+class SharedReads:
+    """Each list is read once, however many questions need it."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self._turns = store, asyncio.Semaphore(_AT_ONCE)
+        self._lists: dict[Hashable, dict[str, Any] | ApiError] = {}
+        self._locks: dict[Hashable, asyncio.Lock] = {}
+
+    async def get(self, reference: Reference) -> bytes | None:
+        async with self._turns:
+            return await self.store.get(reference)
+
+    async def list(
+        self, resource: Resource[T], namespace: str, most_requests: int
+    ) -> dict[str, T] | ApiError:
+        key = resource, namespace
+        async with self._locks.setdefault(key, asyncio.Lock()), self._turns:
+            if key not in self._lists:
+                try:
+                    self._lists[key] = await self.store.limited(most_requests).list(resource, namespace)
+                except ApiError as error:  # A kind that this release does not serve has no objects.
+                    self._lists[key] = {} if error.status == HTTPStatus.NOT_FOUND else error
+        return self._lists[key]
 
 
 class Reading:
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.gaps: Notes = []
-        """What leaves a fix unchecked."""
-        self.notes: Notes = []
+    """One question's."""
+
+    def __init__(self, shared: SharedReads) -> None:
+        self.shared, self.store = shared, shared.store
+        self.unread: dict[str, str] = {}
+        """Why, by the kind's plural. A fix that depends on one of them is not checked."""
 
     async def get(self, reference: Reference) -> bytes | None:
         try:
-            if body := await self.store.get(reference):
+            if body := await self.shared.get(reference):
                 return body
             where = "in the dump" if self.store.is_saved else "there"
-            self.gaps.append(f"The {reference.kind} {reference.name} is not {where}.")
+            self.unread.setdefault("objects", f"The {reference.kind} {reference.name} is not {where}.")
         except ApiError as error:
-            self.gaps.append(left_out(f"get {reference.kind.lower()}s", error))
+            self.unread.setdefault("objects", left_out(f"get {reference.kind.lower()}s", error))
         return None
 
     async def list(
-        self, resource: Resource[T], namespace: str = "", *, essential: bool = True
+        self, resource: Resource[T], namespace: str = "", *, under: str = "", most_requests: int = 80
     ) -> dict[str, T] | None:
-        try:
-            return await self.store.list(resource, namespace)
-        except ApiError as error:
-            where = " in all namespaces" if resource.namespaced and not namespace else ""
-            (self.gaps if essential else self.notes).append(left_out(f"list {resource.plural}{where}", error))
-            return None
+        found = await self.shared.list(resource, namespace, most_requests)
+        if not isinstance(found, ApiError):
+            return found
+        where = " in all namespaces" if resource.namespaced and not namespace else ""
+        self.unread[under or resource.plural] = left_out(f"list {resource.plural}{where}", found)
+        return None
 
 
 def left_out(action: str, error: ApiError) -> str:

@@ -1,146 +1,225 @@
-"""Reads what bears on one workload. Whatever cannot be read becomes a note."""
+"""Reads what bears on some workloads, and gives each its snapshot. Whatever cannot be read becomes a note."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from exporter.decode.neighbours import NeighbourObject
-from exporter.decode.templates import TemplateObject
 from exporter.diagnose import causes
+from exporter.diagnose.causes import Finding
+from exporter.diagnose.evidence import QuotaExceeded
 from exporter.diagnose.labels import Conventions
-from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.node_infos import Surroundings
+from exporter.diagnose.node_index import NodeIndex, union
+from exporter.diagnose.node_infos import NodeInfos, Surroundings
+from exporter.diagnose.selectors import needs_namespace_labels
+from exporter.explain.report import MESSAGE_ONLY
 from exporter.explain.words import count
 from exporter.fixes.subject import Subject
-from exporter.look.neighbours import read_neighbours, read_surroundings
+from exporter.look import kinds
+from exporter.look.neighbours import Interest, Neighbours, interest_of, read_neighbours, rivals, unread_among
+from exporter.look.policies import read_policies
 from exporter.look.question import Question
-from exporter.look.reading import Reading
-from exporter.values import Amounts, Member, PodInfo, Reference, Template
+from exporter.look.reading import Reading, SharedReads
+from exporter.look.workload import Workload, read_workload
+from exporter.model.controllers import PodTemplate
+from exporter.quantities import parse_quantity
+from exporter.simulation.snapshot import Snapshot
+from exporter.values import Amounts, NodeSet, PodInfo
 from exporter.watch import resources
 from exporter.watch.api import ApiError
+from exporter.watch.resources import Resource
 from exporter.watch.store import Store
 
-CONTROLLERS = {
-    "deployment": ("apps/v1", "Deployment"),
-    "statefulset": ("apps/v1", "StatefulSet"),
-    "daemonset": ("apps/v1", "DaemonSet"),
-    "replicaset": ("apps/v1", "ReplicaSet"),
-    "replicationcontroller": ("v1", "ReplicationController"),
-    "cronjob": ("batch/v1", "CronJob"),
-    "job": ("batch/v1", "Job"),
-}
+_ALWAYS_NOTED = ("nodes", "pods", "members", "objects", "resourcequotas", "limitranges")
+_MOST_RIVALS = 1000
 
 
 class Survey(NamedTuple):
     subject: Subject
-    surroundings: Surroundings
-    neighbours: list[PodInfo] | None
-    """`None` if other pods could not be read."""
     usage: Mapping[str, Amounts]
     """By node, if there is a metrics API."""
-    gaps: list[str]
-    """What was not read, and so leaves a fix unchecked."""
     notes: list[str]
 
 
-async def survey(question: Question, store: Store) -> Survey:
-    reading = Reading(store)
-    subject = await _read_subject(question, reading)
-    neighbours, surroundings = None, Surroundings(question.cluster)
-    if question.index and subject.speaker:
-        neighbours, unread = await read_neighbours(subject, question, reading)
-        surroundings = await read_surroundings(
-            subject, surroundings._replace(unread_nodes=unread), neighbours or [], reading
+@dataclass(frozen=True)
+class _Shared:
+    nodes: NodeInfos
+    neighbours: Neighbours
+    rivals: list[tuple[PodInfo, NodeSet]]
+    cordons: Mapping[str, str]
+    usage: Mapping[str, Amounts]
+    unread: Mapping[str, str]
+
+
+async def survey(questions: Sequence[Question], store: Store) -> list[Survey]:
+    reads, index = SharedReads(store), questions[0].index or NodeIndex((), Conventions())
+    readings = [Reading(reads) for _ in questions]
+    workloads = await asyncio.gather(*map(read_workload, questions, readings))
+    interests = [interest_of(*each, index) for each in zip(questions, workloads, strict=True)]
+    shared = await _read_shared(questions, workloads, interests, index, Reading(reads))
+    each_ones = zip(questions, workloads, interests, readings, strict=True)
+    return await asyncio.gather(*(_read_own(*each, shared) for each in each_ones))
+
+
+async def _read_shared(
+    questions: Sequence[Question],
+    workloads: Sequence[Workload],
+    interests: Sequence[Interest],
+    index: NodeIndex,
+    reading: Reading,
+) -> _Shared:
+    neighbours, usage = Neighbours(None), {}
+    if questions[0].index:
+        neighbours = await read_neighbours(interests, index, reading)
+    else:
+        reading.unread["nodes"] = MESSAGE_ONLY
+    pods = list((neighbours.bound or {}).values())
+    own = [pod for each in interests for pod in each.pods]
+    surroundings = Surroundings(questions[0].cluster, unread_nodes=neighbours.unread_nodes)
+    rules = (rule for pod in (*own, *pods, *neighbours.queue) for rule in pod.needs.rules)
+    if any(map(needs_namespace_labels, rules)):
+        surroundings = surroundings._replace(
+            namespaces=await reading.list(resources.NAMESPACES, under="labels") or {}
         )
-    found = {blocker.cause for case in question.cases for blocker in case.diagnosis.blockers}
-    if subject.case.diagnosis.pinned or causes.PRIORITY_CLASS_MISSING in found:
-        classes = await reading.list(resources.PRIORITY_CLASSES, essential=False)
-        subject = replace(subject, priority_classes=list((classes or {}).values()))
-    usage: Mapping[str, Amounts] = {}
-    if neighbours is not None and found & {causes.INSUFFICIENT, causes.TOO_LARGE}:
+    if any(map(_has_claims, workloads)):
+        surroundings = await _with_attach_limits(surroundings, reading)
+    cordoned = index.barriers(()).by_state.get(Finding(causes.CORDONED))
+    cordons = await reading.list(kinds.CORDONS, under="cordons") if cordoned else {}
+    found = {b.cause for question in questions for case in question.cases for b in case.diagnosis.blockers}
+    if neighbours.bound is not None and found & {causes.INSUFFICIENT, causes.TOO_LARGE}:
         with suppress(ApiError, TimeoutError):  # Many clusters have no metrics-server, or a slow one.
             async with asyncio.timeout(3):
-                usage = await store.list(resources.NODE_USAGE)
-    if store.is_saved and neighbours is not None:
-        reading.notes.append(
-            "No fix is checked against pods, quotas or LimitRanges that the dump leaves out."
-        )
-    if store.unreadable:
-        reading.gaps.append(f"{count(store.unreadable, 'object')} around it could not be decoded.")
-    return Survey(subject, surroundings, neighbours, usage, reading.gaps, reading.notes)
+                usage = await reading.store.list(kinds.NODE_USAGE)
+    nodes = await asyncio.to_thread(_node_infos, index, surroundings, pods)
+    return _Shared(nodes, neighbours, rivals(neighbours.queue, index), cordons or {}, usage, reading.unread)
 
 
-async def _read_subject(question: Question, reading: Reading) -> Subject:
-    case = question.group.speaker
-    namespace, kind, name = case.labels[:3]
-    direct = case.pod.owner if case.pod else question.refusal.event.subject if question.refusal else None
-    top = owner = None
-    if kind in CONTROLLERS and direct and (direct.api_version, direct.kind) in CONTROLLERS.values():
-        # A workload that is named by a label has no controller of that name.
-        is_top = direct.kind.lower() == kind
-        top = await _read_template(
-            direct if is_top else Reference(*CONTROLLERS[kind], namespace, name), reading
-        )
-        if not is_top:
-            owner = await _read_template(direct, reading)
-    members = await _read_members(question, top, reading)
-    if top is None and owner and kind == "deployment":
-        top = _deployment_like(owner, name, len(members))
-    left = next((each.owner for each in members if each.ready and each.owner != direct), None)
-    serving = await _read_template(left, Reading(reading.store)) if left and kind == "deployment" else None
-    quotas, limit_ranges = [
-        await reading.list(each, namespace) for each in (resources.QUOTAS, resources.LIMIT_RANGES)
+def _node_infos(index: NodeIndex, surroundings: Surroundings, pods: list[PodInfo]) -> NodeInfos:
+    """With each node's sum worked out, which every copy then shares."""
+    nodes = NodeInfos(index, surroundings, pods)
+    for node in index.members(nodes.read):
+        nodes.requested(node.name)
+    return nodes
+
+
+def _has_claims(workload: Workload) -> bool:
+    top = workload.top
+    written = top is not None and (bool(top.claim_templates) or b"Claim" in top.template.spec)
+    return written or any(each.pod.claims for each in workload.members)
+
+
+async def _with_attach_limits(known: Surroundings, reading: Reading) -> Surroundings:
+    """Every namespace's claims count against a node's limit."""
+    limits = await reading.list(kinds.ATTACH_LIMITS) or {}
+    if not any(limits.values()):
+        return known
+    claims = {**(await reading.list(resources.CLAIMS) or {}), **(known.cluster.claims or {})}
+    return known._replace(attach_limits=limits, cluster=known.cluster._replace(claims=claims))
+
+
+async def _read_own(
+    question: Question, workload: Workload, interest: Interest, reading: Reading, shared: _Shared
+) -> Survey:
+    namespace, store, index = question.group.speaker.labels.namespace, reading.store, shared.nodes.index
+    reading.unread |= shared.unread
+
+    async def read(resource: Resource[Any], namespace: str = "", *, needed: object = True) -> dict[str, Any]:
+        return (await reading.list(resource, namespace) if needed else None) or {}
+
+    specs = [each.template.spec for each in workload.controllers.values()] or [
+        m.spec for m in workload.members
     ]
-    return Subject(
-        case,
-        question.index or NodeIndex((), Conventions()),
-        members,
-        top,
-        owner,
-        question.refusal,
-        list((quotas or {}).values()),
-        [limits for each in (limit_ranges or {}).values() for limits in each],
-        serving=serving,
+    policies, quotas, budgets, autoscalers, drivers = await asyncio.gather(
+        read_policies(namespace, specs, reading),
+        read(kinds.QUOTAS, namespace),
+        read(kinds.BUDGETS, needed=shared.neighbours.bound),
+        read(kinds.AUTOSCALERS, namespace, needed=workload.top),
+        read(kinds.CSI_DRIVERS, needed=_has_claims(workload)),
     )
+    capacities = await read(
+        kinds.STORAGE_CAPACITIES, needed=any(d.publishes_capacity for d in drivers.values())
+    )
+    if partly := unread_among(interest.nearest, shared.neighbours.unread_nodes, index):
+        reading.unread["pods"] = partly
+    if store.unreadable:
+        reading.unread["objects"] = f"{count(store.unreadable, 'object')} around it could not be decoded."
+    snapshot = Snapshot(
+        _as_it_sees_them(workload, shared),
+        workload.members,
+        workload.controllers,
+        _rivals_of(workload, interest, shared, reading),
+        policies,
+        list(quotas.values()),
+        _reported_usage(question, workload),
+        list(budgets.values()),
+        drivers,
+        list(capacities.values()),
+        question.now,
+    )
+    not_starting = frozenset(
+        case.pod.name
+        for case in question.cases
+        if case.pod and case.pod.node and not case.diagnosis.finding.cause.passing
+    )
+    subject = Subject(
+        question.group.speaker,
+        snapshot,
+        workload.top,
+        next(iter(question.refusals), None),
+        not_starting,
+        shared.cordons,
+        list(autoscalers.values()),
+        sees_other_pods=shared.neighbours.bound is not None,
+    )
+    notes = list(filter(None, map(reading.unread.get, _ALWAYS_NOTED)))
+    if store.is_saved and subject.sees_other_pods:
+        notes.append("No fix is checked against quotas, LimitRanges or webhooks that the dump leaves out.")
+    return Survey(subject, shared.usage, notes)
 
 
-async def _read_template(reference: Reference, reading: Reading) -> Template | None:
-    body = await reading.get(reference)
-    try:
-        return (
-            TemplateObject.model_validate_json(body).value()._replace(reference=reference) if body else None
+def _as_it_sees_them(workload: Workload, shared: _Shared) -> NodeInfos:
+    """With its own pods as they were read, and the places that the scheduler keeps for nominated pods."""
+    nodes, bound = (
+        shared.nodes.changed(shared.nodes.index, shared.nodes.surroundings),
+        shared.neighbours.bound or {},
+    )
+    own = {member.pod.key: member.pod for member in workload.members}
+    for pod in own.values():
+        if (other := bound.get(f"{pod.namespace}/{pod.name}")) != pod:
+            if other:
+                nodes.remove(other)
+            if pod.node:
+                nodes.add(pod)
+    priority = max((pod.priority for pod in own.values()), default=0)
+    for pod in shared.neighbours.queue:
+        if pod.node and pod.priority >= priority and pod.key not in own:
+            nodes.add(pod)
+    return nodes
+
+
+def _rivals_of(workload: Workload, interest: Interest, shared: _Shared, reading: Reading) -> list[PodInfo]:
+    own = {member.pod.key for member in workload.members}
+    near = interest.nearest | union(map(shared.nodes.index.named, interest.nodes))
+    found = [pod for pod, nodes in shared.rivals if nodes & near and not pod.node and pod.key not in own]
+    if len(found) > _MOST_RIVALS:
+        reading.unread["queue"] = (
+            f"{count(len(found), 'other pod')} wait for the same nodes, and may come first."
         )
-    except ValueError:
-        reading.gaps.append(f"The {reference.kind} {reference.name} could not be decoded.")
-        return None
+        return []
+    return found
 
 
-def _deployment_like(replica_set: Template, name: str, pods: int) -> Template:
-    """A ReplicaSet has its Deployment's template. The strategy is taken to be the default."""
-    replicas = max(replica_set.replicas, pods - replica_set.replicas)
-    return replica_set._replace(
-        reference=replica_set.reference._replace(kind="Deployment", name=name),
-        owner=None,
-        replicas=replicas,
-        strategy="RollingUpdate",
-        surge=-(-replicas // 4),
-        unavailable=replicas // 4,
-    )
-
-
-async def _read_members(question: Question, top: Template | None, reading: Reading) -> list[Member]:
-    namespace, *workload = question.group.speaker.labels[:3]
-    counted = {case.pod.uid for case in question.cases if case.pod}
-
-    def own(pod: NeighbourObject) -> Member | None:
-        owner = pod.metadata.owner()
-        known = question.cluster.workloads.get(owner) if owner else None
-        belongs = pod.metadata.uid in counted or list(known or pod.metadata.workload(owner)) == workload
-        return pod.member() if belongs else None
-
-    pods = replace(resources.ACTIVE_PODS, convert=own, labels=top.selector if top else ())
-    if workload[0] not in CONTROLLERS:  # Nothing is known of how its running pods would be replaced.
-        pods = pods.only("status.phase=Pending")
-    return list((await reading.list(pods, namespace) or {}).values())
+def _reported_usage(question: Question, workload: Workload) -> dict[PodTemplate, Amounts]:
+    found: dict[PodTemplate, Amounts] = {}
+    for case in question.cases:
+        evidence = case.diagnosis.blockers[0].evidence
+        refused = (each.event.subject for each in question.refusals if each.event.message == case.message)
+        controller = next((workload.controllers.get((each.kind, each.name)) for each in refused), None)
+        if controller and isinstance(evidence, QuotaExceeded):
+            of_pods = (
+                u for u in evidence.uses if not u.resource.endswith(("volumeclaims", "requests.storage"))
+            )
+            with suppress(ValueError):
+                found[controller.template] = {use.resource: parse_quantity(use.needed) for use in of_pods}
+    return found

@@ -93,8 +93,8 @@ def requests_of(series: Mapping[Labels, Series]) -> Counter[tuple[str, ...]]:
     for labels, each in series.items():
         asked: Counter[str] = Counter()
         for group in each.groups if labels.reason == "resource" else ():
-            for shape, pods in group.shapes.items():
-                asked.update({name: amount * pods for name, amount in shape.requests})
+            for pod, pods in group.classes.items():
+                asked.update({name: amount * pods for name, amount in pod.needs.requests})
         for name in sorted(asked, key=lambda name: ("/" in name, -asked[name], name))[:_MOST_RESOURCES]:
             unit = "core" if name == "cpu" else "byte" if "/" not in name and is_bytes(name) else "integer"
             totals[*labels[:3], labels.node_pool, re.sub(r"\W", "_", name), unit] += asked[name]

@@ -63,7 +63,9 @@ class Statuses:
         return Status(idle=_why_idle(key[1], found, pending_since), ready=ready)
 
     async def _read(self, namespace: str, kind: str, name: str) -> bytes | None:
-        from exporter.look.survey import CONTROLLERS  # Most replicas are never asked, and need not hold this.
+        from exporter.look.workload import (
+            CONTROLLERS,  # Most replicas are never asked, and need not hold this.
+        )
 
         if kind in CONTROLLERS:
             return await read_object(self._api, Reference(*CONTROLLERS[kind], namespace, name))

@@ -20,6 +20,10 @@ _BETWEEN_DOCUMENTS = re.compile(r"(?:\s|---)*")
 Document = dict[str, Any]
 
 
+class FromAllNamespaces(Document):
+    """An item of a list that spans several namespaces, which kubectl writes only with -A."""
+
+
 class _Loader(yaml.CSafeLoader):
     pass
 
@@ -50,14 +54,21 @@ def _unpacked(document: object) -> Iterator[Document]:
         # The items of a PodList, which `kubectl get --raw` gives, have no kind of their own.
         is_list = kind.endswith("List") and "items" in document
         items, implied = (document["items"] or [], kind.removesuffix("List")) if is_list else ([document], "")
-    for item in items if isinstance(items, list) else [None]:
+    items = items if isinstance(items, list) else [None]
+    spans = len(set(filter(None, map(_namespace_of, items)))) > 1
+    for item in items:
         found: Document = {"kind": implied} | item if isinstance(item, dict) else {"kind": ""}
         if not (found["kind"] and isinstance(found["kind"], str)):
             raise CommandError(
                 "the dump is not what `kubectl get -o json` or `-o yaml` writes "
                 "(for `kubectl describe` or a message, use --message)"
             )
-        yield found
+        yield FromAllNamespaces(found) if spans else found
+
+
+def _namespace_of(item: object) -> str:
+    metadata = item.get("metadata") if isinstance(item, dict) else None
+    return str(metadata.get("namespace") or "") if isinstance(metadata, dict) else ""
 
 
 def _json_documents(text: str) -> Iterator[object]:

@@ -10,7 +10,7 @@ from pydantic import AliasPath, Field
 
 from exporter.decode.common import Object, Wire
 from exporter.decode.controllers import ControllerObject
-from exporter.values import Controller, Pod, Reference, Workload, device_claim_reference
+from exporter.values import ControllerStatus, Pod, Reference, Workload, device_claim_reference
 from exporter.watch.api import Api, ApiError
 from exporter.watch.envelopes import decode
 from exporter.watch.lookups import Lookup, read_object
@@ -28,7 +28,7 @@ _MOST_PODS_START_WITHIN = 2
 _VERSION_KEPT_FOR = 300
 
 
-async def read_controller(api: Api, reference: Reference) -> Controller | None:
+async def read_controller(api: Api, reference: Reference) -> ControllerStatus | None:
     """`None` if it is gone, even if another has taken its name."""
     body = await read_object(api, reference)
     found = ControllerObject.model_validate_json(body) if body else None

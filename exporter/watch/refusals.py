@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 
-from exporter.values import REFUSAL_LIFETIME, Controller, Event, Pod, Reference, Refusal
+from exporter.values import REFUSAL_LIFETIME, ControllerStatus, Event, Pod, Reference, Refusal
 from exporter.watch import resources
 from exporter.watch.api import Api
 from exporter.watch.collection import Collection
@@ -127,7 +127,7 @@ class Refusals:
         times = history.first_refused, history.last_created, history.last_satisfied
         return Refusal(history.event, controller, *times, known_until if outdated else math.inf)
 
-    async def _read(self, subject: Reference) -> Controller | None:
+    async def _read(self, subject: Reference) -> ControllerStatus | None:
         controller = await read_controller(self._api, subject)
         if controller and not controller.missing and subject in self._histories:
             self._histories[subject].last_satisfied = time.time()
@@ -145,7 +145,7 @@ class Refusals:
         return latest
 
 
-def _keeps_for(controller: Controller | None) -> float:
+def _keeps_for(controller: ControllerStatus | None) -> float:
     """Scaling down leaves no event, so the status has to be polled."""
     return math.inf if controller is None else 4 if controller.missing else 15
 

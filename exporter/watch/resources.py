@@ -8,16 +8,10 @@ from typing import Any, Generic, TypeVar
 from exporter.decode.common import Metadata, Object
 from exporter.decode.events import EventObject
 from exporter.decode.neighbours import NeighbourObject
-from exporter.decode.nodes import NodeObject, NodeUsageObject
+from exporter.decode.nodes import NodeObject
 from exporter.decode.pods import BindingObject, PodObject, unreadable_pod
-from exporter.decode.policies import LimitRangeObject, NamespaceObject, PriorityClassObject, QuotaObject
-from exporter.decode.storage import (
-    ClaimObject,
-    CsiNodeObject,
-    StorageClassObject,
-    VolumeObject,
-    unreadable_claim,
-)
+from exporter.decode.policies import NamespaceObject
+from exporter.decode.storage import ClaimObject, StorageClassObject, VolumeObject, unreadable_claim
 from exporter.values import Event, LabelPairs, Pod, PodEvent, Term
 
 T = TypeVar("T")
@@ -62,7 +56,7 @@ def _uid(metadata: Metadata) -> str:
     return metadata.uid
 
 
-def _full_name(metadata: Metadata) -> str:
+def full_name(metadata: Metadata) -> str:
     return f"{metadata.namespace}/{metadata.name}"
 
 
@@ -107,7 +101,7 @@ CLAIMS = Resource(
     "persistentvolumeclaims",
     ClaimObject,
     ClaimObject.value,
-    _full_name,
+    full_name,
     unreadable_claim,
     namespaced=True,
 )
@@ -129,7 +123,7 @@ def namespaces_keeping(labels: Collection[str]) -> Resource[LabelPairs]:
 # These are only listed, on demand.
 
 
-def _listed(plural: str, model: Any, **options: Any) -> Resource[Any]:
+def listed(plural: str, model: Any, **options: Any) -> Resource[Any]:
     return Resource(plural, plural, model, model.value, **options)
 
 
@@ -138,16 +132,11 @@ ACTIVE_PODS: Resource[Any] = Resource(
     "pods",
     NeighbourObject,
     NeighbourObject.neighbour,
-    _full_name,
+    full_name,
     namespaced=True,
     selector=("status.phase!=Succeeded", "status.phase!=Failed"),
 )
 FEW_PODS = replace(ACTIVE_PODS, from_cache=True)
 """For a selector that leaves few."""
-BINDINGS = _listed("pods", BindingObject, key=_uid, namespaced=True)
-QUOTAS = _listed("resourcequotas", QuotaObject, namespaced=True)
-LIMIT_RANGES = _listed("limitranges", LimitRangeObject, namespaced=True)
-NAMESPACES = _listed("namespaces", NamespaceObject)
-PRIORITY_CLASSES = _listed("priorityclasses", PriorityClassObject, group="scheduling.k8s.io")
-ATTACH_LIMITS = _listed("csinodes", CsiNodeObject, group="storage.k8s.io")
-NODE_USAGE = _listed("nodes", NodeUsageObject, group="metrics.k8s.io", version="v1beta1", page_size=0)
+BINDINGS = listed("pods", BindingObject, key=_uid, namespaced=True)
+NAMESPACES = listed("namespaces", NamespaceObject)

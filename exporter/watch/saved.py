@@ -14,7 +14,7 @@ from exporter.decode.events import EventObject
 from exporter.errors import CommandError, PastLimitError
 from exporter.values import (
     Cluster,
-    Controller,
+    ControllerStatus,
     Event,
     Pod,
     Reference,
@@ -23,7 +23,7 @@ from exporter.values import (
 )
 from exporter.watch import resources
 from exporter.watch.api import ApiError
-from exporter.watch.documents import Document
+from exporter.watch.documents import Document, FromAllNamespaces
 from exporter.watch.owners import CONTROLLERS
 from exporter.watch.refusals import is_pod_creation, latest_failures
 from exporter.watch.resources import Resource
@@ -40,12 +40,27 @@ _GROUPS = {
 }
 """Other projects have a Node or a Job of their own."""
 _FOR_A_CLOSER_LOOK = {
-    **dict.fromkeys(("ResourceQuota", "LimitRange", "Namespace"), ""),
+    **dict.fromkeys(("ResourceQuota", "LimitRange", "Namespace", "ServiceAccount"), ""),
     "Deployment": "apps",
     "CronJob": "batch",
-    "CSINode": "storage.k8s.io",
+    **dict.fromkeys(("CSINode", "CSIDriver", "CSIStorageCapacity"), "storage.k8s.io"),
     "PriorityClass": "scheduling.k8s.io",
+    "RuntimeClass": "node.k8s.io",
+    "PodDisruptionBudget": "policy",
+    "HorizontalPodAutoscaler": "autoscaling",
+    **dict.fromkeys(
+        (
+            *("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
+            *("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
+        ),
+        "admissionregistration.k8s.io",
+    ),
 }
+_UNKNOWN_IF_ABSENT = {
+    *("namespaces", "serviceaccounts", "priorityclasses", "runtimeclasses"),
+    *("poddisruptionbudgets", "csidrivers"),
+}
+"""kubectl writes nothing for a kind without objects. These are more likely to have been left out."""
 _NEWER_EVENT_FIELDS = {
     "regarding": "involvedObject",
     "note": "message",
@@ -87,7 +102,9 @@ class _Reader:
     def __init__(self, objects: Iterable[Document]) -> None:
         self._kinds: dict[str, dict[tuple[str, str], tuple[_Any, bytes]]] = defaultdict(dict)
         self._unreadable = others = 0
+        self._holds_every_pod = False
         for item in map(_as_core_event, objects):
+            self._holds_every_pod |= item["kind"] == "Pod" and isinstance(item, FromAllNamespaces)
             group = (_GROUPS | _FOR_A_CLOSER_LOOK).get(item["kind"])
             if str(item.get("apiVersion", f"{group}/")).rpartition("/")[0] != group:
                 others += 1
@@ -125,7 +142,8 @@ class _Reader:
         )
         states = {(pod.metadata.namespace, pod.metadata.name): _state(pod) for pod in self._all("Pod")}
         absent = tuple(kind for kind in _GROUPS if kind not in self._kinds)
-        return Saved(cluster, now, absent, self._unreadable, states, _SavedStore(self._kinds))
+        store = _SavedStore(self._kinds, holds_every_pod=self._holds_every_pod)
+        return Saved(cluster, now, absent, self._unreadable, states, store)
 
     def _all(self, kind: str) -> list[_Any]:
         return [item for item, _ in self._kinds.get(kind, {}).values()]
@@ -169,7 +187,7 @@ class _Reader:
         # Only creation times are the API server's own. Anyone may write an event for the year 2999.
         return max([created, *(moment for moment in moments if moment < created + _YEAR)])
 
-    def _controllers(self) -> Iterator[tuple[Reference, Controller]]:
+    def _controllers(self) -> Iterator[tuple[Reference, ControllerStatus]]:
         for version, kind in CONTROLLERS:
             for each in self._decoded(kind, ControllerObject):
                 metadata = each.metadata
@@ -180,7 +198,7 @@ class _Reader:
                     )
 
     def _refusals(
-        self, events: list[Event], controllers: Mapping[Reference, Controller], now: float
+        self, events: list[Event], controllers: Mapping[Reference, ControllerStatus], now: float
     ) -> Iterator[Refusal]:
         creations = [(event.last, event.subject) for event in events if is_pod_creation(event)]
         for metadata in (pod.metadata for pod in self._all("Pod")):
@@ -207,8 +225,10 @@ class _Reader:
 class _SavedStore:
     is_saved = True
 
-    def __init__(self, kinds: Mapping[str, Mapping[tuple[str, str], tuple[_Any, bytes]]]) -> None:
-        self._kinds, self.unreadable = kinds, 0
+    def __init__(
+        self, kinds: Mapping[str, Mapping[tuple[str, str], tuple[_Any, bytes]]], *, holds_every_pod: bool
+    ) -> None:
+        self._kinds, self.holds_every_pod, self.unreadable = kinds, holds_every_pod, 0
 
     def limited(self, requests: int) -> Self:
         return self
@@ -218,14 +238,9 @@ class _SavedStore:
         return found[1] if found else None
 
     async def list(self, resource: Resource[T], namespace: str = "") -> dict[str, T]:
-        """kubectl writes nothing for a kind without objects, so one that is absent has none."""
         groups = _GROUPS | _FOR_A_CLOSER_LOOK
-        kinds = [
-            k
-            for k in self._kinds
-            if resource.plural in {f"{k.lower()}s", f"{k.lower()}es"} and groups[k] == resource.group
-        ]
-        if resource is resources.NAMESPACES and not kinds:
+        kinds = [k for k in self._kinds if (_plural(k), groups[k]) == (resource.plural, resource.group)]
+        if resource.plural in _UNKNOWN_IF_ABSENT and not kinds:
             raise ApiError(0, "the dump has none")
         values = {}
         for item, body in self._kinds[kinds[0]].values() if kinds else ():
@@ -239,6 +254,11 @@ class _SavedStore:
             except ValueError:
                 self.unreadable += 1
         return values
+
+
+def _plural(kind: str) -> str:
+    name = kind.lower()
+    return f"{name[:-1]}ies" if name.endswith("y") else f"{name}es" if name.endswith("s") else f"{name}s"
 
 
 def _with_json(item: Document) -> tuple[_Any, bytes]:

@@ -1,6 +1,7 @@
 """Reads on demand, from a cluster or from a dump."""
 
-from typing import Protocol, Self, TypeVar
+from copy import copy
+from typing import Any, Protocol, Self, TypeVar
 
 from exporter.values import Reference
 from exporter.watch.api import Api
@@ -16,7 +17,10 @@ class Store(Protocol):
 
     is_saved: bool
     """A dump ignores selectors, and all of it is at hand."""
-    unreadable: int
+    holds_every_pod: bool
+
+    @property
+    def unreadable(self) -> int: ...
 
     def limited(self, requests: int) -> Self: ...
 
@@ -26,19 +30,24 @@ class Store(Protocol):
 
 
 class LiveStore:
-    is_saved = False
+    is_saved, holds_every_pod = False, True
 
     def __init__(self, api: Api) -> None:
-        self._api, self.unreadable = api, 0
+        self._api, self._lists = api, list[Collection[Any]]()
+
+    @property
+    def unreadable(self) -> int:
+        return sum(each.unreadable for each in self._lists)
 
     def limited(self, requests: int) -> Self:
-        return type(self)(self._api.limited(requests))
+        other = copy(self)
+        other._api = self._api.limited(requests)
+        return other
 
     async def get(self, reference: Reference) -> bytes | None:
         return await read_object(self._api, reference)
 
     async def list(self, resource: Resource[T], namespace: str = "") -> dict[str, T]:
         collection = Collection(self._api, resource, namespace)
-        found = await collection.list()
-        self.unreadable += collection.unreadable
-        return found
+        self._lists.append(collection)
+        return await collection.list()

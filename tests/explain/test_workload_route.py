@@ -3,6 +3,8 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 from lab import objects as o
 from lab.processes import assert_becomes, wait_for
@@ -34,23 +36,32 @@ def test_only_counted_workloads_are_looked_at_and_only_once_until_they_change(pl
         assert json.loads(exporter.text(f"{route}/deployment/stuck"))["pods"] == 2
 
 
-def test_looks_take_turns_and_never_hold_up_the_metrics(plane, kube, start_exporter):
-    kube.create_many([o.node("only"), *(o.pod(f"stuck-{number}", cpu="8") for number in range(2))])
-    stuck_pods(kube, 2)
-    routes = [f"/api/v1/workload/{kube.namespace}/barepod/stuck-{number % 2}" for number in range(40)]
+def test_questions_that_wait_together_share_a_snapshot_and_never_hold_up_the_metrics(
+    plane, kube, start_exporter
+):
+    kube.create_many([o.node("only"), *(o.pod(f"stuck-{number}", cpu="8") for number in range(40))])
+    stuck_pods(kube, 40)
+    first, *others = (f"/api/v1/workload/{kube.namespace}/barepod/stuck-{number}" for number in range(40))
     release = threading.Event()
-    with Proxy(plane) as proxy, ThreadPoolExecutor(40) as pool:
+    with Proxy(plane) as proxy, ExitStack() as connections:
         exporter = start_exporter(kubeconfig=proxy.kubeconfig).ready()
         proxy.before_forwarding = lambda request: (
             request.path.endswith("/resourcequotas") and release.wait(25)
         )
 
-        replies = [pool.submit(exporter.status, route) for route in routes]
-        wait_for(lambda: looks(proxy) and sum(reply.done() for reply in replies) == 8)
+        def ask(route):
+            connection = connections.enter_context(closing(HTTPConnection("127.0.0.1", exporter.port)))
+            connection.request("GET", route)
+            return connection
 
-        assert (looks(proxy), exporter.reasons()) == (1, {"resource": 2})
+        asked = [ask(first)]
+        wait_for(lambda: looks(proxy))
+        asked += map(ask, others)
+
+        assert (exporter.reasons(), looks(proxy)) == ({"resource": 40}, 1)
         release.set()
-        assert sorted(reply.result() for reply in replies) == [200] * 32 + [503] * 8
+        assert [each.getresponse().status for each in asked] == [200] * 40
+        assert looks(proxy) == 2
 
 
 def test_a_flag_turns_the_pages_off(kube, start_exporter):

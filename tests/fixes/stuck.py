@@ -12,7 +12,7 @@ from tests.situations.case import explain_dump
 
 KINDS = (
     "pods,nodes,events,pvc,pv,storageclasses,deployments,replicasets,statefulsets,daemonsets,cronjobs,jobs,"
-    "resourcequotas,limitranges,namespaces,csinodes,priorityclasses"
+    "resourcequotas,limitranges,namespaces,csinodes,priorityclasses,serviceaccounts,pdb,hpa,csidrivers"
 )
 
 

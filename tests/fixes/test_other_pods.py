@@ -35,17 +35,19 @@ def test_fewer_zones_than_min_domains(kube, stuck):
     assert stuck.is_placed_by(answer["fixes"][0])
 
 
-@pytest.mark.parametrize("alternative", [0, 1, 2])
-def test_a_daemonsets_pod_on_a_full_node(kube, stuck, alternative):
-    kube.create(*o.nodes("web", 2))
+@pytest.mark.parametrize(
+    ("alternative", "summary"), [(0, "Lower its cpu"), (1, "priorityClassName"), (2, "/hog (on web-1).")]
+)
+def test_a_daemonsets_pod_on_a_full_node(kube, stuck, alternative, summary):
+    kube.create(o.node("web-0", cpu="8"), o.node("web-1"))
     kube.run(on("web-1", "hog", cpu="3900m"))
     kube.create(o.daemon_set("stuck", cpu="200m"))
     start_what_is_bound(kube, 2)
 
     answer = stuck.answer("DaemonSet", "insufficient")
 
-    assert "priorityClassName" in summaries(answer)[0]
-    assert summaries(answer)[2] == f"Stop or move {kube.namespace}/hog (on web-1)."
+    assert summary in summaries(answer)[alternative]
+    assert f"evicts pods of lower priority for it: {kube.namespace}/hog" in answer["fixes"][1]["cost"]
     assert answer["more_nodes_help"] == "no"
     assert stuck.is_placed_by(answer["fixes"][alternative], lambda _: kube.delete("Pod", "hog"))
 
@@ -117,9 +119,9 @@ def test_nodes_to_add_leave_room_for_their_daemonsets(kube, stuck):
 
 
 def test_once_a_repelling_pod_has_gone_the_scheduler_is_made_to_notice(kube, stuck):
-    kube.create(o.node("only"))
+    kube.create(o.node("only", pool="web"), o.node("spare"))
     kube.run(on("only", "loner", affinity=o.apart_from("stuck")))
-    kube.create(o.deployment("stuck", 1))
+    kube.create(o.deployment("stuck", 1, pool="web"))
 
     answer = stuck.answer("Deployment", "pod_anti_affinity")
 

@@ -35,11 +35,10 @@ def owned_by_an_operator(workload):
 @pytest.mark.parametrize(
     ("workload", "words"),
     [
-        (o.job("stuck", pool="wbe"), "A Job's template is immutable"),
         (o.pod("stuck", pool="wbe"), "A bare pod is immutable"),
         (owned_by_an_operator(o.stateful_set("stuck", 1, pool="wbe")), "belongs to the Database db"),
     ],
-    ids=["job", "pod", "operator"],
+    ids=["pod", "operator"],
 )
 def test_what_no_patch_can_change_gets_words_and_no_command(kube, stuck, workload, words):
     kube.create(*o.nodes("web", 1), workload)

@@ -27,7 +27,8 @@ def test_a_surge_that_has_no_place(kube, stuck, spec, cause, alternative):
 
     answer = stuck.answer("Deployment", cause)
 
-    assert summaries(answer)[:2] == [ONE_AT_A_TIME, "Add 1 node like web-0."]
+    assert summaries(answer)[:2] == ["Add 1 node like web-0.", ONE_AT_A_TIME]
+    assert "only 2 of its 3 pods may be serving" in answer["fixes"][1]["cost"]
     assert stuck.is_placed_by(answer["fixes"][alternative])
 
 
@@ -114,14 +115,19 @@ def test_a_statefulset_keeps_its_stuck_pod_though_its_template_is_mended(kube, s
 
     answer = stuck.answer("StatefulSet", "no_matching_node")
 
-    assert commands(answer) == [f"kubectl -n {kube.namespace} delete pod stuck-0 --ignore-not-found"]
+    [command] = commands(answer)
+    assert command.endswith(f" -n {kube.namespace} delete pod stuck-0 --ignore-not-found")
     assert not is_placed(kube, "StatefulSet", "stuck")
     assert stuck.is_placed_by(answer["fixes"][0])
 
 
-def test_a_paused_deployment_is_resumed(kube, stuck):
+def test_only_a_person_resumes_a_paused_deployment(kube, stuck):
     kube.create(*o.nodes("web", 1), o.deployment("stuck", 1, pool="wbe"))
     wait_for(lambda: kube.list("Pod"))
     kube.patch("Deployment", "stuck", {"spec": {"paused": True}})
 
-    assert stuck.is_placed_by(stuck.answer("Deployment", "no_matching_node")["fixes"][0])
+    answer = stuck.answer("Deployment", "no_matching_node")
+
+    [patch, resume] = answer["fixes"][0]["steps"]
+    assert (bool(patch["command"]), resume["command"], answer["fixes"][0]["checked"]) == (True, None, False)
+    assert "Somebody has paused the rollout" in resume["text"]

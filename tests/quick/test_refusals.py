@@ -4,7 +4,7 @@ import pytest
 
 from exporter.decode.controllers import ControllerObject
 from exporter.diagnose.refusals import refusal_blocker, refused_pods, refused_since
-from exporter.values import Controller, Event, Reference, Refusal, Workload
+from exporter.values import ControllerStatus, Event, Reference, Refusal, Workload
 
 FORBIDDEN = 'Error creating: pods "web-x" is forbidden: '
 OVER = "exceeded quota: q, requested:"
@@ -49,7 +49,7 @@ def test_who_refuses(message, expected):
 )
 def test_how_long_a_refusal_holds(now, last_created, traits, expected):
     event = Event(Reference("apps/v1", "ReplicaSet", "shop", "web"), "FailedCreate", "", "", 900, 1000)
-    controller = Controller(Workload("deployment", "web"), missing=3, **traits)
+    controller = ControllerStatus(Workload("deployment", "web"), missing=3, **traits)
 
     assert refused_pods(Refusal(event, controller, 900, last_created), now) == expected
     assert refused_since(Refusal(event, controller, 900, last_created)) == max(900, last_created)

@@ -49,5 +49,8 @@ def test_a_closer_look_keeps_the_finding_and_offers_a_way_out(situation):
     answer = explain_dump(situation.dump.read_text(), pod="stuck")
 
     assert label(answer).split("/")[:2] == situation.finding.split("/")[:2]
-    assert 1 <= len(answer["fixes"]) <= 3
-    assert answer["notes"] or all(fix["checked"] for fix in answer["fixes"])
+    if answer["state"] == "recovering":
+        assert (bool(answer["awaited"]), answer["fixes"]) == (True, [])
+    else:
+        assert 1 <= len(answer["fixes"]) <= 3
+    assert all(fix["steps"] and fix["checked"] != bool(fix["notes"]) for fix in answer["fixes"])

@@ -3,7 +3,7 @@
 import random
 
 from exporter.diagnose.case import cases
-from exporter.diagnose.demand import shape_of
+from exporter.diagnose.equivalence import equivalence_class
 from exporter.diagnose.labels import Conventions
 from exporter.diagnose.pods import Diagnostician
 from exporter.watch.saved import read_saved
@@ -63,7 +63,7 @@ def test_a_pod_gets_the_same_case_whichever_comes_before_it():
     def last_case(*pods):
         saved = read_saved([o.node("n"), claim, *pods])
         found = cases(Diagnostician(Conventions()), saved.cluster, saved.taken_at)
-        return [(case, shape_of(case)) for case in found][-1]
+        return [(case, equivalence_class(case)) for case in found][-1]
 
     seen = set()
     for _ in range(400):

@@ -7,7 +7,7 @@ from exporter.diagnose.causes import Cause
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import UnusableClaim
 from exporter.diagnose.storage import claims_of
-from exporter.values import Claim, Cluster, Pod, StorageClass
+from exporter.values import Claim, Cluster, Pod, PodInfo, StorageClass
 
 WORST_FIRST = (
     causes.CLAIM_MISSING,
@@ -18,7 +18,7 @@ WORST_FIRST = (
 )
 
 
-def check(pod: Pod, cluster: Cluster) -> list[Blocker]:
+def check(pod: Pod | PodInfo, cluster: Cluster) -> list[Blocker]:
     blockers = [
         claim_blocker(cause, name, claim, cluster)
         for name, claim in claims_of(pod, cluster).items()

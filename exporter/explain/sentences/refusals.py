@@ -40,7 +40,8 @@ def refused(evidence: Refused, blocker: Blocker, _: Scene) -> Words:
     text, step = (each.format(evidence.by) for each in _REFUSERS[blocker.cause])
     if blocker.cause is causes.POLICY and not evidence.by:
         text = "A policy denies its pods"
-    return Words(f"{text}. The API server says: {quoted(evidence.message)}", step or blocker.cause.fix)
+    source = ":" if evidence.foreseen else ". The API server says:"
+    return Words(f"{text}{source} {quoted(evidence.message)}", step or blocker.cause.fix)
 
 
 def quota_exceeded(evidence: QuotaExceeded, _: Blocker, scene: Scene) -> Words:

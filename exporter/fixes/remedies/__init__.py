@@ -1,14 +1,14 @@
-"""The changes that may clear each type of evidence. The search finds out which do."""
+"""The remedies that may clear each type of evidence. The search finds out which do."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from exporter.diagnose import evidence as e
-from exporter.fixes.change import Change
 from exporter.fixes.remedies import holders, nodes, own, refusals, rollout, rules, selector, size
-from exporter.fixes.remedies.impasse import Impasse
+from exporter.fixes.remedies.context import Context
+from exporter.fixes.remedy import Remedy
 
-_REMEDIES: dict[type, Callable[[Any, Impasse], Iterator[Change]]] = {
+_REMEDIES: dict[type, Callable[[Any, Context], Iterator[Remedy]]] = {
     e.UnusableClaim: own.unusable_claim,
     e.NoVerdict: own.no_verdict,
     e.ContainerTrouble: own.not_starting,
@@ -33,7 +33,7 @@ _REMEDIES: dict[type, Callable[[Any, Impasse], Iterator[Change]]] = {
 }
 
 
-def remedies_for(at: Impasse) -> Iterator[Change]:
+def remedies_for(at: Context) -> Iterator[Remedy]:
     evidence = at.blocker.evidence
     # Not for a quota: after an old pod has freed it, the new ReplicaSet may back off for 17 minutes.
     if isinstance(evidence, e.AboutNeighbours):

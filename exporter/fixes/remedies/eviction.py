@@ -1,5 +1,6 @@
 """Other pods that give way: moved by a person, or preempted."""
 
+import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
@@ -7,8 +8,10 @@ from itertools import chain, zip_longest
 from exporter.diagnose.checks.neighbours.room import wants
 from exporter.explain.words import pod_list
 from exporter.fixes import edits
-from exporter.fixes.change import Change, Evict, Harm, graded
-from exporter.fixes.remedies.impasse import Impasse, edit
+from exporter.fixes.remedies.context import Context, edit
+from exporter.fixes.remedy import Harm, Remedy, graded
+from exporter.simulation.change import Evict
+from exporter.simulation.eviction import budgets_of
 from exporter.values import Node, PodInfo
 
 _Group = Sequence[PodInfo]
@@ -17,19 +20,21 @@ _MOST_NODES = 50
 _FOR_DAEMON_SETS = "system-node-critical"
 
 
-def moving(groups: Iterable[_Group], at: Impasse) -> Iterator[Change]:
-    """Never the workload's own pods, nor those that only a step before has brought."""
-    own = (at.subject.namespace, at.subject.workload)
-    usable = [
-        group
-        for group in groups
-        if group and all((p.namespace, p.workload) != own and at.subject.index.named(p.node) for p in group)
-    ]
+def moving(groups: Iterable[_Group], at: Context) -> Iterator[Remedy]:
+    """Those that may be evicted first."""
+    usable = sorted(
+        (group for group in groups if group and all(_may_move(pod, at) for pod in group)),
+        key=lambda group: any(_is_protected(pod, at) for pod in group),
+    )
 
-    def first(number: int) -> Change:
+    def first(number: int) -> Remedy:
         pods = tuple(dict.fromkeys(chain(*usable[:number])))
+        if all(pod.terminating for pod in pods):
+            summary = f"Find out what keeps {pod_list(pods, 10)} from stopping"
+            detail = "Its grace period is over: look at its finalizers, and at its node's kubelet."
+            return at.remedy("stuck terminating", Harm.SETTING, summary, Evict(pods), detail=detail)
         resident = any(pod.stays_with_its_node for pod in pods)
-        return at.change(
+        return at.remedy(
             f"move for {at.blocker.cause}",
             Harm.DISRUPTION,
             f"Stop or move {pod_list(pods, 10)}",
@@ -42,6 +47,18 @@ def moving(groups: Iterable[_Group], at: Impasse) -> Iterator[Change]:
         yield graded(first, len(usable))
 
 
+def _may_move(pod: PodInfo, at: Context) -> bool:
+    """Never work that would be lost, nor the workload's own pods, nor those that a step has brought."""
+    if pod not in at.subject.snapshot.nodes.on(pod.node):
+        return False
+    is_own = (pod.namespace, pod.workload) == (at.subject.namespace, at.subject.workload)
+    return pod.terminating or not (is_own or pod.runs_to_completion)
+
+
+def _is_protected(pod: PodInfo, at: Context) -> bool:
+    return any(budget.disruptions_allowed < 1 for budget in budgets_of(pod, at.subject.snapshot))
+
+
 def by_node(pods: Iterable[PodInfo], place: Callable[[PodInfo], object] = lambda p: p.node) -> list[_Group]:
     groups: dict[object, list[PodInfo]] = {}
     for pod in pods:
@@ -49,34 +66,33 @@ def by_node(pods: Iterable[PodInfo], place: Callable[[PodInfo], object] = lambda
     return list(groups.values())
 
 
-def freeing_room(at: Impasse) -> Iterator[Change]:
+def freeing_room(at: Context) -> Iterator[Remedy]:
     yield from moving(_victims(at, below=math.inf), at)
 
 
-def preempting(at: Impasse) -> Iterator[Change]:
-    """For a pod that can go nowhere else, by the lowest class that is high enough."""
-    daemon = at.subject.kind == "DaemonSet"
-    for name, value, preempts in sorted(at.subject.priority_classes, key=lambda each: each.value):
-        allowed = not name.startswith("system-") or (daemon and name == _FOR_DAEMON_SETS)
-        if not (at.scene.pinned and preempts and allowed and value > at.member.pod.priority):
-            continue
-        groups = _victims(at, below=value)
-        if len(groups) >= at.rehearsal.unplaced:
-            victims = tuple(chain(*groups[: at.rehearsal.unplaced]))
-            yield at.change(
-                "preempt",
-                Harm.CAPACITY if daemon else Harm.DISRUPTION,
+def preempting(at: Context) -> Iterator[Remedy]:
+    """The lowest class that will do, for a DaemonSet without one: its pod can go nowhere else."""
+    policies = at.subject.snapshot.policies
+    if at.subject.kind != "DaemonSet" or json.loads(at.subject.template.spec).get("priorityClassName"):
+        return
+    for name, value, preempts, _ in sorted(policies.priority_classes.values(), key=lambda each: each.value):
+        allowed = not name.startswith("system-") or name == _FOR_DAEMON_SETS
+        if (
+            preempts
+            and allowed
+            and value > at.member.pod.priority
+            and len(_victims(at, value)) >= len(at.kin())
+        ):
+            fields = {"priorityClassName": name, "priority": None, "preemptionPolicy": None}
+            summary, cost = (
                 f"Give it the priorityClassName {name}",
-                edit(
-                    edits.set_fields, {"priorityClassName": name, "priority": None, "preemptionPolicy": None}
-                ),
-                Evict(victims),
-                cost=f"The scheduler evicts pods of lower priority for it, such as {pod_list(victims, 2)}.",
+                "From then on, it may evict lower pods anywhere.",
             )
+            yield at.remedy("preempt", Harm.CAPACITY, summary, edit(edits.set_fields, fields), cost=cost)
             return
 
 
-def _victims(at: Impasse, below: float) -> list[_Group]:
+def _victims(at: Context, below: float) -> list[_Group]:
     """Of the pods `below` a priority: one group from each node, and then a second from each."""
     by_nodes = [
         list(_room_by_room(member.pod, node, at, below))
@@ -86,29 +102,33 @@ def _victims(at: Impasse, below: float) -> list[_Group]:
     return list(dict.fromkeys(filter(None, chain(*zip_longest(*by_nodes)))))
 
 
-def _room_by_room(pod: PodInfo, node: Node, at: Impasse, below: float) -> Iterator[_Group]:
-    around, asked = at.rehearsal.world.around, wants(pod)
+def _room_by_room(pod: PodInfo, node: Node, at: Context, below: float) -> Iterator[_Group]:
+    around, asked = at.nodes, wants(pod)
     asked = {name: amount for name, amount in asked.items() if amount <= node.allocatable.get(name, 0)}
     free = {name: around.free(node, name) for name in asked}
     movable = [
         other
         for other in around.on(node.name)
-        if other.priority < below and not other.stays_with_its_node and other.workload != pod.workload
+        if other.priority < below and not other.stays_with_its_node and _may_move(other, at)
     ]
-    for _ in range(at.rehearsal.unplaced):
+    for _ in range(at.outcome.missing):
         group = []
         while short := next((name for name in asked if free[name] < asked[name]), None):
             holding = [other for other in movable if wants(other).get(short)]
             if not holding:
                 return
-            group.append(_least_missed(holding, short, asked[short] - free[short]))
+            group.append(_least_missed(holding, short, asked[short] - free[short], at))
             movable.remove(group[-1])
             free = {name: left + wants(group[-1]).get(name, 0) for name, left in free.items()}
         free = {name: left - asked[name] for name, left in free.items()}
         yield tuple(group)
 
 
-def _least_missed(pods: list[PodInfo], resource: str, lacking: int) -> PodInfo:
-    """Of the lowest priority, the smallest that is enough, or else the largest."""
-    sizes = {pod.key: wants(pod)[resource] for pod in pods}
-    return min(pods, key=lambda pod: (pod.priority, sizes[pod.key] < lacking, abs(sizes[pod.key] - lacking)))
+def _least_missed(pods: list[PodInfo], resource: str, lacking: int, at: Context) -> PodInfo:
+    """Of the lowest priority that may be evicted, the smallest that is enough, or else the largest."""
+
+    def rank(pod: PodInfo) -> tuple[int, ...]:
+        size = wants(pod)[resource]
+        return not pod.terminating, _is_protected(pod, at), pod.priority, size < lacking, abs(size - lacking)
+
+    return min(pods, key=rank)

@@ -1,19 +1,21 @@
 """More nodes, tolerations, and nodes that come back into service."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from exporter.diagnose import causes
 from exporter.diagnose.evidence import OutOfService, Untolerated
 from exporter.diagnose.labels import HOSTNAME, ZONE, requirements_in
+from exporter.diagnose.node_index import union
 from exporter.diagnose.spelling import is_typo
 from exporter.diagnose.taints import CONTROL_PLANE_TAINTS, node_state
 from exporter.explain.sentences.nodes import way_back
 from exporter.explain.words import count, some_of
-from exporter.fixes import edits
-from exporter.fixes.change import AddNodes, AlterNodes, Change, Harm, graded
+from exporter.fixes import edits, guards
 from exporter.fixes.commands import kubectl
-from exporter.fixes.remedies.impasse import Impasse, edit
+from exporter.fixes.remedies.context import Context, edit
+from exporter.fixes.remedy import Harm, Remedy, graded
+from exporter.simulation.change import AddNodes, UpdateNodes
 from exporter.values import Node, NodeSet
 
 ADD_NODES = "add nodes"
@@ -21,9 +23,9 @@ MOST_NAMED = 50
 _MOST_PLACES = 4
 
 
-def more_nodes(nodes: NodeSet, at: Impasse) -> Iterator[Change]:
+def more_nodes(nodes: NodeSet, at: Context) -> Iterator[Remedy]:
     """Like one of these, in each of a few zones, since a rule may close some to the pod."""
-    if at.scene.pinned or not at.rehearsal.unplaced:
+    if at.scene.pinned or not at.outcome.missing:
         return
     pod = at.member.pod
     keys = sorted({ZONE, *(rule.topology_key for rule in pod.needs.rules)} - {HOSTNAME})
@@ -32,9 +34,9 @@ def more_nodes(nodes: NodeSet, at: Impasse) -> Iterator[Change]:
     for node in (*at.real(nodes & ~down), *at.real(nodes & down)):
         models.setdefault(tuple(map(node.labels.get, keys)), node)
 
-    def adding(like: str, number: int) -> Change:
+    def adding(like: str, number: int) -> Remedy:
         place = at.scene.place(at.index.named(like))
-        return at.change(
+        return at.remedy(
             ADD_NODES,
             Harm.CAPACITY,
             f"Add {count(number, 'node')} like {like}",
@@ -44,10 +46,10 @@ def more_nodes(nodes: NodeSet, at: Impasse) -> Iterator[Change]:
         )
 
     for node in list(models.values())[:_MOST_PLACES]:
-        yield graded(partial(adding, node.name), at.rehearsal.unplaced)
+        yield graded(partial(adding, node.name), at.outcome.missing + len(at.subject.snapshot.queue))
 
 
-def untolerated(evidence: Untolerated, at: Impasse) -> Iterator[Change]:
+def untolerated(evidence: Untolerated, at: Context) -> Iterator[Remedy]:
     keys, nodes, unwanted = evidence
     asked_for = {requirement.key for requirement in requirements_in(at.member.pod.needs.affinities)}
     trespasses = CONTROL_PLANE_TAINTS.intersection(keys) and not (
@@ -56,13 +58,17 @@ def untolerated(evidence: Untolerated, at: Impasse) -> Iterator[Change]:
     if unwanted or trespasses:
         yield at.by_hand(Harm.CAPACITY, "Add worker nodes that suit it", cost="More nodes to pay for.")
         return
+    if not at.scene.pinned and any(
+        guards.is_protected(node, at.member.pod.needs, at.index) for node in at.real(nodes)
+    ):
+        yield at.by_hand(Harm.CAPACITY, "Add worker nodes that suit it", cost="More nodes to pay for.")
     present = {(t.key, t.effect) for node in at.index.members(nodes) for t in node.taints if t.key in keys}
     tolerations = [{"key": key, "operator": "Exists", "effect": effect} for key, effect in sorted(present)]
     selected = at.real(nodes | at.index.matching(at.member.pod.needs.affinities))
     holders = {taint[:2]: node.name for node in selected for taint in node.taints if taint.key in keys}
     several = ", for all of its purposes" if len(holders) > len(keys) else ""
     yield from _corrected_tolerations(holders, at) if several else ()
-    yield at.change(
+    yield at.remedy(
         "tolerate",
         Harm.SETTING,
         f"Tolerate the {'taint' if len(keys) == 1 else 'taints'} {some_of(keys)}",
@@ -72,12 +78,12 @@ def untolerated(evidence: Untolerated, at: Impasse) -> Iterator[Change]:
     )
 
 
-def _corrected_tolerations(holders: dict[tuple[str, str], str], at: Impasse) -> Iterator[Change]:
+def _corrected_tolerations(holders: dict[tuple[str, str], str], at: Context) -> Iterator[Remedy]:
     """`holders` has a node for each taint's key and value. The value is not to be shown."""
     for own in at.member.pod.needs.tolerations:
         for (key, value), node in holders.items():
             if own.key == key and own.value and is_typo(own.value, value):
-                yield at.change(
+                yield at.remedy(
                     "toleration's value",
                     Harm.CORRECTION,
                     f"Correct the value in its toleration of {key} to that of {node}",
@@ -86,7 +92,7 @@ def _corrected_tolerations(holders: dict[tuple[str, str], str], at: Impasse) -> 
                 )
 
 
-def out_of_service(evidence: OutOfService, at: Impasse) -> Iterator[Change]:
+def out_of_service(evidence: OutOfService, at: Context) -> Iterator[Remedy]:
     """Its taint is never tolerated: a pod would be bound there, and not run."""
     if at.member.pod.node:
         return
@@ -95,30 +101,30 @@ def out_of_service(evidence: OutOfService, at: Impasse) -> Iterator[Change]:
         nodes |= other.nodes
     yield from more_nodes(evidence.nodes, at)
     patterns = at.index.conventions.lifecycle_taints
-    leaving = at.index.barriers(()).by_state.get(causes.Finding(causes.DRAINING), 0)
-    if not at.scene.pinned:
-        nodes &= ~leaving
-    names = tuple(node.name for node in at.real(nodes))
+    held = [node.name for node in at.real(nodes) if guards.why_cordoned(node, at.subject)]
+    # A node that is down as well is left as it is, if another would do.
+    others = union(each for s, each in at.index.barriers(()).by_state.items() if s != state)
+    free = nodes & ~union(map(at.index.named, held))
+    names = tuple(node.name for node in at.real(free & ~others) or at.real(free))
 
     def mended(node: Node) -> Node:
         return node._replace(taints=tuple(t for t in node.taints if node_state(t.key, patterns) != state))
 
-    if state.cause is causes.CORDONED and names and not nodes & leaving:
-        yield at.change(
+    def bringing_back(names: Sequence[str], advice: str) -> Remedy:
+        summary, cost = f"Bring {some_of(names, 4)} back into service", "It waits until the nodes are back."
+        update = UpdateNodes(tuple(names), mended)
+        return at.remedy(f"mend {state.cause}", Harm.ADAPTATION, summary, update, detail=advice, cost=cost)
+
+    if state.cause is causes.CORDONED and names:
+        yield at.remedy(
             "uncordon",
             Harm.SETTING,
             f"Uncordon {some_of(names[:MOST_NAMED], 4)}",
-            AlterNodes(names[:MOST_NAMED], mended),
+            UpdateNodes(names[:MOST_NAMED], mended),
             command=kubectl("", "uncordon", *names[:MOST_NAMED]),
             cost="Whoever cordoned them may not be done: ask first.",
         )
     elif names:
-        advice = "It is pinned to a node that is being removed." if nodes & leaving else ""
-        yield at.change(
-            f"mend {state.cause}",
-            Harm.ADAPTATION,
-            f"Bring {some_of(names, 4)} back into service",
-            AlterNodes(names, mended),
-            detail=advice or way_back(at.blocker, nodes, at.scene),
-            cost="It waits until the nodes are back.",
-        )
+        yield bringing_back(names, way_back(at.blocker, union(map(at.index.named, names)), at.scene))
+    if held and at.scene.pinned:
+        yield bringing_back(held, "It is pinned there, so wait for that work to end, or call it off.")

@@ -6,55 +6,63 @@ from exporter.diagnose import causes
 from exporter.diagnose.evidence import QuotaExceeded, QuotaShort, Refused
 from exporter.diagnose.spelling import meant_by
 from exporter.fixes import edits
-from exporter.fixes.change import Change, Harm, RaiseQuota, Waive
 from exporter.fixes.commands import kubectl, merge_patch
-from exporter.fixes.follow_up import retry
-from exporter.fixes.remedies.impasse import Impasse, edit
+from exporter.fixes.ordering import retry_command
+from exporter.fixes.patches import GITOPS
+from exporter.fixes.remedies.context import Context, edit
+from exporter.fixes.remedies.limit_ranges import within_limit_ranges
+from exporter.fixes.remedy import Harm, Remedy
 from exporter.quantities import exact_quantity
+from exporter.simulation.change import Assume, CreateServiceAccount, SetQuota
 from exporter.values import Reference
 
 
-def quota_short(evidence: QuotaShort, at: Impasse) -> Iterator[Change]:
+def quota_short(evidence: QuotaShort, at: Context) -> Iterator[Remedy]:
     hard = {need.resource: need.used + need.in_all for need in evidence.needs}
     written = {name: exact_quantity(name, amount) for name, amount in hard.items()}
     quota = Reference("v1", "ResourceQuota", at.subject.namespace, evidence.quota)
-    yield at.change(
+    yield at.remedy(
         "raise quota",
         Harm.CAPACITY,
         f"Raise the quota {quota.name} to {', '.join(map('='.join, written.items()))}",
-        RaiseQuota(quota.name, hard),
+        SetQuota(quota.name, hard),
         command=merge_patch(quota, {"hard": written}),
-        detail="A GitOps source needs the same edit.",
+        detail=GITOPS,
         cost="The namespace may take more of the cluster, which the quota's owner must agree to.",
     )
 
 
-def quota_exceeded(evidence: QuotaExceeded, at: Impasse) -> Iterator[Change]:
+def quota_exceeded(evidence: QuotaExceeded, at: Context) -> Iterator[Remedy]:
     """The message's word, where the quota as it is now has room."""
-    if evidence.quota in at.rehearsal.world.quotas and (step := retry(at.subject)):
+    if evidence.quota in at.outcome.state.quotas.hard and (refusal := at.subject.refusal):
         summary = f"Make its controller try again, for the quota {evidence.quota} has room now"
-        yield at.change("retry", Harm.CORRECTION, summary, Waive(at.blocker.finding), command=step.command)
+        yield at.by_hand(Harm.CORRECTION, summary, command=retry_command(refusal, at.subject))
 
 
-def refused(evidence: Refused, at: Impasse) -> Iterator[Change]:
-    """The API server names one objection at a time, so another may follow."""
-    name, waiver = evidence.by, Waive(at.blocker.finding)
+def refused(evidence: Refused, at: Context) -> Iterator[Remedy]:
+    name = evidence.by
+    # What only the API server reports, the simulation cannot see to be cured.
+    unseen = () if evidence.foreseen else (Assume(at.blocker.finding),)
     if at.blocker.cause is causes.SERVICE_ACCOUNT_MISSING:
-        yield at.by_hand(
+        yield at.remedy(
+            "service account",
             Harm.SETTING,
             f"Create the ServiceAccount {name}",
+            CreateServiceAccount(name),
+            *unseen,
             command=kubectl(at.subject.namespace, "create", "serviceaccount", name),
             cost="It has no permissions until some are bound to it.",
         )
     elif at.blocker.cause is causes.PRIORITY_CLASS_MISSING:
-        meant = meant_by(name, tuple(each.name for each in at.subject.priority_classes))
-        yield at.change(
+        meant = meant_by(name, tuple(at.subject.snapshot.policies.priority_classes))
+        yield at.remedy(
             "priority class",
             Harm.CORRECTION if meant else Harm.WEAKENING,
             f"Correct priorityClassName to {meant}" if meant else f"Drop its priorityClassName {name}",
             edit(edits.set_fields, {"priorityClassName": meant}),
-            waiver,
+            *unseen,
             cost="" if meant else "It gets the default priority.",
-            modelled=False,
         )
         yield at.by_hand(Harm.ADAPTATION, f"Create the PriorityClass {name}")
+    elif at.blocker.cause is causes.LIMIT_RANGE and evidence.foreseen:
+        yield from within_limit_ranges(at)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from exporter.diagnose.evidence import ClaimHeld, Repelled
 from exporter.diagnose.selectors import rules_of
 from exporter.explain.words import count
-from exporter.fixes.change import Change, Harm, Roll, Waive, graded
-from exporter.fixes.remedies.impasse import Impasse
+from exporter.fixes.remedies.context import Context
+from exporter.fixes.remedy import Harm, Remedy, SetStrategy, graded
+from exporter.model.controllers import Strategy
 
 _LETS_GO = "The old pod then stops, and lets go of its volume, before the new one starts."
 _OLD_RULE = (
@@ -15,31 +16,32 @@ _OLD_RULE = (
 )
 
 
-def make_way(at: Impasse) -> Iterator[Change]:
-    top, (strategy, surge, unavailable) = at.subject.top, at.rehearsal.world.roll
-    if not (top and at.rehearsal.outgoing and strategy == "RollingUpdate"):
+def make_way(at: Context) -> Iterator[Remedy]:
+    state = at.outcome.state
+    top = state.controllers.get(at.subject.top.key) if at.subject.top else None
+    if top is None or top.kind not in {"Deployment", "DaemonSet"} or top.strategy.type != "RollingUpdate":
         return
+    outgoing = sum(at.is_outgoing(each.pod) for each in state.members.values() if each.pod.node)
+    if not outgoing:
+        return
+    evidence, unavailable = at.blocker.evidence, top.strategy.unavailable(top.replicas)
 
-    evidence, serving = at.blocker.evidence, len(at.rehearsal.outgoing)
-
-    def allowing(more: int) -> Change:
+    def allowing(more: int) -> Remedy:
         down = unavailable + more
-        left = top.replicas - down
-        fewest = f"only {left} of its {count(top.replicas, 'pod')} may" if left > 0 else "no pod may"
-        return at.change(
+        return at.remedy(
             "maxUnavailable",
             Harm.SETTING,
             f"Let the rollout stop an old pod first, with maxUnavailable: {down}",
-            Roll(strategy, surge, down),
-            cost=f"During each rollout, {fewest} be serving.",
+            SetStrategy(top.strategy._replace(max_unavailable=str(down))),
+            cost=f"Each rollout may then stop {count(down, 'pod')} before any successor is ready.",
         )
 
-    if at.subject.kind == "DaemonSet":
-        yield at.change(
+    if top.kind == "DaemonSet":
+        yield at.remedy(
             "maxUnavailable",
             Harm.SETTING,
             "Let the rollout stop each old pod first, with maxSurge: 0 and maxUnavailable: 1",
-            Roll(strategy, 0, 1),
+            SetStrategy(Strategy("RollingUpdate", "0", "1")),
             cost="During each rollout, one node at a time is without it.",
         )
     elif isinstance(evidence, ClaimHeld):
@@ -48,17 +50,9 @@ def make_way(at: Impasse) -> Iterator[Change]:
         yield _recreating(Harm.DISRUPTION, _OLD_RULE, at)
     else:
         # Those that never had a place count as unavailable too. Of the rest, at most half may stop.
-        yield graded(allowing, max(1, top.replicas - (serving + 1) // 2 - unavailable))
+        yield graded(allowing, max(1, top.replicas - (outgoing + 1) // 2 - unavailable))
 
 
-def _recreating(harm: Harm, why: str, at: Impasse) -> Change:
-    summary, cost = "Roll out with the Recreate strategy", "During each rollout, no pod serves for a while."
-    return at.change("Recreate", harm, summary, Roll("Recreate"), detail=why, cost=cost)
-
-
-def freeing_the_disk(at: Impasse) -> Iterator[Change]:
-    """For a new pod that has its node, and a Multi-Attach error."""
-    held = (each.evidence for stuck in at.rehearsal.stuck for each in stuck.blockers)
-    if any(isinstance(evidence, ClaimHeld) for evidence in held):
-        change = _recreating(Harm.SETTING, _LETS_GO, at)
-        yield change._replace(effects=(*change.effects, Waive(at.blocker.finding)))
+def _recreating(harm: Harm, why: str, at: Context) -> Remedy:
+    summary, cost = "Roll out with the Recreate strategy", "Each rollout then stops all of its pods first."
+    return at.remedy("Recreate", harm, summary, SetStrategy(Strategy("Recreate")), detail=why, cost=cost)

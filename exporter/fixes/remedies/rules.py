@@ -6,10 +6,11 @@ from exporter.diagnose.evidence import NotBeside, Repelled, Skewed
 from exporter.diagnose.labels import HOSTNAME
 from exporter.diagnose.spelling import is_typo, meant_by
 from exporter.fixes import edits
-from exporter.fixes.change import Change, Harm, Start, graded
+from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedies.eviction import by_node, moving
-from exporter.fixes.remedies.impasse import Impasse, edit
 from exporter.fixes.remedies.nodes import more_nodes
+from exporter.fixes.remedy import Harm, Remedy, graded
+from exporter.simulation.change import Start
 from exporter.values import PodInfo, PodRule, Requirement, Workload
 
 _NAMES = {"affinity": "pod affinity", "anti_affinity": "anti-affinity", "spread": "spread constraint"}
@@ -20,9 +21,9 @@ _COSTS = {
 }
 
 
-def preferring(rules: Sequence[PodRule], at: Impasse) -> Change:
+def preferring(rules: Sequence[PodRule], at: Context) -> Remedy:
     kind, key = rules[0].kind, rules[0].topology_key
-    return at.change(
+    return at.remedy(
         f"prefer {kind}",
         Harm.WEAKENING,
         f"Make its {_NAMES[kind]} by {key} a preference",
@@ -35,7 +36,7 @@ def _domain(key: str) -> str:
     return "node" if key == HOSTNAME else key.rpartition("/")[2]
 
 
-def not_beside(evidence: NotBeside, at: Impasse) -> Iterator[Change]:
+def not_beside(evidence: NotBeside, at: Context) -> Iterator[Remedy]:
     nodes, rules, _ = evidence
     yield preferring(rules, at)
     yield from (correction for rule in rules for correction in _corrected_labels(rule, at))
@@ -45,7 +46,7 @@ def not_beside(evidence: NotBeside, at: Impasse) -> Iterator[Change]:
     home = (*rules[0].namespaces, at.subject.namespace)[0]
     for node in at.real(nodes)[:1]:
         followed = PodInfo(home, f"(followed on {node.name})", Workload("", ""), node.name, labels)
-        yield at.change(
+        yield at.remedy(
             "start followed",
             Harm.ADAPTATION,
             f"Start a pod with {written} in {home}, on {node.name}",
@@ -53,8 +54,8 @@ def not_beside(evidence: NotBeside, at: Impasse) -> Iterator[Change]:
         )
 
 
-def _corrected_labels(rule: PodRule, at: Impasse) -> Iterator[Change]:
-    around = at.rehearsal.world.around
+def _corrected_labels(rule: PodRule, at: Context) -> Iterator[Remedy]:
+    around = at.nodes
     for key, operator, values, _ in rule.selector or ():
         labelled = around.selected_by(
             rule._replace(selector=(Requirement(key, "Exists"),)), at.subject.namespace
@@ -63,14 +64,14 @@ def _corrected_labels(rule: PodRule, at: Impasse) -> Iterator[Change]:
         meant = meant_by(values[0], present) if operator == "In" and len(values) == 1 else None
         if meant and is_typo(values[0], meant):
             summary = f"Correct {key}={values[0]} to {key}={meant} in its pod affinity"
-            yield at.change("followed", Harm.CORRECTION, summary, edit(edits.select_by, rule, key, meant))
+            yield at.remedy("followed", Harm.CORRECTION, summary, edit(edits.select_by, rule, key, meant))
 
 
-def repelled(evidence: Repelled, at: Impasse) -> Iterator[Change]:
+def repelled(evidence: Repelled, at: Context) -> Iterator[Remedy]:
     nodes, rule, _, theirs = evidence
     yield from more_nodes(nodes, at) if rule.topology_key == HOSTNAME else ()
     if not theirs and rule.topology_key != HOSTNAME:
-        yield at.change(
+        yield at.remedy(
             "apart by node",
             Harm.ADAPTATION,
             f"Keep it apart by {HOSTNAME}, not by {rule.topology_key}",
@@ -83,14 +84,14 @@ def repelled(evidence: Repelled, at: Impasse) -> Iterator[Change]:
     yield from moving(by_node(pods, lambda pod: at.index.domain(rule.topology_key, pod.node)), at)
 
 
-def skewed(evidence: Skewed, at: Impasse) -> Iterator[Change]:
+def skewed(evidence: Skewed, at: Context) -> Iterator[Remedy]:
     nodes, rule, counts, emptiest = evidence
     needs, key = at.member.pod.needs, rule.topology_key
     barriers, selected = at.index.barriers(needs.tolerations), at.index.matching(needs.affinities)
 
-    def setting(field: str, value: object, harm: Harm, detail: str = "", cost: str = "") -> Change:
+    def setting(field: str, value: object, harm: Harm, detail: str = "", cost: str = "") -> Remedy:
         summary = f"Set {field}: {value} on its spread constraint by {key}"
-        return at.change(
+        return at.remedy(
             field, harm, summary, edit(edits.change_rule, rule, {field: value}), detail=detail, cost=cost
         )
 
@@ -113,6 +114,6 @@ def skewed(evidence: Skewed, at: Impasse) -> Iterator[Change]:
         )
     yield from more_nodes(nodes if key == HOSTNAME else emptiest & selected & ~barriers.reserved, at)
     uneven = f"One {_domain(key)} may hold more of its pods."
-    most = at.rehearsal.unplaced + (counts[-1][1] if counts else 0)
+    most = at.outcome.missing + (counts[-1][1] if counts else 0)
     yield graded(lambda level: setting("maxSkew", rule.max_skew + level, Harm.WEAKENING, cost=uneven), most)
     yield preferring([rule], at)._replace(harm=Harm.DISRUPTION)

@@ -8,18 +8,19 @@ from exporter.diagnose.labels import Intent, intent, requirements_in
 from exporter.diagnose.spelling import is_typo, meant_by
 from exporter.explain.words import some_of
 from exporter.fixes import edits
-from exporter.fixes.change import AlterNodes, Change, Harm
 from exporter.fixes.commands import kubectl
-from exporter.fixes.remedies.impasse import Impasse, edit
+from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedies.nodes import MOST_NAMED
 from exporter.fixes.remedies.rules import preferring
+from exporter.fixes.remedy import Harm, Remedy
+from exporter.simulation.change import UpdateNodes
 from exporter.values import Node, NodeSet, Requirement
 
 _LABEL = re.compile(r"\w[\w./-]*=(?:[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 _WHAT_AN_IMAGE_IS_BUILT_FOR = ("kubernetes.io/arch", "kubernetes.io/os")
 
 
-def unmet_requirement(evidence: UnmetRequirement, at: Impasse) -> Iterator[Change]:
+def unmet_requirement(evidence: UnmetRequirement, at: Context) -> Iterator[Remedy]:
     wanted, nodes, beside, _, meant = evidence
     if wanted is None:
         return
@@ -34,7 +35,8 @@ def unmet_requirement(evidence: UnmetRequirement, at: Impasse) -> Iterator[Chang
         yield _pointing(wanted, meant, Harm.CORRECTION if typo else Harm.ADAPTATION, at)
     if not typo and kind is not Intent.HOST:
         singled_out = at.scene.pinned or any(intent(each) is not Intent.BROAD for each in beside)
-        yield from _labelling(wanted, nodes, at) if singled_out and kind is Intent.TRAIT else ()
+        may_label = kind is Intent.TRAIT and (singled_out or at.subject.has_work_to_keep)
+        yield from _labelling(wanted, nodes, at) if may_label else ()
         harm = Harm.CAPACITY if at.is_platforms or built_for else Harm.DISRUPTION
         also = f" and {at.scene.term(beside)}" if beside else ""
         if not at.scene.pinned:
@@ -47,10 +49,10 @@ def _is_surely(wanted: Requirement, meant: Requirement) -> bool:
     return wanted.key != meant.key or any(is_typo(a, b) for a in wanted.values for b in meant.values)
 
 
-def _pointing(wanted: Requirement, other: Requirement, harm: Harm, at: Impasse) -> Change:
+def _pointing(wanted: Requirement, other: Requirement, harm: Harm, at: Context) -> Remedy:
     verb = "Correct" if harm is Harm.CORRECTION else "Change"
     secret = any(value and at.index.is_taint(other.key, value) for value in other.values)
-    return at.change(
+    return at.remedy(
         "point",
         harm,
         f"{verb} {at.scene.requirement(wanted)} to {at.scene.requirement(other)}",
@@ -60,7 +62,7 @@ def _pointing(wanted: Requirement, other: Requirement, harm: Harm, at: Impasse) 
     )
 
 
-def _labelling(wanted: Requirement, nodes: NodeSet, at: Impasse) -> Iterator[Change]:
+def _labelling(wanted: Requirement, nodes: NodeSet, at: Context) -> Iterator[Remedy]:
     """Never in place of another value, which other pods may select."""
     for _, other in at.kin():
         nodes |= other.nodes if other.requirement == wanted else 0
@@ -73,20 +75,20 @@ def _labelling(wanted: Requirement, nodes: NodeSet, at: Impasse) -> Iterator[Cha
         return node._replace(labels={**node.labels, wanted.key: value})
 
     if usable and 0 < len(names) <= MOST_NAMED and not (value and at.index.is_taint(wanted.key, value)):
-        yield at.change(
+        yield at.remedy(
             "label",
             Harm.ADAPTATION,
             f"Label {some_of(names, 4)} with {label}",
-            AlterNodes(names, labelled),
+            UpdateNodes(names, labelled),
             command=kubectl("", "label", "nodes", *names, label),
             detail="Their replacements will need the label too.",
             cost=f"Every pod that selects {label} may then go there: do it only if it is true of them.",
         )
 
 
-def dropping(requirements: list[Requirement], at: Impasse) -> Change:
+def dropping(requirements: list[Requirement], at: Context) -> Remedy:
     written = at.scene.term(requirements)
-    return at.change(
+    return at.remedy(
         "drop requirement",
         Harm.WEAKENING,
         f"Drop its requirement of {written}",
@@ -95,24 +97,24 @@ def dropping(requirements: list[Requirement], at: Impasse) -> Change:
     )
 
 
-def toward(nodes: NodeSet, at: Impasse) -> Iterator[Change]:
+def toward(nodes: NodeSet, at: Context) -> Iterator[Remedy]:
     """Drops the requirements that keep it from those nodes."""
     own = dict.fromkeys(requirements_in(at.member.pod.needs.affinities))
     if nodes and (missed := [each for each in own if not nodes & at.index.meeting(each)]):
         yield dropping(missed, at)
 
 
-def volumes_out_of_reach(evidence: VolumesOutOfReach, at: Impasse) -> Iterator[Change]:
+def volumes_out_of_reach(evidence: VolumesOutOfReach, at: Context) -> Iterator[Remedy]:
     reaching = at.index.matching(affinity for mount in evidence.mounts for affinity in mount.affinities)
     yield from toward(reaching, at)
 
 
-def topology_label_missing(evidence: TopologyLabelMissing, at: Impasse) -> Iterator[Change]:
+def topology_label_missing(evidence: TopologyLabelMissing, at: Context) -> Iterator[Remedy]:
     rule, key = evidence.rule, evidence.rule.topology_key
     similar = meant_by(key, at.index.label_keys())
     if similar and similar != key and at.index.values_on(similar, evidence.nodes):
         correction = edit(edits.change_rule, rule, {"topologyKey": similar})
-        yield at.change(
+        yield at.remedy(
             "topology key", Harm.CORRECTION, f"Correct the topologyKey {key} to {similar}", correction
         )
     else:

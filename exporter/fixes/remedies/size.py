@@ -5,25 +5,29 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from exporter.decode.common import amounts
+from exporter.decode.needs import needs_in
 from exporter.diagnose.checks.devices import is_extended
 from exporter.diagnose.evidence import DeviceNotOffered, NoRoom, TooLarge
 from exporter.diagnose.spelling import meant_by
 from exporter.explain.sentences.size import in_thousandths
 from exporter.explain.words import amount_of
 from exporter.fixes import edits
-from exporter.fixes.change import Change, Harm, graded
+from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedies.eviction import freeing_room, preempting
-from exporter.fixes.remedies.impasse import Impasse, edit
 from exporter.fixes.remedies.nodes import more_nodes
 from exporter.fixes.remedies.selector import toward
+from exporter.fixes.remedy import Harm, Remedy, graded
 from exporter.quantities import exact_quantity, is_bytes, parse_quantity
+from exporter.simulation.admission.resource_quota import pod_totals
+from exporter.simulation.specs import Spec, containers, resources
+from exporter.values import Amounts
 
 _MEBIBYTE = 1000 << 20
 _STEPS = 40
 """About how many amounts are tried, so that each is a round one."""
 
 
-def too_large(evidence: TooLarge, at: Impasse) -> Iterator[Change]:
+def too_large(evidence: TooLarge, at: Context) -> Iterator[Remedy]:
     requests = dict(at.member.pod.needs.requests)
     for name in evidence.resources if evidence.only_together else evidence.resources[:1]:
         if corrections := list(_cpu_in_thousandths(at) if name == "cpu" else ()):
@@ -37,7 +41,7 @@ def too_large(evidence: TooLarge, at: Impasse) -> Iterator[Change]:
         yield at.by_hand(Harm.DISRUPTION, summary, cost="Larger nodes to pay for.")
 
 
-def no_room(evidence: NoRoom, at: Impasse) -> Iterator[Change]:
+def no_room(evidence: NoRoom, at: Context) -> Iterator[Remedy]:
     yield from more_nodes(evidence.nodes, at)
     yield from preempting(at)
     yield from freeing_room(at)
@@ -45,16 +49,20 @@ def no_room(evidence: NoRoom, at: Impasse) -> Iterator[Change]:
     for name, _ in evidence.most_free:
         if name in requests:
             # Less than half of what its author asked for is another workload.
-            original = dict(at.subject.prototype.pod.needs.requests).get(name, 0)
+            original = _original_requests(at).get(name, 0)
             least = min(original, at.index.largest(name, evidence.nodes)) // 2
             yield from _lowering(name, requests[name] - 1, least, Harm.WEAKENING, at)
 
 
-def _lowering(name: str, most: int, least: int, harm: Harm, at: Impasse) -> Iterator[Change]:
+def _lowering(name: str, most: int, least: int, harm: Harm, at: Context) -> Iterator[Remedy]:
     unit = _unit(name, most)
     sizes = range(most // unit * unit, max(least, unit, _floor(name, at)) - 1, -unit)
     if sizes:
         yield graded(lambda level: _setting(name, sizes[level - 1], harm, at), len(sizes))
+
+
+def _original_requests(at: Context) -> dict[str, int]:
+    return dict(needs_in(at.subject.admit(at.subject.template.spec).spec).requests)
 
 
 def _unit(name: str, amount: int) -> int:
@@ -65,24 +73,30 @@ def _unit(name: str, amount: int) -> int:
     return 1000 if name != "cpu" else next((n for n in (500, 100, 50, 10) if n * _STEPS <= amount * 4), 1)
 
 
-def _floor(name: str, at: Impasse) -> int:
-    """The least total with which a LimitRange still admits each of its containers."""
-    total, floor = dict(at.member.pod.needs.requests)[name], 0
-    for container in edits.containers(json.loads(at.member.spec)):
-        resources = container.get("resources") or {}
-        request, limit = (amounts(resources.get(kind)).get(name, 0) for kind in ("requests", "limits"))
-        for each in at.subject.limit_ranges if request else ():
-            by_ratio = -(-limit * 1000 // each.ratios[name]) if each.ratios.get(name) else 0
-            floor = max(floor, -(-max(each.least.get(name, 0), by_ratio) * total // request))
+def _floor(name: str, at: Context) -> int:
+    """The least total with which the LimitRanges still admit it, and each of its containers."""
+    requests, limits = pod_totals(at.member.spec)
+    owners = containers(json.loads(at.member.spec))
+    bounded: dict[str, list[tuple[Amounts, Amounts]]] = {
+        "Pod": [(requests, limits)],
+        "Container": [(resources(each, "requests"), resources(each, "limits")) for each in owners],
+    }
+    floor = 0
+    for each in at.subject.snapshot.policies.limit_ranges:
+        for asked, limited in (pair for pair in bounded.get(each.type, ()) if pair[0].get(name)):
+            by_ratio = -(-limited.get(name, 0) * 1000 // each.ratios[name]) if each.ratios.get(name) else 0
+            floor = max(
+                floor, -(-max(each.least.get(name, 0), by_ratio) * requests.get(name, 0) // asked[name])
+            )
     return floor
 
 
-def _setting(name: str, total: int, harm: Harm, at: Impasse) -> Change:
+def _setting(name: str, total: int, harm: Harm, at: Context) -> Remedy:
     """Takes from the largest containers. An init container runs beside only the sidecars."""
     spec, overhead = json.loads(at.member.spec), dict(at.member.pod.needs.overhead).get(name, 0)
     own, grain = max(1, total - overhead), 1 if name == "cpu" else _unit(name, 0)
 
-    def requests(owners: Iterable[edits.Spec]) -> dict[str, int]:
+    def requests(owners: Iterable[Spec]) -> dict[str, int]:
         return {
             c.get("name", ""): amounts((c.get("resources") or {}).get("requests")).get(name, 0)
             for c in owners
@@ -99,10 +113,10 @@ def _setting(name: str, total: int, harm: Harm, at: Impasse) -> Change:
         for container, amount in (requests([spec]) | inits | together).items()
         if amount > caps[container]
     }
-    before = dict(at.subject.prototype.pod.needs.requests).get(name, 0) - overhead
+    before = _original_requests(at).get(name, 0) - overhead
     risk = {"cpu": "gets less CPU on a busy node", "memory": "is evicted sooner when memory runs short"}
     shares = ", ".join(f"{container or 'the pod'} {amount}" for container, amount in lowered.items())
-    return at.change(
+    return at.remedy(
         f"lower {name}",
         harm,
         f"Lower its {name} request from {exact_quantity(name, before)} to {exact_quantity(name, own)}",
@@ -112,10 +126,10 @@ def _setting(name: str, total: int, harm: Harm, at: Impasse) -> Change:
     )
 
 
-def _cpu_in_thousandths(at: Impasse) -> Iterator[Change]:
+def _cpu_in_thousandths(at: Context) -> Iterator[Remedy]:
     """Each request whose unit is surely a slip, and the limits with the same slip."""
     spec = json.loads(at.member.spec)
-    requests = (amounts((c.get("resources") or {}).get("requests")) for c in (spec, *edits.containers(spec)))
+    requests = (amounts((c.get("resources") or {}).get("requests")) for c in (spec, *containers(spec)))
 
     def correct(_: str, quantities: dict[str, str]) -> None:
         if meant := in_thousandths(amounts(quantities).get("cpu", 0)):
@@ -125,10 +139,10 @@ def _cpu_in_thousandths(at: Impasse) -> Iterator[Change]:
         summary = (
             f"Correct its cpu request from {exact_quantity('cpu', largest)} to {in_thousandths(largest)}"
         )
-        yield at.change("unit", Harm.CORRECTION, summary, edit(edits.change_quantities, correct))
+        yield at.remedy("unit", Harm.CORRECTION, summary, edit(edits.change_quantities, correct))
 
 
-def device_not_offered(evidence: DeviceNotOffered, at: Impasse) -> Iterator[Change]:
+def device_not_offered(evidence: DeviceNotOffered, at: Context) -> Iterator[Remedy]:
     device, nodes, starting = evidence
     offered = tuple(name for name in at.index.resources() if is_extended(name) and at.index.offering(name))
 
@@ -141,7 +155,7 @@ def device_not_offered(evidence: DeviceNotOffered, at: Impasse) -> Iterator[Chan
 
     if device not in offered and (meant := meant_by(device, offered)):
         correction = edit(edits.change_quantities, renaming(meant))
-        yield at.change("device", Harm.CORRECTION, f"Correct {device} to {meant}", correction)
+        yield at.remedy("device", Harm.CORRECTION, f"Correct {device} to {meant}", correction)
         return
     yield from toward(at.index.holding(device, 1), at)
     where = at.scene.names(nodes) or "nodes that it may use"
@@ -153,4 +167,4 @@ def device_not_offered(evidence: DeviceNotOffered, at: Impasse) -> Iterator[Chan
     if not starting:
         removal = edit(edits.change_quantities, renaming(None))
         cost = f"It runs without {device}, if it can."
-        yield at.change("no device", Harm.SACRIFICE, f"Stop asking for {device}", removal, cost=cost)
+        yield at.remedy("no device", Harm.SACRIFICE, f"Stop asking for {device}", removal, cost=cost)

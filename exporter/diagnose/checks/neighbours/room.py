@@ -20,7 +20,7 @@ def check(pod: PodInfo, around: NodeInfos, nodes: NodeSet) -> Outcome:
         name: lacking
         for name, amount in wants(pod).items()
         # Where no node could hold it even when empty, the size check has said so.
-        if nodes & around.index.holding(name, amount) and (lacking := nodes & around.lacking(name, amount))
+        if nodes & around.index.holding(name, amount) and (lacking := around.lacking(name, amount, nodes))
     }
     if with_room := nodes & ~union(short.values()):
         return Outcome(with_room)

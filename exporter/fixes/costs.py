@@ -1,0 +1,58 @@
+"""What a fix does beside getting the pods running."""
+
+from collections.abc import Iterator
+
+from exporter.decode.needs import needs_in
+from exporter.explain.words import count, pod_list
+from exporter.fixes.remedy import Plan, edits_of, effects_of
+from exporter.fixes.subject import Subject
+from exporter.simulation.change import AddNodes
+from exporter.simulation.run import Outcome
+from exporter.simulation.specs import edited, qos_class
+
+_QOS_BEST_FIRST = ("Guaranteed", "Burstable", "BestEffort")
+
+
+def serves_fewer(outcome: Outcome, subject: Subject) -> bool:
+    """A Job's pods end by themselves."""
+    return subject.kind not in {"Job", "CronJob"} and min(outcome.serving) < outcome.serving[0]
+
+
+def side_effects(plan: Plan, outcome: Outcome, subject: Subject) -> Iterator[str]:
+    if serves_fewer(outcome, subject):
+        fewest, wanted = min(outcome.serving), max(outcome.serving[0], outcome.serving[-1])
+        few = f"only {fewest} of its {count(wanted, 'pod')} may be serving"
+        yield f"For a while, {few if fewest else f'no pod may be serving (0 of its {wanted})'}."
+    elif edits_of(plan) and any(
+        each.ready and each.name not in outcome.state.members for each in subject.snapshot.members
+    ):
+        yield "" if subject.kind in {"Job", "CronJob"} else "Its running pods are replaced."
+    if outcome.preempted:
+        yield f"The scheduler evicts pods of lower priority for it: {pod_list(outcome.preempted, 20)}."
+    if outcome.others_placed and any(effects_of(plan, AddNodes)):
+        others = count(len(outcome.others_placed), "waiting pod")
+        yield f"The count leaves room for {others} of other workloads, which may come first."
+    yield from _of_new_requests(plan, subject)
+
+
+def changed_requests(plan: Plan, subject: Subject) -> set[str]:
+    before, after = _before_and_after(plan, subject)
+    return {name for name, _ in set(needs_in(before).requests) ^ set(needs_in(after).requests)}
+
+
+def _before_and_after(plan: Plan, subject: Subject) -> tuple[bytes, bytes]:
+    spec = subject.template.spec
+    return subject.admit(spec).spec, subject.admit(edited(spec, edits_of(plan))).spec
+
+
+def _of_new_requests(plan: Plan, subject: Subject) -> Iterator[str]:
+    before, after = map(qos_class, _before_and_after(plan, subject))
+    if _QOS_BEST_FIRST.index(after) > _QOS_BEST_FIRST.index(before):
+        yield f"It loses the {before} QoS class: as {after}, it is evicted sooner, and has no CPUs to itself."
+    for name, target, by_utilization in subject.autoscalers:
+        shares = sorted(by_utilization & changed_requests(plan, subject))
+        if shares and subject.top and target == subject.top.key:
+            yield (
+                f"The HorizontalPodAutoscaler {name} aims at a share of the {' and '.join(shares)} request, "
+                "so a lower one makes it add replicas sooner."
+            )

@@ -1,0 +1,95 @@
+"""Puts a plan's remedies into the order in which to take them."""
+
+from exporter.diagnose import causes
+from exporter.fixes import guards
+from exporter.fixes.commands import kubectl
+from exporter.fixes.jobs import update_cron_job, update_job
+from exporter.fixes.pods import update_unmanaged_pods
+from exporter.fixes.remedy import EditSpec, Plan, Remedy, Renew, SetStrategy, effects_of
+from exporter.fixes.rollouts import update_controller
+from exporter.fixes.steps import Steps
+from exporter.fixes.subject import Subject
+from exporter.simulation.change import Action, AddNodes, DeletePods, Evict, NextRun, SetQuota, UpdateNodes
+from exporter.target import selector_text
+from exporter.values import Refusal
+
+_ON_THE_WORKLOAD = EditSpec | SetStrategy | Renew
+_UPDATES = {"": update_unmanaged_pods, "Job": update_job, "CronJob": update_cron_job}
+
+
+def steps_of(plan: Plan, subject: Subject) -> Steps | None:
+    """`None` if Kubernetes has no way to make its edits without losing work.
+
+    The cluster comes first, so that new pods find it ready. But a Job is replaced before room can start it.
+    """
+    own = [each for each in plan if any(isinstance(effect, _ON_THE_WORKLOAD) for effect in each.effects)]
+    others = sorted((each for each in plan if each not in own), key=_is_quick)
+    first = others
+    if subject.kind in {"Job", "CronJob"}:
+        first = [each for each in others if effects_of([each], SetQuota) and not subject.refusal]
+    steps = Steps()
+    for remedy in first:
+        _add(remedy, subject, steps)
+    steps.change.append([action for each in own for action in _actions(each)])
+    if own and not _UPDATES.get(subject.kind, update_controller)(own, subject, steps):
+        return None
+    for remedy in (each for each in others if each not in first):
+        _add(remedy, subject, steps)
+    if not effects_of(own, EditSpec):
+        _wake(plan, subject, steps)
+    if plan and subject.top and subject.kind == "CronJob":
+        steps.change.append([NextRun(subject.top.key)])
+    return steps
+
+
+def retry_command(refusal: Refusal, subject: Subject) -> str:
+    """Nothing wakes a controller when its pods would be admitted, except a change to itself."""
+    target = refusal.event.subject
+    controller = subject.snapshot.controllers.get((target.kind, target.name))
+    mark = f"pending-pods-exporter/retry={controller.version if controller else int(refusal.event.last)}"
+    return kubectl(target.namespace, "annotate", target.kind.lower(), target.name, mark, "--overwrite")
+
+
+def _is_quick(remedy: Remedy) -> tuple[bool, bool]:
+    """A person's task may turn out not to be possible, so it comes before anything is changed or paid for."""
+    return bool(effects_of([remedy], AddNodes)), bool(remedy.command)
+
+
+def _actions(remedy: Remedy) -> list[Action]:
+    return [each for each in remedy.effects if not isinstance(each, _ON_THE_WORKLOAD)]
+
+
+def _add(remedy: Remedy, subject: Subject, steps: Steps) -> None:
+    index = subject.index
+    nodes = (
+        (index.first(index.named(name)), update)
+        for names, update in effects_of([remedy], UpdateNodes)
+        for name in names
+    )
+    guard = next(filter(None, (guards.on_nodes(n, up(n), subject) for n, up in nodes)), "")
+    steps.add(remedy.cause, remedy.text, *_actions(remedy), command=remedy.command, guard=guard)
+    if remedy.cause is causes.CORDONED and remedy.command and "cordons" in subject.snapshot.policies.unread:
+        steps.doubts.append(subject.snapshot.policies.unread["cordons"])
+
+
+def _wake(plan: Plan, subject: Subject, steps: Steps) -> None:
+    """The steps without which the waiting pods would notice only minutes later."""
+    if plan and subject.refusal:
+        command, kind = retry_command(subject.refusal, subject), subject.refusal.event.subject.kind
+        if all(step.command != command for step in steps.printed):
+            text = f"Make its {kind} try again now. By itself, it can take up to 17 minutes."
+            steps.add(subject.case.diagnosis.finding.cause, text, command=command)
+    # kubernetes/kubernetes#134393: a pod that was repelled is not tried again when its repeller goes.
+    repelled = [each for each in plan if each.cause is causes.POD_ANTI_AFFINITY]
+    moved = (pod for each in effects_of(repelled, Evict) for pod in each.pods)
+    repellers_go = any(rule.kind == "anti_affinity" for pod in moved for rule in pod.needs.rules)
+    # A Job would count a deleted pod as a failure.
+    if repellers_go and subject.top and subject.top.selector and subject.kind not in {"Job", "CronJob"}:
+        waiting = [f"--selector={selector_text(subject.top.selector)}", "--field-selector=spec.nodeName="]
+        steps.add(
+            causes.POD_ANTI_AFFINITY,
+            "Once the pods that repel it have gone, replace those of its own that still wait. "
+            "Before Kubernetes 1.35, the scheduler can take five minutes to notice by itself.",
+            DeletePods(tuple(each.name for each in subject.waiting)),
+            command=kubectl(subject.namespace, "delete", "pod", *waiting),
+        )

@@ -1,0 +1,115 @@
+"""Edits to a controller's template: one patch for those that a command may make, and words for the rest."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from exporter.fixes import guards
+from exporter.fixes.commands import Operation, json_patch, spec_operations
+from exporter.fixes.remedy import EditSpec, Harm, Remedy, edits_of, effects_of
+from exporter.fixes.steps import Steps
+from exporter.fixes.subject import Subject
+from exporter.model.controllers import Controller, Strategy
+from exporter.simulation.change import Apply
+from exporter.simulation.specs import edited
+
+GITOPS = "A GitOps source needs the same edit."
+
+
+class Edits(NamedTuple):
+    by_command: list[Remedy]
+    in_words: list[tuple[Remedy, str]]
+    """Each with the guard that it crosses, if that is why."""
+
+
+def sorted_out(remedies: Sequence[Remedy], spec: bytes, subject: Subject, *, may_patch: bool) -> Edits:
+    edits = Edits([], [])
+    for remedy in remedies:
+        after = edited(spec, edits_of([remedy]))
+        guard = guards.on_edit(spec, after, subject, is_correction=remedy.harm is Harm.CORRECTION)
+        if may_patch and not guard and all(each.showable for each in effects_of([remedy], EditSpec)):
+            edits.by_command.append(remedy)
+        else:
+            edits.in_words.append((remedy, guard))
+        spec = spec if guard else after
+    return edits
+
+
+def text_of(remedies: Sequence[Remedy], *more: str) -> str:
+    return " ".join(filter(None, [*(each.text for each in remedies), *more]))
+
+
+def owners_objection(controller: Controller) -> str:
+    if (owner := controller.owner) is None:
+        return ""
+    if owner.kind in {"Deployment", "CronJob"}:
+        return f"Make the change in the template of the {owner.kind} {owner.name}, which was not read."
+    return (
+        f"The {controller.kind} belongs to the {owner.kind} {owner.name}, "
+        "whose operator would undo a patch: change that."
+    )
+
+
+def note_owners(controller: Controller, steps: Steps) -> str:
+    """Returns what a step that changes the controller should add."""
+    if objection := owners_objection(controller):
+        assert controller.owner
+        steps.doubts.append(f"What the {controller.owner.kind} {controller.owner.name} does is not modelled.")
+        return objection
+    if not controller.managed_by:
+        return GITOPS
+    warning = f"{' and '.join(controller.managed_by)} will undo this, unless its source gets the same edit."
+    steps.costs.append(warning[0].upper() + warning[1:])
+    return steps.costs[-1]
+
+
+def with_edits(controller: Controller, remedies: Sequence[Remedy]) -> Controller:
+    template = controller.template
+    return controller._replace(template=template._replace(spec=edited(template.spec, edits_of(remedies))))
+
+
+def patch_template(
+    top: Controller,
+    remedies: Sequence[Remedy],
+    strategy: Strategy,
+    subject: Subject,
+    steps: Steps,
+    why: str = "",
+) -> Controller:
+    """Returns the controller as it is afterwards. Every patch starts a rollout, so the edits share one."""
+    edits, aside = (
+        sorted_out(remedies, top.template.spec, subject, may_patch=not top.owner),
+        note_owners(top, steps),
+    )
+    after = with_edits(top, edits.by_command)._replace(strategy=strategy)
+    root = "/spec/jobTemplate/spec/template/spec" if top.kind == "CronJob" else "/spec/template/spec"
+    operations = spec_operations(top.template.spec, after.template.spec, root)
+    operations += [strategy_operation(after)] if strategy != top.strategy else []
+    if operations and not top.owner:
+        command = json_patch(top.reference, operations)
+        cause = (edits.by_command or remedies)[0].cause
+        steps.add(cause, text_of(edits.by_command, why, aside), Apply(after), command=command)
+    for remedy, guard in edits.in_words:
+        after = with_edits(after, [remedy])
+        steps.add(remedy.cause, text_of([remedy], aside), Apply(after), guard=guard)
+    return after
+
+
+def strategy_operation(controller: Controller) -> Operation:
+    strategy, settings = controller.strategy, dict[str, object]()
+    if strategy.type == "RollingUpdate" and controller.kind == "StatefulSet":
+        settings = {"partition": strategy.partition or 0}
+        settings |= (
+            {} if strategy.max_unavailable == "0" else {"maxUnavailable": _number(strategy.max_unavailable)}
+        )
+    elif strategy.type == "RollingUpdate":
+        settings = {
+            "maxSurge": _number(strategy.max_surge),
+            "maxUnavailable": _number(strategy.max_unavailable),
+        }
+    value = {"type": strategy.type} | ({"rollingUpdate": settings} if settings else {})
+    field = "strategy" if controller.kind == "Deployment" else "updateStrategy"
+    return {"op": "add", "path": f"/spec/{field}", "value": value}
+
+
+def _number(written: str) -> int | str:
+    return int(written) if written.isdecimal() else written

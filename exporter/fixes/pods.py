@@ -1,0 +1,85 @@
+"""Edits to pods themselves: the few that Kubernetes allows, and those to pods that no template makes."""
+
+import re
+from collections.abc import Sequence
+
+from exporter.fixes.commands import Operation, kubectl, patch_flags, spec_operations
+from exporter.fixes.patches import sorted_out, text_of
+from exporter.fixes.remedy import Remedy, edits_of
+from exporter.fixes.steps import Steps
+from exporter.fixes.subject import Subject
+from exporter.model.controllers import Member, PodTemplate
+from exporter.simulation.change import RecreatePod, UpdatePod
+from exporter.simulation.specs import edited, qos_class
+
+_MOST_NAMED = 50
+_NEW_TOLERATION = re.compile(r"/spec/tolerations(?:/-)?")
+_REQUEST = re.compile(r"/spec/containers/\d+/resources/requests/(?:cpu|memory)")
+_BUILT_IN = {
+    "deployment",
+    "statefulset",
+    "daemonset",
+    "cronjob",
+    "replicaset",
+    "replicationcontroller",
+    "job",
+}
+
+
+def patch_pods(remedies: Sequence[Remedy], pods: Sequence[Member], subject: Subject, steps: Steps) -> bool:
+    """False unless they only add tolerations or, since 1.33, resize a pod within its QoS class."""
+    if not 0 < len(pods) <= _MOST_NAMED or len({each.spec for each in pods}) > 1:
+        return False
+    spec, names, patches = pods[0].spec, [each.name for each in pods], []
+    if sorted_out(remedies, spec, subject, may_patch=True).in_words:
+        return False
+    for remedy in remedies:
+        before, spec = spec, edited(spec, edits_of([remedy]))
+        operations = spec_operations(before, spec, "/spec")
+        may_resize = pods[0].resizable and qos_class(before) == qos_class(spec)
+        if _all(operations, "add", _NEW_TOLERATION):
+            patches.append((remedy, spec, patch_flags(operations)))
+        elif may_resize and _all(operations, "replace", _REQUEST) and not subject.admit(spec).refusals:
+            patches.append((remedy, spec, ["--subresource=resize", *patch_flags(operations)]))
+        else:
+            return False
+    for remedy, patched, flags in patches:
+        text = text_of([remedy], f"This changes the waiting {'pod' if len(pods) == 1 else 'pods'} in place.")
+        command = kubectl(subject.namespace, "patch", "pod", *names, *flags)
+        steps.add(remedy.cause, text, *(UpdatePod(name, patched) for name in names), command=command)
+    return True
+
+
+def _all(operations: list[Operation], verb: str, path: re.Pattern[str]) -> bool:
+    return bool(operations) and all(o["op"] == verb and path.fullmatch(str(o["path"])) for o in operations)
+
+
+def update_unmanaged_pods(remedies: Sequence[Remedy], subject: Subject, steps: Steps) -> bool:
+    """Bare pods, and those whose controller is an operator's or was not read."""
+    kind, name = subject.workload
+    if kind == "barepod" and patch_pods(remedies, subject.waiting, subject, steps):
+        return True
+    if any(each.started for each in subject.waiting) or (
+        kind in {"job", "cronjob"} and _may_have_begun(subject)
+    ):
+        return False
+    if kind == "barepod":
+        how = "A bare pod is immutable: save it, delete it, and create it again with this change."
+    elif kind in _BUILT_IN:
+        how = f"Make the change in the template of the {kind} {name}, which was not read."
+        steps.doubts.append(f"The {kind} {name} was not read.")
+    else:
+        how = f"Its pods belong to the {kind} {name}, an operator's object: make the change there."
+        steps.doubts.append(f"What the {kind} {name} does is not modelled.")
+    for remedy, guard in sorted_out(remedies, subject.template.spec, subject, may_patch=False).in_words:
+        steps.add(remedy.cause, text_of([remedy], how), guard=guard)
+    steps.change.append([RecreatePod(each, _remade(each, remedies)) for each in subject.waiting])
+    return True
+
+
+def _may_have_begun(subject: Subject) -> bool:
+    return not subject.waiting_jobs or subject.has_work_to_keep
+
+
+def _remade(member: Member, remedies: Sequence[Remedy]) -> PodTemplate:
+    return PodTemplate(edited(member.spec, edits_of(remedies)), member.pod.labels)

@@ -1,0 +1,80 @@
+"""Whether a workload's pods will run with no change, and what they wait for."""
+
+from collections.abc import Iterator
+
+from exporter.explain.words import count, pod_list, some_of
+from exporter.fixes.ordering import retry_command
+from exporter.fixes.subject import Subject
+from exporter.simulation.run import Outcome
+from exporter.values import PodInfo
+
+_SCHEDULERS_RETRY, _CONTROLLERS_RETRY, _START = 5 * 60 + 30, 1000 + 60, 10 * 60
+"""In seconds: the longest that each usually takes."""
+
+
+def awaited(unchanged: Outcome, subject: Subject) -> list[str]:
+    """Empty if something must change, or if the wait has outlasted its usual time."""
+    if unchanged.missing or unchanged.doubts or not _is_moving(unchanged, subject):
+        return []
+    return list(_sentences(unchanged, subject)) or ["Its pods are running, and the count is about to follow."]
+
+
+def _is_moving(unchanged: Outcome, subject: Subject) -> bool:
+    snapshot, index = subject.snapshot, subject.index
+    if not any(each.is_unscheduled for each in snapshot.members) and not subject.refusal:
+        return True
+    if subject.refusal and snapshot.now - subject.refusal.event.last < _CONTROLLERS_RETRY:
+        return True
+    nodes = filter(None, map(index.node, _destinations(unchanged, subject)))
+    moments = (
+        *(
+            moment
+            for each in snapshot.members
+            for moment in (each.created, each.ready_since, each.pod.grace_ends)
+        ),
+        *(moment for node in nodes for moment in (node.created, node.ready_since)),
+        *(pod.grace_ends for pod in _in_the_way(unchanged, subject)),
+        subject.top.changed if subject.top else 0,
+    )
+    starting = any(
+        each.pod.node and not each.ready and snapshot.now - each.created < _START for each in snapshot.members
+    )
+    return starting or snapshot.now - max(moments) < _SCHEDULERS_RETRY
+
+
+def _destinations(unchanged: Outcome, subject: Subject) -> set[str]:
+    before = {(each.name, each.pod.node) for each in subject.snapshot.members}
+    return {m.pod.node for m in unchanged.state.members.values() if (m.name, m.pod.node) not in before}
+
+
+def _in_the_way(unchanged: Outcome, subject: Subject) -> list[PodInfo]:
+    snapshot, nodes = subject.snapshot, _destinations(unchanged, subject)
+    own = (
+        each.pod for each in snapshot.members if each.pod.terminating and not snapshot.is_overdue(each.pod)
+    )
+    return [*own, *(pod for pod in snapshot.stopping if pod.node in nodes)]
+
+
+def _sentences(unchanged: Outcome, subject: Subject) -> Iterator[str]:
+    active, state = [each for each in subject.snapshot.members if not each.pod.terminating], unchanged.state
+    kept = [
+        each
+        for each in active
+        if each.name in state.members and state.members[each.name].created == each.created
+    ]
+    if stopping := _in_the_way(unchanged, subject):
+        yield f"{pod_list(stopping)} must stop first."
+    if unchanged.preempted:
+        yield f"The scheduler is to evict {pod_list(unchanged.preempted)} for it."
+    if (refusal := subject.refusal) and ("ReplicaSet", refusal.event.subject.name) not in state.disregarded:
+        yield (
+            f"Its pods would now be admitted, and its {refusal.event.subject.kind} can take up to "
+            f"17 minutes to try again. `{retry_command(refusal, subject)}` makes it try now."
+        )
+    if unscheduled := [each for each in kept if each.is_unscheduled]:
+        yield f"The scheduler is to place {count(len(unscheduled), 'pod')}, for which there is a node."
+    if starting := [each for each in kept if each.pod.node and not each.ready]:
+        nodes = some_of((each.pod.node for each in starting), 4)
+        yield f"{count(len(starting), 'pod')} must start, on {nodes}."
+    if replaced := len(active) - len(kept):
+        yield f"Its rollout is to replace {count(replaced, 'pod')} of an older revision."

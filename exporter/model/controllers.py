@@ -1,0 +1,129 @@
+"""A workload's controllers and pods."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from exporter.values import ClaimRequest, LabelPairs, PodInfo, Reference, Term
+
+Key = tuple[str, str]
+"""A controller's kind and name."""
+
+
+class PodTemplate(NamedTuple):
+    spec: bytes
+    """As JSON, without the fields that hold a program's own settings, such as its variables."""
+    labels: LabelPairs = ()
+    rest: int = 0
+    """A hash of those fields, its labels and its annotations, which tells templates apart."""
+    apparmor_profiles: tuple[str, ...] = ()
+    """From its annotations."""
+
+
+class ClaimTemplate(NamedTuple):
+    name: str
+    storage_class: str | None
+    request: ClaimRequest
+
+
+class Strategy(NamedTuple):
+    type: str = ""
+    max_surge: str = "0"
+    max_unavailable: str = "0"
+    """Each is a number of pods, or a percentage."""
+    partition: int | None = None
+    """`None` where there is no `rollingUpdate`, which a StatefulSet does not treat as zero."""
+
+    def surge(self, replicas: int) -> int:
+        return _pods(self.max_surge, replicas, math.ceil)
+
+    def unavailable(self, replicas: int, rounded: Callable[[float], int] = math.floor) -> int:
+        return _pods(self.max_unavailable, replicas, rounded) or int(not self.surge(replicas))
+
+
+def _pods(written: str, replicas: int, rounded: Callable[[float], int]) -> int:
+    return rounded(int(written[:-1]) * replicas / 100) if written.endswith("%") else int(written)
+
+
+class Controller(NamedTuple):
+    """One of Kubernetes' own. A CronJob has the fields of its Jobs."""
+
+    reference: Reference
+    template: PodTemplate
+    selector: Term = ()
+    labels: LabelPairs = ()
+    owner: Reference | None = None
+    managed_by: tuple[str, ...] = ()
+    """The GitOps tools and package managers that apply it."""
+    fields: tuple[str, ...] = ()
+    """The names of those that its spec sets."""
+    version: str = ""
+    created: float = 0
+    changed: float = 0
+    replicas: int = 1
+    """A Job's parallelism."""
+    strategy: Strategy = Strategy()
+    paused: bool = False
+    """Or suspended."""
+    revision: str = ""
+    """What a StatefulSet's or DaemonSet's pods of this template are labelled with."""
+
+    # StatefulSet
+    current_revision: str = ""
+    ordered: bool = False
+    first_ordinal: int = 0
+    claim_templates: tuple[ClaimTemplate, ...] = ()
+
+    # Job
+    completions: int | None = None
+    succeeded: int = 0
+    failed: int = 0
+    ready: int | None = None
+    manual_selector: bool = False
+
+    # CronJob
+    concurrency_policy: str = "Allow"
+    active: tuple[str, ...] = ()
+    """The unfinished Jobs that its schedule has started."""
+
+    @property
+    def kind(self) -> str:
+        return self.reference.kind
+
+    @property
+    def name(self) -> str:
+        return self.reference.name
+
+    @property
+    def key(self) -> Key:
+        return self.kind, self.name
+
+
+class Member(NamedTuple):
+    """A pod that is simulated: one of the workload's own."""
+
+    pod: PodInfo
+    spec: bytes
+    """As a template's."""
+    owner: Key | None = None
+    revision: str = ""
+    created: float = 0
+    started: bool = False
+    """One of its containers has run."""
+    ready: bool = False
+    ready_since: float = 0
+    deletion_cost: int = 0
+    nominated_node: str = ""
+    resizable: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.pod.name
+
+    @property
+    def serves(self) -> bool:
+        return self.ready and not self.pod.terminating
+
+    @property
+    def is_unscheduled(self) -> bool:
+        return not (self.pod.node or self.pod.terminating)

@@ -1,0 +1,72 @@
+"""What decides whether a pod is admitted or may be evicted, and what reacts to a change of it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from exporter.values import Amounts, LabelPairs, Term
+
+
+class Namespace(NamedTuple):
+    name: str
+    labels: LabelPairs = ()
+    annotations: tuple[str, ...] = ()
+    """Their keys."""
+
+
+class Quota(NamedTuple):
+    name: str
+    hard: Amounts
+    used: Amounts
+    scopes: Term = ()
+
+
+class LimitRange(NamedTuple):
+    """One item of a LimitRange."""
+
+    name: str
+    type: str
+    default_requests: Mapping[str, str]
+    default_limits: Mapping[str, str]
+    least: Amounts
+    most: Amounts
+    ratios: Amounts
+    """The most that a limit may be, as a multiple of the request."""
+
+
+class PriorityClass(NamedTuple):
+    name: str
+    value: int
+    preempts: bool
+    is_default: bool = False
+
+
+class RuntimeClass(NamedTuple):
+    overhead: Mapping[str, str]
+    node_selector: Mapping[str, str]
+    tolerations: tuple[Mapping[str, object], ...]
+
+
+class Webhook(NamedTuple):
+    """A webhook, or an admission policy with a binding, that is asked about new pods."""
+
+    name: str
+    """With its kind, for a sentence."""
+    mutates: bool
+    namespaces: Term
+    pods: Term
+    changed: float
+
+
+class DisruptionBudget(NamedTuple):
+    namespace: str
+    name: str
+    selector: Term | None
+    disruptions_allowed: int
+
+
+class HorizontalPodAutoscaler(NamedTuple):
+    name: str
+    target: tuple[str, str]
+    """A kind and a name."""
+    by_utilization: frozenset[str]
+    """The resources whose target is a share of the request."""

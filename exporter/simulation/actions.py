@@ -1,0 +1,125 @@
+"""What each action does at once, before any controller has noticed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from exporter.decode.needs import needs_in
+from exporter.diagnose.labels import Intent, intent
+from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnose.node_infos import NodeInfos
+from exporter.diagnose.taints import node_state
+from exporter.simulation import change as c
+from exporter.simulation.admission.resource_quota import pod_usage
+from exporter.simulation.eviction import evict
+from exporter.simulation.specs import is_same
+from exporter.simulation.state import State
+from exporter.values import Node, Requirement
+
+
+def take(action: c.Action, state: State) -> None:
+    _ACTIONS[type(action)](action, state)
+
+
+def _apply(action: c.Apply, state: State) -> None:
+    controller = action.controller
+    if (before := state.controllers.get(controller.key)) is None:
+        if not state.create(controller, None):
+            state.doubt(f"A quota leaves no room for another {controller.kind}.")
+            state.put(controller)
+        return
+    revised = before.revision and not is_same(before.template, controller.template)
+    state.put(controller._replace(revision=state.new_name("revision") if revised else before.revision))
+
+
+def _delete(action: c.Delete, state: State) -> None:
+    del state.controllers[action.key]
+    for member in state.pods_of(action.key):
+        state.delete_pod(member)
+
+
+def _delete_pods(action: c.DeletePods, state: State) -> None:
+    for member in filter(None, map(state.members.get, action.names)):
+        state.delete_pod(member)
+
+
+def _update_pod(action: c.UpdatePod, state: State) -> None:
+    if member := state.members.get(action.name):
+        state.quotas.release(pod_usage(member.spec), member.spec)
+        state.quotas.charge(pod_usage(action.spec), action.spec)
+        state.update_pod(
+            member._replace(spec=action.spec, pod=member.pod._replace(needs=needs_in(action.spec)))
+        )
+
+
+def _recreate_pod(action: c.RecreatePod, state: State) -> None:
+    old = state.members[action.member.name]
+    state.delete_pod(old)
+    if old.name in state.members:
+        state.remove_pod(state.members[old.name])
+    new = state.new_pod(action.template, old.name, old.pod.workload)
+    if not state.create_pod(new, action.template):
+        state.doubt(f"The new pod would be refused: {state.refusals[None].blocker.cause.meaning}")
+
+
+def _update_nodes(action: c.UpdateNodes, state: State) -> None:
+    index, names = state.nodes.index, set(action.names)
+    nodes = (action.update(node) if node.name in names else node for node in index.members(index.all))
+    state.nodes = state.nodes.changed(NodeIndex(nodes, index.conventions), state.nodes.surroundings)
+    state.opened |= names
+    state.effort += index.all.bit_length() // 10
+
+
+def _add_nodes(action: c.AddNodes, state: State) -> None:
+    names = [state.new_name(action.like) for _ in range(action.number)]
+    state.nodes = with_copies(state.nodes, action.like, names)
+    state.opened.update(names)
+    state.effort += state.nodes.index.all.bit_length() // 10
+
+
+def with_copies(infos: NodeInfos, like: str, names: list[str]) -> NodeInfos:
+    """Healthy nodes that have only the DaemonSet and static pods of the one that they are like."""
+    index, surroundings = infos.index, infos.surroundings
+    model, limits = index.first(index.named(like)), surroundings.attach_limits
+    nodes = [*index.members(index.all), *(_fresh_copy(model, name, index) for name in names)]
+    if like in limits:
+        surroundings = surroundings._replace(attach_limits={**limits, **dict.fromkeys(names, limits[like])})
+    grown = infos.changed(NodeIndex(nodes, index.conventions), surroundings)
+    residents = [p for p in infos.on(like) if p.stays_with_its_node and not p.terminating]
+    for name in names:
+        for pod in residents:
+            grown.add(pod._replace(name=f"{pod.name}-{name}", node=name))
+    return grown
+
+
+def _fresh_copy(node: Node, name: str, index: NodeIndex) -> Node:
+    own_name = {key: name for key in node.labels if intent(Requirement(key, "In")) is Intent.HOST}
+    patterns = index.conventions.lifecycle_taints
+    taints = tuple(taint for taint in node.taints if not node_state(taint.key, patterns))
+    return node._replace(name=name, labels={**node.labels, **own_name}, taints=taints, ready=True)
+
+
+def _create_claim(action: c.CreateClaim, state: State) -> None:
+    state.volumes.create(state.policies.namespace.name, action.claim, state.nodes.index)
+
+
+def _create_service_account(action: c.CreateServiceAccount, state: State) -> None:
+    state.policies = replace(state.policies, service_accounts=state.policies.service_accounts | {action.name})
+
+
+_ACTIONS: dict[type, Callable[[Any, State], object]] = {
+    c.Apply: _apply,
+    c.Delete: _delete,
+    c.DeletePods: _delete_pods,
+    c.UpdatePod: _update_pod,
+    c.RecreatePod: _recreate_pod,
+    c.UpdateNodes: _update_nodes,
+    c.AddNodes: _add_nodes,
+    c.Evict: lambda action, state: evict(action.pods, state),
+    c.Start: lambda action, state: state.nodes.add(action.pod),
+    c.SetQuota: lambda action, state: state.quotas.hard[action.name].update(action.hard),
+    c.CreateClaim: _create_claim,
+    c.CreateServiceAccount: _create_service_account,
+    c.Assume: lambda action, state: state.assumed.add(action.finding),
+    c.Disregard: lambda action, state: state.disregarded.add(action.key),
+}

@@ -1,0 +1,111 @@
+"""What the API server makes of a template, with the namespace as it is now. Quotas come after this."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from pydantic_core import to_json
+
+from exporter.diagnose import causes
+from exporter.diagnose.causes import Cause
+from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnose.evidence import Refused
+from exporter.model.controllers import PodTemplate
+from exporter.simulation.admission import limit_ranger, pod_security, webhooks
+from exporter.simulation.modelled import doubts_about_namespace
+from exporter.simulation.snapshot import Policies, Precedent
+from exporter.simulation.specs import Spec, containers
+
+_ALWAYS_ASKED = ("limitranges", "resourcequotas")
+
+
+class Admitted(NamedTuple):
+    spec: bytes
+    refusals: tuple[Blocker, ...]
+    doubts: tuple[str, ...]
+
+
+def refusal(cause: Cause, why: str, by: str = "") -> Blocker:
+    return Blocker(cause, Refused(why, by, foreseen=True), by if cause.detail else "")
+
+
+@lru_cache(maxsize=32)
+def admit(template: PodTemplate, policies: Policies, precedent: Precedent | None) -> Admitted:
+    spec = json.loads(template.spec)
+    _set_defaults(spec)
+    limit_ranger.set_defaults(spec, policies.limit_ranges)
+    doubts = webhooks.mutate(spec, template, policies, precedent)
+    doubts += doubts_about_namespace(policies.namespace.annotations)
+    doubts += filter(None, map(policies.unread.get, _ALWAYS_ASKED))
+    refusals = []
+    for plugin in (_service_account, _priority, _runtime_class):
+        for objection in plugin(spec, policies):
+            doubts += [objection] if isinstance(objection, str) else []
+            refusals += [objection] if isinstance(objection, Blocker) else []
+    if precedent and "priority" not in spec:  # The classes are unread.
+        spec["priority"] = precedent.member.pod.priority
+    refusals += (refusal(causes.INVALID, why) for why in limit_ranger.requests_above_limits(spec))
+    refusals += (
+        refusal(causes.LIMIT_RANGE, *each) for each in limit_ranger.violations(spec, policies.limit_ranges)
+    )
+    level = pod_security.level_of(policies.namespace)
+    if broken := pod_security.violations(spec, template, level):
+        refusals.append(refusal(causes.POD_SECURITY, f"it forbids {', '.join(broken)}", level))
+    if "namespaces" in policies.unread and pod_security.violations(spec, template, "restricted"):
+        doubts.append(policies.unread["namespaces"])
+    return Admitted(to_json(spec), tuple(refusals), tuple(doubts))
+
+
+def _set_defaults(spec: Spec) -> None:
+    """Those that a pod gets and its template does not."""
+    for container in containers(spec):
+        resources = container.get("resources") or {}
+        limits = resources.get("limits") or {}
+        container["resources"] = {"requests": limits | (resources.get("requests") or {}), "limits": limits}
+        for port in container.get("ports") or () if spec.get("hostNetwork") else ():
+            port.setdefault("hostPort", port.get("containerPort"))
+    if whole := spec.get("resources"):
+        asked = {name for each in containers(spec) for name in each["resources"]["requests"]}
+        unasked = {name: limit for name, limit in (whole.get("limits") or {}).items() if name not in asked}
+        whole["requests"] = unasked | (whole.get("requests") or {})
+
+
+# Each plugin yields its refusal, or a doubt.
+
+
+def _service_account(spec: Spec, policies: Policies) -> Iterator[Blocker | str]:
+    if (
+        name := spec.get("serviceAccountName") or "default"
+    ) == "default" or name in policies.service_accounts:
+        return
+    missing = refusal(causes.SERVICE_ACCOUNT_MISSING, "its pods name it", name)
+    yield policies.unread.get("serviceaccounts") or missing
+
+
+def _priority(spec: Spec, policies: Policies) -> Iterator[Blocker | str]:
+    classes, name = policies.priority_classes, spec.get("priorityClassName")
+    if "priorityclasses" in policies.unread:
+        yield from [policies.unread["priorityclasses"]] if name else ()
+        return
+    defaults = sorted((each for each in classes.values() if each.is_default), key=lambda each: each.value)
+    spec["priority"] = 0
+    if chosen := classes.get(name) if name else next(iter(defaults), None):
+        policy = "PreemptLowerPriority" if chosen.preempts else "Never"
+        spec.update(priorityClassName=chosen.name, priority=chosen.value, preemptionPolicy=policy)
+    elif name:
+        yield refusal(causes.PRIORITY_CLASS_MISSING, "its pods name it", name)
+
+
+def _runtime_class(spec: Spec, policies: Policies) -> Iterator[Blocker | str]:
+    if not (name := spec.get("runtimeClassName")):
+        return
+    if (found := policies.runtime_classes.get(name)) is None:
+        missing = refusal(causes.RUNTIME_CLASS_MISSING, "its pods name it", name)
+        yield policies.unread.get("runtimeclasses") or missing
+        return
+    selector = spec.get("nodeSelector") or {}
+    if any(selector.get(key, value) != value for key, value in found.node_selector.items()):
+        yield refusal(causes.REFUSED, f"its nodeSelector conflicts with that of the RuntimeClass {name}")
+    spec["nodeSelector"], spec["overhead"] = {**selector, **found.node_selector}, dict(found.overhead)
+    spec["tolerations"] = [*(spec.get("tolerations") or ()), *map(dict, found.tolerations)]

@@ -1,0 +1,139 @@
+"""The namespace's quotas, as pods, claims and controllers come and go."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from exporter.decode.needs import needs_in
+from exporter.diagnose.evidence import QuotaNeed, QuotaShort
+from exporter.model.policies import Quota
+from exporter.simulation.specs import Spec, containers, edited, qos_class, resources
+from exporter.values import Amounts, Requirement
+
+ONE = 1000
+_MUST_BE_SET = {f"{kind}{name}" for kind in ("", "requests.", "limits.") for name in ("cpu", "memory")}
+
+
+class Quotas:
+    """`spec` is that of the pod which is charged, and `None` for any other object."""
+
+    def __init__(self, quotas: Sequence[Quota]) -> None:
+        self._at_first = {quota.name: quota for quota in quotas}
+        self.hard = {quota.name: dict(quota.hard) for quota in quotas}
+        self._used = {quota.name: Counter(quota.used) for quota in quotas}
+        self._largest: Counter[str] = Counter()
+
+    def exceeded_by(self, usage: Amounts, spec: bytes | None) -> list[str]:
+        return list(dict.fromkeys(quota for quota, _ in self._overruns(usage, spec)))
+
+    def charge(self, usage: Amounts, spec: bytes | None) -> None:
+        for quota in self._covering(spec):
+            self._used[quota].update(usage)
+            self._largest |= Counter(usage)
+
+    def release(self, usage: Amounts, spec: bytes | None) -> None:
+        for quota in self._covering(spec):
+            self._used[quota].subtract(usage)
+
+    def make_room_for(self, usage: Amounts, spec: bytes | None) -> None:
+        for quota, name in list(self._overruns(usage, spec)):
+            self.hard[quota][name] = self._used[quota][name] + usage[name]
+
+    def allow_as_much_as(self, other: "Quotas") -> None:
+        for quota, limits in other.hard.items():
+            self.hard[quota] = {name: max(hard, self.hard[quota][name]) for name, hard in limits.items()}
+
+    def unspecified_in(self, spec: bytes) -> Iterator[tuple[str, str]]:
+        """Each quota, with a request or limit that it counts and that some container does not set."""
+        for quota in self._covering(spec):
+            yield from ((quota, name) for name in _unset(spec) if name in self.hard[quota])
+
+    def shortfalls(self) -> Iterator[QuotaShort]:
+        """By how much each has been raised."""
+        for quota in self._at_first.values():
+            needs = tuple(
+                QuotaNeed(name, used, quota.hard[name], self._largest[name], hard - used)
+                for name, hard in sorted(self.hard[quota.name].items())
+                for used in [quota.used.get(name, 0)]
+                if hard > quota.hard[name]
+            )
+            if needs:
+                yield QuotaShort(quota.name, needs)
+
+    def _overruns(self, usage: Amounts, spec: bytes | None) -> Iterator[tuple[str, str]]:
+        for quota in self._covering(spec):
+            for name, hard in self.hard[quota].items():
+                if usage.get(name) and self._used[quota][name] + usage[name] > hard:
+                    yield quota, name
+
+    def _covering(self, spec: bytes | None) -> Iterator[str]:
+        for quota in self._at_first.values():
+            if all(spec is not None and _in_scope(scope, spec) for scope in quota.scopes):
+                yield quota.name
+
+
+@lru_cache(maxsize=64)
+def pod_totals(spec: bytes) -> tuple[Amounts, Amounts]:
+    """Its requests and its limits."""
+    return dict(needs_in(spec).requests), dict(needs_in(edited(spec, [_limits_as_requests])).requests)
+
+
+def _limits_as_requests(spec: Spec) -> None:
+    limited = {name for each in (spec, *containers(spec)) for name in resources(each, "limits")}
+    spec["overhead"] = {name: n for name, n in (spec.get("overhead") or {}).items() if name in limited}
+    for owner in (spec, *containers(spec)):
+        owner["resources"] = {"requests": (owner.get("resources") or {}).get("limits")}
+
+
+@lru_cache(maxsize=64)
+def pod_usage(spec: bytes) -> Amounts:
+    """Under every name by which a quota may count it."""
+    requests, limits = pod_totals(spec)
+    usage = {"pods": ONE, "count/pods": ONE, **requests}
+    for kind, totals in (("requests", requests), ("limits", limits)):
+        usage |= {f"{kind}.{name}": amount for name, amount in totals.items()}
+    return usage
+
+
+def claim_usage(claims: Iterable[tuple[str, int]]) -> Amounts:
+    """Each is a storage class and a size."""
+    usage: Counter[str] = Counter()
+    for storage_class, size in claims:
+        usage["count/persistentvolumeclaims"] += ONE
+        for prefix in ("", f"{storage_class}.storageclass.storage.k8s.io/"):
+            usage.update({f"{prefix}persistentvolumeclaims": ONE, f"{prefix}requests.storage": size})
+    return usage
+
+
+@lru_cache(maxsize=64)
+def _unset(written: bytes) -> list[str]:
+    spec = json.loads(written)
+
+    def is_set(name: str) -> bool:
+        kind, _, resource = name.rpartition(".")
+        owners = containers(spec)
+        return all(
+            resource in resources(each, "limits" if kind == "limits" else "requests") for each in owners
+        )
+
+    return [] if spec.get("resources") else [name for name in sorted(_MUST_BE_SET) if not is_set(name)]
+
+
+@lru_cache(maxsize=64)
+def _in_scope(scope: Requirement, spec: bytes) -> bool:
+    written = json.loads(spec)
+    if scope.key == "PriorityClass":
+        name = written.get("priorityClassName")
+        holds = name in scope.values if scope.operator in {"In", "NotIn"} else bool(name)
+        return holds == (scope.operator in {"In", "Exists"})
+    terminating = written.get("activeDeadlineSeconds") is not None
+    best_effort = qos_class(spec) == "BestEffort"
+    crosses = any(rule.namespaces or rule.namespace_selector is not None for rule in needs_in(spec).rules)
+    return {
+        "Terminating": terminating,
+        "NotTerminating": not terminating,
+        "BestEffort": best_effort,
+        "NotBestEffort": not best_effort,
+        "CrossNamespacePodAffinity": crosses,
+    }.get(scope.key, False)

@@ -1,0 +1,74 @@
+"""Webhooks and admission policies cannot be run here. A pod that they have let through shows what they do."""
+
+import json
+from collections.abc import Iterator
+
+from exporter.decode.needs import needs_in
+from exporter.diagnose.selectors import matches
+from exporter.model.controllers import PodTemplate
+from exporter.model.policies import Webhook
+from exporter.simulation.snapshot import Policies, Precedent
+from exporter.simulation.specs import Spec, containers, is_same, resources
+from exporter.values import DEFAULT_SCHEDULER
+
+_KINDS = (
+    *("mutatingwebhookconfigurations", "validatingwebhookconfigurations"),
+    *("validatingadmissionpolicies", "validatingadmissionpolicybindings"),
+)
+_ADDED_WHOLE = ("affinity", "topologySpreadConstraints", "runtimeClassName", "overhead", "schedulingGates")
+
+
+def mutate(spec: Spec, template: PodTemplate, policies: Policies, precedent: Precedent | None) -> list[str]:
+    """Adds what the precedent was given, and returns the doubts."""
+    asked = [each for each in policies.webhooks if _is_asked(each, template, policies)]
+    doubts = [policies.unread[kind] for kind in _KINDS if kind in policies.unread]
+    unchanged = precedent is not None and is_same(template, precedent.template)
+    for webhook in asked:
+        has_seen_one = precedent is not None and precedent.member.created >= webhook.changed
+        if not (has_seen_one and (unchanged or webhook.mutates)):
+            doubts.append(f"The {webhook.name} may {'change' if webhook.mutates else 'refuse'} its new pods.")
+    if precedent:
+        written, live = json.loads(precedent.template.spec), json.loads(precedent.member.spec)
+        if precedent.member.pod.workload.type == "daemonset":
+            live.pop("affinity", None)  # Its controller's doing.
+        _add_injected(spec, written, live, by_webhook=any(each.mutates for each in asked))
+        doubts += _rewritten(written, live, precedent, policies)
+    return doubts
+
+
+def _is_asked(webhook: Webhook, template: PodTemplate, policies: Policies) -> bool:
+    in_scope = "namespaces" in policies.unread or matches(webhook.namespaces, policies.namespace.labels)
+    return in_scope and matches(webhook.pods, template.labels)
+
+
+def _add_injected(spec: Spec, written: Spec, live: Spec, *, by_webhook: bool) -> None:
+    own = {each.get("name") for each in (*containers(written), *containers(spec))}
+    for section in ("containers", "initContainers"):
+        if injected := [each for each in live.get(section) or () if each.get("name") not in own]:
+            spec[section] = [*(spec.get(section) or ()), *injected]
+    for key in (live.get("nodeSelector") or {}).keys() - (written.get("nodeSelector") or {}).keys():
+        spec["nodeSelector"] = {key: live["nodeSelector"][key]} | (spec.get("nodeSelector") or {})
+    for name in _ADDED_WHOLE:
+        if live.get(name) and not (written.get(name) or spec.get(name)):
+            spec[name] = live[name]
+    if written.get("schedulerName", DEFAULT_SCHEDULER) != live.get("schedulerName", DEFAULT_SCHEDULER):
+        spec["schedulerName"] = live.get("schedulerName")
+    # A person may add a toleration to one pod. The API server itself may add those of its devices.
+    devices = {name for each in containers(spec) for name in resources(each, "limits")}
+    added = (each for each in live.get("tolerations") or () if each not in (written.get("tolerations") or ()))
+    if kept := [each for each in added if by_webhook or each.get("key") in devices]:
+        spec["tolerations"] = [*(spec.get("tolerations") or ()), *kept]
+
+
+def _rewritten(written: Spec, live: Spec, precedent: Precedent, policies: Policies) -> Iterator[str]:
+    """What was changed, and not merely added, cannot be carried over to another template."""
+    by_name = {each.get("name"): each for each in containers(live)}
+    defaulted = {name for each in policies.limit_ranges for name in each.default_requests}
+    for container in containers(written):
+        asked = resources(container, "limits") | resources(container, "requests")
+        given = resources(by_name.get(container.get("name"), container), "requests")
+        if any(asked.get(name) != given[name] for name in given if name in asked or name not in defaulted):
+            yield "Its pods' requests are not those of their template, as when a webhook sets them."
+    before, after = needs_in(precedent.template.spec), precedent.member.pod.needs
+    if before.rules and len(before.rules) != len(after.rules):
+        yield "Its pods' affinity is not that of their template, as when a webhook sets it."

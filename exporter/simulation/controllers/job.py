@@ -1,0 +1,52 @@
+"""Jobs and CronJobs. A Job's pods run for as long as the simulation does."""
+
+from exporter.model.controllers import Controller
+from exporter.simulation.controllers import replica_set
+from exporter.simulation.state import State
+
+
+def sync(job: Controller, state: State) -> None:
+    active = sum(not each.pod.terminating for each in state.pods_of(job.key))
+    for _ in range(_wanted(job, state) - active):
+        if not state.create_pod(replica_set.new_pod(job, state), job.template):
+            return
+    if has_later_pods(job):  # They take the places of these, once they have been admitted.
+        admitted = state.admit(job.template)
+        for doubt in (*admitted.doubts, *(f"Its later pods meet {b.cause!r}." for b in admitted.refusals)):
+            state.doubt(doubt)
+
+
+def missing(job: Controller, state: State) -> int:
+    return max(0, _wanted(job, state) - sum(each.serves for each in state.pods_of(job.key)))
+
+
+def has_later_pods(job: Controller) -> bool:
+    return job.completions is not None and job.completions - job.succeeded > job.replicas
+
+
+def run_of(cron_job: Controller, name: str) -> Controller:
+    reference = cron_job.reference._replace(kind="Job", name=name)
+    return Controller(
+        reference,
+        cron_job.template,
+        owner=cron_job.reference,
+        replicas=cron_job.replicas,
+        completions=cron_job.completions,
+    )
+
+
+def start_next_run(cron_job: Controller, state: State) -> None:
+    for job in state.children_of(cron_job):
+        state.put(job._replace(replicas=0))
+        for member in state.pods_of(job.key):
+            state.remove_pod(member)
+    state.put(run_of(cron_job, state.new_name(cron_job.name)))
+
+
+def _wanted(job: Controller, state: State) -> int:
+    if job.paused:
+        return 0
+    if job.completions is not None:
+        return min(job.replicas, job.completions - job.succeeded)
+    # In a work queue, the first success means that no more pods are needed.
+    return sum(not each.pod.terminating for each in state.pods_of(job.key)) if job.succeeded else job.replicas

@@ -1,0 +1,48 @@
+"""Other workloads' pods that must leave their nodes: whether they may, and where they go."""
+
+from collections.abc import Sequence
+
+from exporter.diagnose.node_index import union
+from exporter.diagnose.selectors import matches
+from exporter.model.policies import DisruptionBudget
+from exporter.simulation import filters
+from exporter.simulation.snapshot import Snapshot
+from exporter.simulation.state import State
+from exporter.values import PodInfo
+
+
+def budgets_of(pod: PodInfo, snapshot: Snapshot) -> list[DisruptionBudget]:
+    return [b for b in snapshot.budgets if b.namespace == pod.namespace and matches(b.selector, pod.labels)]
+
+
+def evict(pods: Sequence[PodInfo], state: State) -> None:
+    index = state.nodes.index
+    vacated = union(index.named(pod.node) for pod in pods)
+    for pod in pods:
+        if (member := state.members.get(pod.name)) and member.pod.key == pod.key:
+            state.remove_pod(member)
+        state.nodes.remove(pod)
+        state.opened.add(pod.node)
+        state.writes += 1
+    for pod in (pod for pod in pods if not pod.terminating):
+        state.evicted.append(pod)
+        _check_budgets(pod, state)
+        name, successor = f"{pod.namespace}/{pod.name}", pod._replace(node="")
+        elsewhere = filters.feasible(successor, state, filters.suitable(successor, state) & ~vacated)
+        if pod.stays_with_its_node or not elsewhere:
+            state.doubt(f"No other node is known to take {name}.")
+            continue
+        state.nodes.add(pod._replace(node=index.first(elsewhere).name))
+        if pod.workload.type == "statefulset":
+            state.doubt(f"{name} is made again only once it has gone, and may then take its old place.")
+
+
+def _check_budgets(pod: PodInfo, state: State) -> None:
+    state.consult("poddisruptionbudgets")
+    budgets = budgets_of(pod, state.snapshot)
+    for budget in budgets:
+        taken = sum(budget in budgets_of(each, state.snapshot) for each in state.evicted)
+        # The API server evicts no pod that two budgets select.
+        if taken > budget.disruptions_allowed or len(budgets) > 1:
+            name = f"{pod.namespace}/{pod.name}"
+            state.doubt(f"The PodDisruptionBudget {budget.name} does not allow the eviction of {name}.")

@@ -1,0 +1,40 @@
+"""The kubelets: pods that were deleted stop, and those that have a node start and become ready."""
+
+from exporter.diagnose import causes
+from exporter.diagnose.causes import Finding
+from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnose.evidence import ClaimHeld
+from exporter.model.controllers import Member
+from exporter.simulation.state import State
+
+
+def sync(state: State) -> None:
+    while state.stopping:
+        state.nodes.remove(pod := state.stopping.pop())
+        state.opened.add(pod.node)
+        state.writes += 1
+    dead = state.nodes.index.barriers(()).dead
+    for member in [each for each in state.members.values() if each.pod.node and not each.serves]:
+        if dead & state.nodes.index.named(member.pod.node):
+            continue
+        if not member.pod.terminating:
+            if not disk_held_elsewhere(member, state):
+                state.update_pod(member._replace(started=True, ready=True, ready_since=member.created))
+        elif not state.snapshot.is_overdue(member.pod):
+            state.remove_pod(member)
+
+
+def disk_held_elsewhere(member: Member, state: State) -> Blocker | None:
+    pod = member.pod
+    if member.started or Finding(causes.VOLUME_MOUNT) in state.assumed:
+        return None
+    for claim in state.volumes.attached_to_one_node(pod):
+        holders = tuple(
+            other
+            for other in state.nodes.with_claim(pod.namespace, claim)
+            if other.node != pod.node
+            and (other.name not in state.members or state.members[other.name].started)
+        )
+        if holders:
+            return Blocker(causes.VOLUME_MOUNT, ClaimHeld(0, claim, holders, for_one_pod=False))
+    return None

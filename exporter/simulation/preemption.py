@@ -1,0 +1,64 @@
+"""The scheduler's choice of victims."""
+
+from exporter.model.controllers import Member
+from exporter.simulation import filters
+from exporter.simulation.eviction import budgets_of, evict
+from exporter.simulation.state import State
+from exporter.values import Node, NodeSet, PodInfo
+
+_MOST_CANDIDATES = 20
+
+
+def preempt(member: Member, state: State, suitable: NodeSet) -> NodeSet:
+    """Evicts the victims, and returns the node that they have left."""
+    pod, infos = member.pod, state.nodes
+    if not pod.preempts or pod.priority <= infos.lowest_priority:
+        return 0
+    if member.nominated_node and any(each.terminating for each in infos.on(member.nominated_node)):
+        return 0  # It waits for those that it has evicted already.
+    nodes = (n for n in infos.index.members(suitable & infos.read) if _lower(pod, n, state))
+    choices = []
+    for node, _ in zip(nodes, range(_MOST_CANDIDATES), strict=False):
+        if victims := _victims(pod, node, state):
+            choices.append((_cost(victims, state), node.name, victims))
+    if not choices:
+        return 0
+    _, name, victims = min(choices)
+    if all(each.terminating for each in victims):
+        return 0  # They are going anyway, and it must wait for that.
+    victims = [each for each in victims if not each.terminating]
+    if len(choices) > 1 and sum(cost == min(choices)[0] for cost, *_ in choices) > 1:
+        state.doubt("The scheduler may as well choose other victims, on another node.")
+    evict(victims, state)
+    state.preempted += victims
+    return filters.feasible(pod, state, infos.index.named(name))
+
+
+def _lower(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
+    others = (each for each in state.nodes.on(node.name) if each.workload != pod.workload)
+    return [each for each in others if each.priority < pod.priority]
+
+
+def _victims(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
+    """All that are lower go. Then as many as can come back: first those under a budget, and the highest."""
+    lower, here, victims = _lower(pod, node, state), state.nodes.index.named(node.name), []
+    for each in lower:
+        state.nodes.remove(each)
+    helps = filters.feasible(pod, state, here)
+    for each in sorted(lower, key=lambda each: (not _is_protected(each, state), -each.priority)):
+        state.nodes.add(each)
+        if helps and not filters.feasible(pod, state, here):
+            state.nodes.remove(each)
+            victims.append(each)
+    for each in victims:
+        state.nodes.add(each)
+    return victims
+
+
+def _is_protected(pod: PodInfo, state: State) -> bool:
+    return any(budget.disruptions_allowed < 1 for budget in budgets_of(pod, state.snapshot))
+
+
+def _cost(victims: list[PodInfo], state: State) -> tuple[int, int, int, int]:
+    priorities = [each.priority for each in victims]
+    return sum(_is_protected(each, state) for each in victims), max(priorities), len(victims), sum(priorities)

@@ -1,0 +1,110 @@
+"""kube-scheduler. Its scores are not simulated: it packs, or it spreads, and a fix must survive both."""
+
+from exporter.diagnose.checks.neighbours.room import wants
+from exporter.diagnose.node_index import union
+from exporter.diagnose.selectors import rules_of
+from exporter.diagnose.storage import mounts_of
+from exporter.model.controllers import Member
+from exporter.simulation import filters
+from exporter.simulation.modelled import doubts_about_pod
+from exporter.simulation.preemption import preempt
+from exporter.simulation.state import State
+from exporter.values import NodeSet, PodInfo
+
+ELSEWHERE = "(another node)"
+"""Of a pod that is meant for a node which was not read, or which a person is to provide."""
+
+
+class Scheduler:
+    def __init__(self, state: State) -> None:
+        self._state, self._others = state, list(state.snapshot.queue)
+        self._last_choice = 0
+        self.others_placed: list[PodInfo] = []
+
+    def run(self) -> None:
+        """By priority. Among equals, any pod that has been waiting may come before the workload's own."""
+        state, refused = self._state, set[object]()
+        opened = union(map(state.nodes.index.named, state.opened))
+        own = sorted((m for m in state.members.values() if m.is_unscheduled), key=lambda m: m.created)
+        queue: list[tuple[PodInfo, Member | None]] = [(pod, None) for pod in self._others if opened]
+        queue += ((member.pod, member) for member in own)
+        state.opened.clear()
+        for pod, member in sorted(queue, key=lambda each: -each[0].priority):
+            likeness = pod.namespace, pod.needs, pod.labels, pod.claims, member is None
+            if likeness in refused:
+                continue
+            if not (self._schedule(member) if member else self._schedule_other(pod, opened)):
+                refused.add(likeness)
+
+    def _schedule_other(self, pod: PodInfo, opened: NodeSet) -> bool:
+        """The real scheduler has refused it the nodes that have not changed."""
+        state = self._state
+        if node := self._choose(pod, filters.feasible(pod, state, opened & filters.suitable(pod, state))):
+            state.nodes.add(pod._replace(node=node))
+            self._others.remove(pod)
+            self.others_placed.append(pod)
+        return bool(node)
+
+    def _schedule(self, member: Member) -> bool:
+        state, pod = self._state, member.pod
+        if node := ELSEWHERE if state.volumes.cluster.nodes is None else self._node_for(member):
+            state.consult("nodes", "pods", "queue", "labels")
+            for doubt in doubts_about_pod(member.spec):
+                state.doubt(doubt)
+            if mounts_of(pod, state.volumes.cluster) is None:
+                state.doubt("Its claims or their volumes were not read.")
+            if pod.claims:
+                state.consult("csinodes", "persistentvolumeclaims")
+            if (chosen := state.nodes.index.node(node)) and not chosen.ready:
+                state.doubt(f"It may be given {node}, which is not ready.")
+            state.update_pod(member._replace(pod=pod._replace(node=node)))
+        return bool(node)
+
+    def _node_for(self, member: Member) -> str:
+        state, pod = self._state, member.pod
+        suitable = filters.suitable(pod, state)
+        if node := self._choose(pod, filters.feasible(pod, state, suitable)):
+            return node
+        if suitable and not suitable & state.nodes.read:
+            state.doubt("It is meant for nodes whose pods were not read.")
+            return ELSEWHERE
+        if state.assumed:
+            seen, blockers = filters.explained(pod, state)
+            if not blockers:
+                return state.nodes.index.first(seen.nodes).name if seen.nodes else ELSEWHERE
+        return self._choose(pod, preempt(member, state, suitable))
+
+    def _choose(self, pod: PodInfo, nodes: NodeSet) -> str:
+        state, index = self._state, self._state.nodes.index
+        while nodes:
+            worst = _away_from_its_disks(pod, state, _in_the_smallest_domain(pod, state, nodes))
+            later = worst >> self._last_choice << self._last_choice if state.spreads else 0
+            node = index.first(later or worst)
+            if state.volumes.bind_on(pod, node, index):
+                self._last_choice = index.named(node.name).bit_length()
+                return node.name
+            nodes &= ~index.named(node.name)
+        return ""
+
+
+def _in_the_smallest_domain(pod: PodInfo, state: State, nodes: NodeSet) -> NodeSet:
+    """Where the first of a group that follows itself goes, all the rest must fit."""
+    infos, index = state.nodes, state.nodes.index
+
+    def places(domain: NodeSet) -> int:
+        asked = [(name, amount) for name, amount in wants(pod).items() if amount]
+        return sum(min(infos.free(node, name) // n for name, n in asked) for node in index.members(domain))
+
+    for rule in rules_of(pod, "affinity"):
+        if not infos.selected_by(rule, pod.namespace):
+            domains = filter(None, (each & nodes for each in index.domains(rule.topology_key).values()))
+            nodes = min(domains, key=places, default=nodes)
+    return nodes
+
+
+def _away_from_its_disks(pod: PodInfo, state: State, nodes: NodeSet) -> NodeSet:
+    """The scheduler does not know where a disk is attached."""
+    for claim in state.volumes.attached_to_one_node(pod):
+        holders = state.nodes.with_claim(pod.namespace, claim)
+        nodes = nodes & ~union(state.nodes.index.named(each.node) for each in holders) or nodes
+    return nodes

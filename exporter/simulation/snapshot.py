@@ -1,0 +1,92 @@
+"""What a simulation starts from: the nodes and their pods, and one workload in its namespace."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from exporter.diagnose.node_infos import NodeInfos
+from exporter.model.controllers import Controller, Key, Member, PodTemplate
+from exporter.model.policies import (
+    DisruptionBudget,
+    LimitRange,
+    Namespace,
+    PriorityClass,
+    Quota,
+    RuntimeClass,
+    Webhook,
+)
+from exporter.model.storage import CsiDriver, StorageCapacity
+from exporter.values import Amounts, PodInfo, Volume
+
+_KUBELET_SLACK = 60
+"""Seconds that a pod may take to go, past its grace period, before it counts as stuck there."""
+
+
+@dataclass(frozen=True, eq=False)
+class Policies:
+    """What admission goes by, apart from quotas."""
+
+    namespace: Namespace = field(default_factory=lambda: Namespace(""))
+    limit_ranges: Sequence[LimitRange] = ()
+    priority_classes: Mapping[str, PriorityClass] = field(default_factory=dict)
+    runtime_classes: Mapping[str, RuntimeClass] = field(default_factory=dict)
+    service_accounts: frozenset[str] = frozenset()
+    webhooks: Sequence[Webhook] = ()
+    unread: Mapping[str, str] = field(default_factory=dict)
+    """Why, for each kind that could not be read, by its plural. It matters only once that kind is needed."""
+
+
+class Precedent(NamedTuple):
+    """A pod beside the template that it was made from, which shows what webhooks add."""
+
+    template: PodTemplate
+    member: Member
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    nodes: NodeInfos
+    """With every pod that has a node, the members among them."""
+    members: Sequence[Member] = ()
+    controllers: Mapping[Key, Controller] = field(default_factory=dict)
+    queue: Sequence[PodInfo] = ()
+    """Other workloads' pods that wait for a node, and would take any room that a change makes."""
+    policies: Policies = field(default_factory=Policies)
+    quotas: Sequence[Quota] = ()
+    reported_usage: Mapping[PodTemplate, Amounts] = field(default_factory=dict)
+    """What the API server said that a refused pod needs, which includes what webhooks add."""
+    budgets: Sequence[DisruptionBudget] = ()
+    csi_drivers: Mapping[str, CsiDriver] = field(default_factory=dict)
+    storage_capacities: Sequence[StorageCapacity] = ()
+    now: float = 0
+
+    @cached_property
+    def precedent(self) -> Precedent | None:
+        """The newest."""
+        known = ((template, each) for each in self.members if (template := self.template_of(each)))
+        newest = max(known, key=lambda pair: pair[1].created, default=None)
+        return Precedent(*newest) if newest else None
+
+    def template_of(self, member: Member) -> PodTemplate | None:
+        """`None` for a pod of an old ControllerRevision, since those are not read."""
+        owner = self.controllers.get(member.owner) if member.owner else None
+        if owner is None:
+            return PodTemplate(member.spec, member.pod.labels)
+        return owner.template if owner.revision in {"", member.revision} else None
+
+    @cached_property
+    def stopping(self) -> list[PodInfo]:
+        """Other workloads' pods that will be gone shortly."""
+        own = {member.pod.key for member in self.members}
+        return [pod for pod in self.nodes.terminating() if pod.key not in own and not self.is_overdue(pod)]
+
+    def is_overdue(self, pod: PodInfo) -> bool:
+        return 0 < pod.grace_ends < self.now - _KUBELET_SLACK
+
+    @cached_property
+    def free_volumes(self) -> dict[str, Volume]:
+        """The smallest first, as claims choose them."""
+        volumes = (self.nodes.surroundings.cluster.volumes or {}).items()
+        sized = sorted((volume.free.size, name, volume) for name, volume in volumes if volume.free)
+        return {name: volume for _, name, volume in sized}

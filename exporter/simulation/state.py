@@ -1,0 +1,218 @@
+"""The API server's part: the objects as they are at one moment of a simulation, and the writes to them."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import count
+from typing import NamedTuple
+
+from exporter.decode.needs import needs_in
+from exporter.decode.storage import claim_template
+from exporter.diagnose import causes
+from exporter.diagnose.causes import Finding
+from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnose.evidence import QuotaExceeded
+from exporter.model.controllers import ClaimTemplate, Controller, Key, Member, PodTemplate
+from exporter.simulation.admission import Admitted, admit, limit_ranger, refusal
+from exporter.simulation.admission.resource_quota import ONE, Quotas, claim_usage, pod_usage
+from exporter.simulation.snapshot import Snapshot
+from exporter.simulation.volumes import Volumes
+from exporter.values import Amounts, LabelPairs, PodInfo, Workload
+
+Charge = tuple[Amounts, bytes | None]
+"""What an object costs the quotas, and its spec if it is a pod."""
+
+
+class Refusal(NamedTuple):
+    blocker: Blocker
+    member: Member | None = None
+    charges: Sequence[Charge] = ()
+
+
+class State:
+    def __init__(self, snapshot: Snapshot, *, spreads: bool) -> None:
+        self.snapshot, self.policies = snapshot, snapshot.policies
+        self.spreads = spreads
+        """Which of two extremes is played wherever the cluster has a choice."""
+        self.doubts: dict[str, None] = {}
+        self.assumed: set[Finding] = set()
+        self.writes = self.effort = 0
+        """A unit of effort is about 0.1 ms."""
+
+        self.volumes, self.quotas = Volumes(snapshot, self.doubt), Quotas(snapshot.quotas)
+        real = snapshot.nodes
+        self.nodes = real.changed(real.index, real.surroundings._replace(cluster=self.volumes.cluster))
+        self.controllers = dict(snapshot.controllers)
+        self.members: dict[str, Member] = {}
+        self._owned: dict[Key | None, dict[str, Member]] = defaultdict(dict)
+        for member in snapshot.members:
+            self._file(member)
+
+        self.refusals: dict[Key | None, Refusal] = {}
+        self.disregarded: set[Key | None] = set()
+        """Controllers whose pods need no node, such as the ReplicaSets that a rollout is leaving."""
+        self.opened: set[str] = set()
+        """The nodes that have come or changed, or that a pod has left."""
+        self.stopping = list(snapshot.stopping)
+        self.preempted: list[PodInfo] = []
+        self.evicted: list[PodInfo] = []
+        self.interrupted: list[Member] = []
+        """Its own pods that were deleted after they had begun."""
+        self._ready = sum(member.serves for member in snapshot.members)
+        self.serving = [self._ready]
+        self._serial = count(1)
+
+    def doubt(self, note: str) -> None:
+        if note:
+            self.doubts[note] = None
+
+    def consult(self, *kinds: str) -> None:
+        """The outcome depends on these kinds."""
+        for kind in kinds:
+            self.doubt(self.policies.unread.get(kind, ""))
+
+    def pods_of(self, owner: Key | None) -> list[Member]:
+        self.effort += len(self._owned[owner]) // 200
+        return list(self._owned[owner].values())
+
+    def children_of(self, parent: Controller) -> list[Controller]:
+        """The oldest first."""
+        owned = (
+            c for c in self.controllers.values() if c.owner and (c.owner.kind, c.owner.name) == parent.key
+        )
+        return sorted(owned, key=lambda child: (child.created, child.name))
+
+    def new_name(self, prefix: str) -> str:
+        return f"{prefix}-(new-{next(self._serial)})"
+
+    def put(self, controller: Controller) -> None:
+        self.writes += self.controllers.get(controller.key) != controller
+        self.controllers[controller.key] = controller
+
+    def create(self, controller: Controller, creator: Key | None) -> bool:
+        group = controller.reference.api_version.partition("/")[0]
+        usage = {f"count/{controller.kind.lower()}s.{group}": ONE}
+        if not self._charge(creator, None, [(usage, None)]):
+            return False
+        self.put(controller._replace(created=self._now()))
+        return True
+
+    def admit(self, template: PodTemplate) -> Admitted:
+        return admit(template, self.policies, self.snapshot.precedent)
+
+    def new_pod(
+        self, template: PodTemplate, name: str, workload: Workload, labels: LabelPairs = ()
+    ) -> Member:
+        """As admission would leave it. It is not created."""
+        spec, namespace = self.admit(template).spec, self.policies.namespace.name
+        claims, ephemeral = _volumes_in(spec)
+        pod = _pod_like(spec)._replace(
+            namespace=namespace,
+            name=name,
+            workload=workload,
+            labels=tuple((dict(template.labels) | dict(labels)).items()) if labels else template.labels,
+            claims=(*claims, *(f"{name}-{each.name}" for each in ephemeral)),
+        )
+        return Member(pod, spec, created=self._now())
+
+    def create_pod(self, member: Member, template: PodTemplate, claims: Sequence[ClaimTemplate] = ()) -> bool:
+        """With those of `claims`, and of its ephemeral volumes' claims, that do not exist yet."""
+        admitted, namespace = self.admit(template), member.pod.namespace
+        ephemeral = (each._replace(name=f"{member.name}-{each.name}") for each in _volumes_in(member.spec)[1])
+        missing = [each for each in (*claims, *ephemeral) if not self.volumes.claim(namespace, each.name)]
+        for doubt in admitted.doubts:
+            self.doubt(doubt)
+        objections = (*admitted.refusals, *self._objections(member, missing))
+        if blocker := next((each for each in objections if each.finding not in self.assumed), None):
+            self.refusals[member.owner] = Refusal(blocker, member)
+            return False
+        usage = Counter(pod_usage(member.spec)) | Counter(self.snapshot.reported_usage.get(template, {}))
+        sizes = ((self.volumes.class_of(each) or "", each.request.size) for each in missing)
+        if not self._charge(member.owner, member, [(usage, member.spec), (claim_usage(sizes), None)]):
+            return False
+        for claim in missing:
+            self.volumes.create(namespace, claim, self.nodes.index)
+        self._file(member)
+        self.writes += 1
+        self.effort += 1
+        return True
+
+    def update_pod(self, member: Member) -> None:
+        before = self.members[member.name]
+        if before.pod != member.pod:
+            self.take_off_node(before.pod)
+            if member.pod.node:
+                self.nodes.add(member.pod)
+        self._file(member)
+        self.writes += 1
+        if member.serves != before.serves:
+            self._ready += member.serves - before.serves
+            self.serving.append(self._ready)
+
+    def delete_pod(self, member: Member) -> None:
+        """One that has a node keeps its room and its quota until its kubelet has stopped it."""
+        if member.pod.terminating:
+            return
+        self.interrupted += [member] if member.started else []
+        if member.pod.node:
+            self.update_pod(member._replace(pod=member.pod._replace(terminating=True)))
+        else:
+            self.remove_pod(member)
+
+    def remove_pod(self, member: Member) -> None:
+        del self.members[member.name], self._owned[member.owner][member.name]
+        self.quotas.release(pod_usage(member.spec), member.spec)
+        self.take_off_node(member.pod)
+        self.opened.add(member.pod.node)
+        self.writes += 1
+
+    def take_off_node(self, pod: PodInfo) -> None:
+        if pod.node:
+            self.nodes.remove(pod)
+
+    def _file(self, member: Member) -> None:
+        self.members[member.name] = self._owned[member.owner][member.name] = member
+
+    def _now(self) -> float:
+        """Later than everything before it."""
+        return self.snapshot.now + next(self._serial)
+
+    def _objections(self, member: Member, claims: Sequence[ClaimTemplate]) -> Iterator[Blocker]:
+        for quota, name in self.quotas.unspecified_in(member.spec):
+            yield refusal(causes.REQUEST_UNSPECIFIED, f"every container must set {name}", quota)
+        for claim in claims:
+            for each in limit_ranger.claim_violations(claim.request.size, self.policies.limit_ranges):
+                yield refusal(causes.LIMIT_RANGE, *each)
+
+    def _charge(self, creator: Key | None, member: Member | None, charges: Sequence[Charge]) -> bool:
+        for quota in (quota for charge in charges for quota in self.quotas.exceeded_by(*charge)):
+            blocker = Blocker(causes.QUOTA_EXCEEDED, QuotaExceeded(quota, ()))
+            self.refusals[creator] = Refusal(blocker, member, charges)
+            return False
+        for charge in charges:
+            self.quotas.charge(*charge)
+        return True
+
+
+@lru_cache(maxsize=64)
+def _pod_like(written: bytes) -> PodInfo:
+    spec = json.loads(written)
+    return PodInfo(
+        needs=needs_in(written),
+        priority=spec.get("priority") or 0,
+        preempts=spec.get("preemptionPolicy") != "Never",
+        runs_to_completion=spec.get("restartPolicy", "Always") != "Always",
+    )
+
+
+@lru_cache(maxsize=64)
+def _volumes_in(spec: bytes) -> tuple[list[str], list[ClaimTemplate]]:
+    """The claims that it names, and the templates of its ephemeral volumes, by the volumes' names."""
+    claims, ephemeral = [], []
+    for volume in json.loads(spec).get("volumes") or ():
+        if claim := (volume.get("persistentVolumeClaim") or {}).get("claimName"):
+            claims.append(claim)
+        if template := (volume.get("ephemeral") or {}).get("volumeClaimTemplate"):
+            ephemeral.append(claim_template(template)._replace(name=volume["name"]))
+    return claims, ephemeral

@@ -1,0 +1,167 @@
+"""Claims that are created and bound in a simulation, and the volumes that they take."""
+
+from collections import ChainMap
+from collections.abc import Callable, Iterator
+
+from exporter.diagnose.labels import ZONE, names_its_nodes
+from exporter.diagnose.node_index import NodeIndex, union
+from exporter.diagnose.selectors import matches
+from exporter.diagnose.storage import LateClaim
+from exporter.model.controllers import ClaimTemplate
+from exporter.simulation.modelled import doubts_about_claim
+from exporter.simulation.snapshot import Snapshot
+from exporter.values import (
+    Affinity,
+    Claim,
+    ClaimRequest,
+    Node,
+    NodeSet,
+    PodInfo,
+    Requirement,
+    StorageClass,
+    Volume,
+)
+
+
+class Volumes:
+    def __init__(self, snapshot: Snapshot, doubt: Callable[[str], None]) -> None:
+        self._snapshot, self._doubt = snapshot, doubt
+        real = snapshot.nodes.surroundings.cluster
+        self._claims: dict[str, Claim] = {}
+        self._volumes: dict[str, Volume] = {}
+        self._classes = real.storage_classes or {}
+        self._capacity_left = [each.capacity for each in snapshot.storage_capacities]
+        self.cluster = real._replace(
+            claims=None if real.claims is None else ChainMap(self._claims, real.claims),  # type: ignore[arg-type]
+            volumes=None if real.volumes is None else ChainMap(self._volumes, real.volumes),  # type: ignore[arg-type]
+        )
+
+    def claim(self, namespace: str, name: str) -> Claim | None:
+        return (self.cluster.claims or {}).get(f"{namespace}/{name}")
+
+    def class_of(self, template: ClaimTemplate) -> str | None:
+        default = next((name for name, each in self._classes.items() if each.default), None)
+        return default if template.storage_class is None else template.storage_class
+
+    def create(self, namespace: str, template: ClaimTemplate, index: NodeIndex) -> None:
+        """A claim that does not wait for its pod is bound at once, if it can be."""
+        key, name, modes = (
+            f"{namespace}/{template.name}",
+            self.class_of(template),
+            template.request.access_modes,
+        )
+        claim = self._claims[key] = Claim(
+            name,
+            for_one_pod="ReadWriteOncePod" in modes,
+            for_one_node=modes == ("ReadWriteOnce",),
+            request=template.request,
+        )
+        storage_class = self._classes.get(name or "")
+        if storage_class and storage_class.waits_for_pod:
+            return
+        if volume := next(self._candidates(key, claim), None):
+            self._bind(key, claim, volume, self._snapshot.free_volumes[volume])
+        elif storage_class and storage_class.provisioner:
+            self._provision(key, claim, storage_class, storage_class.affinities)
+            if len(index.values_on(ZONE, index.matching(storage_class.affinities))) > 1:
+                self._doubt(f"The class {name} makes each volume at once, in a zone of its own choosing.")
+
+    def late_claims(self, pod: PodInfo, index: NodeIndex) -> tuple[LateClaim, ...]:
+        found = []
+        for key, claim, storage_class in self._waiting_for(pod):
+            places = {self._snapshot.free_volumes[name].affinities for name in self._candidates(key, claim)}
+            nodes = union(map(index.matching, places)) | self._provisionable(claim, storage_class, index)
+            local = not storage_class.provisioner and all(map(names_its_nodes, places))
+            name = key.partition("/")[2]
+            found.append(LateClaim(name, claim.storage_class or "", storage_class.provisioner, nodes, local))
+        return tuple(found)
+
+    def bind_on(self, pod: PodInfo, node: Node, index: NodeIndex) -> bool:
+        """Gives all of its claims that wait for it a volume there, or none of them."""
+        here, chosen = index.named(node.name), dict[str, str]()
+        waiting = sorted(self._waiting_for(pod), key=lambda each: _request(each[1]).size)
+        for key, claim, storage_class in waiting:
+            free = (name for name in self._candidates(key, claim) if name not in chosen.values())
+            near = (
+                name for name in free if here & index.matching(self._snapshot.free_volumes[name].affinities)
+            )
+            chosen[key] = next(near, "")
+            if not (chosen[key] or here & self._provisionable(claim, storage_class, index)):
+                return False
+        zone = [((Requirement(ZONE, "In", (node.labels[ZONE],)),),)] if ZONE in node.labels else []
+        for key, claim, storage_class in waiting:
+            if name := chosen[key]:
+                self._bind(key, claim, name, self._snapshot.free_volumes[name])
+                continue
+            self._provision(key, claim, storage_class, tuple(zone))
+            for position in [p for p, nodes in self._capacities(claim, index) if nodes & here][:1]:
+                self._capacity_left[position] -= _request(claim).size
+        return True
+
+    def attached_to_one_node(self, pod: PodInfo) -> Iterator[str]:
+        """Those of its claims whose disk no second node can attach."""
+        for name in pod.claims:
+            claim = self.claim(pod.namespace, name)
+            volume = (self.cluster.volumes or {}).get(claim.volume) if claim else None
+            if volume and volume.attaches_to_one_node:
+                driver = self._snapshot.csi_drivers.get(volume.driver)
+                yield from [name] if driver is None or driver.attaches else []
+
+    def _waiting_for(self, pod: PodInfo) -> Iterator[tuple[str, Claim, StorageClass]]:
+        for name in pod.claims:
+            claim = self.claim(pod.namespace, name)
+            storage_class = self._classes.get(claim.storage_class or "") if claim else None
+            if claim and storage_class and storage_class.waits_for_pod and not claim.volume:
+                yield f"{pod.namespace}/{name}", claim, storage_class
+
+    def _candidates(self, key: str, claim: Claim) -> Iterator[str]:
+        request = _request(claim)
+        for name, volume in self._snapshot.free_volumes.items():
+            if (
+                (free := volume.free)
+                and name not in self._volumes
+                and volume.free_in_class == (claim.storage_class or "")
+                and free.reserved_for in {"", key}
+                and free.size >= request.size
+                and free.volume_mode == request.volume_mode
+                and set(free.access_modes) >= set(request.access_modes)
+                and matches(request.selector or (), free.labels)
+            ):
+                yield name
+
+    def _provisionable(self, claim: Claim, storage_class: StorageClass, index: NodeIndex) -> NodeSet:
+        """Provisioners refuse a claim that has a selector."""
+        if not storage_class.provisioner or _request(claim).selector:
+            return 0
+        nodes, unread = index.matching(storage_class.affinities), self._snapshot.policies.unread
+        driver = self._snapshot.csi_drivers.get(storage_class.provisioner)
+        if driver is None or not driver.publishes_capacity:
+            self._doubt(unread.get("csidrivers", ""))
+            return nodes
+        if "csistoragecapacities" in unread:
+            self._doubt(unread["csistoragecapacities"])
+            return nodes
+        return nodes & union(each for _, each in self._capacities(claim, index))
+
+    def _capacities(self, claim: Claim, index: NodeIndex) -> Iterator[tuple[int, NodeSet]]:
+        """The position and the nodes of each that has room for it."""
+        size = _request(claim).size
+        for position, each in enumerate(self._snapshot.storage_capacities):
+            left = self._capacity_left[position] if each.capacity else each.largest_volume
+            has_room = each.storage_class == claim.storage_class and size <= min(left, each.largest_volume)
+            if has_room and each.nodes is not None:
+                yield position, index.matching([(each.nodes,)] if each.nodes else [])
+
+    def _provision(self, key: str, claim: Claim, by: StorageClass, affinities: tuple[Affinity, ...]) -> None:
+        volume = Volume(affinities, driver=by.provisioner, attaches_to_one_node=claim.for_one_node)
+        self._bind(key, claim, f"(new for {key})", volume)
+
+    def _bind(self, key: str, claim: Claim, name: str, volume: Volume) -> None:
+        for doubt in doubts_about_claim(_request(claim)):
+            self._doubt(doubt)
+        self._volumes[name] = volume._replace(free_in_class=None, free=None)
+        self._claims[key] = claim._replace(volume=name, bound=True)
+
+
+def _request(claim: Claim) -> ClaimRequest:
+    return claim.request or ClaimRequest()
