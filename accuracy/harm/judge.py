@@ -11,7 +11,7 @@ from accuracy.harm.checks import unstated_harm
 from accuracy.harm.describe import cluster_in_words, waiting_in_words
 from accuracy.harm.observer import Observer, condition, is_deleted, uid
 from accuracy.harm.storage import Driver
-from accuracy.harm.workload import BATCH, is_observed
+from accuracy.harm.workload import BATCH, has_ended, is_observed
 from lab.fixes import add_nodes, paste
 from lab.kubelet import Kubelet
 from lab.processes import fetch, wait_for
@@ -181,7 +181,7 @@ class Judge(ExitStack):
 
     def _is_moving(self, pod):
         if is_deleted(pod) or pod["status"]["phase"] != "Pending":
-            return is_deleted(pod)
+            return is_deleted(pod) and not has_ended(pod)  # A Job's finalizer may hold one that has ended.
         if "nodeName" in pod["spec"]:
             return not self._driver.has_refused(pod)
         return condition(pod, "PodScheduled") != "False" or "nominatedNodeName" in pod["status"]
