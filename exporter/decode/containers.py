@@ -7,6 +7,7 @@ from pydantic import AliasPath, Field
 from exporter.decode.common import Wire
 from exporter.decode.limits import MOST_TERMS, at_most, check_text
 from exporter.decode.needs import RawNeeds
+from exporter.decode.redaction import redact
 from exporter.values import Container, Exit
 
 
@@ -61,4 +62,11 @@ def awaited_containers(
     at_most(len(awaited), MOST_TERMS, "containers")
     texts = (text for each in awaited for text in (*each, *(each.last_exit or ())) if isinstance(text, str))
     check_text(sum(map(len, texts)))
-    return awaited
+    return tuple(map(_redacted, awaited))
+
+
+def _redacted(container: Container) -> Container:
+    ended = container.last_exit and container.last_exit._replace(message=redact(container.last_exit.message))
+    return container._replace(
+        image=redact(container.image), message=redact(container.message), last_exit=ended
+    )

@@ -2,9 +2,10 @@
 
 from pydantic import AliasPath, Field
 
-from exporter.decode.common import Moment, Object, Wire, shared_text
+from exporter.decode.common import Moment, Object, Wire
 from exporter.decode.limits import check_names, check_text
 from exporter.decode.moments import check_moment
+from exporter.decode.redaction import redact
 from exporter.values import Event, Reference
 
 
@@ -38,5 +39,5 @@ class EventObject(Object):
         check_text(len(self.message))
         for moment in first, last:
             check_moment(moment, metadata.creation_timestamp)
-        message = shared_text(self.message.strip().removeprefix("(combined from similar events): "))
+        message = redact(self.message.strip().removeprefix("(combined from similar events): "))
         return Event(about, self.reason, message, reporter, first, last)

@@ -22,6 +22,7 @@ from exporter.decode.containers import ContainerStatus, awaited_containers
 from exporter.decode.limits import LONGEST_NAME, check_names, check_pod_names, check_text
 from exporter.decode.moments import check_moment
 from exporter.decode.needs import RawNeeds, needs_of
+from exporter.decode.redaction import redact
 from exporter.errors import PastLimitError
 from exporter.remembering import remembering_the_last
 from exporter.values import UNDECODABLE, DeviceClaim, LabelPairs, Needs, Pod, Reference, Workload
@@ -161,7 +162,7 @@ class PodObject(Object):
             gates=gates,
             scheduler=spec.scheduler_name,
             condition_reason=verdict.reason if verdict else "",
-            message=message and shared_text(message.strip()),
+            message=message and redact(message.strip()),
             nominated_node=status.nominated_node_name,
             node=spec.node_name,
         )

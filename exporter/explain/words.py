@@ -1,6 +1,5 @@
 """Sentences about a diagnosis."""
 
-import re
 from collections.abc import Iterable
 
 from exporter.diagnose import causes
@@ -14,11 +13,6 @@ from exporter.values import Pod, PodInfo
 
 RECOVERING = "Its pods are on their way, and nothing more needs to change."
 _LONGEST_QUOTE = 1500
-_SECRETS_IN_URL = re.compile(
-    r"(?<=://)[^/\s]*@"
-    r"|(?<![^\s\"'])[^\s/@\"':]+:[^\s/@\"']*@(?!sha\d)"  # In an image's name, which has no scheme.
-    r"|(?<=[\w/])\?[^\s\"']+"
-)
 _STEPS = {
     Step.SELECTOR: "match the selector",
     Step.VOLUMES: "reach its volumes",
@@ -91,8 +85,8 @@ def preemption_outcome(verdict: Verdict, nominated: bool) -> str:
 
 
 def quote(message: str) -> str:
-    """The cluster's own words: on one line, bounded, and without taint values or the secrets of URLs."""
-    text = " ".join(_SECRETS_IN_URL.sub("", without_taint_values(message[: 2 * _LONGEST_QUOTE])).split())
+    """The cluster's own words: on one line, bounded, and without taint values."""
+    text = " ".join(without_taint_values(message[: 2 * _LONGEST_QUOTE]).split())
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]} ..."
 
 

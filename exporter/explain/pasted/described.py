@@ -2,6 +2,7 @@
 
 import re
 
+from exporter.decode.redaction import redact
 from exporter.values import Container, Exit, Pod, Workload
 
 _NAME = r"([a-z0-9][a-z0-9.-]*)"
@@ -39,11 +40,11 @@ def _container(block: str, is_init: bool) -> Container | None:
         return None
     return Container(
         name=block.partition(":")[0],
-        image=_field(block, "Image"),
+        image=redact(_field(block, "Image")),
         is_init=is_init,
         running=running,
         waiting="" if ended is state else _field(state, "Reason"),
-        last_exit=Exit(int(code), _field(ended, "Reason"), _field(ended, "Message"))
+        last_exit=Exit(int(code), _field(ended, "Reason"), redact(_field(ended, "Message")))
         if re.fullmatch(r"-?\d{1,9}", code)
         else None,
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from exporter.decode.redaction import redact
 from exporter.values import Event, Reference
 
 _EVENT_LIMIT = 1024
@@ -143,7 +144,10 @@ def _unwrap(record: _Lines, sense: Callable[[str], Any]) -> str:
     width = max(map(len, record.lines))
     if rest and all(len(line) >= width - 1 for line in record.lines[:-1]):
         readings.append("".join(line.ljust(width) for line in record.lines)[record.start :])
-    return max(map(_tidy, readings), key=sense)
+    # A wrap may have cut a secret in two, so in a tie the reading that loses most to redaction wins.
+    readings.sort(key=lambda reading: len(redact(reading)) - len(reading))
+    # Only the escapes tell where a quoted secret ends, and only without them is every secret recognized.
+    return max((redact(_tidy(redact(reading))) for reading in readings), key=sense)
 
 
 def _tidy(text: str) -> str:

@@ -1,0 +1,70 @@
+"""How other programs quote secrets. `$S` stands for one without spaces, and `$Q` for any, as Go quotes it."""
+
+import re
+
+from lab import ROOT
+
+_MOUNT = (
+    'MountVolume.SetUp failed for volume "share" : mount failed: exit status 32\nMounting command: mount\n'
+)
+_OUTPUT = "\nOutput: mount error(13): Permission denied"
+_RUNC = "failed to create containerd task: OCI runtime create failed: unable to start container process: "
+_DENIED = 'admission webhook "env.example.com" denied the request: '
+
+# Each with what must be left of it.
+LEAKS = {
+    f"{_MOUNT}Mounting arguments: -t cifs -o vers=3.0,username=svc,password=$S //files/share /mnt{_OUTPUT}": (
+        f"-o vers=3.0,username=REDACTED,password=REDACTED //files/share /mnt{_OUTPUT}"
+    ),
+    f"{_MOUNT}Mounting arguments: -t cifs -o pass=$S $S,$S,ro //files/share /mnt{_OUTPUT}": _OUTPUT,
+    f"{_MOUNT}Mounting arguments: -t ceph -o name=admin,secret=$S 10.0.0.1:6789:/ /mnt": ":6789:/ /mnt",
+    f"{_MOUNT}Mounting arguments: -t fuse -o ro,vendor_login=$S bucket /mnt{_OUTPUT}": "-o ro,vendor_login=",
+    "mount failed with options [ro vendor_login=$S]: exit status 1": ": exit status 1",
+    f'{_RUNC}invalid environment variable "DB_PASSWORD=$Q": contains nul byte': '=REDACTED": contains',
+    f'{_RUNC}invalid environment variable "db.url=$Q": unknown': '"db.url=REDACTED": unknown',
+    f'{_RUNC}environment variable value can\'t contain null(\\x00): "$Q": unknown': ": unknown",
+    f"{_RUNC}invalid environment variable licence=$S $S": "licence=REDACTED",
+    f'{_RUNC}setenv "LICENCE=$Q": invalid argument': ": invalid argument",
+    'starting container process caused "setenv \\"LICENCE=$S $S\\": invalid argument"': ": invalid argument",
+    'could not run LICENCE="$Q" REGION=$S app': " app",
+    "container &Container{Name:app,Command:[sh -c $S],Args:[-p$S],Env:[]EnvVar{EnvVar{Name:A,Value:$S $S,"
+    "ValueFrom:nil,},},} start failed": "start failed",
+    "Exec lifecycle hook ([login -p $S]) for Container app failed": " for Container app failed",
+    f'{_DENIED}{{"name": "licence", "value": "$Q"}} is not allowed': "is not allowed",
+    f'{_DENIED}"{{\\"name\\":\\"licence\\",\\"value\\":\\"$S\\"}}" is not allowed': "is not allowed",
+    f"{_DENIED}[map[name:licence value:$S $S]] is not allowed": "is not allowed",
+    f'{_DENIED}{{"args":["-p","$S"]}} is not allowed': "is not allowed",
+    'Pod "a" is invalid: spec.containers[0].env[0].value: Invalid value: "$Q": too long': ": too long",
+    'Pod "a" is invalid: spec.containers[0].args[1]: Invalid value: "$Q": too long': ": too long",
+    'Invalid value: core.EnvVar{Name:"licence", Value:"$Q", ValueFrom:nil}': 'Name:"licence"',
+    'Get "https://svc:$S@registry.example/v2/": EOF': 'Get "https://registry.example/v2/": EOF',
+    "cannot reach postgres://svc:$S/$S@db:5432/shop": "postgres://db:5432/shop",
+    'Failed to pull image "svc:$S@registry.example/app:1"': '"registry.example/app:1"',
+    'Get "https://blobs.example/a?X-Amz-Signature=$S&b=$S": 403': '"https://blobs.example/a": 403',
+    "401 for Authorization: Bearer $S from the vault": " from the vault",
+    "401 for Authorization: Basic $S from the vault": " from the vault",
+    "401 for Authorization: Token $S from the vault": " from the vault",
+    "login failed: X-Vault-Token: $S, try again": ", try again",
+    "login failed: password: $S": "login failed: password: REDACTED",
+    'login failed: {"user":"svc","clientSecret":"$Q"} was refused': '"user":"svc"',
+    "login failed: map[accessKey:$S user:svc]": " user:svc]",
+    "login failed: spring.datasource.password='$S $S' was refused": " was refused",
+    "AccountName=files;AccountKey=$S;EndpointSuffix=example is wrong": " is wrong",
+    "rbd map --id admin --key=$S failed": " failed",
+    "helper --api-token $S failed": "helper --api-token REDACTED failed",
+    "bad key -----BEGIN RSA PRIVATE KEY-----\n$S\n$S\n-----END RSA PRIVATE KEY----- in volume": " in volume",
+    "bad key -----BEGIN PRIVATE KEY-----\n$S": "bad key REDACTED",
+    "cannot verify eyJhbGciOiJSUzI1NiJ9.$S.$S here": "cannot verify REDACTED here",
+    "ghp_$S$S has expired": "REDACTED has expired",
+    "cannot decode QUJDREVGR0hJSktMTU5PUFFSabcdefghijk/$S== here": "cannot decode REDACTED here",
+}
+SECRET = "Zq7xWv93Kj"
+
+
+def with_secret(wording, plain=SECRET, quoted=rf"{SECRET} \"{SECRET}\", {SECRET}\x00"):
+    return wording.replace("$S", plain).replace("$Q", quoted)
+
+
+def recipe():
+    """The commands that docs/dumps.md gives for a dump to share."""
+    return re.search(r"```sh\n(.*?)```", (ROOT / "docs/dumps.md").read_text(), re.DOTALL)[1]
