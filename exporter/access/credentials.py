@@ -87,6 +87,8 @@ async def _of_context(chosen: Chosen, configuration: client.Configuration) -> Ac
     authority = Pem.of(
         "certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data
     )
+    if url.scheme == "http" and configuration.proxy:  # The proxy could read credentials. kubectl sends none.
+        return Access(configuration, namespace, context, headers)
     identity = await identity_of(user, cluster, authority)
     if identity.authorization:
         configuration.api_key["BearerToken"] = identity.authorization

@@ -14,6 +14,7 @@ from kubernetes_asyncio.config.google_auth import google_auth_credentials
 from kubernetes_asyncio.config.kube_config import ConfigNode
 
 from exporter.access.kubeconfig import KubeconfigError, Server, User
+from exporter.access.kuberc import check_allowed
 from exporter.access.plugin import run_plugin
 from exporter.access.tls import Pem
 
@@ -102,6 +103,8 @@ def _id_token(config: dict[str, Any]) -> tuple[str, float]:
 async def _gcp_token(config: dict[str, Any]) -> str:
     if "cmd-path" not in config and (saved := config.get("access-token")):
         return str(saved)
+    if "cmd-path" in config:
+        check_allowed(str(config["cmd-path"]))
     try:
         return str((await google_auth_credentials(ConfigNode("config", config))).token)
     except (LookupError, TypeError, ValueError) as error:

@@ -1,6 +1,7 @@
 """Runs an exec plugin. The library hides its prompts, tells it nothing of the cluster, and cannot stop it."""
 
 import asyncio
+import errno
 import json
 import os
 import shutil
@@ -13,6 +14,7 @@ from pydantic import AwareDatetime, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from exporter.access.kubeconfig import Exec, KubeconfigError, Section, Server
+from exporter.access.kuberc import check_allowed
 from exporter.access.tls import Pem
 
 
@@ -73,7 +75,7 @@ async def _output_of(plugin: Exec, variables: dict[str, str], interactive: bool)
     try:
         process, output = await asyncio.get_running_loop().subprocess_exec(
             _Output,
-            shutil.which(plugin.command) or plugin.command,  # Our own PATH comes before one in its `env`.
+            _program(plugin),
             *plugin.args,
             env=os.environ | variables,
             stdin=None if interactive else subprocess.DEVNULL,
@@ -87,6 +89,15 @@ async def _output_of(plugin: Exec, variables: dict[str, str], interactive: bool)
     if code := process.get_returncode():
         raise KubeconfigError(f"exec: {plugin.command} failed with exit code {code}")
     return output.content
+
+
+def _program(plugin: Exec) -> str:
+    command = os.path.normpath(plugin.command)
+    check_allowed(command)
+    program = shutil.which(command) or command
+    if os.sep not in program:  # Otherwise a PATH in the kubeconfig's `env` would choose the program.
+        raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
+    return program
 
 
 def _about(cluster: Server, authority: Pem) -> dict[str, object]:

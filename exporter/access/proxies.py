@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from ipaddress import ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import SplitResult, urlsplit
 
 from exporter.errors import CommandError
@@ -14,6 +14,10 @@ _WITH_PORT = re.compile(r"\[(.*)\](?::(\d+))?|([^:]*):(\d+)")
 def proxy_for(server: str) -> str:
     url = url_in("server", server)
     host, port = url.hostname or "", str(url.port or (443 if url.scheme == "https" else 80))
+    address = _address(host)
+    # Go never proxies loopback, and knows localhost only in lower case.
+    if (address and address.is_loopback) or url.netloc.partition(":")[0] == "localhost":
+        return ""
     if any(_covers(entry.strip(), host, port) for entry in _variable("no_proxy").lower().split(",")):
         return ""
     name = f"{url.scheme}_proxy"
@@ -42,6 +46,13 @@ def _variable(name: str) -> str:
     return (os.environ.get(name.upper()) or os.environ.get(name, "")).strip()
 
 
+def _address(host: str) -> IPv4Address | IPv6Address | None:
+    with suppress(ValueError):
+        address = ip_address(host)
+        return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
+    return None
+
+
 def _covers(entry: str, host: str, port: str) -> bool:
     if entry == "*":
         return True
@@ -49,8 +60,7 @@ def _covers(entry: str, host: str, port: str) -> bool:
         entry = parts[1] or parts[3] or ""
         if (parts[2] or parts[4] or port) != port:
             return False
-    with suppress(ValueError):
-        address = ip_address(host)
+    if address := _address(host):
         with suppress(ValueError):
             return address in ip_network(entry, strict=False)
         return False

@@ -17,7 +17,7 @@ from exporter.look.workload import CONTROLLERS
 from exporter.settings import ExplainSettings
 from exporter.target import Target
 from exporter.values import Reference
-from exporter.watch.api import Api, ApiError, connect
+from exporter.watch.api import Api, ApiError, Retries, connect
 from exporter.watch.envelopes import object_in
 from exporter.watch.lookups import read_object
 from exporter.watch.scope import Scope
@@ -31,7 +31,7 @@ _MOST_LOOKUPS, _MOST_FOR_COMPARISON = 50, 300
 async def explain_live(settings: ExplainSettings) -> Report | WorkloadExplanation:
     credentials = Credentials(settings.kubeconfig, settings.context, kubeconfig_first=True)
     target = settings.target
-    async with connect(credentials, _TIMEOUT) as (api, current_namespace):
+    async with connect(credentials, _TIMEOUT, Retries(most=10, within=60)) as (api, current_namespace):
         namespace = (
             "" if settings.all_namespaces else target.namespace or settings.namespace or current_namespace
         )

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from exporter.access.credentials import Credentials
 from exporter.access.session import Session
 from exporter.decode.common import Wire
+from exporter.decode.redaction import redact
 from exporter.errors import CommandError
 
 Query = Mapping[str, str | int]
@@ -73,8 +74,23 @@ class Pace:
         await asyncio.sleep(self._next - now)
 
 
+class Retries:
+    """After a 429 with Retry-After: `most` times a request, and `within` seconds of the first 429 of all."""
+
+    def __init__(self, most: int, within: float) -> None:
+        self._most, self._within, self._deadline = most, within, math.inf
+
+    def allows(self, error: ApiError, retried: int) -> bool:
+        if error.status != HTTPStatus.TOO_MANY_REQUESTS or not error.retry_after:
+            return False
+        now = time.monotonic()
+        self._deadline = min(self._deadline, now + self._within)
+        return retried < self._most and now + error.retry_after <= self._deadline
+
+
 class Api:
-    def __init__(self, session: Session, timeout: float) -> None:
+    def __init__(self, session: Session, timeout: float, retries: Retries | None = None) -> None:
+        self._retries = retries
         self._session, self._timeout, self.host = session, timeout, session.host
         self._allowances: tuple[Allowance, ...] = ()
         self._pace: Pace | None = None
@@ -97,7 +113,18 @@ class Api:
         if self._pace:
             await self._pace.wait()
         timeout = min([self._timeout, *(allowance.spend() for allowance in self._allowances)])
-        async with self._request(path, query or {}, timeout) as reply:
+        retried = 0
+        while True:
+            try:
+                return await self._body(path, query or {}, timeout, most_bytes)
+            except ApiError as error:
+                if not (self._retries and self._retries.allows(error, retried)):
+                    raise
+                retried += 1
+                await asyncio.sleep(error.retry_after)
+
+    async def _body(self, path: str, query: Query, timeout: float, most_bytes: float) -> bytes:
+        async with self._request(path, query, timeout) as reply:
             chunks, size = [], 0
             async for chunk in reply.content.iter_any():
                 chunks.append(chunk)
@@ -141,12 +168,14 @@ class Api:
 
 
 @asynccontextmanager
-async def connect(credentials: Credentials, timeout: float) -> AsyncIterator[tuple[Api, str]]:
+async def connect(
+    credentials: Credentials, timeout: float, retries: Retries | None = None
+) -> AsyncIterator[tuple[Api, str]]:
     """The API and the credentials' current namespace."""
     access = await credentials.load()
     session = Session(credentials, access)
     try:
-        yield Api(session, timeout), access.namespace
+        yield Api(session, timeout, retries), access.namespace
     finally:
         await session.close()
 
@@ -159,7 +188,9 @@ async def _error_of(reply: aiohttp.ClientResponse) -> ApiError:
         message = body.decode(errors="replace").strip()
     wait = reply.headers.get("Retry-After", "")
     return ApiError(
-        reply.status, message[:500], min(int(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0
+        reply.status,
+        redact(message[:2000])[:500],
+        min(max(1, float(wait)), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0,
     )
 
 

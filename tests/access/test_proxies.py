@@ -1,6 +1,8 @@
 """Which requests go through a proxy."""
 
 import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
 
 import pytest
@@ -80,6 +82,11 @@ def test_no_proxy(plane, both, at, proxy, host, no_proxy, route):
         ("api.corp.invalid", "*.corp.invalid:443", True),
         ("api.corp.invalid:6443", "corp.invalid:443", False),
         ("api.corp.invalid", "orp.invalid,*corp.invalid,", False),
+        ("127.8.9.10", "", True),
+        ("[::1]:6443", "", True),
+        ("[::ffff:127.0.0.1]", "", True),
+        ("[::ffff:192.0.2.1]", "192.0.2.0/24", True),
+        ("localhost.corp.invalid", "", False),
         ("[2001:db8::1]", "2001:db8::/32", True),
         ("[2001:db8::1]", "2001:db8:0::1", True),
         ("[2001:db8::1]:6443", "[2001:db8::1]:6443", True),
@@ -91,8 +98,43 @@ def test_no_proxy_for_hosts_that_the_lab_cannot_have(host, no_proxy, exempt):
         assert proxy_for(f"https://{host}") == ("" if exempt else "http://proxy.invalid")
 
 
-def test_unlike_kubectl_it_proxies_a_loopback_address(site, both, proxy):
-    site.kubeconfig()
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_the_variables_never_proxy_loopback(both, at, proxy, host):
+    at(host)
 
-    assert both.kubectl(HTTPS_PROXY=proxy.address) == Seen("ann")
-    assert both.explain(HTTPS_PROXY=proxy.address) == Seen("ann", route="proxy")
+    assert both.reach(HTTPS_PROXY=proxy.address) == Seen("ann")
+
+
+class _Recorder(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.seen.add((self.path.startswith("http://"), "Authorization" in self.headers))
+        self.send_error(403)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def plain():
+    """An HTTP server, or a proxy to itself. It notes which it was, and whether it got credentials."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Recorder) as server:
+        server.seen, server.url = set(), f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_plain_server_on_loopback_is_not_proxied(site, both, plain):
+    site.kubeconfig(cluster={"server": plain.url, "certificate-authority": None})
+
+    both.fail(HTTP_PROXY=plain.url)
+
+    assert {proxied for proxied, _ in plain.seen} == {False}
+
+
+def test_a_proxy_to_a_plain_server_gets_no_credentials(site, both, plain):
+    site.kubeconfig(cluster={"server": plain.url, "certificate-authority": None, "proxy-url": plain.url})
+
+    both.fail()
+
+    assert plain.seen == {(True, False)}

@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives import serialization
 from tests.access.site import V1, encoded
 
 SECRET = encoded("hunter2")
+PROXIED = {"server": "https://LOCALHOST:{port}"}  # In lower case, the variables would not apply to it.
 PLUGIN = {"apiVersion": V1, "command": "false", "interactiveMode": "Never"}
 
 
@@ -82,14 +83,15 @@ def test_a_key_with_a_passphrase(site, both):
     ("cluster", "variables", "words"),
     [
         ({"proxy-url": "socks5://ann:hunter2@{}"}, {}, "proxy-url: a socks5 proxy is not supported"),
-        ({}, {"HTTPS_PROXY": "socks5://ann:hunter2@{}"}, "HTTPS_PROXY: a socks5 proxy is not supported"),
-        ({}, {"HTTPS_PROXY": "http://ann:hunter2@[{}"}, "HTTPS_PROXY must be"),
+        (PROXIED, {"HTTPS_PROXY": "socks5://ann:hunter2@{}"}, "HTTPS_PROXY: a socks5 proxy is not supported"),
+        (PROXIED, {"HTTPS_PROXY": "http://ann:hunter2@[{}"}, "HTTPS_PROXY must be"),
         ({"server": "{}"}, {}, "server must be"),
         ({"server": "https://ann:hunter2@{}"}, {}, "a server with a user"),
     ],
 )
 def test_an_address_that_only_kubectl_takes(site, both, nowhere, cluster, variables, words):
-    site.kubeconfig(cluster={name: value.format(nowhere) for name, value in cluster.items()})
+    port = nowhere.partition(":")[2]
+    site.kubeconfig(cluster={name: value.format(nowhere, port=port) for name, value in cluster.items()})
 
     result = both.explain(**{name: value.format(nowhere) for name, value in variables.items()})
 
