@@ -17,6 +17,7 @@ LONGEST_SUSPECT = 4096
 _OPENING = r"""(?<!\\)(?P<mark>\\{0,7}["'])"""
 _TO_CLOSING = r"(?P<secret>(?s:.*?))(?:(?<!\\)(?P=mark)(?![\w\"'])|\Z)"
 _ANY_MARK = r"""(?:\\{0,7}["'])?"""
+_NO_MARK = r"""(?!\\{0,7}["'])"""
 _TO_SPACE = r"(?P<word>\S++)"
 _PUNCTUATION = ",;:.)]}\"'\\"
 
@@ -25,7 +26,8 @@ _VARIABLE = r"(?<![\w/])[A-Z_][A-Z0-9_]{2,200}+"
 _PASSWORD = r"(?i:pass(?:word|wd|phrase)\d?|(?<![a-z])(?:pass|pwd|pw))"
 _KINDS_OF_KEY = ("api", "access", "account", "secret", "private", "client", "encryption")
 _CREDENTIAL = (
-    rf"(?:{_PASSWORD}|(?i:secret|token|credentials?|authorization|cookie|signature|(?<![a-z])(?:auth|sig)"
+    rf"(?:{_PASSWORD}|(?i:secret(?:_id)?|token|credentials?|authorization|cookie|signature"
+    r"|(?<![a-z])(?:auth|sig|sas)"
     rf"|(?:{'|'.join(_KINDS_OF_KEY)})[_-]?key(?:[_-]?(?:id|data))?))"
 )
 # Such as a policy's automountServiceAccountToken=false, a taint, and a quota's example.com/token=1.
@@ -89,7 +91,7 @@ class _Rule:
 
 
 _CREDENTIAL_SIGNS = (
-    *("pass", "pw", "secret", "token", "credential", "auth", "cookie", "signature", "sig="),
+    *("pass", "pw", "secret", "token", "credential", "auth", "cookie", "signature", "sig=", "sas="),
     *(f"{kind}{joint}key" for kind in _KINDS_OF_KEY for joint in ("", "_", "-")),
 )
 _IN_ADDRESSES = (
@@ -99,12 +101,14 @@ _IN_ADDRESSES = (
     _Rule(("?",), r"""(?<=[\w/])\?[^\s"']*[^\s"'\\]""", ""),
 )
 _IN_CONTAINERS = (
-    # A variable as JSON and Go's %#v print it, as its own String() does, and as a map.
+    # A variable as JSON and Go's %#v print it, with its value first, as YAML, by its String(), and as a map.
     _Rule(
         ("value:", 'value"', "value'", "value\\"),
         rf"\b[Nn]ame{_ANY_MARK}: ?{_ANY_MARK}{_NAME}{_ANY_MARK},?\s{{0,40}}{_ANY_MARK}"
         rf"[Vv]alue{_ANY_MARK}: ?{_OPENING}{_TO_CLOSING}",
     ),
+    _Rule(('value"', "value\\"), rf"\{{{_ANY_MARK}value{_ANY_MARK}: ?{_OPENING}{_TO_CLOSING}"),
+    _Rule((" value: ",), rf"- name: {_NAME}\s{{1,40}}value: (?P<secret>.*)"),
     _Rule((",value:",), rf"Name:{_NAME},Value:(?P<secret>(?s:.*?))(?:,ValueFrom:|,\}}|\Z)"),
     _Rule(("[name:",), rf"\[name:{_NAME} value:(?P<secret>(?s:.*?))(?:\](?![^\s\],])|\Z)"),
     _Rule(
@@ -122,12 +126,12 @@ _IN_CONTAINERS = (
         ("environment variable",),
         rf'environment variable value[^"\n]{{0,40}}?(?="|\\+"){_OPENING}(?:{_VARIABLE}=)?{_TO_CLOSING}',
     ),
-    _Rule(("env",), rf'(?i:\b(?:set)?env)[^"=\n]{{0,60}}?{_OPENING}{_NAME}={_TO_CLOSING}'),
-    _Rule(("environment variable",), rf"environment variable:? {_NAME}=(?P<secret>.*)"),
+    _Rule(("env",), rf'(?i:\b(?:set)?env)[^"=\n]{{0,60}}?{_OPENING}(?:{_NAME})?={_TO_CLOSING}'),
+    _Rule(("env",), rf"\benv(?:ironment)?(?: var(?:iable)?)?:? {_NAME}=(?P<secret>.*)"),
 )
 _QUOTED = (
     # "NAME=value", NAME="value", and "password": "value".
-    _Rule(("=",), rf"{_OPENING}(?:{_VARIABLE}|[\w.-]{{0,80}}?{_CREDENTIAL})={_HARMLESS}{_TO_CLOSING}"),
+    _Rule(("=",), rf"{_OPENING}(?:{_VARIABLE}|[\w.-]{{0,80}}?{_CREDENTIAL})={_TO_CLOSING}"),
     _Rule(("=",), rf"{_VARIABLE}={_OPENING}{_TO_CLOSING}"),
     _Rule(_CREDENTIAL_SIGNS, rf"{_CREDENTIAL}{_ANY_MARK} ?[:=] ?{_OPENING}{_TO_CLOSING}"),
 )
@@ -136,33 +140,37 @@ _UNQUOTED = (
     _Rule(
         ("-o ", "-o\n", "--options"),
         r"(?P<lead>(?<![\w-])(?:-o|--options)\s)"
-        r"(?P<options>\S++(?:(?:\s(?!-o\s)\S{1,200}+){0,8}?(?=\s(?:/|\S{0,253}:/)|\Z))?)",
+        r"(?P<options>\S++(?:(?:\s(?!-o\s)\S{1,200}+){0,8}?(?=\s(?:/|\S{0,253}:/)))?)",
         _mount_options,
     ),
     _Rule(
         ("bearer", "basic", "authorization"),
         rf'(?:\b(?:[Bb]earer|Basic)|(?i:authorization): \w{{1,20}})\s(?!{_NEXT_ERROR}|\w+="){_TO_SPACE}',
     ),
-    # NAME=value, password=value, --password value, and password: value.
-    _Rule(("=",), rf"""{_VARIABLE}=(?![\\"']){_HARMLESS}{_TO_SPACE}"""),
+    # NAME=value, password=value, --password value, a word with a digit after "token", and password: value.
+    _Rule(("=",), rf"""{_VARIABLE}={_NO_MARK}{_HARMLESS}{_TO_SPACE}"""),
     _Rule(
         ("=",),
         rf"(?<![\w.-]){_NOT_A_QUOTA}[\w.-]*?(?:{_CREDENTIAL}|(?<!topology)[Kk]ey)"
-        rf"""=(?![\\"']){_HARMLESS}{_TO_SPACE}""",
+        rf"""(?:=| = ){_NO_MARK}{_HARMLESS}{_TO_SPACE}""",
     ),
     _Rule(("--",), rf"(?<![\w-])--[\w-]{{0,40}}?{_CREDENTIAL}\s(?!-){_TO_SPACE}"),
+    _Rule(
+        ("pass", "token"),
+        rf"(?<!\S)(?:[Pp]assword|[Tt]oken)(?: is)? {_ANY_MARK}(?=[^\s\d]{{0,99}}\d)(?P<word>\S{{6,}}+)",
+    ),
     _Rule(("pass", "pw"), rf"{_PASSWORD}: (?P<word>[A-Za-z]++)(?=[,;}}\]]|\.?(?:\n|\Z))"),
     _Rule(
         _CREDENTIAL_SIGNS,
-        rf"""{_CREDENTIAL}:(?: (?!{_NEXT_ERROR}))?(?![\\"'{{/]){_HARMLESS}{_TO_SPACE}""",
+        rf"""{_CREDENTIAL}{_ANY_MARK}:(?: (?!{_NEXT_ERROR}))?(?![\\"'{{/\[]){_HARMLESS}{_TO_SPACE}""",
     ),
 )
 _RULES = (
     _Rule(("-----begin",), r"-----BEGIN(?s:.*?)(?:-----END[A-Z ]{0,40}-----|\Z)", REDACTED),
-    *_IN_ADDRESSES,
     *_IN_CONTAINERS,
     *_QUOTED,
     *_UNQUOTED,
+    *_IN_ADDRESSES,  # Any earlier, they could remove the name that marks the rest of a value as secret.
     _Rule(tuple(map(str.lower, _TOKEN_PREFIXES)), _TOKEN, REDACTED),
 )
 _SIGNS = {sign for rule in _RULES for sign in rule.signs}

@@ -29,8 +29,8 @@ def test_random_secrets_leave_nothing_behind_even_if_the_message_is_cut_off():
         plain = "Z9" + "".join(draw.choices("QWXZqwxz79", k=draw.randint(12, 40)))
         odd = ["".join(draw.choices(string.punctuation + " \n", k=draw.randint(1, 4))) for _ in range(3)]
         text = with_secret(wording, plain, json.dumps(plain.join(["", *odd]))[1:-1])
-        # Without what follows it, a URL's password looks like a port, and a piece of base64 like a word.
-        may_be_cut = "@" not in wording and "==" not in wording
+        # These are told from a port, a word or prose only by what follows them.
+        may_be_cut = not any(form in wording for form in ("@", "$S==", "-o pass=$S $S"))
         end = draw.choice([len(text), text.rindex(plain) + len(plain) if may_be_cut else None])
 
         assert not re.search(r"[QWXZqwxz79]{5}", redact(text[:end])), text[:end]
@@ -52,6 +52,8 @@ def test_random_secrets_leave_nothing_behind_even_if_the_message_is_cut_off():
         "did not tolerate GPU=a100:NoSchedule; did not tolerate top-secret=yes:NoExecute",
         "1 node(s) had untolerated taint {top-secret: true}, 2 node(s) had untolerated taint {token: }.",
         "must set automountServiceAccountToken=false, securityContext.runAsUser=0 and topologyKey=zone",
+        "couldn't find key token in Secret shop/db-2; the token has expired after 3 days",
+        'non-existent secret key: password; secret "db-password": not found',
         "spec.containers[0].env[2].name: Required value",
         f'Failed to pull image "registry.example:5000/app:1@sha256:{"ab12" * 16}": not found',
         "/subscriptions/0a1b/resourceGroups/shopProduction2/providers/Microsoft.Compute/disks/pvc-1 is busy",

@@ -9,6 +9,7 @@ from exporter.access.credentials import Credentials
 from exporter.watch.api import ApiError, Retries, connect
 from lab import objects as o
 from lab.exporter import run_command
+from lab.processes import wait_for
 from lab.proxy import Proxy
 
 
@@ -18,6 +19,7 @@ def reads_of_nodes(proxy):
 
 def test_the_command_waits_and_asks_again(plane, kube):
     kube.create(o.node("n"), o.pod("large", cpu="64"))
+    wait_for(lambda: kube.verdict("large"))
     with Proxy(plane) as proxy:
         proxy.refuse(429, retry_after=1, only="/nodes")
         proxy.before_forwarding = lambda _: reads_of_nodes(proxy) > 1 and proxy.heal()
