@@ -1,5 +1,6 @@
 """Pods of any phase, for the closer look."""
 
+from contextlib import suppress
 from typing import Any
 
 from pydantic import AliasPath, Field
@@ -7,6 +8,7 @@ from pydantic import AliasPath, Field
 from exporter.decode.common import Condition, Object, Wire, amounts, shared
 from exporter.decode.needs import RawContainer, RawNeeds, needs_of
 from exporter.decode.pods import PodMetadata, PodSpec
+from exporter.errors import PastLimitError
 from exporter.quantities import exact_quantity
 from exporter.values import DEFAULT_SCHEDULER, Needs, PodInfo
 
@@ -47,7 +49,11 @@ class NeighbourObject(Object):
         spec, node = self.spec, self.status.nominated_node_name
         held = spec.scheduling_gates or spec.scheduler_name != DEFAULT_SCHEDULER
         gone = self.ended or self.metadata.deletion_timestamp
-        return None if spec.node_name or gone or (held and not node) else self.info(node)
+        with suppress(
+            PastLimitError
+        ):  # One tenant's odd pod, which has no node, must not cloud every answer.
+            return None if spec.node_name or gone or (held and not node) else self.info(node)
+        return None
 
     def info(self, node: str) -> PodInfo:
         metadata, owner = self.metadata, self.metadata.owner()

@@ -3,6 +3,7 @@
 from pydantic import AliasChoices, AliasPath, Field
 
 from exporter.decode.common import FullMetadata, LabelledMetadata, LabelSelector, Object, Wire, amounts
+from exporter.decode.gitops import tools_that_apply
 from exporter.model.policies import (
     DisruptionBudget,
     HorizontalPodAutoscaler,
@@ -22,6 +23,7 @@ class _Scope(Wire):
 
 
 class QuotaObject(Object):
+    metadata: FullMetadata
     hard: dict[str, str] | None = Field(None, validation_alias=AliasPath("spec", "hard"))
     used: dict[str, str] | None = Field(None, validation_alias=AliasPath("status", "used"))
     scopes: tuple[str, ...] = Field((), validation_alias=AliasPath("spec", "scopes"))
@@ -34,7 +36,9 @@ class QuotaObject(Object):
             *(Requirement(name, "Exists") for name in self.scopes),
             *(Requirement(each.scope_name, each.operator, each.values or ()) for each in self.selector),
         )
-        return Quota(self.metadata.name, amounts(self.hard), amounts(self.used), scopes)
+        owner = self.metadata.owner()
+        managers = (*([f"the {owner.kind} {owner.name}"] if owner else []), *tools_that_apply(self.metadata))
+        return Quota(self.metadata.name, amounts(self.hard), amounts(self.used), scopes, managers)
 
 
 class _Limit(Wire):

@@ -1,13 +1,13 @@
 """The controllers and pods of a workload that is simulated."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
 from pydantic_core import to_json
 
 from exporter.decode.common import FullMetadata, LabelSelector, Object, Wire, shared_text
+from exporter.decode.gitops import tools_that_apply
 from exporter.decode.limits import LONGEST_SPEC, at_most
 from exporter.decode.needs import RawNeeds, needs_of
 from exporter.decode.neighbours import NeighbourObject
@@ -22,25 +22,6 @@ _DIFFERS_BY_POD = {"nodeName", "hostname", "subdomain", "ephemeralContainers"}
 _APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _DELETION_COST = AliasPath("metadata", "annotations", "controller.kubernetes.io/pod-deletion-cost")
 _DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation"
-_TOOL_BY_MARK = {
-    "argocd.argoproj.io/tracking-id": "Argo CD",
-    "argocd.argoproj.io/instance": "Argo CD",
-    "kustomize.toolkit.fluxcd.io/name": "Flux",
-    "helm.toolkit.fluxcd.io/name": "Flux",
-    "meta.helm.sh/release-name": "Helm",
-    "objectset.rio.cattle.io/id": "Fleet",
-    "kapp.k14s.io/app": "kapp",
-    "configmanagement.gke.io/managed": "Config Sync",
-    "addonmanager.kubernetes.io/mode": "the addon manager",
-}
-_TOOL_BY_NAME = {
-    "argocd": "Argo CD",
-    "kustomize-controller": "Flux",
-    "helm-controller": "Flux",
-    "helm": "Helm",
-    "terraform": "Terraform",
-    "pulumi": "Pulumi",
-}
 
 
 def _without_programs_own(spec: dict[str, Any]) -> bytes:
@@ -137,7 +118,7 @@ class WorkloadObject(Object):
             selector=spec.selector.value() if spec.selector else (),
             labels=tuple((metadata.labels or {}).items()),
             owner=metadata.owner(),
-            managed_by=tuple(dict.fromkeys(tools_that_apply(metadata))),
+            managed_by=tools_that_apply(metadata),
             fields=tuple(self.written),
             version=metadata.resource_version,
             created=metadata.creation_timestamp,
@@ -158,17 +139,6 @@ class WorkloadObject(Object):
             concurrency_policy=self.concurrency_policy,
             active=() if isinstance(status.active, int) else tuple(each.name for each in status.active),
         )
-
-
-def tools_that_apply(metadata: FullMetadata) -> Iterator[str]:
-    marks = (metadata.labels or {}) | (metadata.annotations or {})
-    yield from (tool for key, tool in _TOOL_BY_MARK.items() if key in marks)
-    names = [
-        marks.get("app.kubernetes.io/managed-by", ""),
-        *(each.manager for each in metadata.managed_fields),
-    ]
-    for name in names:
-        yield from [tool for start, tool in _TOOL_BY_NAME.items() if name.lower().startswith(start)][:1]
 
 
 class _Run(Wire):

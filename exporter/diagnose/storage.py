@@ -27,6 +27,8 @@ class LateClaim(NamedTuple):
     """Those where the class can provision, or has a free volume."""
     local: bool = False
     """All of its volumes are made by hand, each on one node."""
+    needs_capacity: bool = False
+    """Its driver must have published room for it. Only the closer look reads that."""
 
 
 def claims_of(pod: Pod | PodInfo, cluster: Cluster) -> dict[str, Claim | None]:

@@ -10,6 +10,7 @@ from exporter.simulation.change import AddNodes
 from exporter.simulation.run import Outcome
 from exporter.simulation.specs import edited, qos_class
 
+_MOST_NAMED = 50
 _QOS_BEST_FIRST = ("Guaranteed", "Burstable", "BestEffort")
 
 
@@ -27,11 +28,14 @@ def side_effects(plan: Plan, outcome: Outcome, subject: Subject) -> Iterator[str
         each.ready and each.name not in outcome.state.members for each in subject.snapshot.members
     ):
         yield "" if subject.kind in {"Job", "CronJob"} else "Its running pods are replaced."
-    if outcome.preempted:
-        yield f"The scheduler evicts pods of lower priority for it: {pod_list(outcome.preempted, 20)}."
+    if victims := outcome.preempted:
+        again = ", and perhaps their replacements" if subject.kind == "DaemonSet" else ""
+        yield f"The scheduler evicts pods of lower priority for it: {pod_list(victims, len(victims))}{again}."
+        if others := set(outcome.equally_likely_victims).difference(victims):
+            yield f"It may take these instead: {pod_list(others, _MOST_NAMED)}."
     if outcome.others_placed and any(effects_of(plan, AddNodes)):
-        others = count(len(outcome.others_placed), "waiting pod")
-        yield f"The count leaves room for {others} of other workloads, which may come first."
+        waiting = count(len(outcome.others_placed), "waiting pod")
+        yield f"The count leaves room for {waiting} of other workloads, which may come first."
     yield from _of_new_requests(plan, subject)
 
 

@@ -67,7 +67,7 @@ def _run_again(
 ) -> None:
     """A concurrencyPolicy does not count a run that is started by hand, so two could overlap."""
     by_command, again = (
-        all(step.command for step in steps.printed[-1:]),
+        not steps.awaits_a_person,
         run_of(cron_job, _name_after(jobs[-1])),
     )
     others = any(

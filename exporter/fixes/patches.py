@@ -12,8 +12,6 @@ from exporter.model.controllers import Controller, Strategy
 from exporter.simulation.change import Apply
 from exporter.simulation.specs import edited
 
-GITOPS = "A GitOps source needs the same edit."
-
 
 class Edits(NamedTuple):
     by_command: list[Remedy]
@@ -55,11 +53,15 @@ def note_owners(controller: Controller, steps: Steps) -> str:
         assert controller.owner
         steps.doubts.append(f"What the {controller.owner.kind} {controller.owner.name} does is not modelled.")
         return objection
-    if not controller.managed_by:
-        return GITOPS
-    warning = f"{' and '.join(controller.managed_by)} will undo this, unless its source gets the same edit."
-    steps.costs.append(warning[0].upper() + warning[1:])
-    return steps.costs[-1]
+    steps.costs += [undone_by(controller.managed_by)] if controller.managed_by else []
+    return undone_by(controller.managed_by)
+
+
+def undone_by(managers: Sequence[str]) -> str:
+    if not managers:
+        return "A GitOps source needs the same edit."
+    names = " and ".join(managers)
+    return f"{names[0].upper()}{names[1:]} will undo this, unless its source gets the same edit."
 
 
 def with_edits(controller: Controller, remedies: Sequence[Remedy]) -> Controller:
@@ -89,7 +91,7 @@ def patch_template(
         cause = (edits.by_command or remedies)[0].cause
         steps.add(cause, text_of(edits.by_command, why, aside), Apply(after), command=command)
     for remedy, guard in edits.in_words:
-        after = with_edits(after, [remedy])
+        after, steps.awaits_a_person = with_edits(after, [remedy]), True
         steps.add(remedy.cause, text_of([remedy], aside), Apply(after), guard=guard)
     return after
 

@@ -18,6 +18,7 @@ from exporter.fixes.remedies.nodes import ADD_NODES
 from exporter.fixes.reported import may_pass, reported_blockers
 from exporter.fixes.search import MOST_FIXES, Search, Trial
 from exporter.fixes.subject import Subject
+from exporter.simulation.modelled import doubts_about_pod
 from exporter.simulation.run import Outcome
 
 MOST_PODS = 2000
@@ -86,8 +87,8 @@ def propose(
     if subject.case.autoscaler.obstacle:
         advised = advised_fix(explanation, subject, "What the autoscaler would add is not modelled.")
         return Proposal([advised, *fixes][:MOST_FIXES], notes=notes)
-    unsure = any(kind in subject.snapshot.policies.unread for kind in ("nodes", "pods"))
-    if unsure or reported or search.cut_short or (subject.case.pod and subject.case.pod.device_claims):
+    unread = any(kind in subject.snapshot.policies.unread for kind in ("nodes", "pods"))
+    if unread or reported or search.cut_short or any(doubts_about_pod(each.spec) for each in subject.waiting):
         return Proposal(fixes, notes=notes)
     by_nodes = any(all(remedy.kind == ADD_NODES for remedy in plan) for plan in search.plans)
     return Proposal(fixes, notes=notes, more_nodes_help="yes" if by_nodes else "no")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from exporter.explain.words import count, pod_list, some_of
 from exporter.fixes.ordering import retry_command
 from exporter.fixes.subject import Subject
+from exporter.model.controllers import Member
 from exporter.simulation.run import Outcome
 from exporter.values import PodInfo
 
@@ -14,7 +15,11 @@ _SCHEDULERS_RETRY, _CONTROLLERS_RETRY, _START = 5 * 60 + 30, 1000 + 60, 10 * 60
 
 def awaited(unchanged: Outcome, subject: Subject) -> list[str]:
     """Empty if something must change, or if the wait has outlasted its usual time."""
-    if unchanged.missing or unchanged.doubts or not _is_moving(unchanged, subject):
+    if unchanged.missing or not _is_moving(unchanged, subject):
+        return []
+    # That a waiting pod fits is the simulation's word alone, unless something is seen to make way for it.
+    unscheduled = any(each.is_unscheduled for each in _kept(unchanged, subject))
+    if unchanged.doubts and unscheduled and not _in_the_way(unchanged, subject):
         return []
     return list(_sentences(unchanged, subject)) or ["Its pods are running, and the count is about to follow."]
 
@@ -55,13 +60,19 @@ def _in_the_way(unchanged: Outcome, subject: Subject) -> list[PodInfo]:
     return [*own, *(pod for pod in snapshot.stopping if pod.node in nodes)]
 
 
-def _sentences(unchanged: Outcome, subject: Subject) -> Iterator[str]:
-    active, state = [each for each in subject.snapshot.members if not each.pod.terminating], unchanged.state
-    kept = [
-        each
-        for each in active
-        if each.name in state.members and state.members[each.name].created == each.created
+def _kept(unchanged: Outcome, subject: Subject) -> list[Member]:
+    """The pods that no controller is about to replace."""
+    later = unchanged.state.members
+    return [
+        m
+        for m in subject.snapshot.members
+        if m.name in later and later[m.name].created == m.created and not m.pod.terminating
     ]
+
+
+def _sentences(unchanged: Outcome, subject: Subject) -> Iterator[str]:
+    state, kept = unchanged.state, _kept(unchanged, subject)
+    active = [each for each in subject.snapshot.members if not each.pod.terminating]
     if stopping := _in_the_way(unchanged, subject):
         yield f"{pod_list(stopping)} must stop first."
     if unchanged.preempted:

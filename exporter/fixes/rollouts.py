@@ -1,6 +1,6 @@
 """What it takes for a new template or strategy to reach the waiting pods, and spare those that serve."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from exporter.diagnose.causes import Cause
 from exporter.fixes.commands import json_patch, kubectl
@@ -8,7 +8,7 @@ from exporter.fixes.patches import patch_template, strategy_operation
 from exporter.fixes.remedy import Remedy, Renew, SetStrategy, effects_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
-from exporter.model.controllers import Controller, Strategy
+from exporter.model.controllers import Controller, Member, Strategy
 from exporter.simulation.change import Apply, DeletePods, Wait
 from exporter.simulation.controllers.stateful_set import is_partitioned_off, names_by_ordinal
 
@@ -38,19 +38,12 @@ def update_controller(remedies: Sequence[Remedy], subject: Subject, steps: Steps
 def _update_stateful_set(
     top: Controller, edits: list[Remedy], cause: Cause, subject: Subject, steps: Steps
 ) -> None:
-    rolls, names = top.strategy.type == "RollingUpdate", names_by_ordinal(top)
-    serving = [ordinal for ordinal, name in names.items() if (m := subject.member(name)) and m.serves]
-    down = [
-        ordinal
-        for ordinal, name in names.items()
-        if (m := subject.member(name)) is None or m in subject.waiting
+    rolls = top.strategy.type == "RollingUpdate"
+    members = {ordinal: subject.member(name) for ordinal, name in names_by_ordinal(top).items()}
+    held_back = [
+        n for n, each in members.items() if is_partitioned_off(top, n) and each in (None, *subject.waiting)
     ]
-    held_back = [ordinal for ordinal in down if is_partitioned_off(top, ordinal)]
-    # Under Parallel, the controller replaces higher members without looking at whether lower ones are up.
-    holds = bool(
-        edits and rolls and not (top.ordered or top.owner) and min(down, default=0) < max(serving, default=0)
-    )
-    holds = holds and not held_back
+    holds = bool(edits and rolls and not (top.owner or held_back)) and _would_stop_another(top, members)
     rolling = top.strategy._replace(partition=top.strategy.partition or 0) if rolls else top.strategy
     after = top
     if edits:
@@ -65,10 +58,18 @@ def _update_stateful_set(
         guard = f"Its partition of {top.strategy.partition} holds the release back from the members below it."
         lowered = after._replace(strategy=rolling._replace(partition=lowest))
         steps.add(cause, f"Lower the partition to {lowest}.", Apply(lowered), guard=guard)
+        steps.awaits_a_person = True
     if top.ordered or holds or not (rolls and edits):
         _delete_waiting(cause, subject, steps)
     if holds:
-        _release(after._replace(strategy=rolling), len(serving) + len(down), cause, steps)
+        unready = sum(each.started and not each.ready for each in members.values() if each)
+        _release(after._replace(strategy=rolling), top.replicas - unready, cause, steps)
+
+
+def _would_stop_another(stateful_set: Controller, members: Mapping[int, Member | None]) -> bool:
+    """Under Parallel, the controller replaces higher members without looking at whether lower ones are up."""
+    serving = [ordinal for ordinal, each in members.items() if each and each.serves]
+    return not stateful_set.ordered and any(n < max(serving, default=0) for n in members.keys() - serving)
 
 
 def _release(stateful_set: Controller, ready: int, cause: Cause, steps: Steps) -> None:
@@ -86,8 +87,6 @@ def _release(stateful_set: Controller, ready: int, cause: Cause, steps: Steps) -
 
 def _delete_waiting(cause: Cause, subject: Subject, steps: Steps) -> None:
     if names := tuple(each.name for each in subject.waiting):
-        # Pasted before a step in words has been taken, it would only bring the same pods back.
-        by_command = all(step.command for step in steps.printed[-1:])
         command = kubectl(subject.namespace, "delete", "pod", *names, "--ignore-not-found")
         text = f"Delete what waits, because its {subject.kind} does not replace it by itself."
-        steps.add(cause, text, DeletePods(names), command=command if by_command else None)
+        steps.add(cause, text, DeletePods(names), command=None if steps.awaits_a_person else command)

@@ -79,12 +79,17 @@ class Search:
         return outcome
 
     def _trial(self, plan: Plan) -> Trial | None:
-        """Simulates the very steps that would be printed. `None` for a plan that would lose work."""
+        """Simulates the very steps that would be printed. `None` if they could do unforeseeable harm."""
         if (steps := steps_of(plan, self._subject)) is None:
             return None
         outcome = self._simulate(steps.change)
-        stopped = (*outcome.preempted, *(each.pod for each in outcome.interrupted))
-        return None if any(pod.runs_to_completion for pod in stopped) else Trial(plan, steps, outcome)
+        # The simulation starts a pod whose blocker it does not see. The cluster would not have.
+        held = {scene.case.pod.name for _, scene in self._reported if scene.case.pod}
+        own = (each.pod for each in outcome.interrupted if each.name not in held)
+        loses_work = any(
+            pod.runs_to_completion for pod in (*outcome.preempted, *outcome.equally_likely_victims, *own)
+        )
+        return None if loses_work or outcome.state.preempt_in_turn else Trial(plan, steps, outcome)
 
     def _rank(self, trial: Trial) -> tuple[bool, int]:
         """Whatever keeps every pod serving comes first. Nodes for three zones count as one remedy."""

@@ -18,6 +18,8 @@ class Steps:
     doubts: list[str] = field(default_factory=list)
     harm: int = 0
     """Beyond that of the remedies."""
+    awaits_a_person: bool = False
+    """An edit is in words. Pasted before that is made, what follows would replace pods for nothing."""
 
     def add(
         self, cause: Cause, text: str, *actions: Action, command: str | None = None, guard: str = ""

@@ -18,6 +18,8 @@ class Quota(NamedTuple):
     hard: Amounts
     used: Amounts
     scopes: Term = ()
+    managed_by: tuple[str, ...] = ()
+    """Its owner, and the tools that apply it."""
 
 
 class LimitRange(NamedTuple):

@@ -24,6 +24,8 @@ def evict(pods: Sequence[PodInfo], state: State) -> None:
         state.nodes.remove(pod)
         state.opened.add(pod.node)
         state.writes += 1
+    for pod in filter(state.snapshot.is_overdue, pods):
+        state.doubt(f"What keeps {pod.namespace}/{pod.name} from stopping is not known.")
     for pod in (pod for pod in pods if not pod.terminating):
         state.evicted.append(pod)
         _check_budgets(pod, state)
@@ -31,10 +33,16 @@ def evict(pods: Sequence[PodInfo], state: State) -> None:
         elsewhere = filters.feasible(successor, state, filters.suitable(successor, state) & ~vacated)
         if pod.stays_with_its_node or not elsewhere:
             state.doubt(f"No other node is known to take {name}.")
+            state.preempt_in_turn += [pod] if _would_preempt(pod, state) else []
             continue
         state.nodes.add(pod._replace(node=index.first(elsewhere).name))
         if pod.workload.type == "statefulset":
             state.doubt(f"{name} is made again only once it has gone, and may then take its old place.")
+
+
+def _would_preempt(pod: PodInfo, state: State) -> bool:
+    lowest = min([state.nodes.lowest_priority, *(each.pod.priority for each in state.members.values())])
+    return pod.preempts and pod.priority > lowest and pod.workload.type != "barepod"
 
 
 def _check_budgets(pod: PodInfo, state: State) -> None:

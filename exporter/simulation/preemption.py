@@ -1,5 +1,6 @@
 """The scheduler's choice of victims."""
 
+from exporter.diagnose.checks.neighbours.room import wants
 from exporter.model.controllers import Member
 from exporter.simulation import filters
 from exporter.simulation.eviction import budgets_of, evict
@@ -23,15 +24,32 @@ def preempt(member: Member, state: State, suitable: NodeSet) -> NodeSet:
             choices.append((_cost(victims, state), node.name, victims))
     if not choices:
         return 0
-    _, name, victims = min(choices)
+    least, name, victims = min(choices)
     if all(each.terminating for each in victims):
         return 0  # They are going anyway, and it must wait for that.
     victims = [each for each in victims if not each.terminating]
-    if len(choices) > 1 and sum(cost == min(choices)[0] for cost, *_ in choices) > 1:
-        state.doubt("The scheduler may as well choose other victims, on another node.")
+    _note_ties(pod, [(node, found) for cost, node, found in choices if cost == least], victims, state)
     evict(victims, state)
     state.preempted += victims
+    for each in (each for each in victims if each.workload.type == "barepod"):
+        state.doubt(f"No controller would make {each.namespace}/{each.name} again.")
     return filters.feasible(pod, state, infos.index.named(name))
+
+
+def _note_ties(
+    pod: PodInfo, best: list[tuple[str, list[PodInfo]]], victims: list[PodInfo], state: State
+) -> None:
+    """Among pods of equal priority, the scheduler spares those that started first."""
+    tied = [
+        each
+        for node, found in best
+        for each in state.nodes.on(node)
+        if each.workload != pod.workload and each not in victims and not each.terminating
+        if each.priority in {victim.priority for victim in found} and wants(each).keys() > {"pods"}
+    ]
+    state.equally_likely_victims += tied
+    if {each.workload for each in tied} - {each.workload for each in victims}:
+        state.doubt("The scheduler may as well evict other pods, for which no place was looked for.")
 
 
 def _lower(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:

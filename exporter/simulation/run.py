@@ -35,7 +35,8 @@ class Outcome:
         """How many pods serve: at first, and after each change in their number."""
         self.doubts = list(state.doubts)
         """What bears on it, and is not modelled or was not read."""
-        self.preempted, self.interrupted, self.effort = state.preempted, state.interrupted, state.effort
+        self.preempted, self.equally_likely_victims = state.preempted, state.equally_likely_victims
+        self.interrupted, self.effort = state.interrupted, state.effort
 
     @property
     def refusals(self) -> list[Refusal]:
@@ -72,6 +73,7 @@ def simulate(snapshot: Snapshot, change: Change) -> Outcome:
         patient.serving = min(patient.serving, hasty.serving, key=min)
         patient.doubts = list(dict.fromkeys([*hasty.doubts, *patient.doubts]))
         patient.preempted = list(dict.fromkeys([*hasty.preempted, *patient.preempted]))
+        patient.equally_likely_victims += hasty.equally_likely_victims
         patient.interrupted = hasty.interrupted or patient.interrupted
         patient.others_placed = hasty.others_placed or patient.others_placed
         patient.state.quotas.allow_as_much_as(hasty.state.quotas)

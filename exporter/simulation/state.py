@@ -56,7 +56,10 @@ class State:
         """The nodes that have come or changed, or that a pod has left."""
         self.stopping = list(snapshot.stopping)
         self.preempted: list[PodInfo] = []
+        self.equally_likely_victims: list[PodInfo] = []
         self.evicted: list[PodInfo] = []
+        self.preempt_in_turn: list[PodInfo] = []
+        """Evicted pods whose replacements would find no room but by evicting others."""
         self.interrupted: list[Member] = []
         """Its own pods that were deleted after they had begun."""
         self._ready = sum(member.serves for member in snapshot.members)

@@ -72,8 +72,9 @@ class Volumes:
             places = {self._snapshot.free_volumes[name].affinities for name in self._candidates(key, claim)}
             nodes = union(map(index.matching, places)) | self._provisionable(claim, storage_class, index)
             local = not storage_class.provisioner and all(map(names_its_nodes, places))
-            name = key.partition("/")[2]
-            found.append(LateClaim(name, claim.storage_class or "", storage_class.provisioner, nodes, local))
+            driver = self._snapshot.csi_drivers.get(storage_class.provisioner)
+            about = key.partition("/")[2], claim.storage_class or "", storage_class.provisioner
+            found.append(LateClaim(*about, nodes, local, bool(driver and driver.publishes_capacity)))
         return tuple(found)
 
     def bind_on(self, pod: PodInfo, node: Node, index: NodeIndex) -> bool:

@@ -8,6 +8,11 @@ from tests.fixes.stuck import blocker_text, commands, start_what_is_bound, summa
 from tests.situations.case import blockers_of, on
 
 
+def evict(kube, pod):
+    """It keeps its room while it stops, so its successor goes elsewhere."""
+    kube.request("DELETE", kube.path("Pod", pod))
+
+
 def test_a_spread_counts_the_control_plane_as_an_empty_domain(kube, stuck):
     kube.create(o.node("master", taints=[o.CONTROL_PLANE]), *o.nodes("web", 2))
     kube.create(o.deployment("stuck", 4, topologySpreadConstraints=o.spread("stuck", o.HOSTNAME)))
@@ -36,12 +41,14 @@ def test_fewer_zones_than_min_domains(kube, stuck):
 
 
 @pytest.mark.parametrize(
-    ("alternative", "summary"), [(0, "Lower its cpu"), (1, "priorityClassName"), (2, "/hog (on web-1).")]
+    ("alternative", "summary"),
+    [(0, "Lower its cpu"), (1, "priorityClassName"), (2, "(deployment hog, on web-1).")],
 )
 def test_a_daemonsets_pod_on_a_full_node(kube, stuck, alternative, summary):
-    kube.create(o.node("web-0", cpu="8"), o.node("web-1"))
-    kube.run(on("web-1", "hog", cpu="3900m"))
-    kube.create(o.daemon_set("stuck", cpu="200m"))
+    kube.create(o.node("web-1"))
+    bring_up(kube, o.deployment("hog", 1, cpu="3900m"))
+    [hog] = (pod["metadata"]["name"] for pod in kube.list("Pod"))
+    kube.create(o.node("web-0", cpu="8"), o.daemon_set("stuck", cpu="200m"))
     start_what_is_bound(kube, 2)
 
     answer = stuck.answer("DaemonSet", "insufficient")
@@ -49,7 +56,7 @@ def test_a_daemonsets_pod_on_a_full_node(kube, stuck, alternative, summary):
     assert summary in summaries(answer)[alternative]
     assert f"evicts pods of lower priority for it: {kube.namespace}/hog" in answer["fixes"][1]["cost"]
     assert answer["more_nodes_help"] == "no"
-    assert stuck.is_placed_by(answer["fixes"][alternative], lambda _: kube.delete("Pod", "hog"))
+    assert stuck.is_placed_by(answer["fixes"][alternative], lambda _: evict(kube, hog))
 
 
 def test_a_host_network_port_that_another_namespaces_daemonset_holds(kube, stuck):

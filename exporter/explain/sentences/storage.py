@@ -103,14 +103,26 @@ def _whereabouts(mount: Mount, scene: Scene) -> str:
     return f"Its claim {mount.claim} is bound to {mount.volume} at {_where(mount, scene)}, {reach}."
 
 
-def no_volume_for(evidence: NoVolumeFor, _: Blocker, scene: Scene) -> Words:
-    (name, class_name, provisioner, served, _local), nodes = evidence
+def no_volume_for(evidence: NoVolumeFor, __: Blocker, scene: Scene) -> Words:
+    (name, class_name, provisioner, served, _, needs_capacity), nodes = evidence
     lead = f"{scene.its_nodes(nodes, 'has', 'have')} no volume of class {class_name} for its claim {name}."
     if not provisioner:
         elsewhere = f"Free ones are on {scene.names(served)}." if served else "No node has a free one."
         text = f"{lead} The class has no provisioner. {elsewhere}"
         return Words(text, f"Create a volume of class {class_name} on a node that it may use.")
-    allowed = (scene.cluster.storage_classes or {})[class_name].affinities[0]
-    where = " or ".join(scene.term(term) for term in allowed[:4])
+    allowed = (scene.cluster.storage_classes or {})[class_name].affinities
+    if nodes & scene.index.matching(allowed) or not allowed:
+        if needs_capacity:
+            text = (
+                f"{lead} The driver {provisioner} has published no CSIStorageCapacity with room for it there."
+            )
+            return Words(
+                text, f"Make {provisioner} publish capacity for the class {class_name}, or add storage."
+            )
+        text = f"{lead} No volume is provisioned for a claim that has a selector, and no free one matches it."
+        return Words(
+            text, f"Create a volume that the selector of {name} matches, or create it again without."
+        )
+    where = " or ".join(scene.term(term) for term in allowed[0][:4])
     text = f"{lead} The class's allowedTopologies let {provisioner} provision only at {where}."
     return Words(text, f"Let it use a node with {where}, or create {name} again with another class.")

@@ -34,12 +34,14 @@ def moving(groups: Iterable[_Group], at: Context) -> Iterator[Remedy]:
             detail = "Its grace period is over: look at its finalizers, and at its node's kubelet."
             return at.remedy("stuck terminating", Harm.SETTING, summary, Evict(pods), detail=detail)
         resident = any(pod.stays_with_its_node for pod in pods)
+        details = [f"In all: {pod_list(pods, len(pods))}."] if pods[10:] else []
+        details += ["Change its DaemonSet or manifest, or it comes back."] if resident else []
         return at.remedy(
             f"move for {at.blocker.cause}",
             Harm.DISRUPTION,
             f"Stop or move {pod_list(pods, 10)}",
             Evict(pods),
-            detail="Change its DaemonSet or manifest, or it comes back." if resident else "",
+            detail=" ".join(details),
             cost="Those pods are interrupted, and need room elsewhere.",
         )
 

@@ -8,7 +8,7 @@ from exporter.diagnose.spelling import meant_by
 from exporter.fixes import edits
 from exporter.fixes.commands import kubectl, merge_patch
 from exporter.fixes.ordering import retry_command
-from exporter.fixes.patches import GITOPS
+from exporter.fixes.patches import undone_by
 from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedies.limit_ranges import within_limit_ranges
 from exporter.fixes.remedy import Harm, Remedy
@@ -21,13 +21,14 @@ def quota_short(evidence: QuotaShort, at: Context) -> Iterator[Remedy]:
     hard = {need.resource: need.used + need.in_all for need in evidence.needs}
     written = {name: exact_quantity(name, amount) for name, amount in hard.items()}
     quota = Reference("v1", "ResourceQuota", at.subject.namespace, evidence.quota)
+    [managers] = (each.managed_by for each in at.subject.snapshot.quotas if each.name == quota.name)
     yield at.remedy(
         "raise quota",
         Harm.CAPACITY,
         f"Raise the quota {quota.name} to {', '.join(map('='.join, written.items()))}",
         SetQuota(quota.name, hard),
         command=merge_patch(quota, {"hard": written}),
-        detail=GITOPS,
+        detail=undone_by(managers),
         cost="The namespace may take more of the cluster, which the quota's owner must agree to.",
     )
 

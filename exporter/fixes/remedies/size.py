@@ -48,9 +48,13 @@ def no_room(evidence: NoRoom, at: Context) -> Iterator[Remedy]:
     requests = dict(at.member.pod.needs.requests)
     for name, _ in evidence.most_free:
         if name in requests:
-            # Less than half of what its author asked for is another workload.
+            # Less than half of what its author asked for is another workload, unless it serves with that now.
             original = _original_requests(at).get(name, 0)
             least = min(original, at.index.largest(name, evidence.nodes)) // 2
+            serving = (
+                dict(each.pod.needs.requests).get(name) for each in at.subject.snapshot.members if each.serves
+            )
+            least = min([least, *filter(None, serving)])
             yield from _lowering(name, requests[name] - 1, least, Harm.WEAKENING, at)
 
 

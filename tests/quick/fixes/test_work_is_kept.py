@@ -1,0 +1,93 @@
+"""No step deletes, repeats or overlaps work that has begun."""
+
+import pytest
+
+from lab import objects as o
+from tests.quick.fixes import cluster as c
+
+WEB = o.nodes("web", 1)
+RESERVED = o.nodes("web", 1, taints=["reserved"])
+
+
+def test_a_job_that_has_not_begun_is_copied_and_only_then_deleted():
+    first = c.look(WEB, c.job([None, None], pool="wbe"))["fixes"][0]
+
+    copy, delete = c.commands(first)
+    assert first["checked"]
+    assert [call.split()[3] for call in copy.split(" | ")] == ["get", "patch", "create"]
+    assert '{"op":"test","path":"/status/succeeded","value":null}' in copy
+    assert delete == "kubectl -n shop delete job stuck"
+
+
+def test_a_job_is_replaced_before_room_could_start_it():
+    answer = c.look(o.nodes("web", 1, cordoned=True), c.job([None], cpu="8"))
+
+    assert c.verbs(answer["fixes"][0]) == ["get job", "delete job", "kubectl uncordon"]
+
+
+@pytest.mark.parametrize("make", [c.job, c.cron_job])
+@pytest.mark.parametrize(
+    "begun",
+    [
+        {"nodes": [None], "status": {"succeeded": 9}},
+        {"nodes": [None], "status": {"failed": 1}},
+        {"nodes": ["web-0", None]},
+    ],
+)
+def test_a_job_that_has_begun_is_never_deleted_or_run_again(make, begun):
+    answer = c.look(WEB, make(**begun, completions=10, pool="wbe"))
+
+    assert all(fix["steps"] for fix in answer["fixes"])
+    assert not any(" delete " in each or " create " in each for each in c.commands(*answer["fixes"]))
+    assert c.checked(answer) == []
+
+
+def test_the_last_pod_of_a_job_gains_its_toleration_in_place():
+    first = c.look(RESERVED, c.job([None], completions=10, status={"succeeded": 9}))["fixes"][0]
+
+    assert (c.verbs(first), first["checked"]) == (["patch pod"], True)
+
+
+def test_a_patch_of_one_pod_is_not_checked_while_more_are_to_come():
+    first = c.look(RESERVED, c.job([None], completions=10, status={"succeeded": 5}))["fixes"][0]
+
+    assert c.verbs(first) == ["patch pod"]
+    assert "later pods" in first["notes"][0]
+
+
+@pytest.mark.parametrize(("generation", "verbs"), [(1, ["patch pod"]), (0, ["words"])])
+def test_a_waiting_pod_is_resized_only_on_a_release_that_can(generation, verbs):
+    top, pod = c.job([None], completions=2, status={"succeeded": 1}, cpu="5")
+
+    assert c.verbs(c.look(WEB, top, c.marked(pod, generation=generation))["fixes"][0]) == verbs
+
+
+def test_a_cronjobs_begun_run_is_patched_and_so_is_its_next():
+    first = c.look(RESERVED, c.cron_job([None], completions=10, status={"succeeded": 9}))["fixes"][0]
+
+    assert (c.verbs(first), first["checked"]) == (["patch cronjob", "patch pod"], True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "active", "verbs"),
+    [
+        ({}, True, ["patch cronjob", "create job", "delete job"]),
+        ({"concurrencyPolicy": "Forbid"}, False, ["patch cronjob", "create job", "delete job"]),
+        ({"concurrencyPolicy": "Forbid"}, True, ["patch cronjob", "delete job"]),
+        ({"suspend": True}, False, ["patch cronjob", "words", "words"]),
+    ],
+)
+def test_a_cronjob_runs_again_only_where_that_can_overlap_nothing(settings, active, verbs):
+    assert (
+        c.verbs(c.look(WEB, c.cron_job([None], settings=settings, active=active, pool="wbe"))["fixes"][0])
+        == verbs
+    )
+
+
+def test_another_jobs_pod_is_neither_moved_nor_preempted():
+    busy = c.job(["web-0"], name="report", cpu="4")
+
+    answer = c.look(WEB, o.node("spare"), busy, c.daemon_set(on=["spare"], waiting=["web-0"], cpu="1"))
+
+    assert "report" not in str(c.summaries(answer))
+    assert "priorityClassName" not in str(c.summaries(answer))
