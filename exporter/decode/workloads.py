@@ -4,41 +4,23 @@ import re
 from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
-from pydantic_core import to_json
 
-from exporter.decode.common import FullMetadata, LabelSelector, Object, Wire, shared_text
+from exporter.decode.common import FullMetadata, LabelSelector, Object, Wire
 from exporter.decode.gitops import tools_that_apply
-from exporter.decode.limits import LONGEST_SPEC, at_most
 from exporter.decode.needs import RawNeeds, needs_of
 from exporter.decode.neighbours import NeighbourObject
 from exporter.decode.pods import PodSpec
+from exporter.decode.specs import editable, programs_own
 from exporter.decode.storage import claim_template
 from exporter.model.controllers import Controller, Member, PodTemplate, Strategy
 from exporter.values import Reference
 
-_PROGRAMS_OWN = {"env", "envFrom", "command", "args", "volumeMounts"}
-"""They bear on nothing that is simulated, and may be long or secret."""
 _DIFFERS_BY_POD = {"nodeName", "hostname", "subdomain", "ephemeralContainers"}
+_TOKEN_VOLUME = "kube-api-access-"
+"""Admission names it anew for each pod."""
 _APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _DELETION_COST = AliasPath("metadata", "annotations", "controller.kubernetes.io/pod-deletion-cost")
 _DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation"
-
-
-def _without_programs_own(spec: dict[str, Any]) -> bytes:
-    kept = dict(spec)
-    for section in spec.keys() & {"containers", "initContainers"}:
-        kept[section] = [
-            {name: value for name, value in container.items() if name not in _PROGRAMS_OWN}
-            for container in spec[section]
-        ]
-    written = to_json(kept)
-    at_most(len(written), LONGEST_SPEC, "bytes of constraints")
-    return shared_text(written)
-
-
-def _programs_own(spec: dict[str, Any]) -> bytes:
-    containers = (*spec.get("containers", ()), *spec.get("initContainers", ()))
-    return to_json([[each.get(name) for name in sorted(_PROGRAMS_OWN)] for each in containers])
 
 
 class _Strategy(Wire):
@@ -61,9 +43,9 @@ class _Template(Wire):
         needs_of(self.needs)  # For its limits.
         written = frozenset(pair for pair in self.labels.items() if pair[0] != "pod-template-hash")
         return PodTemplate(
-            _without_programs_own(self.spec),
+            editable(self.spec),
             tuple(self.labels.items()),
-            hash((written, frozenset(self.annotations.items()), _programs_own(self.spec))),
+            hash((written, frozenset(self.annotations.items()), programs_own(self.spec))),
             tuple(profile for key, profile in self.annotations.items() if key.startswith(_APPARMOR)),
         )
 
@@ -162,10 +144,10 @@ class MemberObject(NeighbourObject):
         metadata, owner = self.metadata, self.metadata.owner()
         ready = [each for each in self.status.conditions if (each.type, each.status) == ("Ready", "True")]
         spec = {name: value for name, value in self.written.items() if name not in _DIFFERS_BY_POD}
-        spec["volumes"] = [v for v in spec.get("volumes", ()) if not v["name"].startswith("kube-api-access-")]
+        spec["volumes"] = [v for v in spec.get("volumes", ()) if not str(v["name"]).startswith(_TOKEN_VOLUME)]
         return Member(
             self.info(self.spec.node_name),
-            _without_programs_own(spec),
+            editable(spec),
             owner=(owner.kind, owner.name) if owner else None,
             # A DaemonSet does not say which hash is its template's, but it does say which generation.
             revision=(metadata.labels or {}).get("pod-template-generation") or metadata.revision(owner),

@@ -56,7 +56,7 @@ def _with_status(pod, node):
 
 
 def deployment(nodes, *, old=(), was=None, unavailable=0, paused=False, **spec):
-    """`nodes` has each new pod's node, or `None`. `old` has those of the revision before, whose spec `was`."""
+    """`nodes` has each new pod's node, or `None`, and `old` those of the revision whose spec `was`."""
     top = o.deployment("stuck", len(old) or len(nodes), **spec)
     rolling = {"maxSurge": 1, "maxUnavailable": unavailable}
     top["spec"] |= {"paused": paused, "strategy": {"type": "RollingUpdate", "rollingUpdate": rolling}}
