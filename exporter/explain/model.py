@@ -119,7 +119,7 @@ class WorkloadExplanation(Explanation):
     state: Literal["stuck", "recovering"] | None = None
     """Only on a closer look."""
     awaited: list[str] = []
-    """What a recovering workload waits for. It then has no blockers and no fixes."""
+    """What a recovering workload waits for. It then has no fixes, and no blocker that is over."""
 
 
 class SharedFault(Model):
