@@ -2,6 +2,7 @@ import pytest
 
 from accuracy import fixes, model, several
 from accuracy.faults import FAULTS
+from accuracy.harm import report, suite
 from accuracy.single import RULES, run, share_with_right_reason, wrong_causes
 from accuracy.trial import PINS
 
@@ -34,6 +35,14 @@ def test_every_fix_binds_the_pods_when_it_is_followed_to_the_letter():
     assert [str(outcome) for outcome in outcomes if not outcome.is_right] == []
     assert any(len(outcome.attempts) > 1 for outcome in outcomes)
     assert fixes.share_of_commands(outcomes) >= 0.5
+
+
+def test_no_fix_does_harm_that_it_does_not_state_and_those_that_are_checked_work():
+    outcomes = suite.run(seed=1, numbers=range(8), planes=2)
+
+    assert [failure for outcome in outcomes for failure in report.failures(outcome)] == []
+    assert {outcome.kind for outcome in outcomes} >= {"Deployment", "StatefulSet", "CronJob"}
+    assert report.scores(outcomes).first_checked.ratio >= 0.5
 
 
 def test_a_pod_binds_where_the_model_says_that_it_fits_and_nowhere_else():
