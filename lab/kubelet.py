@@ -77,18 +77,18 @@ class Kubelet:
 
 
 def start(kube, name, uid=None):
-    _report(kube, name, uid, "Running")
+    _report(kube, name, uid, "Running", startTime=o.timestamp())  # Preemption spares the older pod.
 
 
 def finish(kube, name, uid=None):
     _report(kube, name, uid, "Succeeded")
 
 
-def _report(kube, name, uid, phase):
+def _report(kube, name, uid, phase, **status):
     """With a `uid`, it is refused for a later pod of the same name, such as a StatefulSet makes."""
     ready = {"type": "Ready", "status": str(phase == "Running"), "lastTransitionTime": o.timestamp(5)}
-    change = {"metadata": {"uid": uid} if uid else {}, "status": {"phase": phase, "conditions": [ready]}}
-    kube.patch("Pod", f"{name}/status", change)
+    status |= {"phase": phase, "conditions": [ready]}
+    kube.patch("Pod", f"{name}/status", {"metadata": {"uid": uid} if uid else {}, "status": status})
 
 
 def _remove(kube, pod):

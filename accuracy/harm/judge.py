@@ -80,7 +80,7 @@ class Judge(ExitStack):
         return self.observer.wait(stuck, quiet=_quiet_for(workload), patience=2.5)
 
     def ask(self, workload):
-        """The server's closer look, once it has seen the pods that wait. None if it has none."""
+        """The server's closer look, once it has seen the pods that wait. A refusal has no fixes."""
         kind, namespace, name = workload
 
         def has_caught_up():
@@ -94,7 +94,7 @@ class Judge(ExitStack):
         with suppress(TimeoutError):
             wait_for(has_caught_up, timeout=15)
         status, text = fetch(f"{self._exporter.url}/api/v1/workload/{namespace}/{kind.lower()}/{name}", 60)
-        return json.loads(text) if status == 200 else None
+        return json.loads(text) if status == 200 else {"fixes": [], "status": status, "body": text}
 
     def follow(self, workload, fix, *, hasty=False):
         """A `hasty` person pastes each step before any pod has started. Another lets the cluster settle."""

@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
     occasion: str
     troubles: list
     traits: list
-    answer: dict | None
+    answer: dict
     attempts: list
     """One for each fix on offer."""
     missed: int
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
     @property
     def fixes(self):
-        return self.answer["fixes"] if self.answer else []
+        return self.answer["fixes"]
 
 
 def run(seed, numbers, planes, tell=lambda _: None):

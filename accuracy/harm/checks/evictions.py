@@ -10,9 +10,16 @@ from accuracy.harm.workload import has_ended
 def check(workload, fix, history):
     moved = {name for step in fix["steps"] for name in to_move(step)}
     named = moved | set(re.findall(r"[a-z0-9-]+/[a-z0-9.-]*[a-z0-9]", fix["cost"]))
+    at_the_start = {full_name(pod): pod for pod in history.start["Pod"]}
+    # A pod that does not exist yet has no name to give.
+    replaced = {
+        _app(at_the_start[name]) for name in named & at_the_start.keys() if "replacements" in fix["cost"]
+    }
     *_, at_the_end = history.states("Pod")
     for pod in history.deleted("Pod"):
         if workload.has(pod) or "nodeName" not in pod["spec"] or has_ended(pod):
+            continue
+        if _app(pod) in replaced and full_name(pod) not in at_the_start:
             continue
         if full_name(pod) not in named:
             yield f"{full_name(pod)} was evicted"

@@ -36,7 +36,6 @@ class Stage:
     def fixes(self, situation):
         """Those on offer. Each that is checked has been followed from the start, works, and harms nothing."""
         fixes = self._offered(situation)
-        assert any(fix["steps"] for fix in fixes)
         for turn, offered in enumerate(fix for fix in fixes if fix["checked"]):
             fix = counterpart(offered, self._offered(situation)) if turn else offered
             assert fix, f"not offered again: {offered['summary']}"
@@ -46,7 +45,9 @@ class Stage:
 
     def _offered(self, situation):
         self.build(situation)
-        return self.judge.ask(self.workload)["fixes"]
+        answer = self.judge.ask(self.workload)
+        assert any(fix["steps"] for fix in answer["fixes"]), answer
+        return answer["fixes"]
 
 
 def commands(fixes):
