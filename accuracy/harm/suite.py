@@ -42,6 +42,9 @@ def run(seed, numbers, planes, tell=lambda _: None):
             judge = idle.get()
             try:
                 outcome = _stuck_workload(judge, seed, number)
+            except Exception as error:
+                error.add_note(f"In --seed {seed} --only {number}")
+                raise
             finally:
                 idle.put(judge)
             tell(outcome)
