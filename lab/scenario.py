@@ -2,7 +2,7 @@
 
 from lab import objects as o
 from lab.fixes import is_placed
-from lab.kubelet import Kubelet
+from lab.kubelet import Kubelet, start
 from lab.processes import wait_for
 
 EXPECTED = {
@@ -104,5 +104,5 @@ def populate(client):
     )
     create_quota(team, {"pods": "1"})
     team.create(o.deployment("reports", 5, pool="general"))
-    wait_for(lambda: team.list("Pod", fieldSelector="spec.nodeName!="), what="the one pod within quota")
-    team.run_bound_pods()
+    [pod] = wait_for(lambda: team.list("Pod", fieldSelector="spec.nodeName!="), what="the pod within quota")
+    start(team, pod["metadata"]["name"])

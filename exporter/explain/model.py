@@ -82,8 +82,9 @@ class Fix(Model):
     """Why it is not checked."""
 
     def beyond_summary(self, step: Step) -> str:
-        """The only step need not say it all again."""
-        return step.text if self.steps[1:] else step.text.removeprefix(self.summary).strip()
+        """The only step need not say it all again. The summary joins its sentences with semicolons."""
+        repeats = step.text.lower().replace("; ", ". ").startswith(self.summary.lower().replace("; ", ". "))
+        return step.text[len(self.summary) :].strip() if repeats and not self.steps[1:] else step.text
 
 
 class Explanation(Contributing):

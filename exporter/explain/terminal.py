@@ -1,5 +1,6 @@
 """Explanations as text for a terminal."""
 
+import re
 import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from exporter.explain.words import RECOVERING, age, cause_of, count
 
 _MOST_NODES = 10
 _MARGIN = 14
+_UNBROKEN = "\N{NO-BREAK SPACE}"
 
 
 class _Field(NamedTuple):
@@ -158,7 +160,10 @@ def _waiting(workload: WorkloadExplanation, now: float) -> str:
 
 
 def _wrap(field: _Field, width: int) -> list[str]:
-    lines = textwrap.wrap(field.text, width - _MARGIN, break_long_words=False, break_on_hyphens=False)
+    """A command in backticks stays on one line, so that it can be pasted."""
+    text = re.sub(r"`[^`]*`", lambda command: command[0].replace(" ", _UNBROKEN), field.text)
+    wrapped = textwrap.wrap(text, width - _MARGIN, break_long_words=False, break_on_hyphens=False)
+    lines = (line.replace(_UNBROKEN, " ") for line in wrapped)
     return [("" if number else field.name).ljust(_MARGIN) + line for number, line in enumerate(lines)]
 
 

@@ -22,6 +22,8 @@ class Wait(NamedTuple):
     since: float
     names_an_object: bool
     """Whether a built-in object has the workload's type and name. A label or a generateName may give them."""
+    placed: bool = False
+    """Whether a pod has been seen to get a node after the wait began."""
     until: float = 0
 
     @property
@@ -43,6 +45,8 @@ class Recoveries:
                 self._waiting[key] = self._continued(self._waiting.get(key), groups)
             elif wait := self._waiting.pop(key, None):
                 wait = wait._replace(until=snapshot.taken_at)
+                if wait.was_routine and key in self._recovered:
+                    self._recovered[key] = self._recovered[key]._replace(placed=True)
                 ended = self._started if wait.was_routine else self._recovered
                 ended[key] = wait
                 ended.move_to_end(key)
@@ -59,7 +63,11 @@ class Recoveries:
         seen = list(dict.fromkeys([*(wait.findings if wait else ()), *current]))
         findings = [finding for finding in seen if not finding.cause.passing] or seen[-1:]
         since = min(wait.since if wait else math.inf, *(group.since for group in groups))
-        return Wait(tuple(findings[-_MOST_FINDINGS:]), since, self._names_an_object(groups[0].speaker))
+        bound = (group for group in groups if group.speaker.pod and group.speaker.pod.node)
+        placed = bool(wait and wait.placed) or any(group.since > since for group in bound)
+        return Wait(
+            tuple(findings[-_MOST_FINDINGS:]), since, self._names_an_object(groups[0].speaker), placed
+        )
 
     def _names_an_object(self, case: Case) -> bool:
         kind, name = case.labels[1:3]

@@ -55,12 +55,8 @@ class Directory:
         if candidates[1:]:
             answer = NotPending(state="ambiguous", error="Several workloads go by that name.")
         elif wait := recent.get(key):
-            status = await self._statuses.of(key, wait.since) if wait.names_an_object else None
-            answer = _ended(wait, status)
-            # A Job that was copied lives on under a longer name.
-            near = [
-                each for each in pending if each != key and each[0] == key[0] and each[2].startswith(key[2])
-            ]
+            answer = _ended(wait, await self._statuses.of(key, wait))
+            near = [each for each in {**dict.fromkeys(pending), **recent} if _may_replace(each, key)]
         elif not self._settings.watches(key[0]):
             error = "This exporter does not watch that namespace, so it cannot tell what is pending there."
             answer = NotPending(state="not_watched", error=error)
@@ -83,6 +79,12 @@ class Directory:
 def _target(key: WorkloadKey) -> Target:
     namespace, kind, name = key
     return Target(name.lower(), "pod" if kind == "barepod" else kind, namespace)
+
+
+def _may_replace(other: WorkloadKey, key: WorkloadKey) -> bool:
+    """It has the same name and another type, or is a Job's copy, whose name is longer."""
+    is_copy = other[1] == key[1] == "job" and other[2].startswith(f"{key[2]}-")
+    return other != key and other[0] == key[0] and (other[2] == key[2] or is_copy)
 
 
 def _ended(wait: Wait, status: Status | None) -> NotPending:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from exporter.decode.common import Condition, Moment, Object, Wire
 from exporter.diagnose.case import WorkloadKey
+from exporter.history.recoveries import Wait
 from exporter.values import Reference
 from exporter.watch.api import Api, ApiError, Pace
 from exporter.watch.envelopes import Page, object_in, unwrap
@@ -46,8 +47,10 @@ class Statuses:
         self._api = api.paced(Pace(_REQUESTS_PER_SECOND, saved_up_for=1), _LONGEST_WAIT)
         self._turn = asyncio.Lock()
 
-    async def of(self, key: WorkloadKey, pending_since: float) -> Status | None:
-        """`None` if it cannot be read in time."""
+    async def of(self, key: WorkloadKey, wait: Wait) -> Status | None:
+        """`None` if that cannot be told."""
+        if not wait.names_an_object:
+            return None
         try:
             async with asyncio.timeout(_LONGEST_WAIT), self._turn:
                 body = await self._read(*key)
@@ -58,9 +61,13 @@ class Statuses:
             return Status(deleted=True)
         if not isinstance(found, _WorkloadObject):
             return None
+        # A CronJob's status leaves out the Jobs that were started by hand, so an empty one proves nothing.
+        has_run = found.status.active or found.status.last_successful_time > wait.since or wait.placed
+        if key[1] == "cronjob" and not has_run:
+            return None
         wanted = found.spec.replicas
         ready = (found.status.ready_replicas, wanted) if wanted else None
-        return Status(idle=_why_idle(key[1], found, pending_since), ready=ready)
+        return Status(idle=_why_idle(key[1], found), ready=ready)
 
     async def _read(self, namespace: str, kind: str, name: str) -> bytes | None:
         from exporter.look.workload import (
@@ -75,7 +82,7 @@ class Statuses:
         return bytes(page.items[0]) if page.items else None
 
 
-def _why_idle(kind: str, found: _WorkloadObject, pending_since: float) -> str:
+def _why_idle(kind: str, found: _WorkloadObject) -> str:
     status = found.status
     holding = {condition.type for condition in status.conditions if condition.status == "True"}
     if found.spec.replicas == 0:
@@ -84,6 +91,4 @@ def _why_idle(kind: str, found: _WorkloadObject, pending_since: float) -> str:
         return "It has failed."
     if kind == "job" and found.spec.suspend:
         return "It is suspended."
-    if kind == "cronjob" and not status.active and status.last_successful_time < pending_since:
-        return "None of its Jobs is running, and none has succeeded since."
     return ""

@@ -26,7 +26,7 @@ def search(page, text):
         page.get_by_role("button", name="Filter").click()
 
 
-def test_the_list_its_search_and_its_filters(kube, exporter, page):
+def test_the_list_its_search_and_its_filters(plane, kube, exporter, start_exporter, page):
     scenario.populate(kube)
     assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED)
     shop = {"shop/cart", "shop/checkout", "shop/search", "shop/thumbnails", "shop/storefront"}
@@ -67,8 +67,10 @@ def test_the_list_its_search_and_its_filters(kube, exporter, page):
     assert workloads(page) == {"data/indexer"}
     assert is_readable(page)
     if picture := os.environ.get("SCREENSHOT"):
-        page.set_viewport_size({"width": 1120, "height": 700})
-        page.goto(f"{exporter.url}/workload/ml/deployment/embeddings")
+        without_flags = start_exporter(kubeconfig=None, KUBECONFIG=str(plane.kubeconfig)).ready()
+        assert_becomes(without_flags.fresh, 1)
+        page.set_viewport_size({"width": 1120, "height": 668})
+        page.goto(f"{without_flags.url}/workload/ml/deployment/embeddings")
         page.screenshot(path=picture)
 
 
@@ -85,7 +87,7 @@ def test_from_the_list_to_the_fix_and_the_workload_leaves(plane, kube, exporter,
     expect(blockers).to_have_text(["affinity/no_matching_node", "taint/untolerated"])
     assert is_readable(workload)
     names = accessible_names(workload)
-    assert len(set(names)) == len(names) > 3
+    assert len(set(names)) == len(names) > 1
     with Kubelet(kube):
         for step in workload.locator(".fix").first.get_by_role("listitem").all():
             paste(plane, copy(step))

@@ -29,7 +29,7 @@ def test_it_remembers_the_trouble_and_not_the_start_that_followed_for_an_hour():
     found = recoveries.recent(70 + KEPT_FOR - 1)[WEB]
 
     assert [finding.cause for finding in found.findings] == [causes.UNTOLERATED, causes.INSUFFICIENT]
-    assert (found.since, found.until) == (10, 70)
+    assert (found.since, found.until, found.placed) == (10, 70, True)
     assert recoveries.recent(90 + KEPT_FOR) == {}
 
 
@@ -62,6 +62,16 @@ def test_only_an_object_of_the_workloads_own_name_can_be_found_deleted(workload,
     recoveries.note(snapshot_of_cases([], changed=[("shop", *workload)]))
 
     assert recoveries.recent(0)["shop", *workload].names_an_object == expected
+
+
+@pytest.mark.parametrize(("bound_at", "placed"), [(10, False), (50, True)])
+def test_a_pod_that_was_stuck_on_its_node_from_the_start_does_not_count_as_placed(bound_at, placed):
+    recoveries, later = Recoveries(()), case("b", bound_at, cause=causes.CREATING)
+    recoveries.note(snapshot_of_cases([case("a", 10, cause=causes.IMAGE_PULL)]))
+    recoveries.note(snapshot_of_cases([later._replace(pod=later.pod._replace(node="n"))]))
+    recoveries.note(snapshot_of_cases([], 60, changed=[WEB]))
+
+    assert recoveries.recent(60)[WEB].placed == placed
 
 
 WORKLOADS = [WEB, ("shop", "statefulset", "db"), ("shop", "cronjob", "Nightly"), ("shop", "barepod", "cache")]

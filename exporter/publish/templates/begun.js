@@ -2,7 +2,7 @@
 // which the exporter offers other fixes or none, while the remaining steps are still needed.
 const begun = byId("begun");
 const STORED_AS = `begun:${location.pathname}`;
-const MENDED = ["recovering", "recovered", "deleted"];
+const MENDED = ["recovering", "recovered", "deleted", "ended"];
 
 // Kept for this tab, so that it outlasts a reload and a visit to the runbook.
 function save() {
