@@ -5,9 +5,11 @@ from pydantic import AliasPath, Field
 from exporter.decode.common import Condition, Object, OwnedMetadata, Wire
 from exporter.decode.limits import MOST_TERMS, at_most, check_names
 from exporter.decode.moments import check_moment
+from exporter.model.controllers import Strategy
 from exporter.values import ControllerStatus, Workload
 
 _REVISION = AliasPath("metadata", "annotations", "deployment.kubernetes.io/revision")
+_MAX_SURGE = AliasPath("updateStrategy", "rollingUpdate", "maxSurge")
 _JOB_ENDINGS = {"Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"}
 
 
@@ -16,6 +18,7 @@ class _Spec(Wire):
     pod_labels: dict[str, str] = Field({}, validation_alias=AliasPath("template", "metadata", "labels"))
     replicas: int = 1
     pod_management_policy: str = ""
+    max_surge: str = Field("0", validation_alias=_MAX_SURGE, pattern=r"^\d{1,10}%?$")
     parallelism: int = 1
     completions: int | None = None
     suspend: bool = False
@@ -27,6 +30,7 @@ class _Status(Wire):
     replicas: int = 0
     desired_number_scheduled: int = 0
     current_number_scheduled: int = 0
+    updated_number_scheduled: int = 0
     active: int = 0
     succeeded: int = 0
     terminating: int = 0
@@ -70,7 +74,10 @@ class ControllerObject(Object):
     def _shortfall(self) -> int:
         spec, status = self.spec, self.status
         if self.kind == "DaemonSet":
-            return status.desired_number_scheduled - status.current_number_scheduled
+            # A surge's pods are wanted beside the old ones, which count as scheduled.
+            desired, surge = status.desired_number_scheduled, Strategy(max_surge=spec.max_surge)
+            surging = min(surge.surge(desired), desired - status.updated_number_scheduled)
+            return max(desired - status.current_number_scheduled, surging)
         if self.kind != "Job":
             return spec.replicas - status.replicas
         if spec.suspend or (spec.completions is None and status.succeeded):

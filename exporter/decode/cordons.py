@@ -7,7 +7,7 @@ from pydantic import AliasPath, Field
 from exporter.decode.common import FullMetadata, Object
 
 # What kured, Flatcar's and OpenShift's updaters, Cluster API, Talos and their like mark a node with.
-_MAINTENANCE = re.compile(
+MAINTENANCE = re.compile(
     r"reboot|drain|upgrad|mainten|cordon|delet|terminat|decommission|remediat|interrupt|kured", re.IGNORECASE
 )
 _IS_OVER = re.compile(r"false|no|none|(?:.*-)?(?:done|completed?)|uncordon-.*", re.IGNORECASE)
@@ -26,9 +26,9 @@ class CordonObject(Object):
         if metadata.deletion_timestamp:
             return "is being deleted"
         for key, value in ((metadata.labels or {}) | (metadata.annotations or {})).items():
-            if _MAINTENANCE.search(key) and not _IS_OVER.fullmatch(value[:200]):
+            if MAINTENANCE.search(key) and not _IS_OVER.fullmatch(value[:200]):
                 return f"is marked {key}"
         for name in (each.manager for each in metadata.managed_fields if "f:unschedulable" in each.fields):
-            if not name.startswith("kubectl") and (_MAINTENANCE.search(name) or _DRAINERS.search(name)):
+            if not name.startswith("kubectl") and (MAINTENANCE.search(name) or _DRAINERS.search(name)):
                 return f"was cordoned by {name}"
         return None

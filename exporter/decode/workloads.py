@@ -12,7 +12,7 @@ from exporter.decode.neighbours import NeighbourObject
 from exporter.decode.pods import PodSpec
 from exporter.decode.specs import editable, programs_own
 from exporter.decode.storage import claim_template
-from exporter.model.controllers import Controller, Member, PodTemplate, Strategy
+from exporter.model.controllers import JOB_LABELS, Controller, Member, PodTemplate, Strategy
 from exporter.values import Reference
 
 _DIFFERS_BY_POD = {"nodeName", "hostname", "subdomain", "ephemeralContainers"}
@@ -41,7 +41,9 @@ class _Template(Wire):
 
     def value(self) -> PodTemplate:
         needs_of(self.needs)  # For its limits.
-        written = frozenset(pair for pair in self.labels.items() if pair[0] != "pod-template-hash")
+        written = frozenset(
+            pair for pair in self.labels.items() if pair[0] not in {"pod-template-hash", *JOB_LABELS}
+        )
         return PodTemplate(
             editable(self.spec),
             tuple(self.labels.items()),
@@ -127,6 +129,8 @@ class _Run(Wire):
     state: dict[str, object] = Field({})
     last_state: dict[str, object] = Field({})
 
+    waiting: str = Field("", validation_alias=AliasPath("state", "waiting", "reason"))
+
     def has_begun(self) -> bool:
         return bool(self.last_state or self.state.keys() - {"waiting"})
 
@@ -153,6 +157,7 @@ class MemberObject(NeighbourObject):
             revision=(metadata.labels or {}).get("pod-template-generation") or metadata.revision(owner),
             created=metadata.creation_timestamp,
             started=self.status.phase != "Pending" or any(map(_Run.has_begun, (*self.runs, *self.init_runs))),
+            crashes=any(each.waiting == "CrashLoopBackOff" for each in self.runs),
             ready=bool(ready),
             ready_since=ready[0].last_transition_time if ready else 0,
             deletion_cost=int(self.deletion_cost) if re.fullmatch(r"-?\d{1,10}", self.deletion_cost) else 0,

@@ -1,7 +1,7 @@
 """The pods on the nodes, arranged so that a fix can be tried by adding and removing a few."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import Literal, NamedTuple, Self
 
@@ -11,7 +11,6 @@ from exporter.values import Amounts, Cluster, LabelPairs, Node, NodeSet, PodInfo
 
 _Pods = tuple[PodInfo, ...]
 _ANYWHERE = ""
-_FEW_NODES = 8
 
 
 class _Aversion(NamedTuple):
@@ -33,11 +32,39 @@ class Surroundings(NamedTuple):
     """Only the pods that a rule selects are known on these."""
 
 
+class _LabelIndex:
+    """The pods as they were read. Every copy of a `NodeInfos` shares it, and it fills in as it is asked."""
+
+    def __init__(self, pods: Sequence[PodInfo], namespaces: Mapping[str, LabelPairs]) -> None:
+        self._pods, self._namespaces = pods, namespaces
+        self._by_label: dict[str, dict[str, list[PodInfo]]] = {}
+        self._selected: dict[tuple[PodRule, str], _Pods] = {}
+
+    def selected_by(self, rule: PodRule, home: str) -> _Pods:
+        if (rule, home) not in self._selected:
+            found = (pod for pod in self._candidates(rule) if selects(rule, home, pod, self._namespaces))
+            self._selected[rule, home] = tuple(found)
+        return self._selected[rule, home]
+
+    def _candidates(self, rule: PodRule) -> Iterable[PodInfo]:
+        wanted = next((each for each in rule.selector or () if each.operator == "In"), None)
+        if wanted is None:
+            return self._pods
+        if wanted.key not in self._by_label:
+            by_value = self._by_label[wanted.key] = {}
+            for pod in self._pods:
+                if (value := dict(pod.labels).get(wanted.key)) is not None:
+                    by_value.setdefault(value, []).append(pod)
+        return (
+            pod for value in dict.fromkeys(wanted.values) for pod in self._by_label[wanted.key].get(value, ())
+        )
+
+
 class NodeInfos:
     """Every collection of pods is a tuple that is replaced whole, so that copies can share it."""
 
     def __init__(self, index: NodeIndex, surroundings: Surroundings, pods: Iterable[PodInfo]) -> None:
-        self.index, self.surroundings = index, surroundings
+        self.index, self.surroundings, pods = index, surroundings, list(pods)
         filed: dict[_Heading, list[PodInfo]] = {}
         for pod in pods:
             for heading in _headings(pod):
@@ -45,16 +72,21 @@ class NodeInfos:
         self._filed = {heading: tuple(found) for heading, found in filed.items()}
         self._rules = dict.fromkeys(heading for heading in filed if isinstance(heading, _Aversion))
         self._requested: dict[str, Amounts] = {}
-        self._selected: dict[tuple[PodRule, str], _Pods] = {}
-        self._lacking: dict[tuple[str, int], NodeSet] = {}
-        self.lowest_priority = min((pod.priority for pod in self._everyone()), default=0)
+        self._labels = _LabelIndex(pods, surroundings.namespaces)
+        self._moves: list[tuple[PodInfo, bool]] = []
+        """Each pod that has come (True) or gone since."""
+        self._selected: dict[tuple[PodRule, str], tuple[int, _Pods]] = {}
+        """With how many of the moves each has taken in."""
+        self._lacking: dict[tuple[str, int], tuple[NodeSet, NodeSet]] = {}
+        """The nodes that were looked at, and those of them that lack it."""
+        self.lowest_priority = min((pod.priority for pod in pods), default=0)
         self.read = index.all & ~union(map(index.named, surroundings.unread_nodes))
 
     def changed(self, index: NodeIndex, surroundings: Surroundings) -> Self:
         """A copy, with the same pods."""
         other = copy(self)
         other.index, other.surroundings = index, surroundings
-        other._filed, other._rules = dict(self._filed), dict(self._rules)
+        other._filed, other._rules, other._moves = dict(self._filed), dict(self._rules), list(self._moves)
         other._requested, other._selected = dict(self._requested), dict(self._selected)
         other._lacking = dict(self._lacking) if index is self.index else {}
         other.read = index.all & ~union(map(index.named, surroundings.unread_nodes))
@@ -66,18 +98,13 @@ class NodeInfos:
             self._filed[heading] = (*self._filed.get(heading, ()), pod)
             if isinstance(heading, _Aversion):
                 self._rules[heading] = None
-        for (rule, home), found in self._selected.items():
-            if selects(rule, home, pod, self.surroundings.namespaces):
-                self._selected[rule, home] = (*found, pod)
+        self._moves.append((pod, True))
         self._recount(pod.node)
 
     def remove(self, pod: PodInfo) -> None:
-        def without(pods: _Pods) -> _Pods:
-            return tuple(each for each in pods if each.name != pod.name or each.namespace != pod.namespace)
-
         for heading in _headings(pod):
-            self._filed[heading] = without(self._filed.get(heading, ()))
-        self._selected = {question: without(found) for question, found in self._selected.items()}
+            self._filed[heading] = _without(pod, self._filed.get(heading, ()))
+        self._moves.append((pod, False))
         self._recount(pod.node)
 
     def on(self, node: str) -> _Pods:
@@ -90,13 +117,16 @@ class NodeInfos:
         return self._filed.get(("claim", f"{namespace}/{claim}"), ())
 
     def selected_by(self, rule: PodRule, home: str) -> _Pods:
-        if (rule, home) not in self._selected:
-            everyone, namespaces = self._everyone(), self.surroundings.namespaces
-            self._selected[rule, home] = tuple(p for p in everyone if selects(rule, home, p, namespaces))
-        return self._selected[rule, home]
+        seen, found = self._selected.get((rule, home)) or (0, self._labels.selected_by(rule, home))
+        for pod, has_come in self._moves[seen:]:
+            if selects(rule, home, pod, self.surroundings.namespaces):
+                found = (*found, pod) if has_come else _without(pod, found)
+        self._selected[rule, home] = len(self._moves), found
+        return found
 
     def terminating(self) -> list[PodInfo]:
-        return [pod for pod in self._everyone() if pod.terminating]
+        on_nodes = (pods for (kind, _), pods in self._filed.items() if kind == "node")
+        return [pod for pods in on_nodes for pod in pods if pod.terminating]
 
     def repelling(self, pod: PodInfo) -> Iterator[tuple[PodRule, _Pods]]:
         """Each anti-affinity rule that selects the pod, and the pods that have it."""
@@ -116,30 +146,24 @@ class NodeInfos:
         return node.allocatable.get(resource, 0) - self.requested(node.name).get(resource, 0)
 
     def lacking(self, resource: str, amount: int, among: NodeSet) -> NodeSet:
-        if (resource, amount) in self._lacking:
-            return among & self._lacking[resource, amount]
-        few = among.bit_count() <= _FEW_NODES
-        short = (
-            n for n in self.index.members(among if few else self.read) if self.free(n, resource) < amount
-        )
-        found = union(self.index.named(node.name) for node in short)
-        if not few:
-            self._lacking[resource, amount] = found
-        return among & found
+        known, short = self._lacking.get((resource, amount), (0, 0))
+        if unknown := among & ~known:
+            nodes = (node for node in self.index.members(unknown) if self.free(node, resource) < amount)
+            short = short & known | union(self.index.named(node.name) for node in nodes)
+            self._lacking[resource, amount] = known | unknown, short
+        return among & short
 
     def domains_of(self, pods: Collection[PodInfo], key: str) -> NodeSet:
         return union(self.index.domain(key, node) for node in {pod.node for pod in pods})
 
-    def _everyone(self) -> Iterator[PodInfo]:
-        return (pod for (kind, _), pods in self._filed.items() if kind == "node" for pod in pods)
-
     def _recount(self, name: str) -> None:
         self._requested.pop(name, None)
-        if node := self.index.node(name):
-            bit = self.index.named(name)
-            for (resource, amount), nodes in self._lacking.items():
-                short = self.free(node, resource) < amount
-                self._lacking[resource, amount] = nodes | bit if short else nodes & ~bit
+        others = ~self.index.named(name)
+        self._lacking = {asked: (known & others, short) for asked, (known, short) in self._lacking.items()}
+
+
+def _without(pod: PodInfo, pods: _Pods) -> _Pods:
+    return tuple(each for each in pods if each.name != pod.name or each.namespace != pod.namespace)
 
 
 def _headings(pod: PodInfo) -> set[_Heading]:

@@ -25,9 +25,9 @@ def side_effects(plan: Plan, outcome: Outcome, subject: Subject) -> Iterator[str
         few = f"only {fewest} of its {count(wanted, 'pod')} may be serving"
         yield f"For a while, {few if fewest else f'no pod may be serving (0 of its {wanted})'}."
     elif edits_of(plan) and any(
-        each.ready and each.name not in outcome.state.members for each in subject.snapshot.members
+        outcome.state.is_original(each) and each.ready for each in outcome.interrupted
     ):
-        yield "" if subject.kind in {"Job", "CronJob"} else "Its running pods are replaced."
+        yield "Its running pods are replaced."
     if victims := outcome.preempted:
         again = ", and perhaps their replacements" if subject.kind == "DaemonSet" else ""
         yield f"The scheduler evicts pods of lower priority for it: {pod_list(victims, len(victims))}{again}."
@@ -58,5 +58,5 @@ def _of_new_requests(plan: Plan, subject: Subject) -> Iterator[str]:
         if shares and subject.top and target == subject.top.key:
             yield (
                 f"The HorizontalPodAutoscaler {name} aims at a share of the {' and '.join(shares)} request, "
-                "so a lower one makes it add replicas sooner."
+                "so it adds replicas sooner after a lower one, and later after a higher."
             )

@@ -24,7 +24,8 @@ def set_fields(fields: Mapping[str, object], spec: Spec) -> None:
 
 
 def tolerate(tolerations: list[Spec], spec: Spec) -> None:
-    spec["tolerations"] = [*(spec.get("tolerations") or ()), *tolerations]
+    present = spec.get("tolerations") or []
+    spec["tolerations"] = [*present, *(each for each in tolerations if each not in present)]
 
 
 def change_requirement(old: Requirement, new: Requirement | None, spec: Spec) -> None:
@@ -58,6 +59,17 @@ def select_by(rule: PodRule, key: str, value: str, spec: Spec) -> None:
         for expression in selector.get("matchExpressions") or ():
             if (expression.get("key"), expression.get("operator")) == (key, "In"):
                 expression["values"] = [value]
+
+
+def select_renamed(key: str, old: str, new: str, spec: object) -> None:
+    """In every label selector, wherever it stands."""
+    if isinstance(spec, dict):
+        if _within(spec, "matchLabels").get(key) == old:
+            spec["matchLabels"][key] = new
+        if spec.get("key") == key and spec.get("values"):
+            spec["values"] = [new if each == old else each for each in spec["values"]]
+    for inner in spec.values() if isinstance(spec, dict) else spec if isinstance(spec, list) else ():
+        select_renamed(key, old, new, inner)
 
 
 def change_toleration(key: str, old: str, new: str, spec: Spec) -> None:
@@ -101,9 +113,9 @@ def _written(rule: PodRule, spec: Spec) -> list[Spec]:
     return [term for term in terms if as_authored(rule_of(term, rule.kind)) == as_authored(rule)]
 
 
-def set_requests(resource: str, by_container: Mapping[str, str], spec: Spec) -> None:
+def set_requests(resource: str, by_container: Mapping[str, str], with_limits: bool, spec: Spec) -> None:
     """The name "" stands for the pod's own. Devices and huge pages must have a limit equal to the request."""
-    exact = is_extended(resource) or resource.startswith("hugepages-")
+    exact = with_limits or is_extended(resource) or resource.startswith("hugepages-")
     for name, owner in _with_resources(spec):
         for kind in ("requests", "limits")[: 1 + exact] if name in by_container else ():
             owner.setdefault("resources", {}).setdefault(kind, {})[resource] = by_container[name]

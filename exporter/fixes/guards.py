@@ -7,34 +7,38 @@ import json
 import re
 from collections.abc import Iterator
 
+from exporter.decode.cordons import MAINTENANCE
 from exporter.decode.needs import needs_in
 from exporter.diagnose import causes
-from exporter.diagnose.labels import requirements_in
+from exporter.diagnose.labels import names_its_nodes, requirements_in
 from exporter.diagnose.node_index import NodeIndex
 from exporter.diagnose.spelling import is_typo
-from exporter.diagnose.taints import CONTROL_PLANE_TAINTS, SYSTEM_TAINTS, node_state
+from exporter.diagnose.taints import CONTROL_PLANE_TAINTS, SYSTEM_TAINTS, node_state, tolerates
 from exporter.fixes.subject import Subject
-from exporter.values import Needs, Node, NodeSet
+from exporter.values import Node, NodeSet, Requirement, Taint
 
 _CONTROL_PLANE = re.compile(r"(?:.*[/.])?(?:control-?plane|master|etcd)", re.IGNORECASE)
+_ETCD = "node-role.kubernetes.io/etcd"
 _PLATFORM_KEY = re.compile(r"(?:.*[/.])?(os|arch|windows-build)", re.IGNORECASE)
 _PLATFORMS = {
     "os": {"linux", "windows"},
     "arch": {"amd64", "arm64", "arm", "386", "ppc64le", "s390x", "riscv64"},
 }
 _USUAL = {"os": "linux", "arch": "amd64"}
+_VIRTUAL_NODE_TAINTS = {"virtual-kubelet.io/provider", "eks.amazonaws.com/compute-type"}
 _ADMINISTRATORS_LABEL = re.compile(r"(?:.*\.)?node-(?:role|restriction)\.kubernetes\.io/.*")
 
 
-def on_edit(before: bytes, after: bytes, subject: Subject, *, is_correction: bool) -> str:
-    """A correction leads to the nodes that the author meant, so it is for them that the image is built."""
-    old, new, index = needs_in(before), needs_in(after), subject.index
-    opened = index.members(_reach(new, index) & ~_reach(old, index))
+def on_edit(before: bytes, after: bytes, subject: Subject) -> str:
+    index = subject.index
+    opened = index.members(_reach(after, index) & ~_reach(before, index))
     guards = (
         _chosen_priority(before, after, subject),
-        _required_platform(old, new),
-        *(guard for node in opened for guard in _protecting_taints(node, new, index)),
-        *(() if is_correction else _other_platforms(opened, old, new, subject)),
+        _required_platform(before, after),
+        _data_on_its_node(before, after),
+        _kept_off_by_role(before, after, opened, subject),
+        *(guard for node in opened for guard in protecting_taints(node, subject)),
+        *_other_platforms(opened, before, after, subject),
     )
     return next(filter(None, guards), "")
 
@@ -43,27 +47,83 @@ def on_nodes(before: Node, after: Node, subject: Subject) -> str:
     for key in after.labels.keys() - before.labels.keys():
         if _PLATFORM_KEY.fullmatch(key) or _ADMINISTRATORS_LABEL.fullmatch(key):
             return f"The label {key} says what a node is, and keeps pods from those that are not."
-    lifted = {taint.key for taint in set(before.taints) - set(after.taints)}
-    return why_cordoned(before, subject) if lifted else ""
+    return why_out_of_service(before, subject) if set(before.taints) - set(after.taints) else ""
 
 
-def why_cordoned(node: Node, subject: Subject) -> str:
-    """Empty unless something is at work on the node."""
+def why_out_of_service(node: Node, subject: Subject) -> str:
+    """Empty if nothing shows that it is meant to be."""
     patterns = subject.index.conventions.lifecycle_taints
-    states = {taint.key: node_state(taint.key, patterns) for taint in node.taints}
-    leaving = [
-        f"is being removed, by its taint {k}" for k, s in states.items() if s and s.cause is causes.DRAINING
-    ]
-    sign = subject.cordons.get(node.name) or next(iter(leaving), "")
-    return sign and f"Its cordon or taint guards work under way: {node.name} {sign}."
+    states = {state.cause: taint.key for taint in node.taints if (state := node_state(taint.key, patterns))}
+    sign = subject.cordons.get(node.name)
+    if causes.DRAINING in states:
+        sign = sign or f"is being removed, by its taint {states[causes.DRAINING]}"
+    if sign:
+        return f"Its cordon or taint guards work under way: {node.name} {sign}."
+    if causes.CORDONED in states and is_off_limits(node, subject):
+        return f"The cordon keeps applications off {node.name}, which is of the control plane."
+    return ""
 
 
-def is_protected(node: Node, needs: Needs, index: NodeIndex) -> bool:
-    return any(_protecting_taints(node, needs, index))
+def is_off_limits(node: Node, subject: Subject) -> bool:
+    """Of the control plane, which the workload's author did not ask for."""
+    return bool(CONTROL_PLANE_TAINTS & node.labels.keys()) and not _roles_asked_for(subject)
 
 
-def _reach(needs: Needs, index: NodeIndex) -> NodeSet:
+def protecting_taints(node: Node, subject: Subject) -> Iterator[str]:
+    written, patterns = subject.template.spec, subject.index.conventions.lifecycle_taints
+    tolerations, roles = needs_in(written).tolerations, _roles_asked_for(subject)
+    for taint in node.taints:
+        key, value, _ = taint
+        by_name = any(each.key and tolerates(each, taint) for each in tolerations)
+        if by_name or key in roles or node_state(key, patterns):
+            continue
+        if (
+            is_off_limits(node, subject)
+            or key in SYSTEM_TAINTS
+            or any(map(_CONTROL_PLANE.fullmatch, taint[:2]))
+        ):
+            yield f"The taint {key} keeps applications off {node.name}, which the cluster itself depends on."
+        if MAINTENANCE.search(f"{key} {value}"):
+            yield f"The taint {key} guards work under way on {node.name}."
+        if key in _VIRTUAL_NODE_TAINTS:
+            yield f"The taint {key} keeps ordinary pods off {node.name}, which is no ordinary node."
+        for what in _platforms_named(taint) - {what for what, _, _ in _platforms_required(written)}:
+            yield f"The taint {key} keeps images that are built for another {what} off {node.name}."
+
+
+def _reach(spec: bytes, index: NodeIndex) -> NodeSet:
+    needs = needs_in(spec)
     return index.matching(needs.affinities) & ~index.barriers(needs.tolerations).reserved
+
+
+def _requirements(spec: bytes) -> list[Requirement]:
+    return requirements_in(needs_in(spec).affinities)
+
+
+def _roles_asked_for(subject: Subject) -> set[str]:
+    """In the template as its author wrote it. Every spelling but etcd's is of one role."""
+    selected = {
+        each.key for each in _requirements(subject.template.spec) if each.operator in {"In", "Exists"}
+    }
+    roles = selected & CONTROL_PLANE_TAINTS
+    return roles | (CONTROL_PLANE_TAINTS - {_ETCD} if roles - {_ETCD} else set())
+
+
+def _kept_off_by_role(before: bytes, after: bytes, opened: list[Node], subject: Subject) -> str:
+    """Some distributions do not taint their control plane, and only the pod's own rule keeps it away."""
+    changed = set(_requirements(before)) ^ set(_requirements(after))
+    roles = sorted(each.key for each in changed if _ADMINISTRATORS_LABEL.fullmatch(each.key))
+    for node in (node for node in opened if roles and is_off_limits(node, subject)):
+        return f"Its rule on node roles keeps it off {node.name}, which is of the control plane."
+    return ""
+
+
+def _data_on_its_node(before: bytes, after: bytes) -> str:
+    old, new = needs_in(before).affinities, needs_in(after).affinities
+    keeps_data = any("hostPath" in volume for volume in json.loads(before).get("volumes", ()))
+    if keeps_data and names_its_nodes(old) and not names_its_nodes(new):
+        return "It is pinned to the node that has the contents of its hostPath volume."
+    return ""
 
 
 def _chosen_priority(before: bytes, after: bytes, subject: Subject) -> str:
@@ -76,50 +136,40 @@ def _chosen_priority(before: bytes, after: bytes, subject: Subject) -> str:
     return f"Its priority{f', {chosen},' if chosen else ''} was chosen, and decides who is evicted for whom."
 
 
-def _platforms_required(needs: Needs) -> set[tuple[str, str, str]]:
+def _platforms_required(spec: bytes) -> set[tuple[str, str, str]]:
     """A value that is no platform at all is a slip, and guards nothing."""
     return {
         (match[1].lower(), each.operator, value)
-        for each in requirements_in(needs.affinities)
+        for each in _requirements(spec)
         if (match := _PLATFORM_KEY.fullmatch(each.key))
         for value in each.values
         if value in _PLATFORMS.get(match[1].lower(), [value])
     }
 
 
-def _required_platform(old: Needs, new: Needs) -> str:
-    for what, operator, value in sorted(_platforms_required(old) - _platforms_required(new)):
+def _platforms_named(taint: Taint) -> set[str]:
+    match, value = _PLATFORM_KEY.fullmatch(taint.key), taint.value.lower()
+    by_value = {what for what, known in _PLATFORMS.items() if value in known - {_USUAL[what]}}
+    return by_value | ({match[1].lower()} if match else set())
+
+
+def _required_platform(before: bytes, after: bytes) -> str:
+    for what, operator, value in sorted(_platforms_required(before) - _platforms_required(after)):
         sign = "=" if operator == "In" else "!="
         return f"Its requirement of {what}{sign}{value} keeps it from nodes where its image cannot run."
     return ""
 
 
-def _protecting_taints(node: Node, needs: Needs, index: NodeIndex) -> Iterator[str]:
-    """A pod that selects the control plane by its role's label is meant for it."""
-    asked_for = {each.key for each in requirements_in(needs.affinities) if each.operator in {"In", "Exists"}}
-    if asked_for & (same_role := CONTROL_PLANE_TAINTS - {"node-role.kubernetes.io/etcd"}):
-        asked_for |= same_role
-    has_the_role = bool(CONTROL_PLANE_TAINTS & node.labels.keys() and not CONTROL_PLANE_TAINTS & asked_for)
-    required = {what for what, _, _ in _platforms_required(needs)}
-    for key, value, _ in node.taints:
-        if key in asked_for or node_state(key, index.conventions.lifecycle_taints):
-            continue
-        if has_the_role or key in SYSTEM_TAINTS or any(map(_CONTROL_PLANE.fullmatch, (key, value))):
-            yield f"The taint {key} keeps applications off {node.name}, which the cluster itself depends on."
-        for what, known in _PLATFORMS.items():
-            named = (match := _PLATFORM_KEY.fullmatch(key)) and match[1].lower() == what
-            if what not in required and (named or value.lower() in known - {_USUAL[what]}):
-                yield f"The taint {key} keeps images that are built for another {what} off {node.name}."
-
-
-def _other_platforms(opened: list[Node], old: Needs, new: Needs, subject: Subject) -> Iterator[str]:
-    index, known = subject.index, _reach(old, subject.index)
+def _other_platforms(opened: list[Node], before: bytes, after: bytes, subject: Subject) -> Iterator[str]:
+    index, known = subject.index, _reach(before, subject.index)
     for member in subject.snapshot.members:
         known |= index.named(member.pod.node) if member.started else 0
-    for what in sorted(_USUAL.keys() - {what for what, _, _ in _platforms_required(new)}):
+    declared = {"os": json.loads(after).get("os", {}).get("name")}
+    for what in sorted(_USUAL.keys() - {what for what, _, _ in _platforms_required(after)}):
         key = f"kubernetes.io/{what}"
         everywhere = set(index.label_values(key))
         proven = index.values_on(key, known) or (everywhere if len(everywhere) == 1 else {_USUAL[what]})
+        proven = {declared[what]} if declared.get(what) else proven
         for node in opened:
             if key in node.labels and node.labels[key] not in proven:
                 yield f"Nothing shows that its image runs on {node.name}, whose {what} is {node.labels[key]}."

@@ -1,93 +1,113 @@
 """A Job's template cannot be patched, and work that has begun must be neither lost nor repeated."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from exporter.diagnose.causes import Cause
 from exporter.explain.words import some_of
+from exporter.fixes import edits
 from exporter.fixes.commands import Operation, kubectl, operations, patched_copy, spec_operations
 from exporter.fixes.patches import note_owners, patch_template, sorted_out, text_of, with_edits
 from exporter.fixes.pods import patch_pods
 from exporter.fixes.remedy import Harm, Remedy, Renew, effects_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
-from exporter.model.controllers import Controller
+from exporter.model.controllers import JOB_LABELS, Controller
 from exporter.simulation.change import Apply, Delete, Disregard
 from exporter.simulation.controllers.job import has_later_pods, run_of
+from exporter.simulation.specs import edited
 from exporter.values import LabelPairs
 
 KEEP_THE_JOB = "Its Job has begun: deleting it would lose or repeat that work."
-_GENERATED = {
-    f"{prefix}{key}" for prefix in ("", "batch.kubernetes.io/") for key in ("controller-uid", "job-name")
-}
 _BY_HAND = "A Job's template is immutable: create a copy under a new name with this change."
+
+
+def name_of_copy(job: Controller) -> str:
+    """The same on every look, so that a second paste makes no second copy."""
+    return f"{job.name[:48].rstrip('-.')}-{job.reference.uid[:5].strip('-') or 'again'}"
+
+
+def delete_command(jobs: Sequence[Controller]) -> str:
+    return kubectl(jobs[0].reference.namespace, "delete", "job", *(each.name for each in jobs))
 
 
 def update_job(remedies: Sequence[Remedy], subject: Subject, steps: Steps) -> bool:
     job = subject.top
     assert job
+    # Whoever made it would make it again once it had gone, and the work would run twice.
+    is_managed = bool(job.owner or job.managed_by)
+    if (subject.has_begun(job) or is_managed) and _patch_waiting_pods([job], remedies, subject, steps):
+        return True
     if subject.has_begun(job):
-        return _patch_waiting_pods([job], remedies, subject, steps)
-    edits = sorted_out(remedies, job.template.spec, subject, may_patch=not job.owner)
-    aside, copy = note_owners(job, steps), with_edits(job, remedies)
-    copy = copy._replace(reference=job.reference._replace(name=_name_after(job)))
-    if edits.in_words:
-        for remedy, guard in (*((each, "") for each in edits.by_command), *edits.in_words):
-            steps.add(remedy.cause, text_of([remedy], aside if job.owner else _BY_HAND), guard=guard)
+        return False
+    sorted_edits, copy = (
+        sorted_out(remedies, job.template.spec, subject, may_patch=not is_managed),
+        _copy(job, remedies),
+    )
+    if sorted_edits.in_words:
+        how = _by_its_manager(job, steps) if is_managed else _BY_HAND
+        for remedy, guard in (*((each, "") for each in sorted_edits.by_command), *sorted_edits.in_words):
+            steps.add(remedy.cause, text_of([remedy], how), guard=guard)
+        steps.awaits_a_person = True
     else:
-        text = text_of(
-            remedies, f"A Job's template is immutable, so this creates a copy, {copy.name}.", aside
-        )
-        steps.add(remedies[0].cause, text, command=patched_copy(job.reference, _copying(job, copy)))
-    if not job.owner:
+        how = f"A Job's template is immutable, so this creates a copy, {copy.name}."
+        command = patched_copy(job.reference, _copying(job, copy))
+        steps.add(remedies[0].cause, text_of(remedies, how, note_owners(job, steps)), command=command)
+    if not is_managed:
         steps.costs.append("The Job gets a new name.")
-        _delete([job], remedies[0].cause, "Only once the copy exists", steps, by_command=not edits.in_words)
+        _delete([job], remedies[0].cause, "Only once the copy exists", steps)
     steps.change.append([Apply(copy), Delete(job.key)])
     return True
+
+
+def _by_its_manager(job: Controller, steps: Steps) -> str:
+    if job.owner:
+        return note_owners(job, steps)
+    tools = " and ".join(job.managed_by)
+    steps.doubts.append(f"What {tools} does with the Job is not modelled.")
+    return f"Make the change in its source, and let {tools} replace the Job. A copy would do the work twice."
 
 
 def update_cron_job(remedies: Sequence[Remedy], subject: Subject, steps: Steps) -> bool:
     cron_job, cause = subject.top, remedies[0].cause
     assert cron_job
-    edits = [each for each in remedies if not effects_of([each], Renew)]
-    after = patch_template(cron_job, edits, cron_job.strategy, subject, steps) if edits else cron_job
+    to_edit = [each for each in remedies if not effects_of([each], Renew)]
+    after = patch_template(cron_job, to_edit, cron_job.strategy, subject, steps) if to_edit else cron_job
     begun = [each for each in subject.waiting_jobs if subject.has_begun(each)]
     if fresh := [each for each in subject.waiting_jobs if each not in begun]:
         _run_again(after, fresh, cause, subject, steps)
-    if begun and not (edits and _patch_waiting_pods(begun, edits, subject, steps)):
+    if begun and not (to_edit and _patch_waiting_pods(begun, to_edit, subject, steps)):
         names = some_of((each.name for each in begun), 3)
         steps.doubts.append(f"It mends only later runs. {names} has begun, and is left to wait.")
         steps.costs.append(KEEP_THE_JOB)
         steps.change.append([Disregard(each.key) for each in begun])
         steps.harm += Harm.SACRIFICE
-    return bool(edits or fresh)
+    return bool(steps.printed and (to_edit or fresh))
 
 
 def _run_again(
     cron_job: Controller, jobs: list[Controller], cause: Cause, subject: Subject, steps: Steps
 ) -> None:
     """A concurrencyPolicy does not count a run that is started by hand, so two could overlap."""
-    by_command, again = (
-        not steps.awaits_a_person,
-        run_of(cron_job, _name_after(jobs[-1])),
-    )
-    others = any(
-        each.pod.node and each.owner not in {job.key for job in jobs} for each in subject.snapshot.members
-    )
-    if cron_job.concurrency_policy != "Allow" and (cron_job.active or others):
+    again, policy = run_of(cron_job, name_of_copy(jobs[-1])), cron_job.concurrency_policy
+    begun = {each.owner for each in subject.snapshot.members if each.pod.node} - {job.key for job in jobs}
+    deletions = [Delete(each.key) for each in jobs]
+    if policy != "Allow" and (cron_job.active or begun) and not cron_job.paused:
         steps.costs.append(
-            f"Its concurrencyPolicy is {cron_job.concurrency_policy}, so its next run does the work."
+            f"Its concurrencyPolicy is {policy}, so the work is left to its next scheduled run."
         )
-        _delete(jobs, cause, "So that the next run can start", steps, by_command=by_command)
-        steps.change.append([Delete(each.key) for each in jobs])
+        _delete(jobs, cause, "So that the next run can start", steps)
+        steps.change.append([*deletions])
         return
     command = kubectl(subject.namespace, "create", "job", again.name, f"--from=cronjob/{cron_job.name}")
     guard = "Somebody has suspended the CronJob." if cron_job.paused else ""
-    steps.add(
-        cause, "Run it again from the new template.", command=command if by_command else None, guard=guard
-    )
+    steps.awaits_a_person |= cron_job.paused
+    text = "Run it again from the new template."
+    steps.add(cause, text, command=None if steps.awaits_a_person else command, guard=guard)
     steps.costs += [f"One run takes the place of the {len(jobs)} that wait."] if jobs[1:] else []
-    _delete(jobs, cause, "Only once the new run exists", steps, by_command=by_command and not guard)
-    steps.change.append([Apply(again), *(Delete(each.key) for each in jobs)])
+    steps.costs += ["It runs beside a run that has begun, as the waiting one would have."] if begun else []
+    _delete(jobs, cause, "Only once the new run exists", steps)
+    steps.change.append([Apply(again), *deletions])
 
 
 def _patch_waiting_pods(
@@ -98,21 +118,25 @@ def _patch_waiting_pods(
         return False
     for job in filter(has_later_pods, jobs):
         steps.doubts.append(
-            f"The later pods of {job.name} come from its old template, and may need the same patch."
+            f"The later pods of {job.name} come from its old template, and may need this too."
         )
     return True
 
 
-def _delete(jobs: list[Controller], cause: Cause, when: str, steps: Steps, *, by_command: bool) -> None:
-    names = [each.name for each in jobs]
-    command = kubectl(jobs[0].reference.namespace, "delete", "job", *names)
-    text = f"{when}, delete {some_of(names, 3)}. None of {'their' if names[1:] else 'its'} pods has begun."
-    steps.add(cause, text, command=command if by_command else None)
+def _delete(jobs: list[Controller], cause: Cause, when: str, steps: Steps) -> None:
+    names = some_of((each.name for each in jobs), 3)
+    text = f"{when}, delete {names}. None of {'their' if jobs[1:] else 'its'} pods has begun."
+    steps.add(cause, text, command=None if steps.awaits_a_person else delete_command(jobs))
 
 
-def _name_after(job: Controller) -> str:
-    """The same on every look, so that a second paste makes no second copy."""
-    return f"{job.name[:48].rstrip('-.')}-{job.reference.uid[:5].strip('-') or 'again'}"
+def _copy(job: Controller, remedies: Sequence[Remedy]) -> Controller:
+    """Its pods are labelled with the new name, so rules that select them by the old one follow."""
+    name, template = name_of_copy(job), with_edits(job, remedies).template
+    if not job.manual_selector:
+        renaming = (partial(edits.select_renamed, key, job.name, name) for key in JOB_LABELS)
+        labels = tuple((key, name if key in JOB_LABELS else value) for key, value in template.labels)
+        template = template._replace(spec=edited(template.spec, renaming), labels=labels)
+    return job._replace(reference=job.reference._replace(name=name), template=template)
 
 
 def _copying(job: Controller, copy: Controller) -> list[Operation]:
@@ -128,8 +152,7 @@ def _copying(job: Controller, copy: Controller) -> list[Operation]:
 
 
 def _without_generated(labels: LabelPairs, path: str) -> list[Operation]:
-    if labels and _GENERATED.issuperset(dict(labels)):
-        return [{"op": "remove", "path": path}]
-    return list(
-        operations(dict(labels), {key: value for key, value in labels if key not in _GENERATED}, path)
+    own = {key: value for key, value in labels if key not in JOB_LABELS}
+    return (
+        [{"op": "remove", "path": path}] if labels and not own else list(operations(dict(labels), own, path))
     )

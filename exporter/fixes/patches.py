@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from exporter.fixes import guards
 from exporter.fixes.commands import Operation, json_patch, spec_operations
-from exporter.fixes.remedy import EditSpec, Harm, Remedy, edits_of, effects_of
+from exporter.fixes.remedy import EditSpec, Remedy, edits_of, effects_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
 from exporter.model.controllers import Controller, Strategy
@@ -23,7 +23,7 @@ def sorted_out(remedies: Sequence[Remedy], spec: bytes, subject: Subject, *, may
     edits = Edits([], [])
     for remedy in remedies:
         after = edited(spec, edits_of([remedy]))
-        guard = guards.on_edit(spec, after, subject, is_correction=remedy.harm is Harm.CORRECTION)
+        guard = guards.on_edit(spec, after, subject)
         if may_patch and not guard and all(each.showable for each in effects_of([remedy], EditSpec)):
             edits.by_command.append(remedy)
         else:

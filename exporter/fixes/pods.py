@@ -14,7 +14,7 @@ from exporter.simulation.specs import edited, qos_class
 
 _MOST_NAMED = 50
 _NEW_TOLERATION = re.compile(r"/spec/tolerations(?:/-)?")
-_REQUEST = re.compile(r"/spec/containers/\d+/resources/requests/(?:cpu|memory)")
+_REQUEST = re.compile(r"/spec/containers/\d+/resources/(?:requests|limits)/(?:cpu|memory)")
 _BUILT_IN = {
     "deployment",
     "statefulset",

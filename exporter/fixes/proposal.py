@@ -16,8 +16,9 @@ from exporter.fixes.jobs import KEEP_THE_JOB
 from exporter.fixes.recovery import awaited
 from exporter.fixes.remedies.nodes import ADD_NODES
 from exporter.fixes.reported import may_pass, reported_blockers
-from exporter.fixes.search import MOST_FIXES, Search, Trial
+from exporter.fixes.search import MOST_FIXES, Search
 from exporter.fixes.subject import Subject
+from exporter.fixes.trial import Trial
 from exporter.simulation.modelled import doubts_about_pod
 from exporter.simulation.run import Outcome
 
@@ -82,7 +83,11 @@ def propose(
         why = unchanged.doubts or [
             "By the simulation it needs no change, but it has waited longer than usual."
         ]
-        why = why if search.plans else ["The simulation found no way to get all of its pods running."]
+        why = (
+            why
+            if any(not each.plan for each in search.found)
+            else ["The simulation found no way to get all of its pods running."]
+        )
         return Proposal([advised_fix(explanation, subject, *why)], notes=notes)
     if subject.case.autoscaler.obstacle:
         advised = advised_fix(explanation, subject, "What the autoscaler would add is not modelled.")
@@ -90,7 +95,7 @@ def propose(
     unread = any(kind in subject.snapshot.policies.unread for kind in ("nodes", "pods"))
     if unread or reported or search.cut_short or any(doubts_about_pod(each.spec) for each in subject.waiting):
         return Proposal(fixes, notes=notes)
-    by_nodes = any(all(remedy.kind == ADD_NODES for remedy in plan) for plan in search.plans)
+    by_nodes = any(each.kinds == {ADD_NODES} for each in search.found)
     return Proposal(fixes, notes=notes, more_nodes_help="yes" if by_nodes else "no")
 
 
@@ -103,9 +108,10 @@ def advised_fix(explanation: Explanation, subject: Subject, *why_unchecked: str)
 
 
 def _fix_of(trial: Trial, subject: Subject) -> Fix:
-    plan, steps, outcome = trial
+    plan, steps, outcome, *_ = trial
     unread = subject.snapshot.policies.unread
-    assumed = [f'The simulation cannot try this step: "{each.summary}".' for each in plan if each.is_assumed]
+    assumed = [f'The simulation cannot try "{each.summary}".' for each in plan if each.is_assumed]
+    assumed = ["The simulation cannot try it."] if assumed and len(plan) == 1 else assumed
     doubts = [*steps.doubts, *assumed, *outcome.doubts, unread.get("objects", "")]
     doubts += [unread.get("horizontalpodautoscalers", "")] if changed_requests(plan, subject) else []
     notes = list(filter(None, dict.fromkeys(doubts)))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from exporter.explain.words import count, pod_list, some_of
 from exporter.fixes.ordering import retry_command
+from exporter.fixes.reported import still_lacks_pods
 from exporter.fixes.subject import Subject
 from exporter.model.controllers import Member
 from exporter.simulation.run import Outcome
@@ -71,13 +72,13 @@ def _kept(unchanged: Outcome, subject: Subject) -> list[Member]:
 
 
 def _sentences(unchanged: Outcome, subject: Subject) -> Iterator[str]:
-    state, kept = unchanged.state, _kept(unchanged, subject)
+    kept = _kept(unchanged, subject)
     active = [each for each in subject.snapshot.members if not each.pod.terminating]
     if stopping := _in_the_way(unchanged, subject):
         yield f"{pod_list(stopping)} must stop first."
     if unchanged.preempted:
         yield f"The scheduler is to evict {pod_list(unchanged.preempted)} for it."
-    if (refusal := subject.refusal) and ("ReplicaSet", refusal.event.subject.name) not in state.disregarded:
+    if (refusal := subject.refusal) and still_lacks_pods(None, unchanged, subject):
         yield (
             f"Its pods would now be admitted, and its {refusal.event.subject.kind} can take up to "
             f"17 minutes to try again. `{retry_command(refusal, subject)}` makes it try now."

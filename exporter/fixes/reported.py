@@ -7,8 +7,9 @@ from exporter.diagnose import evidence as e
 from exporter.diagnose.closer import is_modelled
 from exporter.diagnose.diagnosis import Blocker
 from exporter.explain.sentences.scene import Scene
-from exporter.fixes.search import Reported
+from exporter.fixes.options import Reported
 from exporter.fixes.subject import Subject
+from exporter.model.controllers import Key
 from exporter.quantities import parse_quantity
 from exporter.simulation.admission.pod_security import level_of
 from exporter.simulation.run import Outcome
@@ -16,9 +17,10 @@ from exporter.values import DEFAULT_SCHEDULER
 
 _SIMULATED = e.AboutNodes | e.AboutNeighbours | e.QuotaShort
 _USUAL_START, _USUAL_VERDICT = 600, 60
-_REFUSALS_THAT_END_WITH_THEIR_CAUSE = {
-    *(causes.SERVICE_ACCOUNT_MISSING, causes.PRIORITY_CLASS_MISSING, causes.RUNTIME_CLASS_MISSING),
-    *(causes.LIMIT_RANGE, causes.REQUEST_UNSPECIFIED),
+_DECIDED_BY = {
+    causes.SERVICE_ACCOUNT_MISSING: "serviceaccounts",
+    causes.PRIORITY_CLASS_MISSING: "priorityclasses",
+    causes.RUNTIME_CLASS_MISSING: "runtimeclasses",
 }
 
 
@@ -47,14 +49,21 @@ def may_pass(blocker: Blocker, scene: Scene, subject: Subject) -> bool:
     if pod is None:
         return _is_outdated_refusal(blocker, subject)
     if pod.node:
-        holders = (
-            other for name in pod.claims for other in subject.snapshot.nodes.with_claim(pod.namespace, name)
-        )
-        lets_go = _awaits_a_disk(blocker) and any(other.terminating for other in holders)
-        return lets_go or (blocker.cause.passing and age < _USUAL_START)
+        return _is_being_detached(blocker, scene, subject) or (blocker.cause.passing and age < _USUAL_START)
     if isinstance(blocker.evidence, e.NoVerdict):
         return pod.scheduler == DEFAULT_SCHEDULER and age < _USUAL_VERDICT
     return subject.sees_other_pods and (is_modelled(blocker) or isinstance(blocker.evidence, e.Nominated))
+
+
+def _is_being_detached(blocker: Blocker, scene: Scene, subject: Subject) -> bool:
+    pod, snapshot = scene.case.pod, subject.snapshot
+    if not (pod and _awaits_a_disk(blocker) and subject.sees_other_pods):
+        return False
+    holders = [
+        p for name in pod.claims for p in snapshot.nodes.with_claim(pod.namespace, name) if p.node != pod.node
+    ]
+    began = max(scene.case.since, subject.top.changed if subject.top else 0)
+    return all(each.terminating for each in holders) if holders else snapshot.now - began < _USUAL_START
 
 
 def _awaits_a_disk(blocker: Blocker) -> bool:
@@ -64,11 +73,23 @@ def _awaits_a_disk(blocker: Blocker) -> bool:
     return any("Multi-Attach" in message for message in said)
 
 
+def still_lacks_pods(refused: Key | None, unchanged: Outcome, subject: Subject) -> bool:
+    """The count of refused pods lags behind their creation. Without a key, it is the one that speaks."""
+    state = unchanged.state
+    if refused is None and subject.refusal:
+        refused = subject.refusal.event.subject.kind, subject.refusal.event.subject.name
+    if refused in state.disregarded:
+        return False
+    return refused not in state.controllers or refused in state.creators or refused in state.refusals
+
+
 def _has_moved_on(scene: Scene, unchanged: Outcome, subject: Subject) -> bool:
     """Since the case was made, or once its controller has done what it is about to."""
     case, state = scene.case, unchanged.state
     if case.pod is None:
-        return ("ReplicaSet", case.revision.name) in state.disregarded
+        return not still_lacks_pods(
+            ("ReplicaSet", case.revision.name) if case.revision.name else None, unchanged, subject
+        )
     if "members" in subject.snapshot.policies.unread:
         return False
     now, later = subject.member(case.pod.name), state.members.get(case.pod.name)
@@ -84,11 +105,12 @@ def _is_outdated_refusal(blocker: Blocker, subject: Subject) -> bool:
         # Without the label, the level comes from the API server's configuration, which cannot be read.
         labelled = any(key.endswith("/enforce") for key, _ in snapshot.policies.namespace.labels)
         return labelled and level_of(snapshot.policies.namespace) != evidence.by
+    if blocker.cause in _DECIDED_BY:
+        return _DECIDED_BY[blocker.cause] not in snapshot.policies.unread
+    if blocker.cause in {causes.LIMIT_RANGE, causes.REQUEST_UNSPECIFIED}:  # Perhaps of a webhook's sidecar.
+        return not subject.admit(subject.template.spec).doubts
     if not isinstance(evidence, e.QuotaExceeded):
-        return (
-            blocker.cause in _REFUSALS_THAT_END_WITH_THEIR_CAUSE
-            and not subject.admit(subject.template.spec).doubts
-        )
+        return False
     if "resourcequotas" in snapshot.policies.unread:
         return False
     quota = next((each for each in snapshot.quotas if each.name == evidence.quota), None)

@@ -62,6 +62,7 @@ def _update_stateful_set(
     if top.ordered or holds or not (rolls and edits):
         _delete_waiting(cause, subject, steps)
     if holds:
+        steps.costs.append("Until the last step its updateStrategy is OnDelete, and no release rolls out.")
         unready = sum(each.started and not each.ready for each in members.values() if each)
         _release(after._replace(strategy=rolling), top.replicas - unready, cause, steps)
 

@@ -28,6 +28,8 @@ class Subject:
     """The nodes whose cordon is not merely forgotten, each with the sign of that."""
     autoscalers: Sequence[HorizontalPodAutoscaler] = ()
     sees_other_pods: bool = True
+    copy: str = ""
+    """The Job that an earlier fix has created in the place of those that wait."""
 
     @property
     def namespace(self) -> str:

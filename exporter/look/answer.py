@@ -15,8 +15,8 @@ from exporter.explain.model import WorkloadExplanation
 from exporter.explain.sentences import words_for
 from exporter.explain.sentences.scene import Scene
 from exporter.explain.shortage import shortage
+from exporter.fixes.options import scene_of, shortfalls
 from exporter.fixes.proposal import advised_fix, left_to_others, propose
-from exporter.fixes.search import scene_of, shortfalls
 from exporter.fixes.subject import Subject
 from exporter.look.question import Question
 from exporter.look.survey import Survey

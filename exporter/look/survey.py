@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from exporter.diagnose import causes
@@ -15,6 +15,7 @@ from exporter.diagnose.node_infos import NodeInfos, Surroundings
 from exporter.diagnose.selectors import needs_namespace_labels
 from exporter.explain.report import MESSAGE_ONLY
 from exporter.explain.words import count
+from exporter.fixes.jobs import name_of_copy
 from exporter.fixes.subject import Subject
 from exporter.look import kinds
 from exporter.look.neighbours import Interest, Neighbours, interest_of, read_neighbours, rivals, unread_among
@@ -22,7 +23,7 @@ from exporter.look.policies import read_policies
 from exporter.look.question import Question
 from exporter.look.reading import Reading, SharedReads
 from exporter.look.workload import Workload, read_workload
-from exporter.model.controllers import PodTemplate
+from exporter.model.controllers import Controller, PodTemplate
 from exporter.quantities import parse_quantity
 from exporter.simulation.snapshot import Snapshot
 from exporter.values import Amounts, NodeSet, PodInfo
@@ -172,10 +173,19 @@ async def _read_own(
         list(autoscalers.values()),
         sees_other_pods=shared.neighbours.bound is not None,
     )
+    subject = replace(subject, copy=await _copy_among(subject.waiting_jobs[-1:], reading))
     notes = list(filter(None, map(reading.unread.get, _ALWAYS_NOTED)))
     if store.is_saved and subject.sees_other_pods:
         notes.append("No fix is checked against quotas, LimitRanges or webhooks that the dump leaves out.")
     return Survey(subject, shared.usage, notes)
+
+
+async def _copy_among(jobs: Sequence[Controller], reading: Reading) -> str:
+    for job in jobs:
+        with suppress(ApiError):
+            if await reading.shared.get(job.reference._replace(name=name_of_copy(job))):
+                return name_of_copy(job)
+    return ""
 
 
 def _as_it_sees_them(workload: Workload, shared: _Shared) -> NodeInfos:

@@ -9,6 +9,11 @@ from exporter.values import ClaimRequest, LabelPairs, PodInfo, Reference, Term
 Key = tuple[str, str]
 """A controller's kind and name."""
 
+JOB_LABELS = tuple(
+    f"{p}{key}" for p in ("", "batch.kubernetes.io/") for key in ("controller-uid", "job-name")
+)
+"""The API server adds them to a Job's template."""
+
 
 class PodTemplate(NamedTuple):
     spec: bytes
@@ -110,6 +115,7 @@ class Member(NamedTuple):
     created: float = 0
     started: bool = False
     """One of its containers has run."""
+    crashes: bool = False
     ready: bool = False
     ready_since: float = 0
     deletion_cost: int = 0

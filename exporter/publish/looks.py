@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Key = tuple[str, str, str]
 _Answer = asyncio.Future[WorkloadExplanation | None]
 
-_KEPT_FOR, _KEPT_WHILE_RECOVERING, _MOST_KEPT, _MOST_WAITING = 15, 3, 128, 128
+_KEPT_FOR, _MOST_KEPT, _MOST_WAITING = 3, 128, 128
 _LONGEST_READING, _GATHER_FOR = 40, 0.03
 _REQUESTS_PER_SECOND, _SAVED_UP_FOR = 40, 10
 
@@ -124,10 +124,9 @@ class Looks:
     def _keep(self, key: Key, explanation: WorkloadExplanation, groups: list[Group], took: float) -> None:
         """A costly look is kept for longer, so that an open page does not keep the API server busy."""
         explanation.since = moment(min(group.since for group in groups))  # The clock may be inherited.
-        least = _KEPT_WHILE_RECOVERING if explanation.state == "recovering" else _KEPT_FOR
         self._kept.pop(key, None)
         self._kept[key] = _Look(
-            explanation, _state(groups), time.monotonic() + max(least, min(10 * took, 120))
+            explanation, _state(groups), time.monotonic() + max(_KEPT_FOR, min(10 * took, 120))
         )
         if len(self._kept) > _MOST_KEPT:
             del self._kept[next(iter(self._kept))]

@@ -74,6 +74,7 @@ def _add_nodes(action: c.AddNodes, state: State) -> None:
     names = [state.new_name(action.like) for _ in range(action.number)]
     state.nodes = with_copies(state.nodes, action.like, names)
     state.opened.update(names)
+    state.new_nodes |= dict.fromkeys(names, action.like)
     state.effort += state.nodes.index.all.bit_length() // 10
 
 

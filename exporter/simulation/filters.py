@@ -1,18 +1,15 @@
 """Where a pod fits, by the same checks as the closer look."""
 
-from functools import lru_cache
-
 from exporter.diagnose.checks import claims
 from exporter.diagnose.checks.check import Ask
 from exporter.diagnose.checks.neighbours.room import wants
 from exporter.diagnose.closer import Fit, fit
 from exporter.diagnose.diagnosis import Blocker
-from exporter.diagnose.narrowing import Narrowing, narrow
+from exporter.diagnose.labels import HOSTNAME
+from exporter.diagnose.narrowing import Narrowing
 from exporter.diagnose.storage import mounts_of
 from exporter.simulation.state import State
 from exporter.values import NodeSet, PodInfo, Requirement
-
-_narrow = lru_cache(maxsize=8)(narrow)
 
 
 def ask_of(pod: PodInfo, state: State) -> Ask:
@@ -21,7 +18,7 @@ def ask_of(pod: PodInfo, state: State) -> Ask:
 
 
 def narrowed(pod: PodInfo, state: State) -> Narrowing:
-    return _narrow(ask_of(pod, state), state.nodes.index)
+    return state.narrow(ask_of(pod, state), state.nodes.index)
 
 
 def explained(pod: PodInfo, state: State) -> tuple[Fit, tuple[Blocker, ...]]:
@@ -41,7 +38,10 @@ def suitable(pod: PodInfo, state: State) -> NodeSet:
 def feasible(pod: PodInfo, state: State, among: NodeSet) -> NodeSet:
     """`among` are suitable."""
     infos, index = state.nodes, state.nodes.index
-    state.effort += 1 + (index.all.bit_length() // 25 if pod.needs.rules or pod.claims else 0)
+    by_node = pod.claims or any(
+        rule.kind == "spread" and rule.topology_key == HOSTNAME for rule in pod.needs.rules
+    )
+    state.effort += 1 + (index.all.bit_length() // 100 if by_node else 0)
     among &= infos.read
     for rule in pod.needs.rules:
         among &= (

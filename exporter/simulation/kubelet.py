@@ -7,21 +7,35 @@ from exporter.diagnose.evidence import ClaimHeld
 from exporter.model.controllers import Member
 from exporter.simulation.state import State
 
+_USUAL_START = 600
+
 
 def sync(state: State) -> None:
     while state.stopping:
         state.nodes.remove(pod := state.stopping.pop())
         state.opened.add(pod.node)
         state.writes += 1
-    dead = state.nodes.index.barriers(()).dead
+    spared = {member.name for member in failing(state)} if state.pods_may_fail else ()
     for member in [each for each in state.members.values() if each.pod.node and not each.serves]:
-        if dead & state.nodes.index.named(member.pod.node):
+        if member.name in spared:
             continue
         if not member.pod.terminating:
             if not disk_held_elsewhere(member, state):
                 state.update_pod(member._replace(started=True, ready=True, ready_since=member.created))
         elif not state.snapshot.is_overdue(member.pod):
             state.remove_pod(member)
+
+
+def failing(state: State) -> list[Member]:
+    """Those that have a node and will not become ready there, nor stop if their node is dead."""
+    index, snapshot = state.nodes.index, state.snapshot
+    dead = index.barriers(()).dead
+
+    def fails(member: Member) -> bool:
+        never_ready = member.crashes or (member.started and snapshot.now - member.created > _USUAL_START)
+        return bool(dead & index.named(member.pod.node)) or (never_ready and not member.pod.terminating)
+
+    return [each for each in state.members.values() if each.pod.node and not each.serves and fails(each)]
 
 
 def disk_held_elsewhere(member: Member, state: State) -> Blocker | None:

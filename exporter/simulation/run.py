@@ -1,5 +1,6 @@
 """`simulate`, and what it finds."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -37,6 +38,11 @@ class Outcome:
         """What bears on it, and is not modelled or was not read."""
         self.preempted, self.equally_likely_victims = state.preempted, state.equally_likely_victims
         self.interrupted, self.effort = state.interrupted, state.effort
+        in_use = (
+            node for node in state.new_nodes if not all(p.stays_with_its_node for p in state.nodes.on(node))
+        )
+        self.new_nodes_used = Counter(map(state.new_nodes.__getitem__, in_use))
+        """By the node that they are like."""
 
     @property
     def refusals(self) -> list[Refusal]:
@@ -74,6 +80,7 @@ def simulate(snapshot: Snapshot, change: Change) -> Outcome:
         patient.doubts = list(dict.fromkeys([*hasty.doubts, *patient.doubts]))
         patient.preempted = list(dict.fromkeys([*hasty.preempted, *patient.preempted]))
         patient.equally_likely_victims += hasty.equally_likely_victims
+        patient.new_nodes_used = hasty.new_nodes_used
         patient.interrupted = hasty.interrupted or patient.interrupted
         patient.others_placed = hasty.others_placed or patient.others_placed
         patient.state.quotas.allow_as_much_as(hasty.state.quotas)
@@ -98,6 +105,7 @@ class _Run:
             else:
                 self._react()
         self._come_to_rest(lifting=self._lifts_quotas)
+        self._look_past_failing_pods()
         if state.effort > _MOST_EFFORT:
             state.doubt("Its rollout is too long to simulate to the end.")
         return Outcome(state, self._scheduler)
@@ -131,6 +139,19 @@ class _Run:
             kubelet.sync(state)
             if writes == state.writes and lifting:
                 self._lift_quotas()
+
+    def _look_past_failing_pods(self) -> None:
+        """No fix makes a crashing pod ready. But a controller may be waiting for it."""
+        state = self._state
+        if not (failing := kubelet.failing(state)):
+            return
+        state.pods_may_fail = False
+        kubelet.sync(state)
+        writes = state.writes
+        self._come_to_rest(lifting=self._lifts_quotas)
+        if writes != state.writes:
+            pod = failing[0].pod
+            state.doubt(f"Its controller waits for {pod.name}, which does not become ready on {pod.node}.")
 
     def _lift_quotas(self) -> None:
         state = self._state

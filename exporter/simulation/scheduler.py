@@ -1,5 +1,8 @@
 """kube-scheduler. Its scores are not simulated: it packs, or it spreads, and a fix must survive both."""
 
+import json
+from functools import lru_cache
+
 from exporter.diagnose.checks.neighbours.room import wants
 from exporter.diagnose.node_index import union
 from exporter.diagnose.selectors import rules_of
@@ -57,6 +60,11 @@ class Scheduler:
                 state.consult("csinodes", "persistentvolumeclaims")
             if (chosen := state.nodes.index.node(node)) and not chosen.ready:
                 state.doubt(f"It may be given {node}, which is not ready.")
+            if chosen and (wanted := _os_of(member.spec)) not in {
+                "",
+                chosen.labels.get("kubernetes.io/os", wanted),
+            }:
+                state.doubt(f"It is for {wanted}, and may be given {node}, whose kubelet would reject it.")
             state.update_pod(member._replace(pod=pod._replace(node=node)))
         return bool(node)
 
@@ -85,6 +93,11 @@ class Scheduler:
                 return node.name
             nodes &= ~index.named(node.name)
         return ""
+
+
+@lru_cache(maxsize=8)
+def _os_of(spec: bytes) -> str:
+    return str(json.loads(spec).get("os", {}).get("name", ""))
 
 
 def _in_the_smallest_domain(pod: PodInfo, state: State, nodes: NodeSet) -> NodeSet:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import count
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from exporter.diagnose import causes
 from exporter.diagnose.causes import Finding
 from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import QuotaExceeded
+from exporter.diagnose.narrowing import narrow
 from exporter.model.controllers import ClaimTemplate, Controller, Key, Member, PodTemplate
 from exporter.simulation.admission import Admitted, admit, limit_ranger, refusal
 from exporter.simulation.admission.resource_quota import ONE, Quotas, claim_usage, pod_usage
@@ -37,12 +38,14 @@ class State:
         """Which of two extremes is played wherever the cluster has a choice."""
         self.doubts: dict[str, None] = {}
         self.assumed: set[Finding] = set()
+        self.pods_may_fail = True
         self.writes = self.effort = 0
         """A unit of effort is about 0.1 ms."""
 
         self.volumes, self.quotas = Volumes(snapshot, self.doubt), Quotas(snapshot.quotas)
         real = snapshot.nodes
         self.nodes = real.changed(real.index, real.surroundings._replace(cluster=self.volumes.cluster))
+        self.narrow = cache(narrow)
         self.controllers = dict(snapshot.controllers)
         self.members: dict[str, Member] = {}
         self._owned: dict[Key | None, dict[str, Member]] = defaultdict(dict)
@@ -50,10 +53,14 @@ class State:
             self._file(member)
 
         self.refusals: dict[Key | None, Refusal] = {}
+        self.creators: set[Key | None] = set()
+        """The controllers that have made a pod."""
         self.disregarded: set[Key | None] = set()
         """Controllers whose pods need no node, such as the ReplicaSets that a rollout is leaving."""
         self.opened: set[str] = set()
         """The nodes that have come or changed, or that a pod has left."""
+        self.new_nodes: dict[str, str] = {}
+        """Each with the one that it is like."""
         self.stopping = list(snapshot.stopping)
         self.preempted: list[PodInfo] = []
         self.equally_likely_victims: list[PodInfo] = []
@@ -64,7 +71,11 @@ class State:
         """Its own pods that were deleted after they had begun."""
         self._ready = sum(member.serves for member in snapshot.members)
         self.serving = [self._ready]
+        self.fewest_serving = 0
+        """Set by a controller that takes the equal waves of a long rollout all at once."""
         self._serial = count(1)
+        made = [each.created for each in snapshot.members] + [c.created for c in self.controllers.values()]
+        self._latest = max([snapshot.now, *made])
 
     def doubt(self, note: str) -> None:
         if note:
@@ -85,6 +96,10 @@ class State:
             c for c in self.controllers.values() if c.owner and (c.owner.kind, c.owner.name) == parent.key
         )
         return sorted(owned, key=lambda child: (child.created, child.name))
+
+    def is_original(self, member: Member) -> bool:
+        """A StatefulSet gives a new pod the name of the old one."""
+        return member.created <= self._latest
 
     def new_name(self, prefix: str) -> str:
         return f"{prefix}-(new-{next(self._serial)})"
@@ -137,6 +152,7 @@ class State:
         for claim in missing:
             self.volumes.create(namespace, claim, self.nodes.index)
         self._file(member)
+        self.creators.add(member.owner)
         self.writes += 1
         self.effort += 1
         return True
@@ -151,7 +167,7 @@ class State:
         self.writes += 1
         if member.serves != before.serves:
             self._ready += member.serves - before.serves
-            self.serving.append(self._ready)
+            self.serving.append(max(self._ready, self.fewest_serving))
 
     def delete_pod(self, member: Member) -> None:
         """One that has a node keeps its room and its quota until its kubelet has stopped it."""
@@ -179,7 +195,7 @@ class State:
 
     def _now(self) -> float:
         """Later than everything before it."""
-        return self.snapshot.now + next(self._serial)
+        return self._latest + next(self._serial)
 
     def _objections(self, member: Member, claims: Sequence[ClaimTemplate]) -> Iterator[Blocker]:
         for quota, name in self.quotas.unspecified_in(member.spec):

@@ -67,3 +67,16 @@ def test_a_quota_whose_scope_is_the_default_priority_class(kube, stuck, request)
 
     assert summaries(answer) == ["Raise the quota budget to pods=3."]
     assert stuck.is_placed_by(answer["fixes"][0])
+
+
+def test_a_daemonsets_surge_that_is_refused(kube, stuck):
+    kube.create(*o.nodes("web", 2))
+    create_quota(kube, {"pods": "2"})
+    agent = o.daemon_set("stuck")
+    agent["spec"]["updateStrategy"] = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
+    roll_out(kube, agent)
+
+    answer = stuck.answer("DaemonSet", "exceeded")
+
+    assert summaries(answer) == ["Raise the quota budget to pods=3."]
+    assert stuck.is_placed_by(answer["fixes"][0])

@@ -9,7 +9,7 @@ from exporter.diagnose.diagnosis import Blocker
 from exporter.diagnose.evidence import UnmetRequirement
 from exporter.diagnose.labels import Intent, intent, names_its_nodes
 from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.spelling import meant_by
+from exporter.diagnose.spelling import is_typo, meant_by
 from exporter.values import NodeSet, Requirement
 
 _MOST_ALTERNATIVES, _MOST_REQUIREMENTS = 16, 32
@@ -84,6 +84,13 @@ def _missing_at_most_one(nodes: NodeSet, wanted: list[NodeSet]) -> NodeSet:
     return at_most_one
 
 
+def _key_meant_by(key: str, index: NodeIndex) -> str:
+    """A long prefix makes any two of its keys look alike, so the names after it must be alike too."""
+    meant = meant_by(key, index.label_keys()) or ""
+    name, other = key.rpartition("/")[2], meant.rpartition("/")[2]
+    return meant if is_typo(name, other) or meant_by(name, (other,)) else ""
+
+
 def _meant(requirement: Requirement, index: NodeIndex) -> Requirement | None:
     """A requirement that no node meets, with its key or its value put right."""
     if intent(requirement) is Intent.HOST:
@@ -92,7 +99,7 @@ def _meant(requirement: Requirement, index: NodeIndex) -> Requirement | None:
         meant = (meant_by(written, values) for written in requirement.values[:_MOST_SLIPPED_VALUES])
         mended = requirement._replace(values=tuple(filter(None, meant)))
     else:
-        mended = requirement._replace(key=meant_by(requirement.key, index.label_keys()) or "")
+        mended = requirement._replace(key=_key_meant_by(requirement.key, index))
     return mended if requirement.operator in {"In", "Exists"} and index.meeting(mended) else None
 
 

@@ -16,6 +16,7 @@ from exporter.values import Node, PodInfo
 
 _Group = Sequence[PodInfo]
 """Pods whose leaving makes way for one more of ours."""
+_BARE = " No controller makes a bare pod again: save it before you delete it."
 _MOST_NODES = 50
 _FOR_DAEMON_SETS = "system-node-critical"
 
@@ -34,6 +35,7 @@ def moving(groups: Iterable[_Group], at: Context) -> Iterator[Remedy]:
             detail = "Its grace period is over: look at its finalizers, and at its node's kubelet."
             return at.remedy("stuck terminating", Harm.SETTING, summary, Evict(pods), detail=detail)
         resident = any(pod.stays_with_its_node for pod in pods)
+        is_bare = any(pod.workload.type == "barepod" for pod in pods)
         details = [f"In all: {pod_list(pods, len(pods))}."] if pods[10:] else []
         details += ["Change its DaemonSet or manifest, or it comes back."] if resident else []
         return at.remedy(
@@ -42,7 +44,7 @@ def moving(groups: Iterable[_Group], at: Context) -> Iterator[Remedy]:
             f"Stop or move {pod_list(pods, 10)}",
             Evict(pods),
             detail=" ".join(details),
-            cost="Those pods are interrupted, and need room elsewhere.",
+            cost=f"Those pods are interrupted, and need room elsewhere.{_BARE if is_bare else ''}",
         )
 
     if usable:

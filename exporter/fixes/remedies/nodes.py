@@ -31,7 +31,9 @@ def more_nodes(nodes: NodeSet, at: Context) -> Iterator[Remedy]:
     keys = sorted({ZONE, *(rule.topology_key for rule in pod.needs.rules)} - {HOSTNAME})
     down = at.index.barriers(pod.needs.tolerations).out_of_service
     models: dict[tuple[str | None, ...], Node] = {}
-    for node in (*at.real(nodes & ~down), *at.real(nodes & down)):
+    candidates = (*at.real(nodes & ~down), *at.real(nodes & down))
+    workers = [node for node in candidates if not guards.is_off_limits(node, at.subject)]
+    for node in workers or candidates:
         models.setdefault(tuple(map(node.labels.get, keys)), node)
 
     def adding(like: str, number: int) -> Remedy:
@@ -59,7 +61,7 @@ def untolerated(evidence: Untolerated, at: Context) -> Iterator[Remedy]:
         yield at.by_hand(Harm.CAPACITY, "Add worker nodes that suit it", cost="More nodes to pay for.")
         return
     if not at.scene.pinned and any(
-        guards.is_protected(node, at.member.pod.needs, at.index) for node in at.real(nodes)
+        any(guards.protecting_taints(node, at.subject)) for node in at.real(nodes)
     ):
         yield at.by_hand(Harm.CAPACITY, "Add worker nodes that suit it", cost="More nodes to pay for.")
     present = {(t.key, t.effect) for node in at.index.members(nodes) for t in node.taints if t.key in keys}
@@ -101,7 +103,7 @@ def out_of_service(evidence: OutOfService, at: Context) -> Iterator[Remedy]:
         nodes |= other.nodes
     yield from more_nodes(evidence.nodes, at)
     patterns = at.index.conventions.lifecycle_taints
-    held = [node.name for node in at.real(nodes) if guards.why_cordoned(node, at.subject)]
+    held = [node.name for node in at.real(nodes) if guards.why_out_of_service(node, at.subject)]
     # A node that is down as well is left as it is, if another would do.
     others = union(each for s, each in at.index.barriers(()).by_state.items() if s != state)
     free = nodes & ~union(map(at.index.named, held))

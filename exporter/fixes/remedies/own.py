@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from exporter.decode.common import amounts
 from exporter.diagnose import causes
-from exporter.diagnose.evidence import ContainerTrouble, NoVerdict, SetupTrouble, UnusableClaim
+from exporter.diagnose.evidence import ContainerTrouble, NoVerdict, Refused, SetupTrouble, UnusableClaim
 from exporter.diagnose.spelling import meant_by
 from exporter.explain.sentences import words_for
 from exporter.fixes import edits
@@ -27,6 +27,8 @@ def as_advised(at: Context) -> Remedy:
     first, _, rest = " ".join([*steps, KEEP_THE_JOB] if at.subject.has_work_to_keep else steps).partition(
         ". "
     )
+    if isinstance(at.blocker.evidence, Refused) and at.blocker.evidence.foreseen:  # No blocker has said so.
+        rest = f"{words_for(at.blocker, at.scene).text} {rest}".strip()
     return at.by_hand(Harm.ADAPTATION, first.removesuffix("."), detail=rest)
 
 

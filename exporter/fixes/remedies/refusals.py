@@ -67,3 +67,8 @@ def refused(evidence: Refused, at: Context) -> Iterator[Remedy]:
         yield at.by_hand(Harm.ADAPTATION, f"Create the PriorityClass {name}")
     elif at.blocker.cause is causes.LIMIT_RANGE and evidence.foreseen:
         yield from within_limit_ranges(at)
+    elif at.blocker.cause is causes.POD_SECURITY and evidence.foreseen:
+        summary = f"Make its template meet the Pod Security level {name}"
+        yield at.by_hand(
+            Harm.ADAPTATION, summary, detail=f"Its namespace enforces that now, and {evidence.message}."
+        )

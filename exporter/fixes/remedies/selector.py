@@ -17,6 +17,7 @@ from exporter.simulation.change import UpdateNodes
 from exporter.values import Node, NodeSet, Requirement
 
 _LABEL = re.compile(r"\w[\w./-]*=(?:[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)
+_MACHINE_TYPE = re.compile(r".*(?:instance|machine|sku)-(?:type|family|size|name|category)")
 _WHAT_AN_IMAGE_IS_BUILT_FOR = ("kubernetes.io/arch", "kubernetes.io/os")
 
 
@@ -46,6 +47,8 @@ def unmet_requirement(evidence: UnmetRequirement, at: Context) -> Iterator[Remed
 
 def _is_surely(wanted: Requirement, meant: Requirement) -> bool:
     """A key that is nearly another's is a slip. A value may well be that of a pool that has no nodes now."""
+    if _MACHINE_TYPE.fullmatch(wanted.key) and wanted.key == meant.key:
+        return False  # One letter tells m6i from m6g.
     return wanted.key != meant.key or any(is_typo(a, b) for a in wanted.values for b in meant.values)
 
 
@@ -88,12 +91,14 @@ def _labelling(wanted: Requirement, nodes: NodeSet, at: Context) -> Iterator[Rem
 
 def dropping(requirements: list[Requirement], at: Context) -> Remedy:
     written = at.scene.term(requirements)
+    excludes = any(each.operator in {"NotIn", "DoesNotExist"} for each in requirements)
+    wider = "the nodes that this kept it from" if excludes else f"nodes without {written}"
     return at.remedy(
         "drop requirement",
         Harm.WEAKENING,
         f"Drop its requirement of {written}",
         *(edit(edits.change_requirement, each, None) for each in requirements),
-        cost=f"It may then run on nodes without {written}.",
+        cost=f"It may then run on {wider}.",
     )
 
 

@@ -19,7 +19,7 @@ from exporter.fixes.remedies.selector import toward
 from exporter.fixes.remedy import Harm, Remedy, graded
 from exporter.quantities import exact_quantity, is_bytes, parse_quantity
 from exporter.simulation.admission.resource_quota import pod_totals
-from exporter.simulation.specs import Spec, containers, resources
+from exporter.simulation.specs import Spec, containers, qos_class, resources
 from exporter.values import Amounts
 
 _MEBIBYTE = 1000 << 20
@@ -119,12 +119,15 @@ def _setting(name: str, total: int, harm: Harm, at: Context) -> Remedy:
     }
     before = _original_requests(at).get(name, 0) - overhead
     risk = {"cpu": "gets less CPU on a busy node", "memory": "is evicted sooner when memory runs short"}
+    # A lower CPU limit only throttles. A lower memory limit kills, so there the class is given up.
+    keeps_class = name == "cpu" and qos_class(at.member.spec) == "Guaranteed"
+    risk |= {"cpu": "stays Guaranteed by a limit as low, and is throttled at that"} if keeps_class else {}
     shares = ", ".join(f"{container or 'the pod'} {amount}" for container, amount in lowered.items())
     return at.remedy(
         f"lower {name}",
         harm,
         f"Lower its {name} request from {exact_quantity(name, before)} to {exact_quantity(name, own)}",
-        edit(edits.set_requests, name, lowered),
+        edit(edits.set_requests, name, lowered, keeps_class),
         detail=f"That leaves {shares}." if len(inits | together) > 1 else "",
         cost=f"It {risk.get(name, f'has less {name}')}: check what it really uses.",
     )

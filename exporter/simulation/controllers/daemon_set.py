@@ -18,6 +18,7 @@ _TOLERATED = (
         for name in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
     ),
 )
+_MOST_WAVES = 10
 _ON_THE_HOSTS_NETWORK = Toleration("node.kubernetes.io/network-unavailable", "Exists", "", "NoSchedule")
 
 
@@ -97,14 +98,20 @@ def _old_and_new(daemon_set: Controller, pods: list[Member]) -> tuple[list[Membe
 
 
 def _replace(daemon_set: Controller, by_node: dict[str, list[Member]], allowed: int, state: State) -> None:
-    candidates = []
+    candidates, updated = [], []
     for pods in by_node.values():
         old, new = _old_and_new(daemon_set, pods)
+        updated.append(any(each.serves for each in new))
         allowed -= not any(each.serves for each in (*old, *new))
         for member in old:
             candidates.append(member) if member.serves else state.delete_pod(member)
     for member in candidates[: max(0, allowed)]:
         state.delete_pod(member)
+    # No node's pod bears on another's. Once every node has served, each wave is like this one.
+    if len(candidates) > _MOST_WAVES * allowed > 0 and len(candidates) + sum(updated) == len(by_node):
+        state.fewest_serving = state.serving[-1]
+        for member in candidates[allowed:]:
+            state.delete_pod(member)
 
 
 def _surge(daemon_set: Controller, by_node: dict[str, list[Member]], allowed: int, state: State) -> None:
@@ -114,6 +121,9 @@ def _surge(daemon_set: Controller, by_node: dict[str, list[Member]], allowed: in
         allowed -= bool(old and new)
         if old and not new:
             (candidates if old[0].serves else unready).append(node)
+    # Without a quota, no node's pods bear on another's, and a surge stops none: all waves can go at once.
+    if allowed > 0 and not state.snapshot.quotas and len(candidates) > _MOST_WAVES * allowed:
+        allowed = len(candidates)
     for node in (*unready, *candidates[: max(0, allowed)]):
         if not _create(daemon_set, node, state):
             return

@@ -114,6 +114,7 @@ def daemon_set(*, on=(), waiting=(), strategy=None, **spec):
 
 def job(nodes, *, name="stuck", completions=None, status=None, owner=None, **spec):
     top = o.job(name, len(nodes), completions, **spec) | {"status": status or {}}
+    top["spec"]["template"]["metadata"]["labels"] = {"app": name.removesuffix("-1"), "job-name": name}
     top = marked(top, ownerReferences=owned_by(owner)) if owner else top
     return [top, *(pod_of(top, f"{name}-{n}", node) for n, node in enumerate(nodes))]
 

@@ -73,7 +73,10 @@ def test_a_request_is_not_lowered_below_a_limit_range(kind, least, lowered):
 @pytest.mark.parametrize(
     ("since", "step"),
     [
-        (c.namespace(**{"pod-security.kubernetes.io/enforce": "restricted"}), "Change what it names"),
+        (
+            c.namespace(**{"pod-security.kubernetes.io/enforce": "restricted"}),
+            "meet the Pod Security level restricted",
+        ),
         (c.quota({"limits.cpu": "9"}, {}), "Set it on every container"),
         (c.limit_range("Container", min={"cpu": "1"}), "set requests.cpu=1"),
         (c.quota({"pods": "0"}, {"pods": "1"}), "raise the quota budget to pods="),
@@ -182,3 +185,33 @@ def test_other_waiting_pods_may_take_a_new_node_first():
 
     assert first["summary"] == "Add 2 nodes like web-0."
     assert "1 waiting pod of other workloads" in first["cost"]
+
+
+def test_a_member_that_crashes_holds_up_the_ones_after_it():
+    top, crashing, waiting = c.stateful_set(["web-0", None], cpu="2500m")
+    state = {"name": "app", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
+    crashing["status"] = {"phase": "Running", "containerStatuses": [state]}
+
+    answer = c.look(WEB, top, crashing, waiting)
+
+    assert c.checked(answer) == ["Add 1 node like web-0."]
+    assert "waits for stuck-0" in c.fix(answer, "Lower its cpu")["notes"][0]
+
+
+def test_a_replica_on_a_dead_node_does_not_spoil_the_fix_for_another():
+    *rest, lost, waiting = c.deployment(["dead", None], cpu="3")
+    lost["status"]["conditions"] = []
+
+    answer = c.look(FULL, o.node("dead", taints=[o.UNREACHABLE]), rest, lost, waiting)
+
+    assert c.checked(answer)[0] == "Add 1 node like web-0."
+
+
+def test_a_daemonsets_long_rollout_is_simulated_to_its_end():
+    nodes = o.nodes("web", 300)
+    workload = c.daemon_set(on=[node["metadata"]["name"] for node in nodes], waiting=["small"], cpu="2")
+
+    first = c.look(nodes, o.node("small", cpu="1"), workload)["fixes"][0]
+
+    assert (first["summary"], first["checked"]) == ("Lower its cpu request from 2 to 1.", True)
+    assert "serving" not in first["cost"]

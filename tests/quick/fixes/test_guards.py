@@ -162,9 +162,9 @@ def test_a_partition(nodes, is_checked):
 
 
 def test_a_lost_qos_class_and_an_autoscaler_are_named():
-    amounts = {"cpu": "8", "memory": "1Gi"}
+    amounts = {"cpu": "1", "memory": "32Gi"}
     workload = c.deployment([None], containers=[o.container() | {"resources": {"limits": amounts}}])
-    metric = {"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization"}}}
+    metric = {"type": "Resource", "resource": {"name": "memory", "target": {"type": "Utilization"}}}
     spec = {"scaleTargetRef": {"kind": "Deployment", "name": "stuck"}, "metrics": [metric]}
     workload[-1]["spec"]["containers"][0]["resources"]["requests"] = amounts
 
@@ -196,3 +196,68 @@ def test_whoever_would_undo_the_patch_is_named(marks, name, by_command):
 
     assert name in first["steps"][0]["text"]
     assert (bool(c.commands(first)), first["checked"]) == (by_command, by_command)
+
+
+@pytest.mark.parametrize("role", ["master", "control-plane", "etcd"])
+@pytest.mark.parametrize("tainted", [True, False])
+def test_a_selector_for_workers_is_no_slip_for_another_role(role, tainted):
+    node = o.node("first", labels={f"{ROLE}/{role}": ""}, taints=[f"{ROLE}/{role}"] * tainted)
+
+    answer = c.look(node, c.deployment([None], nodeSelector={f"{ROLE}/worker": ""}))
+
+    assert c.checked(answer) == []
+    assert not any(f"~1{role}" in each or "tolerations" in each for each in c.commands(*answer["fixes"]))
+
+
+def test_a_cordon_may_be_all_that_protects_the_control_plane():
+    node = o.node("first", labels={o.CONTROL_PLANE: ""}, cordoned=True)
+    full = [o.node("worker"), c.running("cache", "worker", cpu="4")]
+
+    answer = c.look(node, full, c.deployment([None], cpu="1"))
+
+    assert (c.summaries(answer)[0], c.commands(*answer["fixes"])) == ("Add 1 node like worker.", [])
+
+
+@pytest.mark.parametrize(
+    ("key", "written", "present"),
+    [("node.kubernetes.io/instance-type", "m6i.large", "m6g.large"), ("tier", "wbe", "web")],
+)
+def test_no_correction_leads_to_another_architecture(key, written, present):
+    nodes = [o.node("usual", labels=USUAL), o.node("other", labels={key: present, ARCH: "arm64"})]
+
+    assert c.commands(*c.look(nodes, c.deployment([None], nodeSelector={key: written}))["fixes"]) == []
+
+
+@pytest.mark.parametrize(
+    "taint", ["maintenance:NoExecute", "example.com/state=decommissioning", "virtual-kubelet.io/provider=x"]
+)
+def test_a_taint_for_work_under_way_or_of_a_virtual_node(taint):
+    assert_only_in_words(
+        c.look(o.node("n", taints=[taint]), c.deployment([None])), "Tolerate", o.taint(taint)["key"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("spec", "guard"),
+    [
+        (
+            {
+                "nodeSelector": {o.HOSTNAME: "gone"},
+                "volumes": [{"name": "data", "hostPath": {"path": "/data"}}],
+            },
+            "hostPath",
+        ),
+        ({"nodeSelector": {"disk": "ssd"}, "os": {"name": "windows"}}, "whose os is linux"),
+    ],
+)
+def test_a_selector_that_something_else_in_the_pod_depends_on(spec, guard):
+    assert_only_in_words(c.look(o.node("usual", labels=USUAL), c.deployment([None], **spec)), "Drop", guard)
+
+
+def test_a_guaranteed_pod_keeps_its_class_where_a_lower_limit_only_throttles():
+    amounts = {"cpu": "8", "memory": "1Gi"}
+    container = o.container() | {"resources": {"requests": amounts, "limits": amounts}}
+
+    first = c.look(o.nodes("web", 1), c.deployment([None], containers=[container]))["fixes"][0]
+
+    assert ('limits/cpu","value":"4"' in c.commands(first)[0], "loses" in first["cost"]) == (True, False)

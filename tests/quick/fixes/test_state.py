@@ -99,3 +99,26 @@ def test_a_statefulset_does_not_recover_by_a_new_template_alone():
 
     assert state_of(WEB, top, pod) == "stuck"
     assert c.verbs(c.look(WEB, top, pod)["fixes"][0]) == ["delete pod"]
+
+
+def test_a_refusal_that_is_still_counted_when_the_pods_exist():
+    *_, event = c.refused(c.deployment([None]), OVER_QUOTA)
+    top, replica_set, pod = c.deployment(["web-0"])
+    replica_set["status"] = {
+        "conditions": [{"type": "ReplicaFailure", "status": "True", "lastTransitionTime": c.NOW}]
+    }
+
+    state = state_of(WEB, c.quota({"pods": "1"}, {"pods": "1"}), top, replica_set, pod, event)
+
+    assert state == "recovering Its pods are running, and the count is about to follow."
+
+
+def test_a_service_account_exists_now_whatever_webhooks_there_are():
+    rule = {"apiGroups": [""], "operations": ["CREATE"], "resources": ["pods"]}
+    webhook = c.named(
+        "MutatingWebhookConfiguration", "w", webhooks=[{"name": "w.example.com", "rules": [rule]}]
+    )
+    workload = c.refused(c.deployment([None], serviceAccountName="app"), 'serviceaccount "app" not found')
+
+    assert state_of(WEB, webhook, workload) == "stuck"
+    assert state_of(WEB, webhook, workload, c.named("ServiceAccount", "app")).startswith("recovering")

@@ -75,6 +75,7 @@ def test_a_cronjobs_begun_run_is_patched_and_so_is_its_next():
         ({"concurrencyPolicy": "Forbid"}, False, ["patch cronjob", "create job", "delete job"]),
         ({"concurrencyPolicy": "Forbid"}, True, ["patch cronjob", "delete job"]),
         ({"suspend": True}, False, ["patch cronjob", "words", "words"]),
+        ({"suspend": True, "concurrencyPolicy": "Forbid"}, True, ["patch cronjob", "words", "words"]),
     ],
 )
 def test_a_cronjob_runs_again_only_where_that_can_overlap_nothing(settings, active, verbs):
@@ -91,3 +92,40 @@ def test_another_jobs_pod_is_neither_moved_nor_preempted():
 
     assert "report" not in str(c.summaries(answer))
     assert "priorityClassName" not in str(c.summaries(answer))
+
+
+def test_once_the_copy_exists_the_only_fix_is_to_delete_the_original():
+    copy = c.job(["web-0"], name="stuck-job-s", cpu="3")
+
+    [only] = c.look(WEB, c.job([None], cpu="3"), copy)["fixes"]
+
+    assert c.commands(only) == ["kubectl -n shop delete job stuck"]
+
+
+@pytest.mark.parametrize("mark", ["helm.sh/hook", "argocd.argoproj.io/tracking-id"])
+@pytest.mark.parametrize(
+    ("nodes", "spec", "verbs"), [(WEB, {"pool": "wbe"}, ["words"]), (RESERVED, {}, ["patch pod"])]
+)
+def test_a_job_that_a_tool_would_make_again_is_not_copied(mark, nodes, spec, verbs):
+    top, pod = c.job([None], **spec)
+
+    assert c.verbs(c.look(nodes, c.marked(top, annotations={mark: "x"}), pod)["fixes"][0]) == verbs
+
+
+def test_a_copys_rules_select_its_own_pods():
+    rule = {"labelSelector": {"matchLabels": {"job-name": "stuck"}}, "topologyKey": o.HOSTNAME}
+    together = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [rule]}}
+
+    first = c.look(WEB, c.job([None, None], pool="wbe", affinity=together))["fixes"][0]
+
+    assert ('matchLabels/job-name","value":"stuck-job-s"' in c.commands(first)[0], first["checked"]) == (
+        True,
+        True,
+    )
+
+
+def test_a_run_is_not_deleted_under_cover_of_an_edit_that_does_nothing():
+    workload = c.cron_job([None], settings={"concurrencyPolicy": "Forbid"}, active=True, cpu="3")
+    earlier = c.job(["web-0"], name="stuck-earlier", owner=workload[0], cpu="3")
+
+    assert c.summaries(c.look(WEB, workload, earlier)) == ["Add 1 node like web-0."]

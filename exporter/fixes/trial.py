@@ -1,0 +1,47 @@
+"""A plan, with its steps and what the simulation makes of them."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from exporter.fixes.costs import serves_fewer
+from exporter.fixes.ordering import steps_of
+from exporter.fixes.remedy import Plan
+from exporter.fixes.steps import Steps
+from exporter.fixes.subject import Subject
+from exporter.simulation.run import Outcome, simulate
+
+
+class Trial(NamedTuple):
+    plan: Plan
+    steps: Steps
+    outcome: Outcome
+    stops_pods: bool = False
+    is_safe: bool = True
+    """Not if it would lose work, or do harm that cannot be foreseen."""
+
+    @property
+    def kinds(self) -> set[str]:
+        return {remedy.kind for remedy in self.plan}
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """Whatever keeps every pod serving comes first. Nodes for three zones count as one remedy."""
+        return self.stops_pods, self.steps.harm + sum(
+            harm for _, harm in {(r.kind, r.harm) for r in self.plan}
+        )
+
+
+def try_out(plan: Plan, subject: Subject, held: Collection[str]) -> Trial | None:
+    """Simulates the very steps that would be printed. `None` if there are none for such a plan.
+
+    `held` are pods whose blocker the simulation does not see. It starts them, and the cluster would not.
+    """
+    if (steps := steps_of(plan, subject)) is None:
+        return None
+    outcome = simulate(subject.snapshot, steps.change)
+    own = (each.pod for each in outcome.interrupted if each.name not in held)
+    loses_work = any(
+        pod.runs_to_completion for pod in (*outcome.preempted, *outcome.equally_likely_victims, *own)
+    )
+    stops_pods = serves_fewer(outcome, subject) or bool(outcome.preempted or outcome.state.evicted)
+    return Trial(plan, steps, outcome, stops_pods, is_safe=not (loses_work or outcome.state.preempt_in_turn))
