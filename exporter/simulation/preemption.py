@@ -11,7 +11,7 @@ _MOST_CANDIDATES = 20
 
 
 def preempt(member: Member, state: State, suitable: NodeSet) -> NodeSet:
-    """Evicts the victims, and returns the node that they have left."""
+    """Evicts the victims, and returns their node if it has room at once."""
     pod, infos = member.pod, state.nodes
     if not pod.preempts or pod.priority <= infos.lowest_priority:
         return 0
@@ -24,10 +24,14 @@ def preempt(member: Member, state: State, suitable: NodeSet) -> NodeSet:
             choices.append((_cost(victims, state), node.name, victims))
     if not choices:
         return 0
-    least, name, victims = min(choices)
-    if all(each.terminating for each in victims):
-        return 0  # They are going anyway, and it must wait for that.
-    victims = [each for each in victims if not each.terminating]
+    # A pod that is stopping costs as much as one that is not, and the scheduler may pass it over.
+    least, name, victims = min(choices, key=lambda c: (c[0], all(each.terminating for each in c[2])))
+    is_own = {each: each.name in state.members and each.namespace == pod.namespace for each in victims}
+    for each in filter(is_own.get, victims):  # A new revision that has a higher priority evicts the old one.
+        state.delete_pod(state.members[each.name])
+    if any(is_own[each] or each.terminating for each in victims):
+        state.update_pod(member._replace(nominated_node=name))
+    victims = [each for each in victims if not (is_own[each] or each.terminating)]
     _note_ties(pod, [(node, found) for cost, node, found in choices if cost == least], victims, state)
     evict(victims, state)
     state.preempted += victims
@@ -53,8 +57,7 @@ def _note_ties(
 
 
 def _lower(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
-    others = (each for each in state.nodes.on(node.name) if each.workload != pod.workload)
-    return [each for each in others if each.priority < pod.priority]
+    return [each for each in state.nodes.on(node.name) if each.priority < pod.priority]
 
 
 def _victims(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:

@@ -132,3 +132,13 @@ def test_the_pods_that_a_fix_would_preempt_are_named():
 
     assert all(words in c.fix(answer, "Correct")["cost"] for words in ("evicts pods", "shop/a ", "shop/b "))
     assert answer["fixes"][0]["summary"].startswith("Drop")
+
+
+def test_a_new_revision_of_a_higher_priority_preempts_the_old_one():
+    workload = c.deployment(
+        [None], old=THREE, was={"cpu": "3"}, cpu="3", pool="wbe", priorityClassName="high"
+    )
+
+    answer = c.look(o.nodes("web", 3), c.named("PriorityClass", "high", value=10), workload)
+
+    assert all("of its 3 pods may be serving" in fix["cost"] for fix in answer["fixes"])
