@@ -16,6 +16,11 @@ from exporter.model.policies import (
 from exporter.values import LabelPairs, Requirement
 
 
+def _managers(metadata: FullMetadata) -> tuple[str, ...]:
+    owner = metadata.owner()
+    return *([f"the {owner.kind} {owner.name}"] if owner else []), *tools_that_apply(metadata)
+
+
 class _Scope(Wire):
     scope_name: str
     operator: str = "Exists"
@@ -36,9 +41,8 @@ class QuotaObject(Object):
             *(Requirement(name, "Exists") for name in self.scopes),
             *(Requirement(each.scope_name, each.operator, each.values or ()) for each in self.selector),
         )
-        owner = self.metadata.owner()
-        managers = (*([f"the {owner.kind} {owner.name}"] if owner else []), *tools_that_apply(self.metadata))
-        return Quota(self.metadata.name, amounts(self.hard), amounts(self.used), scopes, managers)
+        hard, used = amounts(self.hard), amounts(self.used)
+        return Quota(self.metadata.name, hard, used, scopes, _managers(self.metadata))
 
 
 class _Limit(Wire):
@@ -51,6 +55,7 @@ class _Limit(Wire):
 
 
 class LimitRangeObject(Object):
+    metadata: FullMetadata
     limits: tuple[_Limit, ...] | None = Field(None, validation_alias=AliasPath("spec", "limits"))
 
     def value(self) -> list[LimitRange]:
@@ -59,14 +64,16 @@ class LimitRangeObject(Object):
         return [
             LimitRange(
                 self.metadata.name,
+                position,
                 each.type,
                 each.default_request or {},
                 each.default or {},
                 amounts(each.min),
                 amounts(each.max),
                 amounts(each.max_limit_request_ratio),
+                _managers(self.metadata),
             )
-            for each in self.limits or ()
+            for position, each in enumerate(self.limits or ())
         ]
 
 

@@ -31,8 +31,9 @@ def side_effects(plan: Plan, outcome: Outcome, subject: Subject) -> Iterator[str
     if victims := outcome.preempted:
         again = ", and perhaps their replacements" if subject.kind == "DaemonSet" else ""
         yield f"The scheduler evicts pods of lower priority for it: {pod_list(victims, len(victims))}{again}."
-        if others := set(outcome.equally_likely_victims).difference(victims):
-            yield f"It may take these instead: {pod_list(others, _MOST_NAMED)}."
+    if others := set(outcome.equally_likely_victims).difference(victims):
+        instead = "instead " if victims else ""
+        yield f"The scheduler may {instead}evict {pod_list(others, _MOST_NAMED)}, or their replacements."
     if outcome.others_placed and any(effects_of(plan, AddNodes)):
         waiting = count(len(outcome.others_placed), "waiting pod")
         yield f"The count leaves room for {waiting} of other workloads, which may come first."

@@ -1,5 +1,7 @@
 """Puts a plan's remedies into the order in which to take them."""
 
+from functools import partial
+
 from exporter.diagnose import causes
 from exporter.fixes import guards
 from exporter.fixes.commands import kubectl
@@ -23,7 +25,10 @@ def steps_of(plan: Plan, subject: Subject) -> Steps | None:
     The cluster comes first, so that new pods find it ready. But a Job is replaced before room can start it.
     """
     own = [each for each in plan if any(isinstance(effect, _ON_THE_WORKLOAD) for effect in each.effects)]
-    others = sorted((each for each in plan if each not in own), key=_is_quick)
+    others = sorted(
+        (each for each in plan if each not in own),
+        key=partial(_place_in_line, moves=any(effects_of(plan, Evict))),
+    )
     first = others
     if subject.kind in {"Job", "CronJob"}:
         first = [each for each in others if effects_of([each], SetQuota) and not subject.refusal]
@@ -50,9 +55,12 @@ def retry_command(refusal: Refusal, subject: Subject) -> str:
     return kubectl(target.namespace, "annotate", target.kind.lower(), target.name, mark, "--overwrite")
 
 
-def _is_quick(remedy: Remedy) -> tuple[bool, bool]:
-    """A person's task may turn out not to be possible, so it comes before anything is changed or paid for."""
-    return bool(effects_of([remedy], AddNodes)), bool(remedy.command)
+def _place_in_line(remedy: Remedy, *, moves: bool) -> int:
+    """A person's task may turn out not to be possible, so it comes before anything is changed or paid for.
+    But pods that are moved may need the new nodes."""
+    if effects_of([remedy], AddNodes):
+        return -1 if moves else 2
+    return int(bool(remedy.command))
 
 
 def _actions(remedy: Remedy) -> list[Action]:

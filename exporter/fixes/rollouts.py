@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from exporter.diagnose.causes import Cause
 from exporter.fixes.commands import json_patch, kubectl
 from exporter.fixes.patches import patch_template, strategy_operation
+from exporter.fixes.pods import patch_pods
 from exporter.fixes.remedy import Remedy, Renew, SetStrategy, effects_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
@@ -25,7 +26,14 @@ def update_controller(remedies: Sequence[Remedy], subject: Subject, steps: Steps
         _update_stateful_set(top, edits, cause, subject, steps)
         return True
     after = patch_template(top, edits, strategy, subject, steps) if edits else top
-    if top.paused:
+    if (
+        top.paused
+        and edits
+        and not steps.awaits_a_person
+        and patch_pods(edits, subject.waiting, subject, steps)
+    ):
+        steps.costs.append("It stays paused, so until it is resumed a pod that is made anew may wait again.")
+    elif top.paused:
         guard = (
             "Somebody has paused the rollout, and a paused Deployment heeds neither template nor strategy."
         )

@@ -2,6 +2,7 @@
 
 from exporter.diagnose.evidence import Repelled
 from exporter.fixes.options import GIVE_UP, Reported, next_blockers, options, renews
+from exporter.fixes.remedies.nodes import nodes_for_the_evicted
 from exporter.fixes.remedies.own import as_advised
 from exporter.fixes.remedy import Plan, Remedy, edits_of, effects_of
 from exporter.fixes.steps import Steps
@@ -54,13 +55,14 @@ class Search:
         trial = try_out(plan, self._subject, self._held)
         self._simulations += 1
         self._effort += trial.outcome.effort if trial else 0
-        return trial if trial and trial.is_safe else None
+        return trial
 
     def _extend(self, trial: Trial) -> bool:
         """Whether some way on from here gets the pods running."""
         if self._is_done(trial):
-            self.found.append(trial)
-            return True
+            trial = self._with_a_place_for_all(trial)
+            self.found += [trial] if trial.is_safe else []
+            return trial.is_safe
         if len(trial.plan) >= _MOST_REMEDIES:
             return False
         contexts = list(next_blockers(trial, self._still_reported(trial), self._subject, shared=self._shared))
@@ -70,6 +72,13 @@ class Search:
             if remedy.kind not in worked and self._try(remedy, trial):
                 worked.add(remedy.kind)
         return bool(worked or (contexts and self._try(as_advised(contexts[0]), trial)))
+
+    def _with_a_place_for_all(self, trial: Trial) -> Trial:
+        """With nodes for the pods that it evicts, if that is all that they lack."""
+        if not (trial.plan and (pods := trial.outcome.state.without_a_place)):
+            return trial
+        other = self._trial((*trial.plan, nodes_for_the_evicted(pods, trial.plan[-1].cause)))
+        return other if other and self._is_done(other) and not other.outcome.state.without_a_place else trial
 
     def _try(self, remedy: Remedy, before: Trial) -> bool:
         plan = (*before.plan, remedy)
@@ -138,4 +147,6 @@ class Search:
 
 
 def _is_no_worse(other: Trial, trial: Trial) -> bool:
-    return other.rank <= trial.rank and len(other.outcome.doubts) <= len(trial.outcome.doubts)
+    return (
+        other.is_safe and other.rank <= trial.rank and len(other.outcome.doubts) <= len(trial.outcome.doubts)
+    )

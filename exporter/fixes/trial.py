@@ -43,5 +43,7 @@ def try_out(plan: Plan, subject: Subject, held: Collection[str]) -> Trial | None
     loses_work = any(
         pod.runs_to_completion for pod in (*outcome.preempted, *outcome.equally_likely_victims, *own)
     )
-    stops_pods = serves_fewer(outcome, subject) or bool(outcome.preempted or outcome.state.evicted)
+    stops_pods = serves_fewer(outcome, subject) or bool(
+        outcome.preempted or outcome.equally_likely_victims or outcome.state.evicted
+    )
     return Trial(plan, steps, outcome, stops_pods, is_safe=not (loses_work or outcome.state.preempt_in_turn))

@@ -26,6 +26,7 @@ class LimitRange(NamedTuple):
     """One item of a LimitRange."""
 
     name: str
+    position: int
     type: str
     default_requests: Mapping[str, str]
     default_limits: Mapping[str, str]
@@ -33,6 +34,7 @@ class LimitRange(NamedTuple):
     most: Amounts
     ratios: Amounts
     """The most that a limit may be, as a multiple of the request."""
+    managed_by: tuple[str, ...] = ()
 
 
 class PriorityClass(NamedTuple):

@@ -1,6 +1,6 @@
 """What each action does at once, before any controller has noticed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
@@ -72,13 +72,16 @@ def _update_nodes(action: c.UpdateNodes, state: State) -> None:
 
 def _add_nodes(action: c.AddNodes, state: State) -> None:
     names = [state.new_name(action.like) for _ in range(action.number)]
-    state.nodes = with_copies(state.nodes, action.like, names)
+    own = {member.pod.key for member in state.members.values()}  # Their DaemonSet makes its own.
+    state.nodes = with_copies(state.nodes, action.like, names, without=own)
     state.opened.update(names)
     state.new_nodes |= dict.fromkeys(names, action.like)
     state.effort += state.nodes.index.all.bit_length() // 10
 
 
-def with_copies(infos: NodeInfos, like: str, names: list[str]) -> NodeInfos:
+def with_copies(
+    infos: NodeInfos, like: str, names: list[str], without: Collection[tuple[str, str]] = ()
+) -> NodeInfos:
     """Healthy nodes that have only the DaemonSet and static pods of the one that they are like."""
     index, surroundings = infos.index, infos.surroundings
     model, limits = index.first(index.named(like)), surroundings.attach_limits
@@ -86,7 +89,9 @@ def with_copies(infos: NodeInfos, like: str, names: list[str]) -> NodeInfos:
     if like in limits:
         surroundings = surroundings._replace(attach_limits={**limits, **dict.fromkeys(names, limits[like])})
     grown = infos.changed(NodeIndex(nodes, index.conventions), surroundings)
-    residents = [p for p in infos.on(like) if p.stays_with_its_node and not p.terminating]
+    residents = [
+        p for p in infos.on(like) if p.stays_with_its_node and not (p.terminating or p.key in without)
+    ]
     for name in names:
         for pod in residents:
             grown.add(pod._replace(name=f"{pod.name}-{name}", node=name))
@@ -108,6 +113,15 @@ def _create_service_account(action: c.CreateServiceAccount, state: State) -> Non
     state.policies = replace(state.policies, service_accounts=state.policies.service_accounts | {action.name})
 
 
+def _set_limit_range(action: c.SetLimitRange, state: State) -> None:
+    new = action.item
+    items = [
+        new if (each.name, each.position) == (new.name, new.position) else each
+        for each in state.policies.limit_ranges
+    ]
+    state.policies = replace(state.policies, limit_ranges=items)
+
+
 _ACTIONS: dict[type, Callable[[Any, State], object]] = {
     c.Apply: _apply,
     c.Delete: _delete,
@@ -119,6 +133,7 @@ _ACTIONS: dict[type, Callable[[Any, State], object]] = {
     c.Evict: lambda action, state: evict(action.pods, state),
     c.Start: lambda action, state: state.nodes.add(action.pod),
     c.SetQuota: lambda action, state: state.quotas.hard[action.name].update(action.hard),
+    c.SetLimitRange: _set_limit_range,
     c.CreateClaim: _create_claim,
     c.CreateServiceAccount: _create_service_account,
     c.Assume: lambda action, state: state.assumed.add(action.finding),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from exporter.diagnose.causes import Finding
 from exporter.model.controllers import ClaimTemplate, Controller, Key, Member, PodTemplate
+from exporter.model.policies import LimitRange
 from exporter.values import Amounts, Node, PodInfo
 
 
@@ -63,6 +64,10 @@ class SetQuota(NamedTuple):
     hard: Amounts
 
 
+class SetLimitRange(NamedTuple):
+    item: LimitRange
+
+
 class LiftQuotas(NamedTuple):
     """Each quota grows whenever nothing else would let a pod be created, which shows how much it lacks."""
 
@@ -108,6 +113,7 @@ Action = (
     | Evict
     | Start
     | SetQuota
+    | SetLimitRange
     | LiftQuotas
     | CreateClaim
     | CreateServiceAccount

@@ -33,6 +33,7 @@ def evict(pods: Sequence[PodInfo], state: State) -> None:
         elsewhere = filters.feasible(successor, state, filters.suitable(successor, state) & ~vacated)
         if pod.stays_with_its_node or not elsewhere:
             state.doubt(f"No other node is known to take {name}.")
+            state.without_a_place.append(pod)
             state.preempt_in_turn += [pod] if _would_preempt(pod, state) else []
             continue
         state.nodes.add(pod._replace(node=index.first(elsewhere).name))

@@ -10,7 +10,7 @@ from exporter.diagnose.diagnosis import Blocker
 from exporter.model.controllers import Member
 from exporter.simulation import actions, controllers, filters, kubelet
 from exporter.simulation.change import Action, Change, LiftQuotas, NextRun, Wait
-from exporter.simulation.controllers.job import start_next_run
+from exporter.simulation.controllers.job import doubts_about_later_pods, start_next_run
 from exporter.simulation.modelled import doubts_about_controller
 from exporter.simulation.scheduler import Scheduler
 from exporter.simulation.snapshot import Snapshot
@@ -106,6 +106,8 @@ class _Run:
                 self._react()
         self._come_to_rest(lifting=self._lifts_quotas)
         self._look_past_failing_pods()
+        for doubt in [d for each in state.controllers.values() for d in doubts_about_later_pods(each, state)]:
+            state.doubt(doubt)
         if state.effort > _MOST_EFFORT:
             state.doubt("Its rollout is too long to simulate to the end.")
         return Outcome(state, self._scheduler)

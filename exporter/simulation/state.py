@@ -65,6 +65,8 @@ class State:
         self.preempted: list[PodInfo] = []
         self.equally_likely_victims: list[PodInfo] = []
         self.evicted: list[PodInfo] = []
+        self.without_a_place: list[PodInfo] = []
+        """Those of them that no other node would take."""
         self.preempt_in_turn: list[PodInfo] = []
         """Evicted pods whose replacements would find no room but by evicting others."""
         self.interrupted: list[Member] = []

@@ -3,25 +3,30 @@
 import json
 from collections.abc import Iterator
 
+from exporter.decode.common import amounts
 from exporter.fixes import edits
+from exporter.fixes.commands import json_patch, operations
+from exporter.fixes.patches import undone_by
 from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedy import Harm, Remedy
 from exporter.model.policies import LimitRange
-from exporter.quantities import exact_quantity
+from exporter.quantities import exact_quantity, parse_quantity
+from exporter.simulation.change import SetLimitRange
 from exporter.simulation.specs import Spec, containers, resources
+from exporter.values import Reference
 
 
 def within_limit_ranges(at: Context) -> Iterator[Remedy]:
     """Each container gets the nearest amounts that are allowed."""
     ranges = [each for each in at.subject.snapshot.policies.limit_ranges if each.type == "Container"]
-    amounts = {
+    allowed = {
         container.get("name", ""): changed
         for container in containers(json.loads(at.member.spec))
         if (changed := _nearest_allowed(container, ranges))
     }
     written = [
-        f"{f'{container}: ' if amounts.keys() - {container} else ''}{kind}.{name}={amount}"
-        for container, changed in amounts.items()
+        f"{f'{container}: ' if allowed.keys() - {container} else ''}{kind}.{name}={amount}"
+        for container, changed in allowed.items()
         for (kind, name), amount in changed.items()
     ]
     if written:
@@ -29,9 +34,69 @@ def within_limit_ranges(at: Context) -> Iterator[Remedy]:
             "within the LimitRange",
             Harm.ADAPTATION,
             f"Set {', '.join(written)}, as its namespace's LimitRange demands",
-            edit(edits.set_resources, amounts),
+            edit(edits.set_resources, allowed),
             cost="Above a CPU limit it is throttled, and above a memory limit killed: check what it uses.",
         )
+
+
+def wider_limit_ranges(at: Context) -> Iterator[Remedy]:
+    """For pods whose template cannot be changed. Bounds on containers only, one item at a time."""
+    written = containers(json.loads(at.subject.template.spec))
+    asked = [resources(each, "limits") | resources(each, "requests") for each in written]
+    for item in at.outcome.state.policies.limit_ranges if at.subject.has_work_to_keep else ():
+        wider = _admitting(item, asked, [resources(each, "limits") for each in written])
+        before, after = _bounds(item), _bounds(wider)
+        if item.type == "Container" and (
+            patch := list(operations(before, after, f"/spec/limits/{item.position}"))
+        ):
+            yield at.remedy(
+                "widen the LimitRange",
+                Harm.CAPACITY,
+                f"Widen the LimitRange {item.name}, to {_difference(before, after)}",
+                SetLimitRange(wider),
+                command=json_patch(Reference("v1", "LimitRange", at.subject.namespace, item.name), patch),
+                detail=undone_by(item.managed_by),
+                cost="Every new container in the namespace gets those bounds, so ask their owner first.",
+            )
+
+
+def _admitting(item: LimitRange, requests: list[dict[str, int]], limits: list[dict[str, int]]) -> LimitRange:
+    """A default limit must be no lower than the request of a container that has no limit."""
+    defaults = {
+        name: max(
+            [
+                parse_quantity(default),
+                *(r.get(name, 0) for r, own in zip(requests, limits, strict=True) if name not in own),
+            ]
+        )
+        for name, default in item.default_limits.items()
+    }
+    return item._replace(
+        default_limits={name: exact_quantity(name, amount) for name, amount in defaults.items()},
+        most={
+            name: max(most, *(each.get(name, 0) for each in (defaults, *requests, *limits)))
+            for name, most in item.most.items()
+        },
+        least={
+            name: min(least, *(each.get(name, least) for each in requests))
+            for name, least in item.least.items()
+        },
+    )
+
+
+def _bounds(item: LimitRange) -> dict[str, dict[str, str]]:
+    """Under the API's names."""
+    fields = {"max": item.most, "min": item.least, "default": amounts(item.default_limits)}
+    return {
+        field: {name: exact_quantity(name, n) for name, n in each.items()} for field, each in fields.items()
+    }
+
+
+def _difference(before: dict[str, dict[str, str]], after: dict[str, dict[str, str]]) -> str:
+    changed = (
+        (field, name) for field in after for name in after[field] if after[field][name] != before[field][name]
+    )
+    return ", ".join(f"{field}.{name}={after[field][name]}" for field, name in changed)
 
 
 def _nearest_allowed(container: Spec, ranges: list[LimitRange]) -> dict[tuple[str, str], str]:

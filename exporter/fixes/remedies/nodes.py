@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from exporter.diagnose import causes
+from exporter.diagnose.causes import Cause
 from exporter.diagnose.evidence import OutOfService, Untolerated
 from exporter.diagnose.labels import HOSTNAME, ZONE, requirements_in
 from exporter.diagnose.node_index import union
@@ -16,7 +17,7 @@ from exporter.fixes.commands import kubectl
 from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedy import Harm, Remedy, graded
 from exporter.simulation.change import AddNodes, UpdateNodes
-from exporter.values import Node, NodeSet
+from exporter.values import Node, NodeSet, PodInfo
 
 ADD_NODES = "add nodes"
 MOST_NAMED = 50
@@ -49,6 +50,15 @@ def more_nodes(nodes: NodeSet, at: Context) -> Iterator[Remedy]:
 
     for node in list(models.values())[:_MOST_PLACES]:
         yield graded(partial(adding, node.name), at.outcome.missing + len(at.subject.snapshot.queue))
+
+
+def nodes_for_the_evicted(pods: Sequence[PodInfo], cause: Cause) -> Remedy:
+    def adding(number: int) -> Remedy:
+        summary = f"Add {count(number, 'node')} like {pods[0].node}, for the pods that give way"
+        effects = (AddNodes(pods[0].node, number),)
+        return Remedy(ADD_NODES, cause, Harm.CAPACITY, summary, effects, cost="More nodes to pay for.")
+
+    return graded(adding, len(pods))
 
 
 def untolerated(evidence: Untolerated, at: Context) -> Iterator[Remedy]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from exporter.diagnose import causes
 from exporter.diagnose.evidence import QuotaExceeded, QuotaShort, Refused
-from exporter.diagnose.spelling import meant_by
+from exporter.diagnose.spelling import is_typo, meant_by
 from exporter.fixes import edits
 from exporter.fixes.commands import kubectl, merge_patch
 from exporter.fixes.ordering import retry_command
 from exporter.fixes.patches import undone_by
 from exporter.fixes.remedies.context import Context, edit
-from exporter.fixes.remedies.limit_ranges import within_limit_ranges
+from exporter.fixes.remedies.limit_ranges import wider_limit_ranges, within_limit_ranges
 from exporter.fixes.remedy import Harm, Remedy
 from exporter.quantities import exact_quantity
 from exporter.simulation.change import Assume, CreateServiceAccount, SetQuota
@@ -64,9 +64,11 @@ def refused(evidence: Refused, at: Context) -> Iterator[Remedy]:
             *unseen,
             cost="" if meant else "It gets the default priority.",
         )
-        yield at.by_hand(Harm.ADAPTATION, f"Create the PriorityClass {name}")
-    elif at.blocker.cause is causes.LIMIT_RANGE and evidence.foreseen:
+        if not (meant and is_typo(name, meant)):
+            yield at.by_hand(Harm.ADAPTATION, f"Create the PriorityClass {name}")
+    elif at.blocker.cause in {causes.LIMIT_RANGE, causes.INVALID} and evidence.foreseen:
         yield from within_limit_ranges(at)
+        yield from wider_limit_ranges(at)
     elif at.blocker.cause is causes.POD_SECURITY and evidence.foreseen:
         summary = f"Make its template meet the Pod Security level {name}"
         yield at.by_hand(

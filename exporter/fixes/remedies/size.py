@@ -38,7 +38,7 @@ def too_large(evidence: TooLarge, at: Context) -> Iterator[Remedy]:
     if not at.scene.pinned and all(at.index.largest(name, evidence.nodes) for name in evidence.resources):
         asked = " and ".join(amount_of(name, requests[name]) for name in evidence.resources)
         summary = f"Provide nodes like {at.index.first(evidence.nodes).name} with room for {asked}"
-        yield at.by_hand(Harm.DISRUPTION, summary, cost="Larger nodes to pay for.")
+        yield at.by_hand(Harm.SACRIFICE, summary, cost="Larger nodes to pay for.")
 
 
 def no_room(evidence: NoRoom, at: Context) -> Iterator[Remedy]:

@@ -1,5 +1,7 @@
 """Jobs and CronJobs. A Job's pods run for as long as the simulation does."""
 
+from collections.abc import Iterator
+
 from exporter.model.controllers import Controller
 from exporter.simulation.controllers import replica_set
 from exporter.simulation.state import State
@@ -10,10 +12,14 @@ def sync(job: Controller, state: State) -> None:
     for _ in range(_wanted(job, state) - active):
         if not state.create_pod(replica_set.new_pod(job, state), job.template):
             return
-    if has_later_pods(job):  # They take the places of these, once they have been admitted.
+
+
+def doubts_about_later_pods(job: Controller, state: State) -> Iterator[str]:
+    """They take the places of the present ones, once they have been admitted."""
+    if job.kind == "Job" and has_later_pods(job) and job.key not in state.disregarded:
         admitted = state.admit(job.template)
-        for doubt in (*admitted.doubts, *(f"Its later pods meet {b.cause!r}." for b in admitted.refusals)):
-            state.doubt(doubt)
+        yield from admitted.doubts
+        yield from (f"Its later pods would be refused. {each.cause.meaning}" for each in admitted.refusals)
 
 
 def missing(job: Controller, state: State) -> int:
@@ -37,7 +43,9 @@ def run_of(cron_job: Controller, name: str) -> Controller:
 
 def start_next_run(cron_job: Controller, state: State) -> None:
     for job in state.children_of(cron_job):
-        state.put(job._replace(replicas=0))
+        for doubt in doubts_about_later_pods(job, state):
+            state.doubt(doubt)
+        state.put(job._replace(replicas=0, completions=0))
         for member in state.pods_of(job.key):
             state.remove_pod(member)
     state.put(run_of(cron_job, state.new_name(cron_job.name)))

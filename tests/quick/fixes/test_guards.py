@@ -261,3 +261,9 @@ def test_a_guaranteed_pod_keeps_its_class_where_a_lower_limit_only_throttles():
     first = c.look(o.nodes("web", 1), c.deployment([None], containers=[container]))["fixes"][0]
 
     assert ('limits/cpu","value":"4"' in c.commands(first)[0], "loses" in first["cost"]) == (True, False)
+
+
+def test_a_paused_deployments_waiting_pod_gets_the_toleration_and_the_pause_stays():
+    first = c.look(o.nodes("web", 1, taints=["new"]), c.deployment([None], paused=True))["fixes"][0]
+
+    assert (c.verbs(first), first["checked"]) == (["patch deployment", "patch pod"], True)

@@ -142,3 +142,12 @@ def test_a_new_revision_of_a_higher_priority_preempts_the_old_one():
     answer = c.look(o.nodes("web", 3), c.named("PriorityClass", "high", value=10), workload)
 
     assert all("of its 3 pods may be serving" in fix["cost"] for fix in answer["fixes"])
+
+
+def test_a_pod_that_must_give_way_gets_its_new_node_first():
+    workload = c.deployment([None], nodeSelector={o.HOSTNAME: "web-0"}, cpu="1")
+
+    [only] = c.look(o.nodes("web", 1), c.running("cache", "web-0", cpu="4"), workload)["fixes"]
+
+    assert [bool(step["add_nodes"]) for step in only["steps"]] == [True, False]
+    assert only["checked"]

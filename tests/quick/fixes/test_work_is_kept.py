@@ -129,3 +129,13 @@ def test_a_run_is_not_deleted_under_cover_of_an_edit_that_does_nothing():
     earlier = c.job(["web-0"], name="stuck-earlier", owner=workload[0], cpu="3")
 
     assert c.summaries(c.look(WEB, workload, earlier)) == ["Add 1 node like web-0."]
+
+
+def test_a_limit_range_is_widened_for_a_job_that_has_begun():
+    bounds = c.limit_range("Container", max={"cpu": "1"}, default={"cpu": "1"})
+    message = "maximum cpu usage per Container is 1, but limit is 2"
+    workload = c.refused(c.job([None], completions=5, status={"succeeded": 2}, cpu="2"), message)
+
+    assert c.checked(c.look(WEB, bounds, workload)) == [
+        "Widen the LimitRange bounds, to max.cpu=2, default.cpu=2."
+    ]
