@@ -40,6 +40,9 @@ class Workload(NamedTuple):
         if self.kind in BATCH:
             jobs = [job for job in self.own(observer, "Job") if not is_deleted(job)]
             return all(_is_at_work(job, pods) for job in jobs) and (bool(jobs) or self.kind == "CronJob")
+        # A paused Deployment keeps its last ReplicaFailure for ever, so its ReplicaSets are asked.
+        if any(condition(each, "ReplicaFailure") == "True" for each in self.own(observer, "ReplicaSet")):
+            return False
         top = self.top(observer)
         return bool(top) and is_observed(top) and _ROLLED_OUT[self.kind](top, pods)
 
@@ -81,7 +84,7 @@ def _is_at_work(job, pods):
 
 def _deployment(top, pods):
     if top["spec"].get("paused"):
-        return len(pods) >= wanted(top) and condition(top, "ReplicaFailure") != "True"
+        return len(pods) >= wanted(top)
     return len(pods) == wanted(top) == top["status"].get("updatedReplicas")
 
 
