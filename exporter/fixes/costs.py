@@ -28,10 +28,10 @@ def side_effects(plan: Plan, outcome: Outcome, subject: Subject) -> Iterator[str
         outcome.state.is_original(each) and each.ready for each in outcome.interrupted
     ):
         yield "Its running pods are replaced."
-    if victims := outcome.preempted:
+    if victims := outcome.evictions.preempted:
         again = ", and perhaps their replacements" if subject.kind == "DaemonSet" else ""
         yield f"The scheduler evicts pods of lower priority for it: {pod_list(victims, len(victims))}{again}."
-    if others := set(outcome.equally_likely_victims).difference(victims):
+    if others := set(outcome.evictions.equally_likely).difference(victims):
         instead = "instead " if victims else ""
         yield f"The scheduler may {instead}evict {pod_list(others, _MOST_NAMED)}, or their replacements."
     if outcome.others_placed and any(effects_of(plan, AddNodes)):

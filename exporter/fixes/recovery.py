@@ -76,8 +76,8 @@ def _sentences(unchanged: Outcome, subject: Subject) -> Iterator[str]:
     active = [each for each in subject.snapshot.members if not each.pod.terminating]
     if stopping := _in_the_way(unchanged, subject):
         yield f"{pod_list(stopping)} must stop first."
-    if unchanged.preempted:
-        yield f"The scheduler is to evict {pod_list(unchanged.preempted)} for it."
+    if unchanged.evictions.preempted:
+        yield f"The scheduler is to evict {pod_list(unchanged.evictions.preempted)} for it."
     if (refusal := subject.refusal) and still_lacks_pods(None, unchanged, subject):
         yield (
             f"Its pods would now be admitted, and its {refusal.event.subject.kind} can take up to "

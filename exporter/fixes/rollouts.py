@@ -13,6 +13,7 @@ from exporter.model.controllers import Controller, Member, Strategy
 from exporter.simulation.change import Apply, DeletePods, Wait
 from exporter.simulation.controllers.stateful_set import is_partitioned_off, names_by_ordinal
 
+_PAUSED = "Somebody has paused the rollout, and a paused Deployment heeds neither template nor strategy."
 _HOLD = "The same patch holds the rollout, which would stop a serving member while another is down."
 _NO_RETURN = "The same patch sets partition: 0, without which a member returns from the old revision."
 
@@ -26,21 +27,20 @@ def update_controller(remedies: Sequence[Remedy], subject: Subject, steps: Steps
         _update_stateful_set(top, edits, cause, subject, steps)
         return True
     after = patch_template(top, edits, strategy, subject, steps) if edits else top
-    if (
-        top.paused
-        and edits
-        and not steps.awaits_a_person
-        and patch_pods(edits, subject.waiting, subject, steps)
-    ):
-        steps.costs.append("It stays paused, so until it is resumed a pod that is made anew may wait again.")
-    elif top.paused:
-        guard = (
-            "Somebody has paused the rollout, and a paused Deployment heeds neither template nor strategy."
-        )
-        steps.add(cause, "Resume the rollout.", Apply(after._replace(paused=False)), guard=guard)
+    if top.paused:
+        _under_a_pause(after, edits, cause, subject, steps)
     elif after.strategy.type in {"OnDelete", ""}:
         _delete_waiting(cause, subject, steps)
     return True
+
+
+def _under_a_pause(
+    after: Controller, edits: list[Remedy], cause: Cause, subject: Subject, steps: Steps
+) -> None:
+    if edits and not steps.awaits_a_person and patch_pods(edits, subject.waiting, subject, steps):
+        steps.costs.append("It stays paused, so until it is resumed a pod that is made anew may wait again.")
+    else:
+        steps.add(cause, "Resume the rollout.", Apply(after._replace(paused=False)), guard=_PAUSED)
 
 
 def _update_stateful_set(

@@ -75,10 +75,12 @@ class Search:
 
     def _with_a_place_for_all(self, trial: Trial) -> Trial:
         """With nodes for the pods that it evicts, if that is all that they lack."""
-        if not (trial.plan and (pods := trial.outcome.state.without_a_place)):
+        if not (trial.plan and (pods := trial.outcome.evictions.without_a_place)):
             return trial
         other = self._trial((*trial.plan, nodes_for_the_evicted(pods, trial.plan[-1].cause)))
-        return other if other and self._is_done(other) and not other.outcome.state.without_a_place else trial
+        return (
+            other if other and self._is_done(other) and not other.outcome.evictions.without_a_place else trial
+        )
 
     def _try(self, remedy: Remedy, before: Trial) -> bool:
         plan = (*before.plan, remedy)

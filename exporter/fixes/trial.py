@@ -40,10 +40,9 @@ def try_out(plan: Plan, subject: Subject, held: Collection[str]) -> Trial | None
         return None
     outcome = simulate(subject.snapshot, steps.change)
     own = (each.pod for each in outcome.interrupted if each.name not in held)
+    evictions = outcome.evictions
     loses_work = any(
-        pod.runs_to_completion for pod in (*outcome.preempted, *outcome.equally_likely_victims, *own)
+        pod.runs_to_completion for pod in (*evictions.preempted, *evictions.equally_likely, *own)
     )
-    stops_pods = serves_fewer(outcome, subject) or bool(
-        outcome.preempted or outcome.equally_likely_victims or outcome.state.evicted
-    )
-    return Trial(plan, steps, outcome, stops_pods, is_safe=not (loses_work or outcome.state.preempt_in_turn))
+    stops_pods = serves_fewer(outcome, subject) or bool(evictions.evicted or evictions.equally_likely)
+    return Trial(plan, steps, outcome, stops_pods, is_safe=not (loses_work or evictions.preempt_in_turn))

@@ -27,14 +27,14 @@ def evict(pods: Sequence[PodInfo], state: State) -> None:
     for pod in filter(state.snapshot.is_overdue, pods):
         state.doubt(f"What keeps {pod.namespace}/{pod.name} from stopping is not known.")
     for pod in (pod for pod in pods if not pod.terminating):
-        state.evicted.append(pod)
+        state.evictions.evicted.append(pod)
         _check_budgets(pod, state)
         name, successor = f"{pod.namespace}/{pod.name}", pod._replace(node="")
         elsewhere = filters.feasible(successor, state, filters.suitable(successor, state) & ~vacated)
         if pod.stays_with_its_node or not elsewhere:
             state.doubt(f"No other node is known to take {name}.")
-            state.without_a_place.append(pod)
-            state.preempt_in_turn += [pod] if _would_preempt(pod, state) else []
+            state.evictions.without_a_place.append(pod)
+            state.evictions.preempt_in_turn += [pod] if _would_preempt(pod, state) else []
             continue
         state.nodes.add(pod._replace(node=index.first(elsewhere).name))
         if pod.workload.type == "statefulset":
@@ -50,7 +50,7 @@ def _check_budgets(pod: PodInfo, state: State) -> None:
     state.consult("poddisruptionbudgets")
     budgets = budgets_of(pod, state.snapshot)
     for budget in budgets:
-        taken = sum(budget in budgets_of(each, state.snapshot) for each in state.evicted)
+        taken = sum(budget in budgets_of(each, state.snapshot) for each in state.evictions.evicted)
         # The API server evicts no pod that two budgets select.
         if taken > budget.disruptions_allowed or len(budgets) > 1:
             name = f"{pod.namespace}/{pod.name}"

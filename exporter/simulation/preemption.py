@@ -17,13 +17,12 @@ def preempt(member: Member, state: State, suitable: NodeSet) -> NodeSet:
         return 0
     if member.nominated_node and any(each.terminating for each in infos.on(member.nominated_node)):
         return 0  # It waits for those that it has evicted already.
-    nodes = (n for n in infos.index.members(suitable & infos.read) if _lower(pod, n, state))
-    choices = []
-    for node, _ in zip(nodes, range(_MOST_CANDIDATES), strict=False):
-        if victims := _victims(pod, node, state):
-            choices.append((_cost(victims, state), node.name, victims))
-    if not choices:
+    nodes = [node for node in infos.index.members(suitable & infos.read) if _lower(pod, node, state)]
+    tried = ((node.name, _victims(pod, node, state)) for node in nodes[:_MOST_CANDIDATES])
+    if not (choices := [(_cost(victims, state), name, victims) for name, victims in tried if victims]):
         return 0
+    if nodes[_MOST_CANDIDATES:]:
+        state.doubt(f"The scheduler may choose its victims on any of {len(nodes):,} nodes.")
     # A pod that is stopping costs as much as one that is not, and the scheduler may pass it over.
     least, name, victims = min(choices, key=lambda c: (c[0], all(each.terminating for each in c[2])))
     is_own = {each: each.name in state.members and each.namespace == pod.namespace for each in victims}
@@ -34,7 +33,7 @@ def preempt(member: Member, state: State, suitable: NodeSet) -> NodeSet:
     victims = [each for each in victims if not (is_own[each] or each.terminating)]
     _note_ties(pod, [(node, found) for cost, node, found in choices if cost == least], victims, state)
     evict(victims, state)
-    state.preempted += victims
+    state.evictions.preempted += victims
     for each in (each for each in victims if each.workload.type == "barepod"):
         state.doubt(f"No controller would make {each.namespace}/{each.name} again.")
     return filters.feasible(pod, state, infos.index.named(name))
@@ -51,7 +50,7 @@ def _note_ties(
         if each.workload != pod.workload and each not in victims and not each.terminating
         if each.priority in {victim.priority for victim in found} and wants(each).keys() > {"pods"}
     ]
-    state.equally_likely_victims += tied
+    state.evictions.equally_likely += tied
     if {each.workload for each in tied} - {each.workload for each in victims}:
         state.doubt("The scheduler may as well evict other pods, for which no place was looked for.")
 

@@ -36,7 +36,7 @@ class Outcome:
         """How many pods serve: at first, and after each change in their number."""
         self.doubts = list(state.doubts)
         """What bears on it, and is not modelled or was not read."""
-        self.preempted, self.equally_likely_victims = state.preempted, state.equally_likely_victims
+        self.evictions = state.evictions
         self.interrupted, self.effort = state.interrupted, state.effort
         in_use = (
             node for node in state.new_nodes if not all(p.stays_with_its_node for p in state.nodes.on(node))
@@ -78,10 +78,9 @@ def simulate(snapshot: Snapshot, change: Change) -> Outcome:
     if not patient.missing:
         patient.serving = min(patient.serving, hasty.serving, key=min)
         patient.doubts = list(dict.fromkeys([*hasty.doubts, *patient.doubts]))
-        patient.preempted = list(dict.fromkeys([*hasty.preempted, *patient.preempted]))
-        patient.equally_likely_victims += hasty.equally_likely_victims
+        patient.evictions |= hasty.evictions
         patient.new_nodes_used = hasty.new_nodes_used
-        patient.interrupted = hasty.interrupted or patient.interrupted
+        patient.interrupted = [*hasty.interrupted, *patient.interrupted]
         patient.others_placed = hasty.others_placed or patient.others_placed
         patient.state.quotas.allow_as_much_as(hasty.state.quotas)
     return patient

@@ -1,6 +1,7 @@
 """kube-scheduler. Its scores are not simulated: it packs, or it spreads, and a fix must survive both."""
 
 import json
+from collections.abc import Iterator
 from functools import lru_cache
 
 from exporter.diagnose.checks.neighbours.room import wants
@@ -52,19 +53,8 @@ class Scheduler:
         state, pod = self._state, member.pod
         if node := ELSEWHERE if state.volumes.cluster.nodes is None else self._node_for(member):
             state.consult("nodes", "pods", "queue", "labels")
-            for doubt in doubts_about_pod(member.spec):
+            for doubt in _doubts_about(member, node, state):
                 state.doubt(doubt)
-            if mounts_of(pod, state.volumes.cluster) is None:
-                state.doubt("Its claims or their volumes were not read.")
-            if pod.claims:
-                state.consult("csinodes", "persistentvolumeclaims")
-            if (chosen := state.nodes.index.node(node)) and not chosen.ready:
-                state.doubt(f"It may be given {node}, which is not ready.")
-            if chosen and (wanted := _os_of(member.spec)) not in {
-                "",
-                chosen.labels.get("kubernetes.io/os", wanted),
-            }:
-                state.doubt(f"It is for {wanted}, and may be given {node}, whose kubelet would reject it.")
             state.update_pod(member._replace(pod=pod._replace(node=node)))
         return bool(node)
 
@@ -93,6 +83,20 @@ class Scheduler:
                 return node.name
             nodes &= ~index.named(node.name)
         return ""
+
+
+def _doubts_about(member: Member, node: str, state: State) -> Iterator[str]:
+    yield from doubts_about_pod(member.spec)
+    if member.pod.claims:
+        state.consult("csinodes", "persistentvolumeclaims")
+    if mounts_of(member.pod, state.volumes.cluster) is None:
+        yield "Its claims or their volumes were not read."
+    if (chosen := state.nodes.index.node(node)) is None:
+        return
+    if not chosen.ready:
+        yield f"It may be given {node}, which is not ready."
+    if (wanted := _os_of(member.spec)) and wanted != chosen.labels.get("kubernetes.io/os", wanted):
+        yield f"It is for {wanted}, and may be given {node}, whose kubelet would reject it."
 
 
 @lru_cache(maxsize=8)

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import count
 from typing import NamedTuple
@@ -29,6 +30,24 @@ class Refusal(NamedTuple):
     blocker: Blocker
     member: Member | None = None
     charges: Sequence[Charge] = ()
+
+
+@dataclass
+class Evictions:
+    """Of other workloads' pods."""
+
+    evicted: list[PodInfo] = field(default_factory=list)
+    preempted: list[PodInfo] = field(default_factory=list)
+    """Those of them that the scheduler chose."""
+    equally_likely: list[PodInfo] = field(default_factory=list)
+    """Those that it may choose instead."""
+    without_a_place: list[PodInfo] = field(default_factory=list)
+    preempt_in_turn: list[PodInfo] = field(default_factory=list)
+    """Those without a place whose replacements would evict yet others."""
+
+    def __or__(self, other: "Evictions") -> "Evictions":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Evictions(*(list(dict.fromkeys([*own, *theirs])) for own, theirs in pairs))
 
 
 class State:
@@ -62,13 +81,7 @@ class State:
         self.new_nodes: dict[str, str] = {}
         """Each with the one that it is like."""
         self.stopping = list(snapshot.stopping)
-        self.preempted: list[PodInfo] = []
-        self.equally_likely_victims: list[PodInfo] = []
-        self.evicted: list[PodInfo] = []
-        self.without_a_place: list[PodInfo] = []
-        """Those of them that no other node would take."""
-        self.preempt_in_turn: list[PodInfo] = []
-        """Evicted pods whose replacements would find no room but by evicting others."""
+        self.evictions = Evictions()
         self.interrupted: list[Member] = []
         """Its own pods that were deleted after they had begun."""
         self._ready = sum(member.serves for member in snapshot.members)
