@@ -22,16 +22,19 @@ _UPDATES = {"": update_unmanaged_pods, "Job": update_job, "CronJob": update_cron
 def steps_of(plan: Plan, subject: Subject) -> Steps | None:
     """`None` if Kubernetes has no way to make its edits without losing work.
 
-    The cluster comes first, so that new pods find it ready. But a Job is replaced before room can start it.
+    The cluster comes first, so that new pods find it ready. But a Job is replaced before room can start it,
+    and a StatefulSet is edited before it can make a member that it would never replace.
     """
     own = [each for each in plan if any(isinstance(effect, _ON_THE_WORKLOAD) for effect in each.effects)]
     others = sorted(
         (each for each in plan if each not in own),
         key=partial(_place_in_line, moves=any(effects_of(plan, Evict))),
     )
-    first = others
+    first, is_edited_first = others, False
     if subject.kind in {"Job", "CronJob"}:
         first = [each for each in others if effects_of([each], SetQuota) and not subject.refusal]
+    elif is_edited_first := bool(own and subject.refusal and subject.kind == "StatefulSet"):
+        first = []
     steps = Steps()
     for remedy in first:
         _add(remedy, subject, steps)
@@ -40,7 +43,7 @@ def steps_of(plan: Plan, subject: Subject) -> Steps | None:
         return None
     for remedy in (each for each in others if each not in first):
         _add(remedy, subject, steps)
-    if not effects_of(own, EditSpec):
+    if is_edited_first or not effects_of(own, EditSpec):
         _wake(plan, subject, steps)
     if plan and subject.top and subject.kind == "CronJob":
         steps.change.append([NextRun(subject.top.key)])

@@ -11,7 +11,7 @@ from exporter.diagnose.node_infos import NodeInfos
 from exporter.diagnose.taints import node_state
 from exporter.simulation import change as c
 from exporter.simulation.admission.resource_quota import pod_usage
-from exporter.simulation.eviction import evict
+from exporter.simulation.eviction import move
 from exporter.simulation.specs import is_same
 from exporter.simulation.state import State
 from exporter.values import Node, Requirement
@@ -113,6 +113,12 @@ def _create_service_account(action: c.CreateServiceAccount, state: State) -> Non
     state.policies = replace(state.policies, service_accounts=state.policies.service_accounts | {action.name})
 
 
+def _set_quota(action: c.SetQuota, state: State) -> None:
+    """A fix that raises one also wakes the controller."""
+    state.quotas.hard[action.name].update(action.hard)
+    state.backing_off.clear()
+
+
 def _set_limit_range(action: c.SetLimitRange, state: State) -> None:
     new = action.item
     items = [
@@ -130,9 +136,9 @@ _ACTIONS: dict[type, Callable[[Any, State], object]] = {
     c.RecreatePod: _recreate_pod,
     c.UpdateNodes: _update_nodes,
     c.AddNodes: _add_nodes,
-    c.Evict: lambda action, state: evict(action.pods, state),
+    c.Evict: lambda action, state: move(action.pods, state),
     c.Start: lambda action, state: state.nodes.add(action.pod),
-    c.SetQuota: lambda action, state: state.quotas.hard[action.name].update(action.hard),
+    c.SetQuota: _set_quota,
     c.SetLimitRange: _set_limit_range,
     c.CreateClaim: _create_claim,
     c.CreateServiceAccount: _create_service_account,

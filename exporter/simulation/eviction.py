@@ -1,6 +1,6 @@
 """Other workloads' pods that must leave their nodes: whether they may, and where they go."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from exporter.diagnose.node_index import union
 from exporter.diagnose.selectors import matches
@@ -13,6 +13,27 @@ from exporter.values import PodInfo
 
 def budgets_of(pod: PodInfo, snapshot: Snapshot) -> list[DisruptionBudget]:
     return [b for b in snapshot.budgets if b.namespace == pod.namespace and matches(b.selector, pod.labels)]
+
+
+def move(pods: Sequence[PodInfo], state: State) -> None:
+    """A replacement is scheduled while the old pod is still stopping, and may get the same node."""
+    for pod in (pod for pod in pods if not pod.terminating and pod.workload.type != "barepod"):
+        successor = pod._replace(node="")
+        places = filters.feasible(successor, state, filters.suitable(successor, state))
+        state.places_of_moved[successor] = {node.name for node in state.nodes.index.members(places)}
+    evict(pods, state)
+
+
+def doubts_about_moved(state: State) -> Iterator[str]:
+    before = {(each.name, each.created, each.pod.node) for each in state.snapshot.members}
+    needed = {m.pod.node for m in state.members.values() if (m.name, m.created, m.pod.node) not in before}
+    for pod, places in state.places_of_moved.items():
+        for node in sorted(places & needed):
+            is_there = any(each.key == pod.key for each in state.nodes.on(node))
+            if not (is_there or filters.feasible(pod, state, state.nodes.index.named(node))):
+                where = "a new node" if node in state.new_nodes else node
+                yield f"The replacement of {pod.namespace}/{pod.name} may take the room on {where}."
+                break
 
 
 def evict(pods: Sequence[PodInfo], state: State) -> None:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from exporter.diagnose.closer import Fit
 from exporter.diagnose.diagnosis import Blocker
-from exporter.model.controllers import Member
+from exporter.model.controllers import Key, Member
 from exporter.simulation import actions, controllers, filters, kubelet
 from exporter.simulation.change import Action, Change, LiftQuotas, NextRun, Wait
 from exporter.simulation.controllers.job import doubts_about_later_pods, start_next_run
+from exporter.simulation.eviction import doubts_about_moved
 from exporter.simulation.modelled import doubts_about_controller
 from exporter.simulation.scheduler import Scheduler
 from exporter.simulation.snapshot import Snapshot
@@ -105,7 +106,10 @@ class _Run:
                 self._react()
         self._come_to_rest(lifting=self._lifts_quotas)
         self._look_past_failing_pods()
-        for doubt in [d for each in state.controllers.values() for d in doubts_about_later_pods(each, state)]:
+        later = [
+            doubt for each in state.controllers.values() for doubt in doubts_about_later_pods(each, state)
+        ]
+        for doubt in (*later, *doubts_about_moved(state)):
             state.doubt(doubt)
         if state.effort > _MOST_EFFORT:
             state.doubt("Its rollout is too long to simulate to the end.")
@@ -133,10 +137,19 @@ class _Run:
             state.effort += 1 + len(state.members) // 100
 
     def _come_to_rest(self, *, lifting: bool = False) -> None:
-        state, writes = self._state, -1
+        state, writes, refused_before = self._state, -1, set[Key | None]()
         while writes != state.writes and state.effort <= _MOST_EFFORT:
             self._react()
-            writes = state.writes
+            writes, refused = (
+                state.writes,
+                {key for key in self._over_quota() if key and key[0] == "ReplicaSet"},
+            )
+            # A ReplicaSet's delay doubles until it has all its pods, and no other ReplicaSet's pod wakes it.
+            if refused & refused_before and self._lifts_quotas:
+                self._lift_quotas()
+                continue
+            state.backing_off |= refused & refused_before
+            refused_before = refused
             kubelet.sync(state)
             if writes == state.writes and lifting:
                 self._lift_quotas()
@@ -154,11 +167,15 @@ class _Run:
             pod = failing[0].pod
             state.doubt(f"Its controller waits for {pod.name}, which does not become ready on {pod.node}.")
 
-    def _lift_quotas(self) -> None:
+    def _over_quota(self) -> dict[Key | None, Refusal]:
         state = self._state
-        for key, refusal in state.refusals.items():
-            if refusal.charges and key not in state.disregarded:
-                for charge in refusal.charges:
-                    state.quotas.make_room_for(*charge)
-                state.writes += 1
-                return
+        return {
+            key: each for key, each in state.refusals.items() if each.charges and key not in state.disregarded
+        }
+
+    def _lift_quotas(self) -> None:
+        """For one pod more."""
+        for refusal in list(self._over_quota().values())[:1]:
+            for charge in refusal.charges:
+                self._state.quotas.make_room_for(*charge)
+            self._state.writes += 1

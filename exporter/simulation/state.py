@@ -72,6 +72,8 @@ class State:
             self._file(member)
 
         self.refusals: dict[Key | None, Refusal] = {}
+        self.backing_off: set[Key | None] = set()
+        """ReplicaSets that a quota has refused for so long that their next try is many minutes away."""
         self.creators: set[Key | None] = set()
         """The controllers that have made a pod."""
         self.disregarded: set[Key | None] = set()
@@ -82,6 +84,8 @@ class State:
         """Each with the one that it is like."""
         self.stopping = list(snapshot.stopping)
         self.evictions = Evictions()
+        self.places_of_moved: dict[PodInfo, set[str]] = {}
+        """Every node that the scheduler might give a moved pod's replacement."""
         self.interrupted: list[Member] = []
         """Its own pods that were deleted after they had begun."""
         self._ready = sum(member.serves for member in snapshot.members)

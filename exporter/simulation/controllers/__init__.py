@@ -25,7 +25,7 @@ _KINDS = {
 
 
 def sync(state: State) -> None:
-    state.refusals.clear()
+    state.refusals = {key: each for key, each in state.refusals.items() if key in state.backing_off}
     for controller in _on_their_own(state):
         _KINDS[controller.kind].sync(controller, state)
 

@@ -13,7 +13,7 @@ _MOST_TRIED = 30
 def sync(replica_set: Controller, state: State, successor: PodInfo | None = None) -> None:
     """`successor` is like the pods that a rollout puts in the place of these."""
     active = [each for each in state.pods_of(replica_set.key) if not each.pod.terminating]
-    for _ in range(replica_set.replicas - len(active)):
+    for _ in range(0 if replica_set.key in state.backing_off else replica_set.replicas - len(active)):
         if not state.create_pod(new_pod(replica_set, state), replica_set.template):
             break
     if (surplus := len(active) - replica_set.replicas) > 0:

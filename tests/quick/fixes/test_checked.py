@@ -215,3 +215,31 @@ def test_a_daemonsets_long_rollout_is_simulated_to_its_end():
 
     assert (first["summary"], first["checked"]) == ("Lower its cpu request from 2 to 1.", True)
     assert "serving" not in first["cost"]
+
+
+def test_a_rollout_is_not_left_to_creep_through_a_full_quota():
+    workload = c.deployment(["web-0", None, None, None], unavailable=2, pool="wbe", cpu="1")
+
+    first = c.look(WEB, c.quota({"pods": "4"}, {"pods": "4"}), workload)["fixes"][0]
+
+    assert ("raise the quota budget" in first["summary"], first["checked"]) == (True, True)
+
+
+def test_a_refused_member_is_made_from_the_corrected_template():
+    message = "exceeded quota: budget, requested: pods=1, used: pods=0, limited: pods=0"
+    workload = c.refused(c.stateful_set([None], pool="wbe"), message)
+
+    first = c.look(WEB, c.quota({"pods": "0"}, {"pods": "0"}), workload)["fixes"][0]
+
+    assert c.verbs(first) == ["patch statefulset", "patch resourcequota", "annotate statefulset"]
+    assert first["checked"]
+
+
+@pytest.mark.parametrize(("in_the_way", "is_checked"), [("100m", False), ("3", True)])
+def test_a_moved_pods_replacement_may_come_back(in_the_way, is_checked):
+    replica_set = c.named("ReplicaSet", "proxy", spec=o.deployment("proxy", 1, cpu=in_the_way)["spec"])
+    others = [o.node("spare"), c.pod_of(replica_set, "proxy-0", "web-0")]
+
+    move = c.fix(c.look(WEB, others, c.deployment([None], pool="web", cpu="4")), "Stop or move")
+
+    assert move["checked"] == is_checked
