@@ -37,7 +37,13 @@ def update_controller(remedies: Sequence[Remedy], subject: Subject, steps: Steps
 def _under_a_pause(
     after: Controller, edits: list[Remedy], cause: Cause, subject: Subject, steps: Steps
 ) -> None:
-    if edits and not steps.awaits_a_person and patch_pods(edits, subject.waiting, subject, steps):
+    has_all_its_pods = not subject.refusal
+    if (
+        edits
+        and has_all_its_pods
+        and not steps.awaits_a_person
+        and patch_pods(edits, subject.waiting, subject, steps)
+    ):
         steps.costs.append("It stays paused, so until it is resumed a pod that is made anew may wait again.")
     else:
         steps.add(cause, "Resume the rollout.", Apply(after._replace(paused=False)), guard=_PAUSED)

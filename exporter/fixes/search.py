@@ -2,7 +2,7 @@
 
 from exporter.diagnose.evidence import Repelled
 from exporter.fixes.options import GIVE_UP, Reported, next_blockers, options, renews
-from exporter.fixes.remedies.nodes import nodes_for_the_evicted
+from exporter.fixes.remedies.nodes import nodes_like_those_of
 from exporter.fixes.remedies.own import as_advised
 from exporter.fixes.remedy import Plan, Remedy, edits_of, effects_of
 from exporter.fixes.steps import Steps
@@ -10,6 +10,7 @@ from exporter.fixes.subject import Subject
 from exporter.fixes.trial import Trial, try_out
 from exporter.simulation.change import AddNodes
 from exporter.simulation.run import Outcome
+from exporter.values import PodInfo
 
 MOST_FIXES, _MOST_REMEDIES = 3, 12
 _MOST_SIMULATIONS, _MOST_EFFORT = 150, 30_000
@@ -60,9 +61,9 @@ class Search:
     def _extend(self, trial: Trial) -> bool:
         """Whether some way on from here gets the pods running."""
         if self._is_done(trial):
-            trial = self._with_a_place_for_all(trial)
-            self.found += [trial] if trial.is_safe else []
-            return trial.is_safe
+            safe = [each for each in self._with_nodes_for_its_victims(trial) if each.is_safe]
+            self.found += safe
+            return bool(safe)
         if len(trial.plan) >= _MOST_REMEDIES:
             return False
         contexts = list(next_blockers(trial, self._still_reported(trial), self._subject, shared=self._shared))
@@ -73,14 +74,24 @@ class Search:
                 worked.add(remedy.kind)
         return bool(worked or (contexts and self._try(as_advised(contexts[0]), trial)))
 
-    def _with_a_place_for_all(self, trial: Trial) -> Trial:
-        """With nodes for the pods that it evicts, if that is all that they lack."""
-        if not (trial.plan and (pods := trial.outcome.evictions.without_a_place)):
-            return trial
-        other = self._trial((*trial.plan, nodes_for_the_evicted(pods, trial.plan[-1].cause)))
-        return (
-            other if other and self._is_done(other) and not other.outcome.evictions.without_a_place else trial
-        )
+    def _with_nodes_for_its_victims(self, trial: Trial) -> list[Trial]:
+        """New nodes may spare the pods that it would preempt, or else take those that have nowhere to go."""
+        evictions = trial.outcome.evictions
+
+        def with_nodes(pods: list[PodInfo], purpose: str) -> Trial | None:
+            if not (pods and trial.plan):
+                return None
+            other = self._trial((*trial.plan, nodes_like_those_of(pods, purpose, trial.plan[-1].cause)))
+            return (
+                other
+                if other and self._is_done(other) and not other.outcome.evictions.without_a_place
+                else None
+            )
+
+        sparing = with_nodes(evictions.preempted, "so that it need evict no pod")
+        if sparing and not sparing.outcome.evictions.preempted:
+            return [sparing, trial]
+        return [with_nodes(evictions.without_a_place, "for the pods that give way") or trial]
 
     def _try(self, remedy: Remedy, before: Trial) -> bool:
         plan = (*before.plan, remedy)

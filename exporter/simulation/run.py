@@ -137,7 +137,7 @@ class _Run:
             state.effort += 1 + len(state.members) // 100
 
     def _come_to_rest(self, *, lifting: bool = False) -> None:
-        state, writes, refused_before = self._state, -1, set[Key | None]()
+        state, writes, refused_before = self._state, -1, set[Key]()
         while writes != state.writes and state.effort <= _MOST_EFFORT:
             self._react()
             writes, refused = (

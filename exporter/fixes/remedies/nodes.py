@@ -52,9 +52,9 @@ def more_nodes(nodes: NodeSet, at: Context) -> Iterator[Remedy]:
         yield graded(partial(adding, node.name), at.outcome.missing + len(at.subject.snapshot.queue))
 
 
-def nodes_for_the_evicted(pods: Sequence[PodInfo], cause: Cause) -> Remedy:
+def nodes_like_those_of(pods: Sequence[PodInfo], purpose: str, cause: Cause) -> Remedy:
     def adding(number: int) -> Remedy:
-        summary = f"Add {count(number, 'node')} like {pods[0].node}, for the pods that give way"
+        summary = f"Add {count(number, 'node')} like {pods[0].node}, {purpose}"
         effects = (AddNodes(pods[0].node, number),)
         return Remedy(ADD_NODES, cause, Harm.CAPACITY, summary, effects, cost="More nodes to pay for.")
 

@@ -130,8 +130,10 @@ def test_the_pods_that_a_fix_would_preempt_are_named():
 
     answer = c.look(o.nodes("web", 1), o.node("spare"), high, workload)
 
-    assert all(words in c.fix(answer, "Correct")["cost"] for words in ("evicts pods", "shop/a ", "shop/b "))
-    assert answer["fixes"][0]["summary"].startswith("Drop")
+    *sparing, evicting = answer["fixes"]
+    assert all(words in evicting["cost"] for words in ("evicts pods", "shop/a ", "shop/b "))
+    assert not any("evicts" in each["cost"] for each in sparing)
+    assert sparing[0]["summary"].endswith("add 1 node like web-0, so that it need evict no pod.")
 
 
 def test_a_new_revision_of_a_higher_priority_preempts_the_old_one():
