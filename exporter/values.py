@@ -334,7 +334,8 @@ class ControllerStatus(NamedTuple):
     missing: int = 0
     """Pods that it wants now and has not created."""
     priority_class: str = ""
-    one_at_a_time: bool = False
+    next_pod: str = ""
+    """Of a StatefulSet that creates its pods one at a time."""
     failing_since: float | None = None
     """From the ReplicaFailure condition, on the kinds that have one."""
     revision: int = 0

@@ -19,6 +19,7 @@ class _Spec(Wire):
     replicas: int = 1
     pod_management_policy: str = ""
     max_surge: str = Field("0", validation_alias=_MAX_SURGE, pattern=r"^\d{1,10}%?$")
+    first_ordinal: int = Field(0, validation_alias=AliasPath("ordinals", "start"))
     parallelism: int = 1
     completions: int | None = None
     suspend: bool = False
@@ -59,7 +60,9 @@ class ControllerObject(Object):
             workload=self._workload(),
             missing=min(missing, 1) if ordered else missing,
             priority_class=self.spec.priority_class,
-            one_at_a_time=ordered,
+            next_pod=f"{self.metadata.name}-{self.spec.first_ordinal + self.status.replicas}"
+            if ordered
+            else "",
             failing_since=failure.last_transition_time if failure else None,
             revision=int(self.revision[:18]) if self.revision.isdecimal() else 0,
             pod_labels=tuple(self.spec.pod_labels.items()),

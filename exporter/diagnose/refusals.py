@@ -86,8 +86,9 @@ def refused_pods(refusal: Refusal, now: float) -> int:
     if now - event.last > REFUSAL_LIFETIME:
         return 0
     # Times are whole seconds. In a tie, a controller that creates pods in a batch was refused the rest
-    # of it, while an ordered StatefulSet got its pod in the end.
-    tie = event.last == refusal.last_created and not controller.one_at_a_time
+    # of it, while an ordered StatefulSet got its pod in the end, unless the refusal is of the next one.
+    is_of_the_rest = not controller.next_pod or f"Pod {controller.next_pod} in " in event.message
+    tie = event.last == refusal.last_created and is_of_the_rest
     # ReplicaFailure goes at the first sync that succeeds, so it outlasts events that the recorder drops.
     refused_again = event.last > refusal.last_created or tie or controller.failing_since is not None
     return controller.missing if refused_again else 0

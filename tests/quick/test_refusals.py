@@ -44,12 +44,14 @@ def test_who_refuses(message, expected):
         pytest.param(1010, 1005, {}, 0, id="created a pod since"),
         pytest.param(1010, 1005, {"failing_since": 900}, 3, id="created one, and its status still fails"),
         pytest.param(1010, 1000, {}, 3, id="refused the rest of a batch"),
-        pytest.param(1010, 1000, {"one_at_a_time": True}, 0, id="got its one pod in the same second"),
+        pytest.param(1010, 1000, {"next_pod": "web-3"}, 0, id="got its one pod in the same second"),
+        pytest.param(1010, 1000, {"next_pod": "web-2"}, 3, id="was refused the next in the same second"),
     ],
 )
 def test_how_long_a_refusal_holds(now, last_created, traits, expected):
-    event = Event(Reference("apps/v1", "ReplicaSet", "shop", "web"), "FailedCreate", "", "", 900, 1000)
-    controller = ControllerStatus(Workload("deployment", "web"), missing=3, **traits)
+    message = "create Pod web-2 in StatefulSet web failed"
+    event = Event(Reference("apps/v1", "StatefulSet", "shop", "web"), "FailedCreate", message, "", 900, 1000)
+    controller = ControllerStatus(Workload("statefulset", "web"), missing=3, **traits)
 
     assert refused_pods(Refusal(event, controller, 900, last_created), now) == expected
     assert refused_since(Refusal(event, controller, 900, last_created)) == max(900, last_created)
