@@ -116,6 +116,7 @@ class WorkloadObject(Object):
             first_ordinal=spec.first_ordinal,
             claim_templates=tuple(map(claim_template, spec.volume_claim_templates)),
             completions=spec.completions,
+            active_pods=status.active if isinstance(status.active, int) else 0,
             succeeded=status.succeeded,
             failed=status.failed,
             ready=status.ready,

@@ -75,10 +75,11 @@ class Subject:
         return next((member for member in self.snapshot.members if member.name == name), None)
 
     def has_begun(self, job: Controller) -> bool:
-        """A pod that has a node may begin at any moment, unless it is known to fail to."""
-        pods = (each for each in self.snapshot.members if each.owner == job.key)
-        return bool(job.succeeded or job.failed) or any(
-            each.started or (each.pod.node and each.name not in self.not_starting) for each in pods
+        """Unless each pod that it counts is seen to wait. One that has a node may begin at any moment."""
+        pods = [each for each in self.snapshot.members if each.owner == job.key]
+        waiting = [m for m in pods if not m.started and (not m.pod.node or m.name in self.not_starting)]
+        return bool(job.succeeded or job.failed or job.ready) or max(job.active_pods, len(pods)) > len(
+            waiting
         )
 
     @cached_property

@@ -8,7 +8,7 @@ from exporter.decode.workloads import MemberObject, WorkloadObject
 from exporter.look.question import Question
 from exporter.look.reading import Reading
 from exporter.model.controllers import Controller, Key, Member
-from exporter.values import Reference, Refusal
+from exporter.values import Reference
 from exporter.watch import resources
 
 CONTROLLERS = {
@@ -43,30 +43,39 @@ async def read_workload(question: Question, reading: Reading) -> Workload:
             direct if is_top else Reference(*CONTROLLERS[kind], namespace, name), reading
         )
     members = await _read_members(question, top, reading)
-    children = []
-    if kind in _CHILDREN:
-        names = {each.owner[1] for each in members if each.owner and each.owner[0] == _CHILDREN[kind][1]}
-        names |= {
-            each.event.subject.name
-            for each in question.cluster.refusals
-            if _is_of(each, namespace, kind, name)
-        }
-        names |= {each.event.subject.name for each in question.refusals}
-        if len(names) > _MOST_CHILDREN:
-            reading.unread["members"] = (
-                f"It has over {_MOST_CHILDREN} {_CHILDREN[kind][1]}s, which were not read."
-            )
-        else:
-            references = (Reference(*_CHILDREN[kind], namespace, each) for each in sorted(names))
-            children = await asyncio.gather(*(_read_controller(each, reading) for each in references))
-    if top is None and (own := next((c for c in children if c and direct and c.name == direct.name), None)):
+    children = await _read_children(question, members, reading) if kind in _CHILDREN else []
+    if top is None and (
+        own := next((each for each in children if direct and each.name == direct.name), None)
+    ):
         # Nothing is known of how the others are replaced, so they count as any other pods do.
         return Workload(own, {own.key: own}, [each for each in members if each.owner == own.key])
+    if top and top.kind == "CronJob":
+        others = {c.key for c in children if not (c.owner and (c.owner.kind, c.owner.name) == top.key)}
+        children = [each for each in children if each.key not in others]
+        members = [each for each in members if each.owner not in others]
     return Workload(top, {each.key: each for each in (top, *children) if each}, members)
 
 
-def _is_of(refusal: Refusal, namespace: str, *workload: str) -> bool:
-    return refusal.event.subject.namespace == namespace and refusal.controller.workload == workload
+async def _read_children(question: Question, members: list[Member], reading: Reading) -> list[Controller]:
+    namespace, workload = question.group.speaker.labels.namespace, question.group.speaker.labels[1:3]
+    version, kind = _CHILDREN[workload[0]]
+    refusals = (each for each in question.cluster.refusals if each.controller.workload == workload)
+    refused = (each.event.subject for each in (*refusals, *question.refusals))
+    names = {each.name for each in refused if each.namespace == namespace}
+    names |= {each.owner[1] for each in members if each.owner and each.owner[0] == kind}
+    if len(names) > _MOST_CHILDREN:
+        reading.unread["members"] = f"It has over {_MOST_CHILDREN} {kind}s, which were not read."
+        return []
+    references = (Reference(version, kind, namespace, name) for name in sorted(names))
+    return list(filter(None, await asyncio.gather(*(_read_controller(each, reading) for each in references))))
+
+
+def _may_be_a_run(job: Reference, cron_job: Controller, question: Question) -> bool:
+    """Only the Jobs that have Pending pods are known to be a CronJob's. The rest go by their names."""
+    if (job.kind, cron_job.kind) != ("Job", "CronJob"):
+        return False
+    is_refused = any(each.event.subject.name == job.name for each in question.refusals)
+    return is_refused or job.name in cron_job.active or job.name.startswith(f"{cron_job.name}-")
 
 
 async def _read_controller(reference: Reference, reading: Reading) -> Controller | None:
@@ -85,11 +94,7 @@ async def _read_members(question: Question, top: Controller | None, reading: Rea
     def own(pod: MemberObject) -> Member | None:
         owner = pod.metadata.owner()
         known = question.cluster.workloads.get(owner) if owner else None
-        if (
-            top
-            and owner
-            and (owner.uid == top.reference.uid != "" or (owner.kind == "Job" and owner.name in top.active))
-        ):
+        if top and owner and (owner.uid == top.reference.uid != "" or _may_be_a_run(owner, top, question)):
             return pod.member()
         belongs = pod.metadata.uid in counted or list(known or pod.metadata.workload(owner)) == workload
         return pod.member() if belongs else None

@@ -81,6 +81,7 @@ class Controller(NamedTuple):
 
     # Job
     completions: int | None = None
+    active_pods: int = 0
     succeeded: int = 0
     failed: int = 0
     ready: int | None = None

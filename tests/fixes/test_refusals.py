@@ -3,7 +3,7 @@
 from lab import objects as o
 from lab.processes import wait_for
 from lab.scenario import create_quota, roll_out
-from tests.fixes.stuck import blocker_text, summaries
+from tests.fixes.stuck import blocker_text, commands, start_what_is_bound, summaries
 from tests.situations.case import blockers_of
 
 
@@ -80,3 +80,17 @@ def test_a_daemonsets_surge_that_is_refused(kube, stuck):
 
     assert summaries(answer) == ["Raise the quota budget to pods=3."]
     assert stuck.is_placed_by(answer["fixes"][0])
+
+
+def test_a_cronjobs_run_that_is_refused_more_pods_keeps_those_that_run(plane, kube, stuck):
+    kube.create(*o.nodes("web", 1), o.cron_job("stuck"))
+    create_quota(kube, {"pods": "1"})
+    plane.kubectl("-n", kube.namespace, "create", "job", "by-hand", "--from=cronjob/stuck")
+    start_what_is_bound(kube, 1)
+    kube.patch("Node", "web-0", {"spec": {"taints": [o.taint("new")]}})
+    kube.patch("Job", "by-hand", {"spec": {"parallelism": 2}})
+
+    answer = stuck.answer("CronJob", "exceeded")
+
+    assert commands(answer)
+    assert not any(" delete " in each or " create " in each for each in commands(answer))

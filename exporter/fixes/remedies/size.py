@@ -1,6 +1,7 @@
 """Requests that are too large, misspelt, or more than is left."""
 
 import json
+import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
@@ -19,8 +20,9 @@ from exporter.fixes.remedies.selector import toward
 from exporter.fixes.remedy import Harm, Remedy, graded
 from exporter.quantities import exact_quantity, is_bytes, parse_quantity
 from exporter.simulation.admission.resource_quota import pod_totals
+from exporter.simulation.change import UpdateNodes
 from exporter.simulation.specs import Spec, containers, qos_class, resources
-from exporter.values import Amounts
+from exporter.values import Amounts, Node, NodeSet
 
 _MEBIBYTE = 1000 << 20
 _STEPS = 40
@@ -165,13 +167,23 @@ def device_not_offered(evidence: DeviceNotOffered, at: Context) -> Iterator[Reme
         yield at.remedy("device", Harm.CORRECTION, f"Correct {device} to {meant}", correction)
         return
     yield from toward(at.index.holding(device, 1), at)
-    where = at.scene.names(nodes) or "nodes that it may use"
-    yield at.by_hand(
-        Harm.CAPACITY if starting else Harm.DISRUPTION,
-        f"Make {where} offer {device}",
-        detail="That takes the device and its device plugin.",
-    )
+    yield _offering(device, nodes, Harm.CAPACITY if starting else Harm.DISRUPTION, at)
     if not starting:
         removal = edit(edits.change_quantities, renaming(None))
         cost = f"It runs without {device}, if it can."
         yield at.remedy("no device", Harm.SACRIFICE, f"Stop asking for {device}", removal, cost=cost)
+
+
+def _offering(device: str, nodes: NodeSet, harm: Harm, at: Context) -> Remedy:
+    """How many a node will have is not known. Later steps go by the fewest that would do."""
+    summary = f"Make {at.scene.names(nodes) or 'nodes that it may use'} offer {device}"
+    remedy = at.by_hand(harm, summary, detail="That takes the device and its device plugin.")
+    if not (names := tuple(node.name for node in at.real(nodes))):
+        return remedy
+    amount = dict(at.member.pod.needs.requests)[device] * math.ceil(max(1, at.outcome.missing) / len(names))
+
+    def offering(node: Node) -> Node:
+        return node._replace(allocatable={**node.allocatable, device: amount}, offers=node.offers | {device})
+
+    detail = f"{remedy.detail} Each needs at least {exact_quantity(device, amount)}."
+    return remedy._replace(effects=(*remedy.effects, UpdateNodes(names, offering)), detail=detail)

@@ -243,3 +243,13 @@ def test_a_moved_pods_replacement_may_come_back(in_the_way, is_checked):
     move = c.fix(c.look(WEB, others, c.deployment([None], pool="web", cpu="4")), "Stop or move")
 
     assert move["checked"] == is_checked
+
+
+def test_new_nodes_are_not_taken_to_offer_more_of_a_device_than_was_asked_for():
+    workload = c.deployment([None] * 3, pool="web", devices={o.GPU: "1"})
+
+    answer = c.look(o.nodes("web", 3, taints=[o.NOT_READY]), workload)
+
+    offer = next(each for each in answer["fixes"] if "offer" in each["summary"] and "add" in each["summary"])
+    assert offer["summary"].endswith("add 3 nodes like web-0.")
+    assert "Each needs at least 1." in offer["steps"][0]["text"]

@@ -139,3 +139,12 @@ def test_a_limit_range_is_widened_for_a_job_that_has_begun():
     assert c.checked(c.look(WEB, bounds, workload)) == [
         "Widen the LimitRange bounds, to max.cpu=2, default.cpu=2."
     ]
+
+
+@pytest.mark.parametrize("make", [c.job, c.cron_job])
+def test_a_job_whose_running_pods_were_not_read_has_begun_all_the_same(make):
+    *controllers, _, waiting = make(["web-0", None], status={"active": 2}, pool="wbe")
+
+    answer = c.look(WEB, controllers, waiting)
+
+    assert not any(" delete " in each or " create " in each for each in c.commands(*answer["fixes"]))
