@@ -43,7 +43,7 @@ accuracy-fixes: $(READY)  ## The same faults, and every fix followed with kubect
 	$(BIN)/python -m accuracy fixes --seed $(or $(SEED),20261227)
 
 accuracy-harm: $(READY)  ## Every fix followed while the cluster is watched for harm; takes SEED, WORKLOADS, PLANES and ONLY
-	$(BIN)/python -m accuracy.harm --seed $(or $(SEED),20261229) --workloads $(or $(WORKLOADS),200) \
+	$(BIN)/python -m accuracy.harm --seed $(or $(SEED),20261231) --workloads $(or $(WORKLOADS),200) \
 		--planes $(or $(PLANES),5) $(if $(ONLY),--only $(ONLY))
 
 accuracy-model: $(READY)  ## The closer look against the scheduler, on random clusters; SEED picks others
