@@ -111,7 +111,9 @@ def _fix_of(trial: Trial, subject: Subject) -> Fix:
     plan, steps, outcome, *_ = trial
     unread = subject.snapshot.policies.unread
     assumed = [f'The simulation cannot try "{each.summary}".' for each in plan if each.is_assumed]
-    assumed = ["The simulation cannot try it."] if assumed and len(plan) == 1 else assumed
+    assumed = (
+        ["The simulation cannot try it."] if assumed and len(plan) == len(plan[0].effects) == 1 else assumed
+    )
     doubts = [*steps.doubts, *assumed, *outcome.doubts, unread.get("objects", "")]
     doubts += [unread.get("horizontalpodautoscalers", "")] if changed_requests(plan, subject) else []
     notes = list(filter(None, dict.fromkeys(doubts)))

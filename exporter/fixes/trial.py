@@ -17,7 +17,7 @@ class Trial(NamedTuple):
     outcome: Outcome
     stops_pods: bool = False
     is_safe: bool = True
-    """Not if it would lose work, or do harm that cannot be foreseen."""
+    """Not if it would lose work, or evict pods with a result that cannot be foreseen."""
 
     @property
     def kinds(self) -> set[str]:
@@ -45,4 +45,5 @@ def try_out(plan: Plan, subject: Subject, held: Collection[str]) -> Trial | None
         pod.runs_to_completion for pod in (*evictions.preempted, *evictions.equally_likely, *own)
     )
     stops_pods = serves_fewer(outcome, subject) or bool(evictions.evicted or evictions.equally_likely)
-    return Trial(plan, steps, outcome, stops_pods, is_safe=not (loses_work or evictions.preempt_in_turn))
+    is_safe = not (loses_work or evictions.preempt_in_turn or evictions.repellers)
+    return Trial(plan, steps, outcome, stops_pods, is_safe)

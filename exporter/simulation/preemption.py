@@ -32,6 +32,9 @@ def preempt(member: Member, state: State, suitable: NodeSet) -> NodeSet:
         state.update_pod(member._replace(nominated_node=name))
     victims = [each for each in victims if not (is_own[each] or each.terminating)]
     _note_ties(pod, [(node, found) for cost, node, found in choices if cost == least], victims, state)
+    state.evictions.repellers += (
+        each for _, pods in infos.repelling(pod) for each in pods if each in victims
+    )
     evict(victims, state)
     state.evictions.preempted += victims
     for each in (each for each in victims if each.workload.type == "barepod"):

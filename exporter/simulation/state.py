@@ -44,6 +44,8 @@ class Evictions:
     without_a_place: list[PodInfo] = field(default_factory=list)
     preempt_in_turn: list[PodInfo] = field(default_factory=list)
     """Those without a place whose replacements would evict yet others."""
+    repellers: list[PodInfo] = field(default_factory=list)
+    """Victims whose anti-affinity was in the way. Before 1.35, the scheduler may not notice them go."""
 
     def __or__(self, other: "Evictions") -> "Evictions":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)

@@ -80,7 +80,8 @@ def test_one_pod_in_words(kube, explain):
         "",
         f"Or            Stop or move {kube.namespace}/on-web-0 (on web-0). "
         "(Checked on a model of the cluster.)",
-        "  Cost        Those pods are interrupted, and need room elsewhere.",
+        "  Cost        Those pods are interrupted, and need room elsewhere. "
+        "No controller makes a bare pod again: save it before you delete it.",
     ]
 
 

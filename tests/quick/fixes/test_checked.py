@@ -253,3 +253,11 @@ def test_new_nodes_are_not_taken_to_offer_more_of_a_device_than_was_asked_for():
     offer = next(each for each in answer["fixes"] if "offer" in each["summary"] and "add" in each["summary"])
     assert offer["summary"].endswith("add 3 nodes like web-0.")
     assert "Each needs at least 1." in offer["steps"][0]["text"]
+
+
+def test_preemption_is_not_relied_on_to_remove_a_pod_that_repels():
+    loner = c.running("loner", "web-0", cpu="4", affinity=o.apart_from("stuck"))
+
+    answer = c.look(WEB, loner, c.daemon_set(waiting=["web-0"], cpu="1"))
+
+    assert [each.split()[0] for each in c.summaries(answer)] == ["Stop"]
