@@ -81,6 +81,7 @@ def incident(nodes=1000, pending=3000):
             peak = memory_of(exporter.popen.pid)
         print(f"One alone: {alone:.1f} s. {_AT_ONCE} at once: {together:.1f} s, {peak:.0f} MiB")
         yield Target(f"{_AT_ONCE} at once / one alone", together / alone, 10)
+        yield Target(f"{_AT_ONCE} at once: peak memory, MiB", peak, 250)
         yield Target(f"{_AT_ONCE} at once: not answered", answers.count(None), 0)
         unchecked = sum(not _is_checked(answer) for answer in answers if answer)
         yield Target(f"{_AT_ONCE} at once: first fixes that are unchecked", unchecked, 0)

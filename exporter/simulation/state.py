@@ -63,7 +63,7 @@ class State:
         self.writes = self.effort = 0
         """A unit of effort is about 0.1 ms."""
 
-        self.volumes, self.quotas = Volumes(snapshot, self.doubt), Quotas(snapshot.quotas)
+        self.volumes, self.quotas = Volumes(snapshot, self.doubts), Quotas(snapshot.quotas)
         real = snapshot.nodes
         self.nodes = real.changed(real.index, real.surroundings._replace(cluster=self.volumes.cluster))
         self.narrow = cache(narrow)

@@ -1,7 +1,7 @@
 """Claims that are created and bound in a simulation, and the volumes that they take."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from exporter.diagnose.labels import ZONE, names_its_nodes
 from exporter.diagnose.node_index import NodeIndex, union
@@ -24,8 +24,9 @@ from exporter.values import (
 
 
 class Volumes:
-    def __init__(self, snapshot: Snapshot, doubt: Callable[[str], None]) -> None:
-        self._snapshot, self._doubt = snapshot, doubt
+    def __init__(self, snapshot: Snapshot, doubts: dict[str, None]) -> None:
+        """It holds the doubts and not their state: a cycle would keep every finished simulation in memory."""
+        self._snapshot, self._doubts = snapshot, doubts
         real = snapshot.nodes.surroundings.cluster
         self._claims: dict[str, Claim] = {}
         self._volumes: dict[str, Volume] = {}
@@ -107,6 +108,10 @@ class Volumes:
             if volume and volume.attaches_to_one_node:
                 driver = self._snapshot.csi_drivers.get(volume.driver)
                 yield from [name] if driver is None or driver.attaches else []
+
+    def _doubt(self, note: str) -> None:
+        if note:
+            self._doubts[note] = None
 
     def _waiting_for(self, pod: PodInfo) -> Iterator[tuple[str, Claim, StorageClass]]:
         for name in pod.claims:

@@ -1,7 +1,10 @@
 """`checked` is earned: admission as it is now, volumes that can be had, and nothing that is not modelled."""
 
+import gc
+
 import pytest
 
+from exporter.simulation.state import State
 from lab import objects as o
 from tests.quick.fixes import cluster as c
 from tests.situations.case import explain_dump
@@ -261,3 +264,13 @@ def test_preemption_is_not_relied_on_to_remove_a_pod_that_repels():
     answer = c.look(WEB, loner, c.daemon_set(waiting=["web-0"], cpu="1"))
 
     assert [each.split()[0] for each in c.summaries(answer)] == ["Stop"]
+
+
+def test_a_finished_simulation_is_freed_without_the_garbage_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        c.look(FULL, c.deployment([None], cpu="1"))
+        assert not [each for each in gc.get_objects() if type(each) is State]
+    finally:
+        gc.enable()
