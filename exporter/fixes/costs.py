@@ -54,8 +54,9 @@ def _of_new_requests(plan: Plan, subject: Subject) -> Iterator[str]:
     before, after = map(qos_class, _before_and_after(plan, subject))
     if _QOS_BEST_FIRST.index(after) > _QOS_BEST_FIRST.index(before):
         yield f"It loses the {before} QoS class: as {after}, it is evicted sooner, and has no CPUs to itself."
+    changed = changed_requests(plan, subject)
     for name, target, by_utilization in subject.autoscalers:
-        shares = sorted(by_utilization & changed_requests(plan, subject))
+        shares = sorted(by_utilization & changed)
         if shares and subject.top and target == subject.top.key:
             yield (
                 f"The HorizontalPodAutoscaler {name} aims at a share of the {' and '.join(shares)} request, "

@@ -74,7 +74,7 @@ def propose(
     reported = reported_blockers(scenes, unchanged, subject)
     lasting = [each for each in reported if not may_pass(*each, subject)]
     if not lasting and (waits := awaited(unchanged, subject)):
-        return Proposal(awaited=waits, more_nodes_help="no")
+        return Proposal(awaited=waits)
     # Where the simulation has an account of its own, that is the more recent one.
     reported = lasting if unchanged.missing or lasting else reported
     notes = [_FITS] if subject.sees_other_pods and any(is_modelled(each) for each, _ in reported) else []

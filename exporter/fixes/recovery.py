@@ -7,10 +7,11 @@ from exporter.fixes.ordering import retry_command
 from exporter.fixes.reported import still_lacks_pods
 from exporter.fixes.subject import Subject
 from exporter.model.controllers import Member
+from exporter.simulation.kubelet import USUAL_START
 from exporter.simulation.run import Outcome
 from exporter.values import PodInfo
 
-_SCHEDULERS_RETRY, _CONTROLLERS_RETRY, _START = 5 * 60 + 30, 1000 + 60, 10 * 60
+_SCHEDULERS_RETRY, _CONTROLLERS_RETRY = 5 * 60 + 30, 1000 + 60
 """In seconds: the longest that each usually takes."""
 
 
@@ -43,7 +44,8 @@ def _is_moving(unchanged: Outcome, subject: Subject) -> bool:
         subject.top.changed if subject.top else 0,
     )
     starting = any(
-        each.pod.node and not each.ready and snapshot.now - each.created < _START for each in snapshot.members
+        each.pod.node and not each.ready and snapshot.now - each.created < USUAL_START
+        for each in snapshot.members
     )
     return starting or snapshot.now - max(moments) < _SCHEDULERS_RETRY
 

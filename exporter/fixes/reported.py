@@ -12,11 +12,12 @@ from exporter.fixes.subject import Subject
 from exporter.model.controllers import Key
 from exporter.quantities import parse_quantity
 from exporter.simulation.admission.pod_security import level_of
+from exporter.simulation.kubelet import USUAL_START
 from exporter.simulation.run import Outcome
 from exporter.values import DEFAULT_SCHEDULER
 
 _SIMULATED = e.AboutNodes | e.AboutNeighbours | e.QuotaShort
-_USUAL_START, _USUAL_VERDICT = 600, 60
+_USUAL_VERDICT = 60
 _DECIDED_BY = {
     causes.SERVICE_ACCOUNT_MISSING: "serviceaccounts",
     causes.PRIORITY_CLASS_MISSING: "priorityclasses",
@@ -49,7 +50,7 @@ def may_pass(blocker: Blocker, scene: Scene, subject: Subject) -> bool:
     if pod is None:
         return _is_outdated_refusal(blocker, subject)
     if pod.node:
-        return _is_being_detached(blocker, scene, subject) or (blocker.cause.passing and age < _USUAL_START)
+        return _is_being_detached(blocker, scene, subject) or (blocker.cause.passing and age < USUAL_START)
     if isinstance(blocker.evidence, e.NoVerdict):
         return pod.scheduler == DEFAULT_SCHEDULER and age < _USUAL_VERDICT
     return subject.sees_other_pods and (is_modelled(blocker) or isinstance(blocker.evidence, e.Nominated))
@@ -63,7 +64,7 @@ def _is_being_detached(blocker: Blocker, scene: Scene, subject: Subject) -> bool
         p for name in pod.claims for p in snapshot.nodes.with_claim(pod.namespace, name) if p.node != pod.node
     ]
     began = max(scene.case.since, subject.top.changed if subject.top else 0)
-    return all(each.terminating for each in holders) if holders else snapshot.now - began < _USUAL_START
+    return all(each.terminating for each in holders) if holders else snapshot.now - began < USUAL_START
 
 
 def _awaits_a_disk(blocker: Blocker) -> bool:

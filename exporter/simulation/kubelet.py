@@ -7,7 +7,8 @@ from exporter.diagnose.evidence import ClaimHeld
 from exporter.model.controllers import Member
 from exporter.simulation.state import State
 
-_USUAL_START = 600
+USUAL_START = 600
+"""Seconds within which a pod that has its node usually becomes ready."""
 
 
 def sync(state: State) -> None:
@@ -32,7 +33,7 @@ def failing(state: State) -> list[Member]:
     dead = index.barriers(()).dead
 
     def fails(member: Member) -> bool:
-        never_ready = member.crashes or (member.started and snapshot.now - member.created > _USUAL_START)
+        never_ready = member.crashes or (member.started and snapshot.now - member.created > USUAL_START)
         return bool(dead & index.named(member.pod.node)) or (never_ready and not member.pod.terminating)
 
     return [each for each in state.members.values() if each.pod.node and not each.serves and fails(each)]

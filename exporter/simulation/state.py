@@ -28,7 +28,6 @@ Charge = tuple[Amounts, bytes | None]
 
 class Refusal(NamedTuple):
     blocker: Blocker
-    member: Member | None = None
     charges: Sequence[Charge] = ()
 
 
@@ -132,7 +131,7 @@ class State:
     def create(self, controller: Controller, creator: Key | None) -> bool:
         group = controller.reference.api_version.partition("/")[0]
         usage = {f"count/{controller.kind.lower()}s.{group}": ONE}
-        if not self._charge(creator, None, [(usage, None)]):
+        if not self._charge(creator, [(usage, None)]):
             return False
         self.put(controller._replace(created=self._now()))
         return True
@@ -164,11 +163,11 @@ class State:
             self.doubt(doubt)
         objections = (*admitted.refusals, *self._objections(member, missing))
         if blocker := next((each for each in objections if each.finding not in self.assumed), None):
-            self.refusals[member.owner] = Refusal(blocker, member)
+            self.refusals[member.owner] = Refusal(blocker)
             return False
         usage = Counter(pod_usage(member.spec)) | Counter(self.snapshot.reported_usage.get(template, {}))
         sizes = ((self.volumes.class_of(each) or "", each.request.size) for each in missing)
-        if not self._charge(member.owner, member, [(usage, member.spec), (claim_usage(sizes), None)]):
+        if not self._charge(member.owner, [(usage, member.spec), (claim_usage(sizes), None)]):
             return False
         for claim in missing:
             self.volumes.create(namespace, claim, self.nodes.index)
@@ -225,10 +224,10 @@ class State:
             for each in limit_ranger.claim_violations(claim.request.size, self.policies.limit_ranges):
                 yield refusal(causes.LIMIT_RANGE, *each)
 
-    def _charge(self, creator: Key | None, member: Member | None, charges: Sequence[Charge]) -> bool:
+    def _charge(self, creator: Key | None, charges: Sequence[Charge]) -> bool:
         for quota in (quota for charge in charges for quota in self.quotas.exceeded_by(*charge)):
             blocker = Blocker(causes.QUOTA_EXCEEDED, QuotaExceeded(quota, ()))
-            self.refusals[creator] = Refusal(blocker, member, charges)
+            self.refusals[creator] = Refusal(blocker, charges)
             return False
         for charge in charges:
             self.quotas.charge(*charge)

@@ -67,13 +67,11 @@ def untolerated(evidence: Untolerated, at: Context) -> Iterator[Remedy]:
     trespasses = CONTROL_PLANE_TAINTS.intersection(keys) and not (
         at.scene.pinned or CONTROL_PLANE_TAINTS & asked_for
     )
+    protected = (any(guards.protecting_taints(node, at.subject)) for node in at.real(nodes))
+    if unwanted or trespasses or (not at.scene.pinned and any(protected)):
+        yield at.by_hand(Harm.CAPACITY, "Add worker nodes that suit it", cost="More nodes to pay for.")
     if unwanted or trespasses:
-        yield at.by_hand(Harm.CAPACITY, "Add worker nodes that suit it", cost="More nodes to pay for.")
         return
-    if not at.scene.pinned and any(
-        any(guards.protecting_taints(node, at.subject)) for node in at.real(nodes)
-    ):
-        yield at.by_hand(Harm.CAPACITY, "Add worker nodes that suit it", cost="More nodes to pay for.")
     present = {(t.key, t.effect) for node in at.index.members(nodes) for t in node.taints if t.key in keys}
     tolerations = [{"key": key, "operator": "Exists", "effect": effect} for key, effect in sorted(present)]
     selected = at.real(nodes | at.index.matching(at.member.pod.needs.affinities))
