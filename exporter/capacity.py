@@ -41,8 +41,11 @@ class _Want(NamedTuple):
     @property
     def counted_by_spreads(self) -> list[_List]:
         rules = {(r.selector, pod.namespace) for pod in self.pods for r in rules_of(pod, "spread")}
-        bound = resources.ACTIVE_PODS.only("spec.nodeName!=")
-        return [(replace(bound, labels=selector), namespace) for selector, namespace in rules if selector]
+        return [
+            (replace(resources.BOUND_PODS, labels=selector), namespace)
+            for selector, namespace in rules
+            if selector
+        ]
 
     @property
     def lists(self) -> list[_List]:

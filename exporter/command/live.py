@@ -13,7 +13,7 @@ from exporter.errors import CommandError
 from exporter.explain.failures import plainly
 from exporter.explain.model import Report, WorkloadExplanation
 from exporter.look.reading import left_out
-from exporter.look.workload import CONTROLLERS
+from exporter.model.controllers import CONTROLLER_KINDS
 from exporter.settings import ExplainSettings
 from exporter.target import Target
 from exporter.values import Reference
@@ -83,7 +83,9 @@ async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str
 
 async def _why_not_pending(api: Api, target: Target, namespace: str) -> str:
     name = target.name
-    version, kind = ("v1", "Pod") if target.type in {"", "pod"} else CONTROLLERS.get(target.type, ("", ""))
+    version, kind = (
+        ("v1", "Pod") if target.type in {"", "pod"} else CONTROLLER_KINDS.get(target.type, ("", ""))
+    )
     try:
         body = await read_object(api, Reference(version, kind, namespace, name)) if kind else b""
     except ApiError:

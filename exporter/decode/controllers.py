@@ -5,7 +5,7 @@ from pydantic import AliasPath, Field
 from exporter.decode.common import Condition, Object, OwnedMetadata, Wire
 from exporter.decode.limits import MOST_TERMS, at_most, check_names
 from exporter.decode.moments import check_moment
-from exporter.model.controllers import Strategy
+from exporter.model.controllers import PODS_OR_PERCENT, Strategy
 from exporter.values import ControllerStatus, Workload
 
 _REVISION = AliasPath("metadata", "annotations", "deployment.kubernetes.io/revision")
@@ -18,7 +18,7 @@ class _Spec(Wire):
     pod_labels: dict[str, str] = Field({}, validation_alias=AliasPath("template", "metadata", "labels"))
     replicas: int = 1
     pod_management_policy: str = ""
-    max_surge: str = Field("0", validation_alias=_MAX_SURGE, pattern=r"^\d{1,10}%?$")
+    max_surge: str = Field("0", validation_alias=_MAX_SURGE, pattern=PODS_OR_PERCENT)
     first_ordinal: int = Field(0, validation_alias=AliasPath("ordinals", "start"))
     parallelism: int = 1
     completions: int | None = None

@@ -12,7 +12,7 @@ from exporter.decode.neighbours import NeighbourObject
 from exporter.decode.pods import PodSpec
 from exporter.decode.specs import editable, programs_own
 from exporter.decode.storage import claim_template
-from exporter.model.controllers import JOB_LABELS, Controller, Member, PodTemplate, Strategy
+from exporter.model.controllers import JOB_LABELS, PODS_OR_PERCENT, Controller, Member, PodTemplate, Strategy
 from exporter.values import Reference
 
 _DIFFERS_BY_POD = {"nodeName", "hostname", "subdomain", "ephemeralContainers"}
@@ -25,9 +25,9 @@ _DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation"
 
 class _Strategy(Wire):
     type: str = ""
-    surge: str = Field("0", validation_alias=AliasPath("rollingUpdate", "maxSurge"), pattern=r"^\d{1,10}%?$")
+    surge: str = Field("0", validation_alias=AliasPath("rollingUpdate", "maxSurge"), pattern=PODS_OR_PERCENT)
     unavailable: str = Field(
-        "0", validation_alias=AliasPath("rollingUpdate", "maxUnavailable"), pattern=r"^\d{1,10}%?$"
+        "0", validation_alias=AliasPath("rollingUpdate", "maxUnavailable"), pattern=PODS_OR_PERCENT
     )
     partition: int | None = Field(None, validation_alias=AliasPath("rollingUpdate", "partition"))
 

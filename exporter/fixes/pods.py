@@ -8,22 +8,13 @@ from exporter.fixes.patches import sorted_out, text_of
 from exporter.fixes.remedy import Remedy, edits_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
-from exporter.model.controllers import Member, PodTemplate
+from exporter.model.controllers import CONTROLLER_KINDS, Member, PodTemplate
 from exporter.simulation.change import RecreatePod, UpdatePod
 from exporter.simulation.specs import edited, qos_class
 
 _MOST_NAMED = 50
 _NEW_TOLERATION = re.compile(r"/spec/tolerations(?:/-)?")
 _REQUEST = re.compile(r"/spec/containers/\d+/resources/(?:requests|limits)/(?:cpu|memory)")
-_BUILT_IN = {
-    "deployment",
-    "statefulset",
-    "daemonset",
-    "cronjob",
-    "replicaset",
-    "replicationcontroller",
-    "job",
-}
 
 
 def patch_pods(remedies: Sequence[Remedy], pods: Sequence[Member], subject: Subject, steps: Steps) -> bool:
@@ -65,7 +56,7 @@ def update_unmanaged_pods(remedies: Sequence[Remedy], subject: Subject, steps: S
         return False
     if kind == "barepod":
         how = "A bare pod is immutable: save it, delete it, and create it again with this change."
-    elif kind in _BUILT_IN:
+    elif kind in CONTROLLER_KINDS:
         how = f"Make the change in the template of the {kind} {name}, which was not read."
         steps.doubts.append(f"The {kind} {name} was not read.")
     else:

@@ -18,7 +18,6 @@ def _webhooks(plural: str, *, mutates: bool) -> Resource[Any]:
     return Resource(plural, plural, model, partial(model.value, mutates=mutates), group=_ADMISSION)
 
 
-BOUND_PODS = ACTIVE_PODS.only("spec.nodeName!=")
 QUEUED_PODS = replace(ACTIVE_PODS, convert=NeighbourObject.queued).only("spec.nodeName=")
 CORDONS = listed("nodes", CordonObject, selector=("spec.unschedulable=true",), page_size=100)
 NODE_USAGE = listed("nodes", NodeUsageObject, group="metrics.k8s.io", version="v1beta1", page_size=0)

@@ -69,10 +69,10 @@ async def read_neighbours(interests: Sequence[Interest], index: NodeIndex, readi
     wide = any(each.everywhere for each in interests) or len(chosen) > _MOST_NODES_FOR_ALL
     pods, unread = None, frozenset[str]()
     if store.is_saved or nodes <= _SMALL_CLUSTER:
-        pods = await reading.list(kinds.BOUND_PODS)
+        pods = await reading.list(resources.BOUND_PODS)
     else:
         pods = (
-            await Reading(reading.shared).list(kinds.BOUND_PODS)
+            await Reading(reading.shared).list(resources.BOUND_PODS)
             if wide and nodes <= _TOO_LARGE_TO_SCAN
             else None
         )
@@ -125,4 +125,4 @@ def _selected_by_rules(pod: PodInfo) -> Iterator[tuple[Resource[PodInfo], str]]:
     rules = [rule for kind in ("affinity", "anti_affinity", "spread") for rule in rules_of(pod, kind)]
     for selector, namespace in {(r.selector, pod.namespace if stays_at_home(r) else "") for r in rules}:
         if selector is not None:
-            yield replace(kinds.BOUND_PODS, labels=selector), namespace
+            yield replace(resources.BOUND_PODS, labels=selector), namespace

@@ -4,31 +4,25 @@ import asyncio
 import json
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any
 
 from exporter.decode.webhooks import bound
 from exporter.look import kinds
 from exporter.look.reading import Reading
 from exporter.model.policies import Namespace, Webhook
 from exporter.simulation.snapshot import Policies
-from exporter.watch.resources import Resource
 
 
 async def read_policies(namespace: str, specs: Iterable[bytes], reading: Reading) -> Policies:
     written = [json.loads(each) for each in set(specs)]
-
-    async def read(resource: Resource[Any], *, needed: object = True) -> dict[str, Any]:
-        return (
-            await reading.list(resource, namespace if resource.namespaced else "") if needed else None
-        ) or {}
-
+    read = reading.list_or_empty
     own, limit_ranges, priority_classes, runtime_classes, accounts, webhooks = await asyncio.gather(
         read(kinds.OWN_NAMESPACE.only(f"metadata.name={namespace}")),
-        read(kinds.LIMIT_RANGES),
+        read(kinds.LIMIT_RANGES, namespace),
         read(kinds.PRIORITY_CLASSES),
         read(kinds.RUNTIME_CLASSES, needed=any(each.get("runtimeClassName") for each in written)),
         read(
             kinds.SERVICE_ACCOUNTS,
+            namespace,
             needed={each.get("serviceAccountName") for each in written} - {None, "default"},
         ),
         _read_webhooks(reading),
@@ -48,8 +42,8 @@ async def read_policies(namespace: str, specs: Iterable[bytes], reading: Reading
 
 async def _read_webhooks(reading: Reading) -> list[Webhook]:
     asked = (kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS, kinds.ADMISSION_POLICIES)
-    mutating, validating, policies = (each or {} for each in await asyncio.gather(*map(reading.list, asked)))
-    bindings = await reading.list(kinds.POLICY_BINDINGS) or {} if policies else {}
+    mutating, validating, policies = await asyncio.gather(*map(reading.list_or_empty, asked))
+    bindings = await reading.list_or_empty(kinds.POLICY_BINDINGS, needed=policies)
     return [
         *chain(*mutating.values(), *validating.values()),
         *(bound(policies[each.name], each) for each in bindings.values() if each.name in policies),

@@ -67,6 +67,12 @@ class Reading:
         self.unread[under or resource.plural] = left_out(f"list {resource.plural}{where}", found)
         return None
 
+    async def list_or_empty(
+        self, resource: Resource[T], namespace: str = "", *, needed: object = True
+    ) -> dict[str, T]:
+        """Empty if it is not needed, or could not be read."""
+        return (await self.list(resource, namespace) if needed else None) or {}
+
 
 def left_out(action: str, error: ApiError) -> str:
     why = f"You may not {action}" if error.forbidden else f"Could not {action} ({error})"

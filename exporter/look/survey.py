@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from exporter.diagnose import causes
 from exporter.diagnose.causes import Finding
@@ -29,7 +29,6 @@ from exporter.simulation.snapshot import Snapshot
 from exporter.values import Amounts, NodeSet, PodInfo
 from exporter.watch import resources
 from exporter.watch.api import ApiError
-from exporter.watch.resources import Resource
 from exporter.watch.store import Store
 
 _ALWAYS_NOTED = ("nodes", "pods", "members", "objects", "resourcequotas", "limitranges")
@@ -125,9 +124,7 @@ async def _read_own(
     namespace, store, index = question.group.speaker.labels.namespace, reading.store, shared.nodes.index
     reading.unread |= shared.unread
 
-    async def read(resource: Resource[Any], namespace: str = "", *, needed: object = True) -> dict[str, Any]:
-        return (await reading.list(resource, namespace) if needed else None) or {}
-
+    read = reading.list_or_empty
     specs = [each.template.spec for each in workload.controllers.values()] or [
         m.spec for m in workload.members
     ]

@@ -7,20 +7,11 @@ from typing import NamedTuple
 from exporter.decode.workloads import MemberObject, WorkloadObject
 from exporter.look.question import Question
 from exporter.look.reading import Reading
-from exporter.model.controllers import Controller, Key, Member
+from exporter.model.controllers import CONTROLLER_KINDS, Controller, Key, Member
 from exporter.values import Reference
 from exporter.watch import resources
 
-CONTROLLERS = {
-    "deployment": ("apps/v1", "Deployment"),
-    "statefulset": ("apps/v1", "StatefulSet"),
-    "daemonset": ("apps/v1", "DaemonSet"),
-    "replicaset": ("apps/v1", "ReplicaSet"),
-    "replicationcontroller": ("v1", "ReplicationController"),
-    "cronjob": ("batch/v1", "CronJob"),
-    "job": ("batch/v1", "Job"),
-}
-_CHILDREN = {"deployment": CONTROLLERS["replicaset"], "cronjob": CONTROLLERS["job"]}
+_CHILDREN = {"deployment": CONTROLLER_KINDS["replicaset"], "cronjob": CONTROLLER_KINDS["job"]}
 _MOST_CHILDREN = 40
 
 
@@ -36,11 +27,11 @@ async def read_workload(question: Question, reading: Reading) -> Workload:
     namespace, kind, name = case.labels[:3]
     direct = case.pod.owner if case.pod else question.refusals[0].event.subject if question.refusals else None
     top = None
-    if kind in CONTROLLERS and direct and (direct.api_version, direct.kind) in CONTROLLERS.values():
+    if kind in CONTROLLER_KINDS and direct and (direct.api_version, direct.kind) in CONTROLLER_KINDS.values():
         # A workload that is named by a label has no controller of that name.
         is_top = direct.kind.lower() == kind
         top = await _read_controller(
-            direct if is_top else Reference(*CONTROLLERS[kind], namespace, name), reading
+            direct if is_top else Reference(*CONTROLLER_KINDS[kind], namespace, name), reading
         )
     members = await _read_members(question, top, reading)
     children = await _read_children(question, members, reading) if kind in _CHILDREN else []
@@ -100,6 +91,6 @@ async def _read_members(question: Question, top: Controller | None, reading: Rea
         return pod.member() if belongs else None
 
     pods = replace(resources.ACTIVE_PODS, model=MemberObject, convert=own, labels=top.selector if top else ())
-    if workload[0] not in CONTROLLERS:  # Nothing is known of how its running pods would be replaced.
+    if workload[0] not in CONTROLLER_KINDS:  # Nothing is known of how its running pods would be replaced.
         pods = pods.only("status.phase=Pending")
     return list((await reading.list(pods, namespace, under="members") or {}).values())

@@ -9,10 +9,25 @@ from exporter.values import ClaimRequest, LabelPairs, PodInfo, Reference, Term
 Key = tuple[str, str]
 """A controller's kind and name."""
 
+CONTROLLER_KINDS = {
+    "deployment": ("apps/v1", "Deployment"),
+    "statefulset": ("apps/v1", "StatefulSet"),
+    "daemonset": ("apps/v1", "DaemonSet"),
+    "replicaset": ("apps/v1", "ReplicaSet"),
+    "replicationcontroller": ("v1", "ReplicationController"),
+    "cronjob": ("batch/v1", "CronJob"),
+    "job": ("batch/v1", "Job"),
+}
+"""The API version and kind of each built-in workload type."""
+
 JOB_LABELS = tuple(
     f"{p}{key}" for p in ("", "batch.kubernetes.io/") for key in ("controller-uid", "job-name")
 )
 """The API server adds them to a Job's template."""
+
+
+PODS_OR_PERCENT = r"^\d{1,10}%?$"
+"""The form of maxSurge and maxUnavailable."""
 
 
 class PodTemplate(NamedTuple):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from exporter.decode.common import Condition, Moment, Object, Wire
 from exporter.diagnose.case import WorkloadKey
 from exporter.history.recoveries import Wait
+from exporter.model.controllers import CONTROLLER_KINDS
 from exporter.values import Reference
 from exporter.watch.api import Api, ApiError, Pace
 from exporter.watch.envelopes import Page, object_in, unwrap
@@ -70,12 +71,8 @@ class Statuses:
         return Status(idle=_why_idle(key[1], found), ready=ready)
 
     async def _read(self, namespace: str, kind: str, name: str) -> bytes | None:
-        from exporter.look.workload import (
-            CONTROLLERS,  # Most replicas are never asked, and need not hold this.
-        )
-
-        if kind in CONTROLLERS:
-            return await read_object(self._api, Reference(*CONTROLLERS[kind], namespace, name))
+        if kind in CONTROLLER_KINDS:
+            return await read_object(self._api, Reference(*CONTROLLER_KINDS[kind], namespace, name))
         # The exporter may list pods, and not get them.
         query = {"fieldSelector": f"metadata.name={name}"}
         page = await unwrap(Page, await self._api.get(collection_path("v1", namespace, "pods"), query))

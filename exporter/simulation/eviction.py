@@ -11,8 +11,12 @@ from exporter.simulation.state import State
 from exporter.values import PodInfo
 
 
-def budgets_of(pod: PodInfo, snapshot: Snapshot) -> list[DisruptionBudget]:
+def _budgets_of(pod: PodInfo, snapshot: Snapshot) -> list[DisruptionBudget]:
     return [b for b in snapshot.budgets if b.namespace == pod.namespace and matches(b.selector, pod.labels)]
+
+
+def is_protected(pod: PodInfo, snapshot: Snapshot) -> bool:
+    return any(budget.disruptions_allowed < 1 for budget in _budgets_of(pod, snapshot))
 
 
 def move(pods: Sequence[PodInfo], state: State) -> None:
@@ -69,9 +73,9 @@ def _would_preempt(pod: PodInfo, state: State) -> bool:
 
 def _check_budgets(pod: PodInfo, state: State) -> None:
     state.consult("poddisruptionbudgets")
-    budgets = budgets_of(pod, state.snapshot)
+    budgets = _budgets_of(pod, state.snapshot)
     for budget in budgets:
-        taken = sum(budget in budgets_of(each, state.snapshot) for each in state.evictions.evicted)
+        taken = sum(budget in _budgets_of(each, state.snapshot) for each in state.evictions.evicted)
         # The API server evicts no pod that two budgets select.
         if taken > budget.disruptions_allowed or len(budgets) > 1:
             name = f"{pod.namespace}/{pod.name}"

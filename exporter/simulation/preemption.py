@@ -3,7 +3,7 @@
 from exporter.diagnose.checks.neighbours.room import wants
 from exporter.model.controllers import Member
 from exporter.simulation import filters
-from exporter.simulation.eviction import budgets_of, evict
+from exporter.simulation.eviction import evict, is_protected
 from exporter.simulation.state import State
 from exporter.values import Node, NodeSet, PodInfo
 
@@ -68,7 +68,7 @@ def _victims(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
     for each in lower:
         state.nodes.remove(each)
     helps = filters.feasible(pod, state, here)
-    for each in sorted(lower, key=lambda each: (not _is_protected(each, state), -each.priority)):
+    for each in sorted(lower, key=lambda each: (not is_protected(each, state.snapshot), -each.priority)):
         state.nodes.add(each)
         if helps and not filters.feasible(pod, state, here):
             state.nodes.remove(each)
@@ -78,10 +78,11 @@ def _victims(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
     return victims
 
 
-def _is_protected(pod: PodInfo, state: State) -> bool:
-    return any(budget.disruptions_allowed < 1 for budget in budgets_of(pod, state.snapshot))
-
-
 def _cost(victims: list[PodInfo], state: State) -> tuple[int, int, int, int]:
     priorities = [each.priority for each in victims]
-    return sum(_is_protected(each, state) for each in victims), max(priorities), len(victims), sum(priorities)
+    return (
+        sum(is_protected(each, state.snapshot) for each in victims),
+        max(priorities),
+        len(victims),
+        sum(priorities),
+    )

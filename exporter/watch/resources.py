@@ -136,6 +136,7 @@ ACTIVE_PODS: Resource[Any] = Resource(
     namespaced=True,
     selector=("status.phase!=Succeeded", "status.phase!=Failed"),
 )
+BOUND_PODS = ACTIVE_PODS.only("spec.nodeName!=")
 FEW_PODS = replace(ACTIVE_PODS, from_cache=True)
 """For a selector that leaves few."""
 BINDINGS = listed("pods", BindingObject, key=_uid, namespaced=True)

@@ -11,7 +11,7 @@ from exporter.fixes import edits
 from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedy import Harm, Remedy, graded
 from exporter.simulation.change import Evict
-from exporter.simulation.eviction import budgets_of
+from exporter.simulation.eviction import is_protected
 from exporter.values import Node, PodInfo
 
 _Group = Sequence[PodInfo]
@@ -25,7 +25,7 @@ def moving(groups: Iterable[_Group], at: Context) -> Iterator[Remedy]:
     """Those that may be evicted first."""
     usable = sorted(
         (group for group in groups if group and all(_may_move(pod, at) for pod in group)),
-        key=lambda group: any(_is_protected(pod, at) for pod in group),
+        key=lambda group: any(is_protected(pod, at.subject.snapshot) for pod in group),
     )
 
     def first(number: int) -> Remedy:
@@ -57,10 +57,6 @@ def _may_move(pod: PodInfo, at: Context) -> bool:
         return False
     is_own = (pod.namespace, pod.workload) == (at.subject.namespace, at.subject.workload)
     return pod.terminating or not (is_own or pod.runs_to_completion)
-
-
-def _is_protected(pod: PodInfo, at: Context) -> bool:
-    return any(budget.disruptions_allowed < 1 for budget in budgets_of(pod, at.subject.snapshot))
 
 
 def by_node(pods: Iterable[PodInfo], place: Callable[[PodInfo], object] = lambda p: p.node) -> list[_Group]:
@@ -133,6 +129,12 @@ def _least_missed(pods: list[PodInfo], resource: str, lacking: int, at: Context)
 
     def rank(pod: PodInfo) -> tuple[int, ...]:
         size = wants(pod)[resource]
-        return not pod.terminating, _is_protected(pod, at), pod.priority, size < lacking, abs(size - lacking)
+        return (
+            not pod.terminating,
+            is_protected(pod, at.subject.snapshot),
+            pod.priority,
+            size < lacking,
+            abs(size - lacking),
+        )
 
     return min(pods, key=rank)

@@ -19,10 +19,10 @@ from exporter.fixes.remedies.nodes import more_nodes
 from exporter.fixes.remedies.selector import toward
 from exporter.fixes.remedy import Harm, Remedy, graded
 from exporter.quantities import exact_quantity, is_bytes, parse_quantity
-from exporter.simulation.admission.resource_quota import pod_totals
+from exporter.simulation.admission.limit_ranger import bounded_amounts
 from exporter.simulation.change import UpdateNodes
 from exporter.simulation.specs import Spec, containers, qos_class, resources
-from exporter.values import Amounts, Node, NodeSet
+from exporter.values import Node, NodeSet
 
 _MEBIBYTE = 1000 << 20
 _STEPS = 40
@@ -81,12 +81,8 @@ def _unit(name: str, amount: int) -> int:
 
 def _floor(name: str, at: Context) -> int:
     """The least total with which the LimitRanges still admit it, and each of its containers."""
-    requests, limits = pod_totals(at.member.spec)
-    owners = containers(json.loads(at.member.spec))
-    bounded: dict[str, list[tuple[Amounts, Amounts]]] = {
-        "Pod": [(requests, limits)],
-        "Container": [(resources(each, "requests"), resources(each, "limits")) for each in owners],
-    }
+    bounded = bounded_amounts(json.loads(at.member.spec))
+    [(requests, _)] = bounded["Pod"]
     floor = 0
     for each in at.subject.snapshot.policies.limit_ranges:
         for asked, limited in (pair for pair in bounded.get(each.type, ()) if pair[0].get(name)):
@@ -103,10 +99,7 @@ def _setting(name: str, total: int, harm: Harm, at: Context) -> Remedy:
     own, grain = max(1, total - overhead), 1 if name == "cpu" else _unit(name, 0)
 
     def requests(owners: Iterable[Spec]) -> dict[str, int]:
-        return {
-            c.get("name", ""): amounts((c.get("resources") or {}).get("requests")).get(name, 0)
-            for c in owners
-        }
+        return {c.get("name", ""): resources(c, "requests").get(name, 0) for c in owners}
 
     inits = requests(spec.get("initContainers") or ())
     sidecars = {c.get("name") for c in spec.get("initContainers") or () if c.get("restartPolicy") == "Always"}
@@ -138,7 +131,7 @@ def _setting(name: str, total: int, harm: Harm, at: Context) -> Remedy:
 def _cpu_in_thousandths(at: Context) -> Iterator[Remedy]:
     """Each request whose unit is surely a slip, and the limits with the same slip."""
     spec = json.loads(at.member.spec)
-    requests = (amounts((c.get("resources") or {}).get("requests")) for c in (spec, *containers(spec)))
+    requests = (resources(c, "requests") for c in (spec, *containers(spec)))
 
     def correct(_: str, quantities: dict[str, str]) -> None:
         if meant := in_thousandths(amounts(quantities).get("cpu", 0)):

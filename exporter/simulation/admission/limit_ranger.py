@@ -27,14 +27,19 @@ def requests_above_limits(spec: Spec) -> Iterator[str]:
                 yield f"the {name} request of its container {container.get('name')} is above its limit"
 
 
+def bounded_amounts(spec: Spec) -> dict[str, list[tuple[Amounts, Amounts]]]:
+    """The requests and limits that each type of LimitRange applies to."""
+    return {
+        "Container": [(resources(each, "requests"), resources(each, "limits")) for each in containers(spec)],
+        "Pod": [pod_totals(to_json(spec))],
+    }
+
+
 def violations(spec: Spec, limit_ranges: Sequence[LimitRange]) -> Iterator[tuple[str, str]]:
     """Each with the LimitRange's name."""
-    subjects: dict[str, list[tuple[Amounts, Amounts]]] = {
-        "Container": [(resources(each, "requests"), resources(each, "limits")) for each in containers(spec)],
-        "Pod": [pod_totals(to_json(spec))] if limit_ranges else [],
-    }
+    bounded = bounded_amounts(spec) if limit_ranges else {}
     for each in limit_ranges:
-        for requests, limits in subjects.get(each.type, ()):
+        for requests, limits in bounded.get(each.type, ()):
             yield from ((why, each.name) for why in _out_of_range(each, requests, limits))
 
 
