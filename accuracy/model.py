@@ -8,13 +8,13 @@ from itertools import count
 from typing import NamedTuple
 
 from accuracy.random_cluster import TEAMS, RandomCluster
-from exporter.diagnose.labels import Conventions
+from exporter.kube.dump import read_dump
 from exporter.look import read_for
 from exporter.look.question import pose
+from exporter.model.labels import Conventions
+from exporter.model.references import Workload
 from exporter.simulation.filters import explained
 from exporter.simulation.state import State
-from exporter.values import Workload
-from exporter.watch.saved import read_saved
 from lab import objects as o
 from lab.client import api_version
 from lab.control_plane import control_plane
@@ -103,7 +103,7 @@ def _listed(kube, kind):
 
 def _word_of_the_model(objects, namespace, name):
     """Before the scheduler has seen the pod, so with no message to lean on."""
-    saved = read_saved(objects)
+    saved = read_dump(objects)
     question = pose(saved.cluster, Conventions(), saved.taken_at, (), namespace, Workload("barepod", name))
     [(subject, *_)] = asyncio.run(read_for([question], saved.store))
     fit, _ = explained(subject.member(name).pod, State(subject.snapshot, spreads=False))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from accuracy.faults import FAULTS
 from accuracy.trial import PINS, set_up, trials_for
-from exporter.diagnose.message.grammar import parse
-from exporter.diagnose.message.ranking import from_message
+from exporter.diagnosis.messages.grammar import parse
+from exporter.diagnosis.messages.ranking import from_message
 from lab import objects as o
 from lab.control_plane import control_plane
 from lab.exporter import Exporter

@@ -17,7 +17,7 @@ from lab.exporter import Exporter, environment
 from lab.processes import wait_for
 
 FLOOR = "import aiohttp.web, kubernetes_asyncio, prometheus_client, pydantic, pydantic_settings, structlog\n"
-OWN_IMPORTS = "import gc; gc.disable(); import exporter.cli, exporter.serve"
+OWN_IMPORTS = "import gc; gc.disable(); import exporter.cli.main, exporter.server.run"
 BASELINE = """
 import asyncio, sys
 async def main():

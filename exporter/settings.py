@@ -8,10 +8,11 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from exporter.diagnose.labels import Conventions
-from exporter.diagnose.naming import PIPELINE_LABELS
-from exporter.target import LABEL_KEY, Target, parse_selector, parse_target
-from exporter.values import MOST_NAMESPACES, Term
+from exporter.diagnosis.naming import PIPELINE_LABELS
+from exporter.model.cluster import MOST_NAMESPACES
+from exporter.model.labels import Conventions
+from exporter.model.selectors import Term
+from exporter.model.target import LABEL_KEY, Target, parse_selector, parse_target
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|[smhd]) ?"

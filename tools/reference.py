@@ -1,6 +1,6 @@
 """The pages of docs/ that are made from the catalogue of causes."""
 
-from exporter.diagnose.causes import CAUSES, REASONS, runbook
+from exporter.model.causes import CAUSES, REASONS, runbook
 
 BANNER = "<!-- Made by `make generate` from exporter/diagnose/causes.py. Edit that, not this. -->"
 

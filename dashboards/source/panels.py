@@ -19,7 +19,7 @@ from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 from dashboards.source import queries as q
-from exporter.diagnose.causes import CAUSES
+from exporter.model.causes import CAUSES
 
 DATASOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 EXPORTER = "http://127.0.0.1:10742"  # A port-forward's. The chart replaces this, and the runbook's.

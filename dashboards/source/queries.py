@@ -1,7 +1,7 @@
 """PromQL for the panels. It needs no recording rule, and works with or without a `cluster` label."""
 
-from exporter.diagnose.case import Labels
-from exporter.diagnose.causes import CAUSES
+from exporter.diagnosis.case import Labels
+from exporter.model.causes import CAUSES
 
 REPLICA = "cluster, job, instance"
 FRESH = (

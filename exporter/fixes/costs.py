@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from exporter.decode.needs import needs_in
-from exporter.explain.words import count, pod_list
-from exporter.fixes.remedy import Plan, edits_of, effects_of
 from exporter.fixes.subject import Subject
-from exporter.simulation.change import AddNodes
+from exporter.model.changes import AddNodes
+from exporter.model.parse_needs import needs_in
+from exporter.model.pod_spec import edited, qos_class
+from exporter.model.text import count, pod_list
+from exporter.rules.framework.cure import Plan, edits_of, effects_of
 from exporter.simulation.run import Outcome
-from exporter.simulation.specs import edited, qos_class
 
 _MOST_NAMED = 50
 _QOS_BEST_FIRST = ("Guaranteed", "Burstable", "BestEffort")

@@ -7,15 +7,15 @@ import json
 import re
 from collections.abc import Iterator
 
-from exporter.decode.cordons import MAINTENANCE
-from exporter.decode.needs import needs_in
-from exporter.diagnose import causes
-from exporter.diagnose.labels import names_its_nodes, requirements_in
-from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.spelling import is_typo
-from exporter.diagnose.taints import CONTROL_PLANE_TAINTS, SYSTEM_TAINTS, node_state, tolerates
 from exporter.fixes.subject import Subject
-from exporter.values import Node, NodeSet, Requirement, Taint
+from exporter.model import causes
+from exporter.model.labels import names_its_nodes
+from exporter.model.nodes import Node, NodeSet, Taint
+from exporter.model.parse_needs import needs_in
+from exporter.model.selectors import Requirement, requirements_in
+from exporter.model.spelling import is_typo
+from exporter.model.taints import CONTROL_PLANE_TAINTS, MAINTENANCE, SYSTEM_TAINTS, node_state, tolerates
+from exporter.rules.framework.node_index import NodeIndex
 
 _CONTROL_PLANE = re.compile(r"(?:.*[/.])?(?:control-?plane|master|etcd)", re.IGNORECASE)
 _ETCD = "node-role.kubernetes.io/etcd"
@@ -93,7 +93,7 @@ def protecting_taints(node: Node, subject: Subject) -> Iterator[str]:
 
 def _reach(spec: bytes, index: NodeIndex) -> NodeSet:
     needs = needs_in(spec)
-    return index.matching(needs.affinities) & ~index.barriers(needs.tolerations).reserved
+    return index.matching(needs.affinities) & ~index.tainted(needs.tolerations).reserved
 
 
 def _requirements(spec: bytes) -> list[Requirement]:

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from functools import partial
 
-from exporter.diagnose.causes import Cause
-from exporter.explain.words import some_of
-from exporter.fixes import edits
-from exporter.fixes.commands import Operation, kubectl, operations, patched_copy, spec_operations
 from exporter.fixes.patches import note_owners, patch_template, sorted_out, text_of, with_edits
 from exporter.fixes.pods import patch_pods
-from exporter.fixes.remedy import Harm, Remedy, Renew, effects_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
+from exporter.model.causes import Cause
+from exporter.model.changes import Apply, Delete, Disregard
 from exporter.model.controllers import JOB_LABELS, Controller
-from exporter.simulation.change import Apply, Delete, Disregard
+from exporter.model.pod_spec import edited
+from exporter.model.selectors import LabelPairs
+from exporter.model.text import some_of
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm, Renew, effects_of
+from exporter.rules.framework.kubectl import Operation, kubectl, operations, patched_copy, spec_operations
 from exporter.simulation.controllers.job import has_later_pods, run_of
-from exporter.simulation.specs import edited
-from exporter.values import LabelPairs
 
 KEEP_THE_JOB = "Its Job has begun: deleting it would lose or repeat that work."
 _BY_HAND = "A Job's template is immutable: create a copy under a new name with this change."
@@ -31,31 +31,31 @@ def delete_command(jobs: Sequence[Controller]) -> str:
     return kubectl(jobs[0].reference.namespace, "delete", "job", *(each.name for each in jobs))
 
 
-def update_job(remedies: Sequence[Remedy], subject: Subject, steps: Steps) -> bool:
+def update_job(cures: Sequence[Cure], subject: Subject, steps: Steps) -> bool:
     job = subject.top
     assert job
     # Whoever made it would make it again once it had gone, and the work would run twice.
     is_managed = bool(job.owner or job.managed_by)
-    if (subject.has_begun(job) or is_managed) and _patch_waiting_pods([job], remedies, subject, steps):
+    if (subject.has_begun(job) or is_managed) and _patch_waiting_pods([job], cures, subject, steps):
         return True
     if subject.has_begun(job):
         return False
     sorted_edits, copy = (
-        sorted_out(remedies, job.template.spec, subject, may_patch=not is_managed),
-        _copy(job, remedies),
+        sorted_out(cures, job.template.spec, subject, may_patch=not is_managed),
+        _copy(job, cures),
     )
     if sorted_edits.in_words:
         how = _by_its_manager(job, steps) if is_managed else _BY_HAND
-        for remedy, guard in (*((each, "") for each in sorted_edits.by_command), *sorted_edits.in_words):
-            steps.add(remedy.cause, text_of([remedy], how), guard=guard)
+        for cure, guard in (*((each, "") for each in sorted_edits.by_command), *sorted_edits.in_words):
+            steps.add(cure.cause, text_of([cure], how), guard=guard)
         steps.awaits_a_person = True
     else:
         how = f"A Job's template is immutable, so this creates a copy, {copy.name}."
         command = patched_copy(job.reference, _copying(job, copy))
-        steps.add(remedies[0].cause, text_of(remedies, how, note_owners(job, steps)), command=command)
+        steps.add(cures[0].cause, text_of(cures, how, note_owners(job, steps)), command=command)
     if not is_managed:
         steps.costs.append("The Job gets a new name.")
-        _delete([job], remedies[0].cause, "Only once the copy exists", steps)
+        _delete([job], cures[0].cause, "Only once the copy exists", steps)
     steps.change.append([Apply(copy), Delete(job.key)])
     return True
 
@@ -68,10 +68,10 @@ def _by_its_manager(job: Controller, steps: Steps) -> str:
     return f"Make the change in its source, and let {tools} replace the Job. A copy would do the work twice."
 
 
-def update_cron_job(remedies: Sequence[Remedy], subject: Subject, steps: Steps) -> bool:
-    cron_job, cause = subject.top, remedies[0].cause
+def update_cron_job(cures: Sequence[Cure], subject: Subject, steps: Steps) -> bool:
+    cron_job, cause = subject.top, cures[0].cause
     assert cron_job
-    to_edit = [each for each in remedies if not effects_of([each], Renew)]
+    to_edit = [each for each in cures if not effects_of([each], Renew)]
     after = patch_template(cron_job, to_edit, cron_job.strategy, subject, steps) if to_edit else cron_job
     begun = [each for each in subject.waiting_jobs if subject.has_begun(each)]
     if fresh := [each for each in subject.waiting_jobs if each not in begun]:
@@ -111,10 +111,10 @@ def _run_again(
 
 
 def _patch_waiting_pods(
-    jobs: list[Controller], remedies: Sequence[Remedy], subject: Subject, steps: Steps
+    jobs: list[Controller], cures: Sequence[Cure], subject: Subject, steps: Steps
 ) -> bool:
     pods = [each for each in subject.waiting if each.owner in {job.key for job in jobs}]
-    if not patch_pods(remedies, pods, subject, steps):
+    if not patch_pods(cures, pods, subject, steps):
         return False
     for job in filter(has_later_pods, jobs):
         steps.doubts.append(
@@ -129,9 +129,9 @@ def _delete(jobs: list[Controller], cause: Cause, when: str, steps: Steps) -> No
     steps.add(cause, text, command=None if steps.awaits_a_person else delete_command(jobs))
 
 
-def _copy(job: Controller, remedies: Sequence[Remedy]) -> Controller:
+def _copy(job: Controller, cures: Sequence[Cure]) -> Controller:
     """Its pods are labelled with the new name, so rules that select them by the old one follow."""
-    name, template = name_of_copy(job), with_edits(job, remedies).template
+    name, template = name_of_copy(job), with_edits(job, cures).template
     if not job.manual_selector:
         renaming = (partial(edits.select_renamed, key, job.name, name) for key in JOB_LABELS)
         labels = tuple((key, name if key in JOB_LABELS else value) for key, value in template.labels)

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
-from exporter.diagnose import causes
-from exporter.diagnose.checks.service import states_of
-from exporter.diagnose.diagnosis import Blocker, Diagnosis, Step, resource_list
-from exporter.diagnose.evidence import AboutNeighbours
-from exporter.diagnose.narrowing import funnel
-from exporter.explain.sentences.scene import Scene
-from exporter.explain.words import some_of
+from exporter.diagnosis.checks.service import states_of
+from exporter.diagnosis.diagnosis import Blocker, Diagnosis, Step, resource_list
+from exporter.diagnosis.evidence import AboutNeighbours
+from exporter.diagnosis.narrowing import funnel
+from exporter.diagnosis.sentences.scene import Scene
 from exporter.fixes.jobs import delete_command
-from exporter.fixes.remedies import remedies_for
+from exporter.fixes.remedies import cures_for
 from exporter.fixes.remedies.context import Context
-from exporter.fixes.remedy import Harm, Plan, Remedy, Renew, edits_of, effects_of
 from exporter.fixes.subject import Subject
 from exporter.fixes.trial import Trial
+from exporter.model import causes
+from exporter.model.changes import Delete, LiftQuotas
 from exporter.model.controllers import Member
-from exporter.simulation.change import Delete, LiftQuotas
+from exporter.model.pod_spec import edited
+from exporter.model.pods import Pod
+from exporter.model.text import some_of
+from exporter.rules.framework.cure import Cure, Harm, Plan, Renew, edits_of, effects_of
 from exporter.simulation.filters import ask_of
 from exporter.simulation.run import Outcome, Stuck, simulate
-from exporter.simulation.specs import edited
-from exporter.values import Pod
 
 Reported = Sequence[tuple[Blocker, Scene]]
 """The blockers that the simulation does not find for itself."""
@@ -41,8 +41,8 @@ def next_blockers(trial: Trial, reported: Reported, subject: Subject, *, shared:
         stuck = outcome.stuck[0]
         blockers, scene = stuck.blockers[:1], scene_of(stuck, outcome, subject)
         if isinstance(blockers[0].evidence, AboutNeighbours):
-            barriers = scene.index.barriers(stuck.member.pod.needs.tolerations)
-            blockers = (*stuck.blockers, *states_of(stuck.fit.narrowing.given_to(Step.IN_SERVICE), barriers))
+            tainted = scene.index.tainted(stuck.member.pod.needs.tolerations)
+            blockers = (*stuck.blockers, *states_of(stuck.fit.narrowing.given_to(Step.IN_SERVICE), tainted))
         yield from (Context(each, stuck.member, scene, subject, outcome, shared) for each in blockers)
     else:
         for blocker in _refusals(trial, subject):
@@ -51,27 +51,27 @@ def next_blockers(trial: Trial, reported: Reported, subject: Subject, *, shared:
             yield Context(blocker, _next_pod(subject, outcome), scene, subject, outcome, shared)
 
 
-def options(at: Context, plan: Plan) -> Iterator[Remedy]:
+def options(at: Context, plan: Plan) -> Iterator[Cure]:
     subject, before = at.subject, edited(at.subject.template.spec, edits_of(plan))
     fresh = [job for job in subject.waiting_jobs if not subject.has_begun(job)]
     if subject.copy and fresh and not effects_of(plan, Delete):  # Anything else would run the work twice.
         summary = f"Delete {some_of((each.name for each in fresh), 3)}, now that {subject.copy} does the work"
         deletions = (Delete(each.key) for each in fresh)
-        yield at.remedy("delete", Harm.CORRECTION, summary, *deletions, command=delete_command(fresh))
+        yield at.cure("delete", Harm.CORRECTION, summary, *deletions, command=delete_command(fresh))
         return
     rolls_by_itself = subject.top and subject.kind == "Deployment" and not subject.top.paused
     is_behind = subject.outdated and not (rolls_by_itself or subject.has_work_to_keep or renews(plan))
     if is_behind:
         summary = "Replace the waiting pods, which are of an older template"
-        yield at.remedy("renew", Harm.CORRECTION, summary, Renew())
+        yield at.cure("renew", Harm.CORRECTION, summary, Renew())
     elif subject.kind == "CronJob" and fresh and not renews(plan):
-        yield at.remedy(GIVE_UP, Harm.SACRIFICE, "Give up the runs that wait", Renew())
-    for remedy in remedies_for(at):
+        yield at.cure(GIVE_UP, Harm.SACRIFICE, "Give up the runs that wait", Renew())
+    for cure in cures_for(at):
         # What an outdated pod lacks says nothing of the template.
-        if not (edits := edits_of([remedy])) or (
+        if not (edits := edits_of([cure])) or (
             not is_behind and _helps(before, edited(before, edits), subject)
         ):
-            yield remedy
+            yield cure
 
 
 def renews(plan: Plan) -> bool:

@@ -2,18 +2,18 @@
 
 from functools import partial
 
-from exporter.diagnose import causes
 from exporter.fixes import guards
-from exporter.fixes.commands import kubectl
 from exporter.fixes.jobs import update_cron_job, update_job
 from exporter.fixes.pods import update_unmanaged_pods
-from exporter.fixes.remedy import EditSpec, Plan, Remedy, Renew, SetStrategy, effects_of
 from exporter.fixes.rollouts import update_controller
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
-from exporter.simulation.change import Action, AddNodes, DeletePods, Evict, NextRun, SetQuota, UpdateNodes
-from exporter.target import selector_text
-from exporter.values import Refusal
+from exporter.model import causes
+from exporter.model.changes import Action, AddNodes, DeletePods, Evict, NextRun, SetQuota, UpdateNodes
+from exporter.model.events import Refusal
+from exporter.model.selectors import selector_text
+from exporter.rules.framework.cure import Cure, EditSpec, Plan, Renew, SetStrategy, effects_of
+from exporter.rules.framework.kubectl import kubectl
 
 _ON_THE_WORKLOAD = EditSpec | SetStrategy | Renew
 _UPDATES = {"": update_unmanaged_pods, "Job": update_job, "CronJob": update_cron_job}
@@ -36,13 +36,13 @@ def steps_of(plan: Plan, subject: Subject) -> Steps | None:
     elif is_edited_first := bool(own and subject.refusal and subject.kind == "StatefulSet"):
         first = []
     steps = Steps()
-    for remedy in first:
-        _add(remedy, subject, steps)
+    for cure in first:
+        _add(cure, subject, steps)
     steps.change.append([action for each in own for action in _actions(each)])
     if own and not _UPDATES.get(subject.kind, update_controller)(own, subject, steps):
         return None
-    for remedy in (each for each in others if each not in first):
-        _add(remedy, subject, steps)
+    for cure in (each for each in others if each not in first):
+        _add(cure, subject, steps)
     if is_edited_first or not effects_of(own, EditSpec):
         _wake(plan, subject, steps)
     if plan and subject.top and subject.kind == "CronJob":
@@ -58,28 +58,28 @@ def retry_command(refusal: Refusal, subject: Subject) -> str:
     return kubectl(target.namespace, "annotate", target.kind.lower(), target.name, mark, "--overwrite")
 
 
-def _place_in_line(remedy: Remedy, *, moves: bool) -> int:
+def _place_in_line(cure: Cure, *, moves: bool) -> int:
     """A person's task may turn out not to be possible, so it comes before anything is changed or paid for.
     But pods that are moved may need the new nodes."""
-    if effects_of([remedy], AddNodes):
+    if effects_of([cure], AddNodes):
         return -1 if moves else 2
-    return int(bool(remedy.command))
+    return int(bool(cure.command))
 
 
-def _actions(remedy: Remedy) -> list[Action]:
-    return [each for each in remedy.effects if not isinstance(each, _ON_THE_WORKLOAD)]
+def _actions(cure: Cure) -> list[Action]:
+    return [each for each in cure.effects if not isinstance(each, _ON_THE_WORKLOAD)]
 
 
-def _add(remedy: Remedy, subject: Subject, steps: Steps) -> None:
+def _add(cure: Cure, subject: Subject, steps: Steps) -> None:
     index = subject.index
     nodes = (
         (index.first(index.named(name)), update)
-        for names, update in effects_of([remedy], UpdateNodes)
+        for names, update in effects_of([cure], UpdateNodes)
         for name in names
     )
     guard = next(filter(None, (guards.on_nodes(n, up(n), subject) for n, up in nodes)), "")
-    steps.add(remedy.cause, remedy.text, *_actions(remedy), command=remedy.command, guard=guard)
-    if remedy.cause is causes.CORDONED and remedy.command and "cordons" in subject.snapshot.policies.unread:
+    steps.add(cure.cause, cure.text, *_actions(cure), command=cure.command, guard=guard)
+    if cure.cause is causes.CORDONED and cure.command and "cordons" in subject.snapshot.policies.unread:
         steps.doubts.append(subject.snapshot.policies.unread["cordons"])
 
 

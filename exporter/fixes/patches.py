@@ -4,36 +4,36 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from exporter.fixes import guards
-from exporter.fixes.commands import Operation, json_patch, spec_operations
-from exporter.fixes.remedy import EditSpec, Remedy, edits_of, effects_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
+from exporter.model.changes import Apply
 from exporter.model.controllers import Controller, Strategy
-from exporter.simulation.change import Apply
-from exporter.simulation.specs import edited
+from exporter.model.pod_spec import edited
+from exporter.rules.framework.cure import Cure, EditSpec, edits_of, effects_of
+from exporter.rules.framework.kubectl import Operation, json_patch, spec_operations
 
 
 class Edits(NamedTuple):
-    by_command: list[Remedy]
-    in_words: list[tuple[Remedy, str]]
+    by_command: list[Cure]
+    in_words: list[tuple[Cure, str]]
     """Each with the guard that it crosses, if that is why."""
 
 
-def sorted_out(remedies: Sequence[Remedy], spec: bytes, subject: Subject, *, may_patch: bool) -> Edits:
+def sorted_out(cures: Sequence[Cure], spec: bytes, subject: Subject, *, may_patch: bool) -> Edits:
     edits = Edits([], [])
-    for remedy in remedies:
-        after = edited(spec, edits_of([remedy]))
+    for cure in cures:
+        after = edited(spec, edits_of([cure]))
         guard = guards.on_edit(spec, after, subject)
-        if may_patch and not guard and all(each.showable for each in effects_of([remedy], EditSpec)):
-            edits.by_command.append(remedy)
+        if may_patch and not guard and all(each.showable for each in effects_of([cure], EditSpec)):
+            edits.by_command.append(cure)
         else:
-            edits.in_words.append((remedy, guard))
+            edits.in_words.append((cure, guard))
         spec = spec if guard else after
     return edits
 
 
-def text_of(remedies: Sequence[Remedy], *more: str) -> str:
-    return " ".join(filter(None, [*(each.text for each in remedies), *more]))
+def text_of(cures: Sequence[Cure], *more: str) -> str:
+    return " ".join(filter(None, [*(each.text for each in cures), *more]))
 
 
 def owners_objection(controller: Controller) -> str:
@@ -64,14 +64,14 @@ def undone_by(managers: Sequence[str]) -> str:
     return f"{names[0].upper()}{names[1:]} will undo this, unless its source gets the same edit."
 
 
-def with_edits(controller: Controller, remedies: Sequence[Remedy]) -> Controller:
+def with_edits(controller: Controller, cures: Sequence[Cure]) -> Controller:
     template = controller.template
-    return controller._replace(template=template._replace(spec=edited(template.spec, edits_of(remedies))))
+    return controller._replace(template=template._replace(spec=edited(template.spec, edits_of(cures))))
 
 
 def patch_template(
     top: Controller,
-    remedies: Sequence[Remedy],
+    cures: Sequence[Cure],
     strategy: Strategy,
     subject: Subject,
     steps: Steps,
@@ -79,7 +79,7 @@ def patch_template(
 ) -> Controller:
     """Returns the controller as it is afterwards. Every patch starts a rollout, so the edits share one."""
     edits, aside = (
-        sorted_out(remedies, top.template.spec, subject, may_patch=not top.owner),
+        sorted_out(cures, top.template.spec, subject, may_patch=not top.owner),
         note_owners(top, steps),
     )
     after = with_edits(top, edits.by_command)._replace(strategy=strategy)
@@ -88,11 +88,11 @@ def patch_template(
     operations += [strategy_operation(after)] if strategy != top.strategy else []
     if operations and not top.owner:
         command = json_patch(top.reference, operations)
-        cause = (edits.by_command or remedies)[0].cause
+        cause = (edits.by_command or cures)[0].cause
         steps.add(cause, text_of(edits.by_command, why, aside), Apply(after), command=command)
-    for remedy, guard in edits.in_words:
-        after, steps.awaits_a_person = with_edits(after, [remedy]), True
-        steps.add(remedy.cause, text_of([remedy], aside), Apply(after), guard=guard)
+    for cure, guard in edits.in_words:
+        after, steps.awaits_a_person = with_edits(after, [cure]), True
+        steps.add(cure.cause, text_of([cure], aside), Apply(after), guard=guard)
     return after
 
 

@@ -3,41 +3,41 @@
 import re
 from collections.abc import Sequence
 
-from exporter.fixes.commands import Operation, kubectl, patch_flags, spec_operations
 from exporter.fixes.patches import sorted_out, text_of
-from exporter.fixes.remedy import Remedy, edits_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
+from exporter.model.changes import RecreatePod, UpdatePod
 from exporter.model.controllers import CONTROLLER_KINDS, Member, PodTemplate
-from exporter.simulation.change import RecreatePod, UpdatePod
-from exporter.simulation.specs import edited, qos_class
+from exporter.model.pod_spec import edited, qos_class
+from exporter.rules.framework.cure import Cure, edits_of
+from exporter.rules.framework.kubectl import Operation, kubectl, patch_flags, spec_operations
 
 _MOST_NAMED = 50
 _NEW_TOLERATION = re.compile(r"/spec/tolerations(?:/-)?")
 _REQUEST = re.compile(r"/spec/containers/\d+/resources/(?:requests|limits)/(?:cpu|memory)")
 
 
-def patch_pods(remedies: Sequence[Remedy], pods: Sequence[Member], subject: Subject, steps: Steps) -> bool:
+def patch_pods(cures: Sequence[Cure], pods: Sequence[Member], subject: Subject, steps: Steps) -> bool:
     """False unless they only add tolerations or, since 1.33, resize a pod within its QoS class."""
     if not 0 < len(pods) <= _MOST_NAMED or len({each.spec for each in pods}) > 1:
         return False
     spec, names, patches = pods[0].spec, [each.name for each in pods], []
-    if sorted_out(remedies, spec, subject, may_patch=True).in_words:
+    if sorted_out(cures, spec, subject, may_patch=True).in_words:
         return False
-    for remedy in remedies:
-        before, spec = spec, edited(spec, edits_of([remedy]))
+    for cure in cures:
+        before, spec = spec, edited(spec, edits_of([cure]))
         operations = spec_operations(before, spec, "/spec")
         may_resize = pods[0].resizable and qos_class(before) == qos_class(spec)
         if _all(operations, "add", _NEW_TOLERATION):
-            patches.append((remedy, spec, patch_flags(operations)))
+            patches.append((cure, spec, patch_flags(operations)))
         elif may_resize and _all(operations, "replace", _REQUEST) and not subject.admit(spec).refusals:
-            patches.append((remedy, spec, ["--subresource=resize", *patch_flags(operations)]))
+            patches.append((cure, spec, ["--subresource=resize", *patch_flags(operations)]))
         else:
             return False
-    for remedy, patched, flags in patches:
-        text = text_of([remedy], f"This changes the waiting {'pod' if len(pods) == 1 else 'pods'} in place.")
+    for cure, patched, flags in patches:
+        text = text_of([cure], f"This changes the waiting {'pod' if len(pods) == 1 else 'pods'} in place.")
         command = kubectl(subject.namespace, "patch", "pod", *names, *flags)
-        steps.add(remedy.cause, text, *(UpdatePod(name, patched) for name in names), command=command)
+        steps.add(cure.cause, text, *(UpdatePod(name, patched) for name in names), command=command)
     return True
 
 
@@ -45,10 +45,10 @@ def _all(operations: list[Operation], verb: str, path: re.Pattern[str]) -> bool:
     return bool(operations) and all(o["op"] == verb and path.fullmatch(str(o["path"])) for o in operations)
 
 
-def update_unmanaged_pods(remedies: Sequence[Remedy], subject: Subject, steps: Steps) -> bool:
+def update_unmanaged_pods(cures: Sequence[Cure], subject: Subject, steps: Steps) -> bool:
     """Bare pods, and those whose controller is an operator's or was not read."""
     kind, name = subject.workload
-    if kind == "barepod" and patch_pods(remedies, subject.waiting, subject, steps):
+    if kind == "barepod" and patch_pods(cures, subject.waiting, subject, steps):
         return True
     if any(each.started for each in subject.waiting) or (
         kind in {"job", "cronjob"} and _may_have_begun(subject)
@@ -62,9 +62,9 @@ def update_unmanaged_pods(remedies: Sequence[Remedy], subject: Subject, steps: S
     else:
         how = f"Its pods belong to the {kind} {name}, an operator's object: make the change there."
         steps.doubts.append(f"What the {kind} {name} does is not modelled.")
-    for remedy, guard in sorted_out(remedies, subject.template.spec, subject, may_patch=False).in_words:
-        steps.add(remedy.cause, text_of([remedy], how), guard=guard)
-    steps.change.append([RecreatePod(each, _remade(each, remedies)) for each in subject.waiting])
+    for cure, guard in sorted_out(cures, subject.template.spec, subject, may_patch=False).in_words:
+        steps.add(cure.cause, text_of([cure], how), guard=guard)
+    steps.change.append([RecreatePod(each, _remade(each, cures)) for each in subject.waiting])
     return True
 
 
@@ -72,5 +72,5 @@ def _may_have_begun(subject: Subject) -> bool:
     return not subject.waiting_jobs or subject.has_work_to_keep
 
 
-def _remade(member: Member, remedies: Sequence[Remedy]) -> PodTemplate:
-    return PodTemplate(edited(member.spec, edits_of(remedies)), member.pod.labels)
+def _remade(member: Member, cures: Sequence[Cure]) -> PodTemplate:
+    return PodTemplate(edited(member.spec, edits_of(cures)), member.pod.labels)

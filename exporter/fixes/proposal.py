@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from exporter.diagnose.causes import Help
-from exporter.diagnose.closer import is_modelled
-from exporter.diagnose.message.grammar import parse
-from exporter.diagnose.message.witness import without_unchecked_devices
-from exporter.diagnose.pods import ADDS_TOLERATIONS, MAKES_ITS_OWN_NODES
-from exporter.explain.model import Explanation, Fix, Step
-from exporter.explain.sentences.scene import Scene
-from exporter.explain.words import some_of
+from exporter.diagnosis.closer import is_modelled
+from exporter.diagnosis.diagnoser import ADDS_TOLERATIONS, MAKES_ITS_OWN_NODES
+from exporter.diagnosis.messages.grammar import parse
+from exporter.diagnosis.messages.own_nodes import without_unchecked_devices
+from exporter.diagnosis.sentences.scene import Scene
 from exporter.fixes.costs import changed_requests, side_effects
 from exporter.fixes.jobs import KEEP_THE_JOB
 from exporter.fixes.recovery import awaited
@@ -19,6 +16,9 @@ from exporter.fixes.reported import may_pass, reported_blockers
 from exporter.fixes.search import MOST_FIXES, Search
 from exporter.fixes.subject import Subject
 from exporter.fixes.trial import Trial
+from exporter.model.causes import Help
+from exporter.model.text import some_of
+from exporter.output.model import Explanation, Fix, Step
 from exporter.simulation.modelled import doubts_about_pod
 from exporter.simulation.run import Outcome
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from exporter.explain.words import count, pod_list, some_of
 from exporter.fixes.ordering import retry_command
 from exporter.fixes.reported import still_lacks_pods
 from exporter.fixes.subject import Subject
 from exporter.model.controllers import Member
+from exporter.model.pods import PodInfo
+from exporter.model.text import count, pod_list, some_of
 from exporter.simulation.kubelet import USUAL_START
 from exporter.simulation.run import Outcome
-from exporter.values import PodInfo
 
 _SCHEDULERS_RETRY, _CONTROLLERS_RETRY = 5 * 60 + 30, 1000 + 60
 """In seconds: the longest that each usually takes."""

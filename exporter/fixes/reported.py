@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from exporter.diagnose import causes
-from exporter.diagnose import evidence as e
-from exporter.diagnose.closer import is_modelled
-from exporter.diagnose.diagnosis import Blocker
-from exporter.explain.sentences.scene import Scene
+from exporter.diagnosis import evidence as e
+from exporter.diagnosis.closer import is_modelled
+from exporter.diagnosis.diagnosis import Blocker
+from exporter.diagnosis.sentences.scene import Scene
 from exporter.fixes.options import Reported
 from exporter.fixes.subject import Subject
+from exporter.model import causes
 from exporter.model.controllers import Key
-from exporter.quantities import parse_quantity
+from exporter.model.pods import DEFAULT_SCHEDULER
+from exporter.model.quantities import parse_quantity
 from exporter.simulation.admission.pod_security import level_of
 from exporter.simulation.kubelet import USUAL_START
 from exporter.simulation.run import Outcome
-from exporter.values import DEFAULT_SCHEDULER
 
 _SIMULATED = e.AboutNodes | e.AboutNeighbours | e.QuotaShort
 _USUAL_VERDICT = 60

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from exporter.diagnose.causes import Cause
-from exporter.fixes.commands import json_patch, kubectl
 from exporter.fixes.patches import patch_template, strategy_operation
 from exporter.fixes.pods import patch_pods
-from exporter.fixes.remedy import Remedy, Renew, SetStrategy, effects_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
+from exporter.model.causes import Cause
+from exporter.model.changes import Apply, DeletePods, Wait
 from exporter.model.controllers import Controller, Member, Strategy
-from exporter.simulation.change import Apply, DeletePods, Wait
+from exporter.rules.framework.cure import Cure, Renew, SetStrategy, effects_of
+from exporter.rules.framework.kubectl import json_patch, kubectl
 from exporter.simulation.controllers.stateful_set import is_partitioned_off, names_by_ordinal
 
 _PAUSED = "Somebody has paused the rollout, and a paused Deployment heeds neither template nor strategy."
@@ -18,11 +18,11 @@ _HOLD = "The same patch holds the rollout, which would stop a serving member whi
 _NO_RETURN = "The same patch sets partition: 0, without which a member returns from the old revision."
 
 
-def update_controller(remedies: Sequence[Remedy], subject: Subject, steps: Steps) -> bool:
-    top, cause = subject.top, remedies[0].cause
+def update_controller(cures: Sequence[Cure], subject: Subject, steps: Steps) -> bool:
+    top, cause = subject.top, cures[0].cause
     assert top
-    edits = [each for each in remedies if not effects_of([each], Renew)]
-    strategy = [top.strategy, *(each.strategy for each in effects_of(remedies, SetStrategy))][-1]
+    edits = [each for each in cures if not effects_of([each], Renew)]
+    strategy = [top.strategy, *(each.strategy for each in effects_of(cures, SetStrategy))][-1]
     if top.kind == "StatefulSet":
         _update_stateful_set(top, edits, cause, subject, steps)
         return True
@@ -35,7 +35,7 @@ def update_controller(remedies: Sequence[Remedy], subject: Subject, steps: Steps
 
 
 def _under_a_pause(
-    after: Controller, edits: list[Remedy], cause: Cause, subject: Subject, steps: Steps
+    after: Controller, edits: list[Cure], cause: Cause, subject: Subject, steps: Steps
 ) -> None:
     has_all_its_pods = not subject.refusal
     if (
@@ -50,7 +50,7 @@ def _under_a_pause(
 
 
 def _update_stateful_set(
-    top: Controller, edits: list[Remedy], cause: Cause, subject: Subject, steps: Steps
+    top: Controller, edits: list[Cure], cause: Cause, subject: Subject, steps: Steps
 ) -> None:
     rolls = top.strategy.type == "RollingUpdate"
     members = {ordinal: subject.member(name) for ordinal, name in names_by_ordinal(top).items()}

@@ -1,18 +1,18 @@
 """Tries the remedies of one blocker after another, until the pods run. Then takes back all that it can."""
 
-from exporter.diagnose.evidence import Repelled
+from exporter.diagnosis.evidence import Repelled
 from exporter.fixes.options import GIVE_UP, Reported, next_blockers, options, renews
 from exporter.fixes.remedies.nodes import nodes_like_those_of
 from exporter.fixes.remedies.own import as_advised
-from exporter.fixes.remedy import Plan, Remedy, edits_of, effects_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
 from exporter.fixes.trial import Trial, try_out
-from exporter.simulation.change import AddNodes
+from exporter.model.changes import AddNodes
+from exporter.model.pods import PodInfo
+from exporter.rules.framework.cure import Cure, Plan, edits_of, effects_of
 from exporter.simulation.run import Outcome
-from exporter.values import PodInfo
 
-MOST_FIXES, _MOST_REMEDIES = 3, 12
+MOST_FIXES, _MOST_CURES = 3, 12
 _MOST_SIMULATIONS, _MOST_EFFORT = 150, 30_000
 """For the search. Taking back may use as much again."""
 
@@ -64,14 +64,14 @@ class Search:
             safe = [each for each in self._with_nodes_for_its_victims(trial) if each.is_safe]
             self.found += safe
             return bool(safe)
-        if len(trial.plan) >= _MOST_REMEDIES:
+        if len(trial.plan) >= _MOST_CURES:
             return False
         contexts = list(next_blockers(trial, self._still_reported(trial), self._subject, shared=self._shared))
-        remedies = [remedy for at in contexts for remedy in options(at, trial.plan)]
+        cures = [cure for at in contexts for cure in options(at, trial.plan)]
         worked: set[str] = set()
-        for remedy in sorted(remedies, key=lambda remedy: remedy.harm):
-            if remedy.kind not in worked and self._try(remedy, trial):
-                worked.add(remedy.kind)
+        for cure in sorted(cures, key=lambda cure: cure.harm):
+            if cure.kind not in worked and self._try(cure, trial):
+                worked.add(cure.kind)
         return bool(worked or (contexts and self._try(as_advised(contexts[0]), trial)))
 
     def _with_nodes_for_its_victims(self, trial: Trial) -> list[Trial]:
@@ -93,8 +93,8 @@ class Search:
             return [sparing, trial]
         return [with_nodes(evictions.without_a_place, "for the pods that give way") or trial]
 
-    def _try(self, remedy: Remedy, before: Trial) -> bool:
-        plan = (*before.plan, remedy)
+    def _try(self, cure: Cure, before: Trial) -> bool:
+        plan = (*before.plan, cure)
         key = frozenset(each.summary for each in plan)
         if key not in self._tried and len(key) == len(plan) and not self._spent(1 if self.found else 2):
             after = self._trial(plan)
@@ -136,21 +136,21 @@ class Search:
     def _trimmed(self, trial: Trial) -> Trial:
         """Without the remedies that later ones made needless, and with the rest as small as they can be.
         A count of nodes is always brought down, for it starts far too high."""
-        for remedy in sorted(trial.plan, key=lambda remedy: -remedy.harm):
-            if effects_of([remedy], AddNodes) or not self._spent(2):
-                trial = self._with_the_least_of(remedy, trial)
+        for cure in sorted(trial.plan, key=lambda cure: -cure.harm):
+            if effects_of([cure], AddNodes) or not self._spent(2):
+                trial = self._with_the_least_of(cure, trial)
         return trial
 
-    def _with_the_least_of(self, remedy: Remedy, trial: Trial) -> Trial:
+    def _with_the_least_of(self, cure: Cure, trial: Trial) -> Trial:
         """A binary search over its levels, where 0 is without it. It starts at the nodes that got a pod."""
-        used = sum(trial.outcome.new_nodes_used[each.like] for each in effects_of([remedy], AddNodes))
-        best, low, high = trial, int(len(trial.plan) == 1), remedy.level
+        used = sum(trial.outcome.new_nodes_used[each.like] for each in effects_of([cure], AddNodes))
+        best, low, high = trial, int(len(trial.plan) == 1), cure.level
         guesses = [0, used, used - 1]
         while low < high:
             level = next((each for each in guesses if low <= each < high), (low + high) // 2)
-            lesser = remedy.at_level(level) if level and remedy.at_level else remedy
+            lesser = cure.at_level(level) if level and cure.at_level else cure
             other = self._trial(
-                tuple(lesser if r is remedy else r for r in trial.plan if level or r is not remedy)
+                tuple(lesser if r is cure else r for r in trial.plan if level or r is not cure)
             )
             if other and self._is_done(other) and _is_no_worse(other, trial):
                 best, high = other, level

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from exporter.diagnose.causes import Cause
-from exporter.explain.model import NewNodes, Step
-from exporter.fixes.remedy import Harm
-from exporter.simulation.change import Action, AddNodes
+from exporter.model.causes import Cause
+from exporter.model.changes import Action, AddNodes
+from exporter.output.model import NewNodes, Step
+from exporter.rules.framework.cure import Harm
 
 _DECIDE = "Only a person may decide to, so there is no command."
 

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from exporter.diagnose.case import Case
-from exporter.diagnose.node_index import NodeIndex
+from exporter.diagnosis.case import Case
 from exporter.model.controllers import Controller, Member, PodTemplate
+from exporter.model.events import Refusal
+from exporter.model.pod_spec import is_same
 from exporter.model.policies import HorizontalPodAutoscaler
+from exporter.model.references import Workload
+from exporter.rules.framework.node_index import NodeIndex
 from exporter.simulation.admission import Admitted, admit
 from exporter.simulation.snapshot import Snapshot
-from exporter.simulation.specs import is_same
-from exporter.values import Refusal, Workload
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Subject:
         return bool(self.top) and any(each is None or not is_same(each, self.template) for each in templates)
 
     def admit(self, spec: bytes) -> Admitted:
-        return admit(self.template._replace(spec=spec), self.snapshot.policies, self.snapshot.precedent)
+        return admit(self.template._replace(spec=spec), self.snapshot.policies, self.snapshot.sample)
 
     def member(self, name: str) -> Member | None:
         return next((member for member in self.snapshot.members if member.name == name), None)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from exporter.fixes.costs import serves_fewer
 from exporter.fixes.ordering import steps_of
-from exporter.fixes.remedy import Plan
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
+from exporter.rules.framework.cure import Plan
 from exporter.simulation.run import Outcome, simulate
 
 
@@ -21,7 +21,7 @@ class Trial(NamedTuple):
 
     @property
     def kinds(self) -> set[str]:
-        return {remedy.kind for remedy in self.plan}
+        return {cure.kind for cure in self.plan}
 
     @property
     def rank(self) -> tuple[bool, int]:

@@ -2,25 +2,26 @@
 
 from collections.abc import Sequence
 
-from exporter.diagnose.advice import advise
-from exporter.diagnose.case import Case
-from exporter.diagnose.checks.check import Ask
-from exporter.diagnose.closer import fit, refined
-from exporter.diagnose.diagnosis import Blocker
-from exporter.diagnose.evidence import QuotaExceeded
-from exporter.diagnose.narrowing import narrow
-from exporter.diagnose.storage import LateClaims, mounts_of
-from exporter.explain.explanation import MOST_BLOCKERS, SHARED, explain_group, worded
-from exporter.explain.model import WorkloadExplanation
-from exporter.explain.sentences import words_for
-from exporter.explain.sentences.scene import Scene
-from exporter.explain.shortage import shortage
+from exporter.diagnosis.advice import advise
+from exporter.diagnosis.case import Case
+from exporter.diagnosis.checks.check import Ask
+from exporter.diagnosis.closer import fit, refined
+from exporter.diagnosis.diagnosis import Blocker
+from exporter.diagnosis.evidence import QuotaExceeded
+from exporter.diagnosis.narrowing import narrow
+from exporter.diagnosis.sentences import words_for
+from exporter.diagnosis.sentences.scene import Scene
 from exporter.fixes.options import scene_of, shortfalls
 from exporter.fixes.proposal import advised_fix, left_to_others, propose
 from exporter.fixes.subject import Subject
 from exporter.look.question import Question
 from exporter.look.survey import Survey
-from exporter.simulation.change import LiftQuotas
+from exporter.model.changes import LiftQuotas
+from exporter.model.cluster import bound_claims_of
+from exporter.output.explanation import MOST_BLOCKERS, SHARED, explain_group, worded
+from exporter.output.model import WorkloadExplanation
+from exporter.output.shortage import shortage
+from exporter.rules.framework.delayed_claims import DelayedClaims
 from exporter.simulation.run import Outcome, simulate
 
 _MOST_CASES = 100
@@ -47,7 +48,7 @@ def answer(question: Question, survey: Survey) -> WorkloadExplanation:
     admitted = simulate(subject.snapshot, [[LiftQuotas()]]) if question.refusals else None
     short = shortfalls(admitted) if admitted else []
     cases = [_looked_at(case, short, subject) for case in question.cases[:_MOST_CASES]]
-    scenes = [Scene(case, nodes.surroundings.cluster, question.index) for case in cases]
+    scenes = [Scene(case, nodes.related.cluster, question.index) for case in cases]
     explanation = _explained(question, scenes, admitted, subject)
     proposal = propose(subject, simulate(subject.snapshot, ()), scenes, explanation)
     if proposal.awaited:
@@ -87,8 +88,8 @@ def _looked_at(case: Case, short: list[Blocker], subject: Subject) -> Case:
     member, nodes = subject.member(case.pod.name), subject.snapshot.nodes
     if member is None or member.pod.node or not subject.sees_other_pods:
         return case
-    pod, cluster = member.pod, nodes.surroundings.cluster
-    ask = Ask(pod.needs, mounts_of(pod, cluster), LateClaims(cluster, nodes.index).of(pod))
+    pod, cluster = member.pod, nodes.related.cluster
+    ask = Ask(pod.needs, bound_claims_of(pod, cluster), DelayedClaims(cluster, nodes.index).of(pod))
     return case._replace(diagnosis=refined(case.diagnosis, fit(pod, narrow(ask, nodes.index), nodes)))
 
 
@@ -96,14 +97,16 @@ def _explained(
     question: Question, scenes: list[Scene], admitted: Outcome | None, subject: Subject
 ) -> WorkloadExplanation:
     """The speaker's blockers, and then those that only the workload's other pods have."""
-    group, speaker = question.group, scenes[0].case
-    if speaker.diagnosis.finding.cause is not group.speaker.diagnosis.finding.cause:
-        group = group._replace(advice=advise(speaker, question.cluster))
-    explanation = explain_group(group._replace(speaker=speaker), scenes[0].cluster, question.index)
+    group, representative = question.group, scenes[0].case
+    if representative.diagnosis.finding.cause is not group.representative.diagnosis.finding.cause:
+        group = group._replace(advice=advise(representative, question.cluster))
+    explanation = explain_group(
+        group._replace(representative=representative), scenes[0].cluster, question.index
+    )
     others = [] if question.about_one_pod else scenes[1:]
-    if speaker.pod is None and admitted:  # What would stop the refused pods next.
+    if representative.pod is None and admitted:  # What would stop the refused pods next.
         others += [scene_of(stuck, admitted, subject) for stuck in admitted.stuck[:1]]
-    named = {blocker.finding for blocker in speaker.diagnosis.blockers}
+    named = {blocker.finding for blocker in representative.diagnosis.blockers}
     for scene in others:
         news = [blocker for blocker in scene.case.diagnosis.blockers if blocker.finding not in named]
         named.update(blocker.finding for blocker in news)

@@ -4,21 +4,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from exporter.decode import policies, storage, webhooks
-from exporter.decode.cordons import CordonObject
-from exporter.decode.neighbours import NeighbourObject
-from exporter.decode.nodes import NodeUsageObject
-from exporter.watch.resources import ACTIVE_PODS, Resource, full_name, listed
+from exporter.kube.decode import policies, storage, webhooks
+from exporter.kube.decode.cordons import CordonObject
+from exporter.kube.decode.nodes import NodeUsageObject
+from exporter.kube.decode.pod_infos import PodInfoObject
+from exporter.kube.queries import ACTIVE_PODS, Query, full_name, listed
 
 _ADMISSION, _STORAGE = "admissionregistration.k8s.io", "storage.k8s.io"
 
 
-def _webhooks(plural: str, *, mutates: bool) -> Resource[Any]:
+def _webhooks(plural: str, *, mutates: bool) -> Query[Any]:
     model = webhooks.WebhookConfigurationObject
-    return Resource(plural, plural, model, partial(model.value, mutates=mutates), group=_ADMISSION)
+    return Query(plural, plural, model, partial(model.value, mutates=mutates), group=_ADMISSION)
 
 
-QUEUED_PODS = replace(ACTIVE_PODS, convert=NeighbourObject.queued).only("spec.nodeName=")
+QUEUED_PODS = replace(ACTIVE_PODS, convert=PodInfoObject.queued).only("spec.nodeName=")
 CORDONS = listed("nodes", CordonObject, selector=("spec.unschedulable=true",), page_size=100)
 NODE_USAGE = listed("nodes", NodeUsageObject, group="metrics.k8s.io", version="v1beta1", page_size=0)
 

@@ -5,11 +5,10 @@ import json
 from collections.abc import Iterable
 from itertools import chain
 
-from exporter.decode.webhooks import bound
+from exporter.kube.decode.webhooks import bound
 from exporter.look import kinds
 from exporter.look.reading import Reading
-from exporter.model.policies import Namespace, Webhook
-from exporter.simulation.snapshot import Policies
+from exporter.model.policies import Namespace, Policies, Webhook
 
 
 async def read_policies(namespace: str, specs: Iterable[bytes], reading: Reading) -> Policies:

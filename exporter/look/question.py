@@ -3,13 +3,15 @@
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
-from exporter.diagnose.case import Case, cases
-from exporter.diagnose.census import Census, Group
-from exporter.diagnose.labels import Conventions
-from exporter.diagnose.naming import named, workload_of
-from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.pods import Diagnostician
-from exporter.values import Cluster, Refusal, Workload
+from exporter.diagnosis.case import Case, cases
+from exporter.diagnosis.diagnoser import Diagnoser
+from exporter.diagnosis.groups import Group, Grouping
+from exporter.diagnosis.naming import named, workload_of
+from exporter.model.cluster import Cluster
+from exporter.model.events import Refusal
+from exporter.model.labels import Conventions
+from exporter.model.references import Workload
+from exporter.rules.framework.node_index import NodeIndex
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def pose(
     namespace: str,
     workload: Workload,
     pod: str = "",
-    diagnostician: Diagnostician | None = None,
+    diagnoser: Diagnoser | None = None,
 ) -> Question | None:
     """`None` if the workload has no pod that waits. Questions that share a diagnostician share its nodes."""
     keys = conventions.workload_labels
@@ -49,39 +51,43 @@ def pose(
         if each.event.subject.namespace == namespace
         and named(each.controller.workload, each.controller.pod_labels, keys) == workload
     )
-    own, diagnostician = (
+    own, diagnoser = (
         cluster._replace(pods=pods, refusals=refusals),
-        diagnostician or Diagnostician(conventions),
+        diagnoser or Diagnoser(conventions),
     )
-    found = list(cases(diagnostician, own, now))
+    found = list(cases(diagnoser, own, now))
     asked = [case for case in found if not pod or (case.pod and case.pod.name == pod)]
-    if not (groups := Census(own, asked).groups(set(shared_faults)).values()):
+    if not (groups := Grouping(own, asked).groups(set(shared_faults)).values()):
         return None
-    whole = min(groups, key=_reticence)._replace(
+    whole = min(groups, key=_most_telling_first)._replace(
         pods=sum(each.pods for each in groups),
         since=min(each.since for each in groups),
         outdated=sum(each.outdated for each in groups),
     )
-    speaker = whole.speaker
-    others = [case for case in found if case is not speaker and _matters_beside(speaker, case)]
-    refused = [each for case in (speaker, *others) for each in refusals if case.message == each.event.message]
-    return Question(cluster, diagnostician.index, whole, [speaker, *others], refused, bool(pod), now)
+    representative = whole.representative
+    others = [case for case in found if case is not representative and _matters_beside(representative, case)]
+    refused = [
+        each for case in (representative, *others) for each in refusals if case.message == each.event.message
+    ]
+    return Question(cluster, diagnoser.index, whole, [representative, *others], refused, bool(pod), now)
 
 
-def _reticence(group: Group) -> tuple[object, ...]:
-    pod = group.speaker.pod
-    passing = group.speaker.diagnosis.finding.cause.passing
+def _most_telling_first(group: Group) -> tuple[object, ...]:
+    pod = group.representative.pod
+    passing = group.representative.diagnosis.finding.cause.passing
     return (
         passing,
         group.outdated == group.pods,
         bool(pod and pod.node),
         not pod,
         group.since,
-        group.speaker.labels,
+        group.representative.labels,
     )
 
 
-def _matters_beside(speaker: Case, case: Case) -> bool:
+def _matters_beside(representative: Case, case: Case) -> bool:
     """A Deployment's other revisions go by themselves."""
-    replaced = case.labels.workload_type == "deployment" and case.revision.name != speaker.revision.name
+    replaced = (
+        case.labels.workload_type == "deployment" and case.revision.name != representative.revision.name
+    )
     return not (replaced or case.diagnosis.finding.cause.passing)

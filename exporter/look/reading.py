@@ -5,10 +5,10 @@ from collections.abc import Hashable
 from http import HTTPStatus
 from typing import Any, TypeVar
 
-from exporter.values import Reference
-from exporter.watch.api import ApiError
-from exporter.watch.resources import Resource
-from exporter.watch.store import Store
+from exporter.kube.api import ApiError
+from exporter.kube.queries import Query
+from exporter.kube.reader import Reader
+from exporter.model.references import Reference
 
 T = TypeVar("T")
 _AT_ONCE = 6
@@ -17,7 +17,7 @@ _AT_ONCE = 6
 class SharedReads:
     """Each list is read once, however many questions need it."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Reader) -> None:
         self.store, self._turns = store, asyncio.Semaphore(_AT_ONCE)
         self._lists: dict[Hashable, dict[str, Any] | ApiError] = {}
         self._locks: dict[Hashable, asyncio.Lock] = {}
@@ -26,9 +26,7 @@ class SharedReads:
         async with self._turns:
             return await self.store.get(reference)
 
-    async def list(
-        self, resource: Resource[T], namespace: str, most_requests: int
-    ) -> dict[str, T] | ApiError:
+    async def list(self, resource: Query[T], namespace: str, most_requests: int) -> dict[str, T] | ApiError:
         key = resource, namespace
         async with self._locks.setdefault(key, asyncio.Lock()), self._turns:
             if key not in self._lists:
@@ -51,14 +49,14 @@ class Reading:
         try:
             if body := await self.shared.get(reference):
                 return body
-            where = "in the dump" if self.store.is_saved else "there"
+            where = "in the dump" if self.store.is_dump else "there"
             self.unread.setdefault("objects", f"The {reference.kind} {reference.name} is not {where}.")
         except ApiError as error:
             self.unread.setdefault("objects", left_out(f"get {reference.kind.lower()}s", error))
         return None
 
     async def list(
-        self, resource: Resource[T], namespace: str = "", *, under: str = "", most_requests: int = 80
+        self, resource: Query[T], namespace: str = "", *, under: str = "", most_requests: int = 80
     ) -> dict[str, T] | None:
         found = await self.shared.list(resource, namespace, most_requests)
         if not isinstance(found, ApiError):
@@ -68,7 +66,7 @@ class Reading:
         return None
 
     async def list_or_empty(
-        self, resource: Resource[T], namespace: str = "", *, needed: object = True
+        self, resource: Query[T], namespace: str = "", *, needed: object = True
     ) -> dict[str, T]:
         """Empty if it is not needed, or could not be read."""
         return (await self.list(resource, namespace) if needed else None) or {}

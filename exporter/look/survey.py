@@ -6,30 +6,32 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from exporter.diagnose import causes
-from exporter.diagnose.causes import Finding
-from exporter.diagnose.evidence import QuotaExceeded
-from exporter.diagnose.labels import Conventions
-from exporter.diagnose.node_index import NodeIndex, union
-from exporter.diagnose.node_infos import NodeInfos, Surroundings
-from exporter.diagnose.selectors import needs_namespace_labels
-from exporter.explain.report import MESSAGE_ONLY
-from exporter.explain.words import count
+from exporter.diagnosis.evidence import QuotaExceeded
 from exporter.fixes.jobs import name_of_copy
 from exporter.fixes.subject import Subject
+from exporter.kube import queries
+from exporter.kube.api import ApiError
+from exporter.kube.reader import Reader
 from exporter.look import kinds
-from exporter.look.neighbours import Interest, Neighbours, interest_of, read_neighbours, rivals, unread_among
+from exporter.look.neighbours import Interest, OtherPods, interest_of, read_other_pods, rivals, unread_among
 from exporter.look.policies import read_policies
 from exporter.look.question import Question
 from exporter.look.reading import Reading, SharedReads
 from exporter.look.workload import Workload, read_workload
+from exporter.model import causes
+from exporter.model.causes import Finding
+from exporter.model.cluster import RelatedObjects
 from exporter.model.controllers import Controller, PodTemplate
-from exporter.quantities import parse_quantity
+from exporter.model.labels import Conventions
+from exporter.model.nodes import NodeSet
+from exporter.model.pod_selection import needs_namespace_labels
+from exporter.model.pods import PodInfo
+from exporter.model.quantities import Amounts, parse_quantity
+from exporter.model.text import count
+from exporter.output.report import MESSAGE_ONLY
+from exporter.rules.framework.node_index import NodeIndex, union
+from exporter.rules.framework.node_infos import NodeInfos
 from exporter.simulation.snapshot import Snapshot
-from exporter.values import Amounts, NodeSet, PodInfo
-from exporter.watch import resources
-from exporter.watch.api import ApiError
-from exporter.watch.store import Store
 
 _ALWAYS_NOTED = ("nodes", "pods", "members", "objects", "resourcequotas", "limitranges")
 _MOST_RIVALS = 1000
@@ -45,14 +47,14 @@ class Survey(NamedTuple):
 @dataclass(frozen=True)
 class _Shared:
     nodes: NodeInfos
-    neighbours: Neighbours
+    other_pods: OtherPods
     rivals: list[tuple[PodInfo, NodeSet]]
     cordons: Mapping[str, str]
     usage: Mapping[str, Amounts]
     unread: Mapping[str, str]
 
 
-async def survey(questions: Sequence[Question], store: Store) -> list[Survey]:
+async def survey(questions: Sequence[Question], store: Reader) -> list[Survey]:
     reads, index = SharedReads(store), questions[0].index or NodeIndex((), Conventions())
     readings = [Reading(reads) for _ in questions]
     workloads = await asyncio.gather(*map(read_workload, questions, readings))
@@ -69,35 +71,33 @@ async def _read_shared(
     index: NodeIndex,
     reading: Reading,
 ) -> _Shared:
-    neighbours, usage = Neighbours(None), {}
+    other_pods, usage = OtherPods(None), {}
     if questions[0].index:
-        neighbours = await read_neighbours(interests, index, reading)
+        other_pods = await read_other_pods(interests, index, reading)
     else:
         reading.unread["nodes"] = MESSAGE_ONLY
-    pods = list((neighbours.bound or {}).values())
+    pods = list((other_pods.bound or {}).values())
     own = [pod for each in interests for pod in each.pods]
-    surroundings = Surroundings(questions[0].cluster, unread_nodes=neighbours.unread_nodes)
-    rules = (rule for pod in (*own, *pods, *neighbours.queue) for rule in pod.needs.rules)
+    related = RelatedObjects(questions[0].cluster, unread_nodes=other_pods.unread_nodes)
+    rules = (rule for pod in (*own, *pods, *other_pods.queue) for rule in pod.needs.rules)
     if any(map(needs_namespace_labels, rules)):
-        surroundings = surroundings._replace(
-            namespaces=await reading.list(resources.NAMESPACES, under="labels") or {}
-        )
+        related = related._replace(namespaces=await reading.list(queries.NAMESPACES, under="labels") or {})
     if any(map(_has_claims, workloads)):
-        surroundings = await _with_attach_limits(surroundings, reading)
-    cordoned = index.barriers(()).by_state.get(Finding(causes.CORDONED))
+        related = await _with_attach_limits(related, reading)
+    cordoned = index.tainted(()).by_state.get(Finding(causes.CORDONED))
     cordons = await reading.list(kinds.CORDONS, under="cordons") if cordoned else {}
     found = {b.cause for question in questions for case in question.cases for b in case.diagnosis.blockers}
-    if neighbours.bound is not None and found & {causes.INSUFFICIENT, causes.TOO_LARGE}:
+    if other_pods.bound is not None and found & {causes.INSUFFICIENT, causes.TOO_LARGE}:
         with suppress(ApiError, TimeoutError):  # Many clusters have no metrics-server, or a slow one.
             async with asyncio.timeout(3):
                 usage = await reading.store.list(kinds.NODE_USAGE)
-    nodes = await asyncio.to_thread(_node_infos, index, surroundings, pods)
-    return _Shared(nodes, neighbours, rivals(neighbours.queue, index), cordons or {}, usage, reading.unread)
+    nodes = await asyncio.to_thread(_node_infos, index, related, pods)
+    return _Shared(nodes, other_pods, rivals(other_pods.queue, index), cordons or {}, usage, reading.unread)
 
 
-def _node_infos(index: NodeIndex, surroundings: Surroundings, pods: list[PodInfo]) -> NodeInfos:
+def _node_infos(index: NodeIndex, related: RelatedObjects, pods: list[PodInfo]) -> NodeInfos:
     """With each node's sum worked out, which every copy then shares."""
-    nodes = NodeInfos(index, surroundings, pods)
+    nodes = NodeInfos(index, related, pods)
     for node in index.members(nodes.read):
         nodes.requested(node.name)
     return nodes
@@ -109,19 +109,23 @@ def _has_claims(workload: Workload) -> bool:
     return written or any(each.pod.claims for each in workload.members)
 
 
-async def _with_attach_limits(known: Surroundings, reading: Reading) -> Surroundings:
+async def _with_attach_limits(known: RelatedObjects, reading: Reading) -> RelatedObjects:
     """Every namespace's claims count against a node's limit."""
     limits = await reading.list(kinds.ATTACH_LIMITS) or {}
     if not any(limits.values()):
         return known
-    claims = {**(await reading.list(resources.CLAIMS) or {}), **(known.cluster.claims or {})}
+    claims = {**(await reading.list(queries.CLAIMS) or {}), **(known.cluster.claims or {})}
     return known._replace(attach_limits=limits, cluster=known.cluster._replace(claims=claims))
 
 
 async def _read_own(
     question: Question, workload: Workload, interest: Interest, reading: Reading, shared: _Shared
 ) -> Survey:
-    namespace, store, index = question.group.speaker.labels.namespace, reading.store, shared.nodes.index
+    namespace, store, index = (
+        question.group.representative.labels.namespace,
+        reading.store,
+        shared.nodes.index,
+    )
     reading.unread |= shared.unread
 
     read = reading.list_or_empty
@@ -131,14 +135,14 @@ async def _read_own(
     policies, quotas, budgets, autoscalers, drivers = await asyncio.gather(
         read_policies(namespace, specs, reading),
         read(kinds.QUOTAS, namespace),
-        read(kinds.BUDGETS, needed=shared.neighbours.bound),
+        read(kinds.BUDGETS, needed=shared.other_pods.bound),
         read(kinds.AUTOSCALERS, namespace, needed=workload.top),
         read(kinds.CSI_DRIVERS, needed=_has_claims(workload)),
     )
     capacities = await read(
         kinds.STORAGE_CAPACITIES, needed=any(d.publishes_capacity for d in drivers.values())
     )
-    if partly := unread_among(interest.nearest, shared.neighbours.unread_nodes, index):
+    if partly := unread_among(interest.nearest, shared.other_pods.unread_nodes, index):
         reading.unread["pods"] = partly
     if store.unreadable:
         reading.unread["objects"] = f"{count(store.unreadable, 'object')} around it could not be decoded."
@@ -161,18 +165,18 @@ async def _read_own(
         if case.pod and case.pod.node and not case.diagnosis.finding.cause.passing
     )
     subject = Subject(
-        question.group.speaker,
+        question.group.representative,
         snapshot,
         workload.top,
         next(iter(question.refusals), None),
         not_starting,
         shared.cordons,
         list(autoscalers.values()),
-        sees_other_pods=shared.neighbours.bound is not None,
+        sees_other_pods=shared.other_pods.bound is not None,
     )
     subject = replace(subject, copy=await _copy_among(subject.waiting_jobs[-1:], reading))
     notes = list(filter(None, map(reading.unread.get, _ALWAYS_NOTED)))
-    if store.is_saved and subject.sees_other_pods:
+    if store.is_dump and subject.sees_other_pods:
         notes.append("No fix is checked against quotas, LimitRanges or webhooks that the dump leaves out.")
     return Survey(subject, shared.usage, notes)
 
@@ -188,8 +192,8 @@ async def _copy_among(jobs: Sequence[Controller], reading: Reading) -> str:
 def _as_it_sees_them(workload: Workload, shared: _Shared) -> NodeInfos:
     """With its own pods as they were read, and the places that the scheduler keeps for nominated pods."""
     nodes, bound = (
-        shared.nodes.changed(shared.nodes.index, shared.nodes.surroundings),
-        shared.neighbours.bound or {},
+        shared.nodes.changed(shared.nodes.index, shared.nodes.related),
+        shared.other_pods.bound or {},
     )
     own = {member.pod.key: member.pod for member in workload.members}
     for pod in own.values():
@@ -199,7 +203,7 @@ def _as_it_sees_them(workload: Workload, shared: _Shared) -> NodeInfos:
             if pod.node:
                 nodes.add(pod)
     priority = max((pod.priority for pod in own.values()), default=0)
-    for pod in shared.neighbours.queue:
+    for pod in shared.other_pods.queue:
         if pod.node and pod.priority >= priority and pod.key not in own:
             nodes.add(pod)
     return nodes

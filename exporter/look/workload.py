@@ -4,12 +4,12 @@ import asyncio
 from dataclasses import replace
 from typing import NamedTuple
 
-from exporter.decode.workloads import MemberObject, WorkloadObject
+from exporter.kube import queries
+from exporter.kube.decode.workloads import MemberObject, WorkloadObject
 from exporter.look.question import Question
 from exporter.look.reading import Reading
 from exporter.model.controllers import CONTROLLER_KINDS, Controller, Key, Member
-from exporter.values import Reference
-from exporter.watch import resources
+from exporter.model.references import Reference
 
 _CHILDREN = {"deployment": CONTROLLER_KINDS["replicaset"], "cronjob": CONTROLLER_KINDS["job"]}
 _MOST_CHILDREN = 40
@@ -23,7 +23,7 @@ class Workload(NamedTuple):
 
 
 async def read_workload(question: Question, reading: Reading) -> Workload:
-    case = question.group.speaker
+    case = question.group.representative
     namespace, kind, name = case.labels[:3]
     direct = case.pod.owner if case.pod else question.refusals[0].event.subject if question.refusals else None
     top = None
@@ -48,7 +48,10 @@ async def read_workload(question: Question, reading: Reading) -> Workload:
 
 
 async def _read_children(question: Question, members: list[Member], reading: Reading) -> list[Controller]:
-    namespace, workload = question.group.speaker.labels.namespace, question.group.speaker.labels[1:3]
+    namespace, workload = (
+        question.group.representative.labels.namespace,
+        question.group.representative.labels[1:3],
+    )
     version, kind = _CHILDREN[workload[0]]
     refusals = (each for each in question.cluster.refusals if each.controller.workload == workload)
     refused = (each.event.subject for each in (*refusals, *question.refusals))
@@ -79,7 +82,7 @@ async def _read_controller(reference: Reference, reading: Reading) -> Controller
 
 
 async def _read_members(question: Question, top: Controller | None, reading: Reading) -> list[Member]:
-    namespace, *workload = question.group.speaker.labels[:3]
+    namespace, *workload = question.group.representative.labels[:3]
     counted = {case.pod.uid for case in question.cases if case.pod}
 
     def own(pod: MemberObject) -> Member | None:
@@ -90,7 +93,7 @@ async def _read_members(question: Question, top: Controller | None, reading: Rea
         belongs = pod.metadata.uid in counted or list(known or pod.metadata.workload(owner)) == workload
         return pod.member() if belongs else None
 
-    pods = replace(resources.ACTIVE_PODS, model=MemberObject, convert=own, labels=top.selector if top else ())
+    pods = replace(queries.ACTIVE_PODS, model=MemberObject, convert=own, labels=top.selector if top else ())
     if workload[0] not in CONTROLLER_KINDS:  # Nothing is known of how its running pods would be replaced.
         pods = pods.only("status.phase=Pending")
     return list((await reading.list(pods, namespace, under="members") or {}).values())

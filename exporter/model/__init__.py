@@ -1,1 +1,1 @@
-"""Frozen values of the objects that are read on demand, for the simulation. Times are Unix seconds."""
+"""Frozen values, quantities and selectors. Times are Unix seconds."""

@@ -4,7 +4,10 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from exporter.values import ClaimRequest, LabelPairs, PodInfo, Reference, Term
+from exporter.model.pods import PodInfo
+from exporter.model.references import Reference
+from exporter.model.selectors import LabelPairs, Term
+from exporter.model.storage import ClaimTemplate
 
 Key = tuple[str, str]
 """A controller's kind and name."""
@@ -38,12 +41,6 @@ class PodTemplate(NamedTuple):
     """A hash of those fields, its labels and its annotations, which tells templates apart."""
     apparmor_profiles: tuple[str, ...] = ()
     """From its annotations."""
-
-
-class ClaimTemplate(NamedTuple):
-    name: str
-    storage_class: str | None
-    request: ClaimRequest
 
 
 class Strategy(NamedTuple):

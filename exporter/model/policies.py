@@ -1,9 +1,11 @@
 """What decides whether a pod is admitted or may be evicted, and what reacts to a change of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from exporter.values import Amounts, LabelPairs, Term
+from exporter.model.quantities import Amounts
+from exporter.model.selectors import LabelPairs, Term
 
 
 class Namespace(NamedTuple):
@@ -74,3 +76,17 @@ class HorizontalPodAutoscaler(NamedTuple):
     """A kind and a name."""
     by_utilization: frozenset[str]
     """The resources whose target is a share of the request."""
+
+
+@dataclass(frozen=True, eq=False)
+class Policies:
+    """What admission goes by, apart from quotas."""
+
+    namespace: Namespace = field(default_factory=lambda: Namespace(""))
+    limit_ranges: Sequence[LimitRange] = ()
+    priority_classes: Mapping[str, PriorityClass] = field(default_factory=dict)
+    runtime_classes: Mapping[str, RuntimeClass] = field(default_factory=dict)
+    service_accounts: frozenset[str] = frozenset()
+    webhooks: Sequence[Webhook] = ()
+    unread: Mapping[str, str] = field(default_factory=dict)
+    """Why, for each kind that could not be read, by its plural. It matters only once that kind is needed."""

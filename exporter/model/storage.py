@@ -1,8 +1,92 @@
-"""What CSI drivers publish."""
+"""Claims, volumes, storage classes, and what CSI drivers publish."""
 
 from typing import NamedTuple
 
-from exporter.values import Term
+from exporter.model.nodes import NodeSet
+from exporter.model.selectors import Affinity, LabelPairs, Term
+
+
+class ClaimRequest(NamedTuple):
+    """What a volume must be like for a claim."""
+
+    size: int = 0
+    access_modes: tuple[str, ...] = ("ReadWriteOnce",)
+    volume_mode: str = "Filesystem"
+    selector: Term | None = None
+    fields: tuple[str, ...] = ()
+    """The names of those that its spec sets."""
+
+
+class Claim(NamedTuple):
+    storage_class: str | None
+    volume: str = ""
+    bound: bool = False
+    lost: bool = False
+    deleting: bool = False
+    node_selected: bool = False
+    provisioner: str = ""
+    """The one that it has been handed to."""
+    for_one_pod: bool = False
+    for_one_node: bool = False
+    request: ClaimRequest | None = None
+    """Kept only until it has a volume."""
+
+
+class FreeVolume(NamedTuple):
+    """What a claim goes by in choosing a volume."""
+
+    size: int
+    access_modes: tuple[str, ...]
+    volume_mode: str
+    labels: LabelPairs
+    reserved_for: str
+    """A claim, as `namespace/name`."""
+
+
+class Volume(NamedTuple):
+    affinities: tuple[Affinity, ...] = ()
+    free_in_class: str | None = None
+    """Its storage class, while a claim may still bind it."""
+    driver: str = ""
+    attaches_to_one_node: bool = False
+    free: FreeVolume | None = None
+
+
+class StorageClass(NamedTuple):
+    waits_for_pod: bool
+    default: bool = False
+    provisioner: str = ""
+    """Empty if its volumes are made by hand."""
+    affinities: tuple[Affinity, ...] = ()
+    """Where it may provision."""
+
+
+class ClaimTemplate(NamedTuple):
+    name: str
+    storage_class: str | None
+    request: ClaimRequest
+
+
+class BoundClaim(NamedTuple):
+    """A bound claim whose volume only some nodes can reach."""
+
+    claim: str
+    volume: str
+    affinities: tuple[Affinity, ...]
+
+
+class DelayedClaim(NamedTuple):
+    """A claim that gets its volume once the scheduler has chosen a node."""
+
+    name: str
+    storage_class: str
+    provisioner: str
+    nodes: NodeSet
+    """Those where the class can provision, or has a free volume."""
+    local: bool = False
+    """All of its volumes are made by hand, each on one node."""
+    needs_capacity: bool = False
+    """Its driver must have published room for it. Only the closer look reads that."""
 
 
 class CsiDriver(NamedTuple):

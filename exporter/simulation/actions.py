@@ -4,17 +4,18 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
-from exporter.decode.needs import needs_in
-from exporter.diagnose.labels import Intent, intent
-from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.node_infos import NodeInfos
-from exporter.diagnose.taints import node_state
-from exporter.simulation import change as c
+from exporter.model import changes as c
+from exporter.model.labels import Intent, intent
+from exporter.model.nodes import Node
+from exporter.model.parse_needs import needs_in
+from exporter.model.pod_spec import is_same
+from exporter.model.selectors import Requirement
+from exporter.model.taints import node_state
+from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.framework.node_infos import NodeInfos
 from exporter.simulation.admission.resource_quota import pod_usage
 from exporter.simulation.eviction import move
-from exporter.simulation.specs import is_same
 from exporter.simulation.state import State
-from exporter.values import Node, Requirement
 
 
 def take(action: c.Action, state: State) -> None:
@@ -65,7 +66,7 @@ def _recreate_pod(action: c.RecreatePod, state: State) -> None:
 def _update_nodes(action: c.UpdateNodes, state: State) -> None:
     index, names = state.nodes.index, set(action.names)
     nodes = (action.update(node) if node.name in names else node for node in index.members(index.all))
-    state.nodes = state.nodes.changed(NodeIndex(nodes, index.conventions), state.nodes.surroundings)
+    state.nodes = state.nodes.changed(NodeIndex(nodes, index.conventions), state.nodes.related)
     state.opened |= names
     state.effort += index.all.bit_length() // 10
 
@@ -83,12 +84,12 @@ def with_copies(
     infos: NodeInfos, like: str, names: list[str], without: Collection[tuple[str, str]] = ()
 ) -> NodeInfos:
     """Healthy nodes that have only the DaemonSet and static pods of the one that they are like."""
-    index, surroundings = infos.index, infos.surroundings
-    model, limits = index.first(index.named(like)), surroundings.attach_limits
+    index, related = infos.index, infos.related
+    model, limits = index.first(index.named(like)), related.attach_limits
     nodes = [*index.members(index.all), *(_fresh_copy(model, name, index) for name in names)]
     if like in limits:
-        surroundings = surroundings._replace(attach_limits={**limits, **dict.fromkeys(names, limits[like])})
-    grown = infos.changed(NodeIndex(nodes, index.conventions), surroundings)
+        related = related._replace(attach_limits={**limits, **dict.fromkeys(names, limits[like])})
+    grown = infos.changed(NodeIndex(nodes, index.conventions), related)
     residents = [
         p for p in infos.on(like) if p.stays_with_its_node and not (p.terminating or p.key in without)
     ]

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from exporter.diagnose.node_index import union
-from exporter.diagnose.selectors import matches
+from exporter.model.pods import PodInfo
 from exporter.model.policies import DisruptionBudget
+from exporter.model.selectors import matches
+from exporter.rules.framework.node_index import union
 from exporter.simulation import filters
 from exporter.simulation.snapshot import Snapshot
 from exporter.simulation.state import State
-from exporter.values import PodInfo
 
 
 def _budgets_of(pod: PodInfo, snapshot: Snapshot) -> list[DisruptionBudget]:

@@ -1,20 +1,22 @@
 """Where a pod fits, by the same checks as the closer look."""
 
-from exporter.diagnose.checks import claims
-from exporter.diagnose.checks.check import Ask
-from exporter.diagnose.checks.neighbours.room import wants
-from exporter.diagnose.closer import Fit, fit
-from exporter.diagnose.diagnosis import Blocker
-from exporter.diagnose.labels import HOSTNAME
-from exporter.diagnose.narrowing import Narrowing
-from exporter.diagnose.storage import mounts_of
+from exporter.diagnosis.checks import claims
+from exporter.diagnosis.checks.check import Ask
+from exporter.diagnosis.checks.neighbours.room import wants
+from exporter.diagnosis.closer import Fit, fit
+from exporter.diagnosis.diagnosis import Blocker
+from exporter.diagnosis.narrowing import Narrowing
+from exporter.model.cluster import bound_claims_of
+from exporter.model.labels import HOSTNAME
+from exporter.model.nodes import NodeSet
+from exporter.model.pods import PodInfo
+from exporter.model.selectors import Requirement
 from exporter.simulation.state import State
-from exporter.values import NodeSet, PodInfo, Requirement
 
 
 def ask_of(pod: PodInfo, state: State) -> Ask:
     late_claims = state.volumes.late_claims(pod, state.nodes.index) if pod.claims else ()
-    return Ask(pod.needs, mounts_of(pod, state.volumes.cluster), late_claims)
+    return Ask(pod.needs, bound_claims_of(pod, state.volumes.cluster), late_claims)
 
 
 def narrowed(pod: PodInfo, state: State) -> Narrowing:

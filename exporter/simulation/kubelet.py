@@ -1,9 +1,9 @@
 """The kubelets: pods that were deleted stop, and those that have a node start and become ready."""
 
-from exporter.diagnose import causes
-from exporter.diagnose.causes import Finding
-from exporter.diagnose.diagnosis import Blocker
-from exporter.diagnose.evidence import ClaimHeld
+from exporter.diagnosis.diagnosis import Blocker
+from exporter.diagnosis.evidence import ClaimHeld
+from exporter.model import causes
+from exporter.model.causes import Finding
 from exporter.model.controllers import Member
 from exporter.simulation.state import State
 
@@ -30,7 +30,7 @@ def sync(state: State) -> None:
 def failing(state: State) -> list[Member]:
     """Those that have a node and will not become ready there, nor stop if their node is dead."""
     index, snapshot = state.nodes.index, state.snapshot
-    dead = index.barriers(()).dead
+    dead = index.tainted(()).dead
 
     def fails(member: Member) -> bool:
         never_ready = member.crashes or (member.started and snapshot.now - member.created > USUAL_START)

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from exporter.model.controllers import Controller
-from exporter.simulation.specs import containers
-from exporter.values import DEFAULT_SCHEDULER, ClaimRequest
+from exporter.model.pod_spec import containers
+from exporter.model.pods import DEFAULT_SCHEDULER
+from exporter.model.storage import ClaimRequest
 
 _POD = {
     *("containers", "initContainers", "resources", "overhead", "volumes", "runtimeClassName"),

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from exporter.diagnose.checks.neighbours.room import wants
-from exporter.diagnose.node_infos import NodeInfos
+from exporter.diagnosis.checks.neighbours.room import wants
 from exporter.model.controllers import Member
+from exporter.model.nodes import Node
+from exporter.model.pods import PodInfo
+from exporter.rules.framework.node_infos import NodeInfos
 from exporter.simulation.actions import with_copies
 from exporter.simulation.run import simulate
 from exporter.simulation.snapshot import Snapshot
-from exporter.values import Node, PodInfo
 
 _NEW = "(new)"
 _MOST_CLASSES = 32
@@ -23,7 +24,7 @@ def nodes_needed(pods: Mapping[PodInfo, int], like: Node, present: NodeInfos) ->
     `present` has the nodes that spread constraints count. All of them are taken to be full.
     """
     full = frozenset(node.name for node in present.index.members(present.index.all))
-    closed = present.changed(present.index, present.surroundings._replace(unread_nodes=full))
+    closed = present.changed(present.index, present.related._replace(unread_nodes=full))
     nodes = with_copies(closed, like.name, [_NEW])
 
     def share(pod: PodInfo) -> float:

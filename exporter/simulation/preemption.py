@@ -1,11 +1,12 @@
 """The scheduler's choice of victims."""
 
-from exporter.diagnose.checks.neighbours.room import wants
+from exporter.diagnosis.checks.neighbours.room import wants
 from exporter.model.controllers import Member
+from exporter.model.nodes import Node, NodeSet
+from exporter.model.pods import PodInfo
 from exporter.simulation import filters
 from exporter.simulation.eviction import evict, is_protected
 from exporter.simulation.state import State
-from exporter.values import Node, NodeSet, PodInfo
 
 _MOST_CANDIDATES = 20
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from exporter.diagnose.closer import Fit
-from exporter.diagnose.diagnosis import Blocker
+from exporter.diagnosis.closer import Fit
+from exporter.diagnosis.diagnosis import Blocker
+from exporter.model.changes import Action, Change, LiftQuotas, NextRun, Wait
 from exporter.model.controllers import Key, Member
 from exporter.simulation import actions, controllers, filters, kubelet
-from exporter.simulation.change import Action, Change, LiftQuotas, NextRun, Wait
 from exporter.simulation.controllers.job import doubts_about_later_pods, start_next_run
 from exporter.simulation.eviction import doubts_about_moved
 from exporter.simulation.modelled import doubts_about_controller
@@ -61,8 +61,8 @@ class Outcome:
             if member.ready or pod.terminating or member.owner in state.disregarded:
                 continue
             held = kubelet.disk_held_elsewhere(member, state) if pod.node else None
-            if (held or not pod.node) and (likeness := (pod.needs, pod.claims, pod.node)) not in seen:
-                seen.add(likeness)
+            if (held or not pod.node) and (equivalence_key := (pod.needs, pod.claims, pod.node)) not in seen:
+                seen.add(equivalence_key)
                 fit, blockers = filters.explained(pod, state)
                 if blockers := (held,) if held else blockers:
                     yield Stuck(member, fit, blockers)

@@ -4,16 +4,17 @@ import json
 from collections.abc import Iterator
 from functools import lru_cache
 
-from exporter.diagnose.checks.neighbours.room import wants
-from exporter.diagnose.node_index import union
-from exporter.diagnose.selectors import rules_of
-from exporter.diagnose.storage import mounts_of
+from exporter.diagnosis.checks.neighbours.room import wants
+from exporter.model.cluster import bound_claims_of
 from exporter.model.controllers import Member
+from exporter.model.nodes import NodeSet
+from exporter.model.pod_selection import rules_of
+from exporter.model.pods import PodInfo
+from exporter.rules.framework.node_index import union
 from exporter.simulation import filters
 from exporter.simulation.modelled import doubts_about_pod
 from exporter.simulation.preemption import preempt
 from exporter.simulation.state import State
-from exporter.values import NodeSet, PodInfo
 
 ELSEWHERE = "(another node)"
 """Of a pod that is meant for a node which was not read, or which a person is to provide."""
@@ -34,11 +35,11 @@ class Scheduler:
         queue += ((member.pod, member) for member in own)
         state.opened.clear()
         for pod, member in sorted(queue, key=lambda each: -each[0].priority):
-            likeness = pod.namespace, pod.needs, pod.labels, pod.claims, member is None
-            if likeness in refused:
+            equivalence_key = pod.namespace, pod.needs, pod.labels, pod.claims, member is None
+            if equivalence_key in refused:
                 continue
             if not (self._schedule(member) if member else self._schedule_other(pod, opened)):
-                refused.add(likeness)
+                refused.add(equivalence_key)
 
     def _schedule_other(self, pod: PodInfo, opened: NodeSet) -> bool:
         """The real scheduler has refused it the nodes that have not changed."""
@@ -89,7 +90,7 @@ def _doubts_about(member: Member, node: str, state: State) -> Iterator[str]:
     yield from doubts_about_pod(member.spec)
     if member.pod.claims:
         state.consult("csinodes", "persistentvolumeclaims")
-    if mounts_of(member.pod, state.volumes.cluster) is None:
+    if bound_claims_of(member.pod, state.volumes.cluster) is None:
         yield "Its claims or their volumes were not read."
     if (chosen := state.nodes.index.node(node)) is None:
         return

@@ -5,39 +5,22 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from exporter.diagnose.node_infos import NodeInfos
 from exporter.model.controllers import Controller, Key, Member, PodTemplate
+from exporter.model.pods import PodInfo
 from exporter.model.policies import (
     DisruptionBudget,
-    LimitRange,
-    Namespace,
-    PriorityClass,
+    Policies,
     Quota,
-    RuntimeClass,
-    Webhook,
 )
-from exporter.model.storage import CsiDriver, StorageCapacity
-from exporter.values import Amounts, PodInfo, Volume
+from exporter.model.quantities import Amounts
+from exporter.model.storage import CsiDriver, StorageCapacity, Volume
+from exporter.rules.framework.node_infos import NodeInfos
 
 _KUBELET_SLACK = 60
 """Seconds that a pod may take to go, past its grace period, before it counts as stuck there."""
 
 
-@dataclass(frozen=True, eq=False)
-class Policies:
-    """What admission goes by, apart from quotas."""
-
-    namespace: Namespace = field(default_factory=lambda: Namespace(""))
-    limit_ranges: Sequence[LimitRange] = ()
-    priority_classes: Mapping[str, PriorityClass] = field(default_factory=dict)
-    runtime_classes: Mapping[str, RuntimeClass] = field(default_factory=dict)
-    service_accounts: frozenset[str] = frozenset()
-    webhooks: Sequence[Webhook] = ()
-    unread: Mapping[str, str] = field(default_factory=dict)
-    """Why, for each kind that could not be read, by its plural. It matters only once that kind is needed."""
-
-
-class Precedent(NamedTuple):
+class SamplePod(NamedTuple):
     """A pod beside the template that it was made from, which shows what webhooks add."""
 
     template: PodTemplate
@@ -62,11 +45,11 @@ class Snapshot:
     now: float = 0
 
     @cached_property
-    def precedent(self) -> Precedent | None:
+    def sample(self) -> SamplePod | None:
         """The newest."""
         known = ((template, each) for each in self.members if (template := self.template_of(each)))
         newest = max(known, key=lambda pair: pair[1].created, default=None)
-        return Precedent(*newest) if newest else None
+        return SamplePod(*newest) if newest else None
 
     def template_of(self, member: Member) -> PodTemplate | None:
         """`None` for a pod of an old ControllerRevision, since those are not read."""
@@ -87,6 +70,6 @@ class Snapshot:
     @cached_property
     def free_volumes(self) -> dict[str, Volume]:
         """The smallest first, as claims choose them."""
-        volumes = (self.nodes.surroundings.cluster.volumes or {}).items()
+        volumes = (self.nodes.related.cluster.volumes or {}).items()
         sized = sorted((volume.free.size, name, volume) for name, volume in volumes if volume.free)
         return {name: volume for _, name, volume in sized}

@@ -8,19 +8,23 @@ from functools import cache, lru_cache
 from itertools import count
 from typing import NamedTuple
 
-from exporter.decode.needs import needs_in
-from exporter.decode.storage import claim_template
-from exporter.diagnose import causes
-from exporter.diagnose.causes import Finding
-from exporter.diagnose.diagnosis import Blocker
-from exporter.diagnose.evidence import QuotaExceeded
-from exporter.diagnose.narrowing import narrow
-from exporter.model.controllers import ClaimTemplate, Controller, Key, Member, PodTemplate
+from exporter.diagnosis.diagnosis import Blocker
+from exporter.diagnosis.evidence import QuotaExceeded
+from exporter.diagnosis.narrowing import narrow
+from exporter.model import causes
+from exporter.model.api import claim_template
+from exporter.model.causes import Finding
+from exporter.model.controllers import Controller, Key, Member, PodTemplate
+from exporter.model.parse_needs import needs_in
+from exporter.model.pods import PodInfo
+from exporter.model.quantities import Amounts
+from exporter.model.references import Workload
+from exporter.model.selectors import LabelPairs
+from exporter.model.storage import ClaimTemplate
 from exporter.simulation.admission import Admitted, admit, limit_ranger, refusal
 from exporter.simulation.admission.resource_quota import ONE, Quotas, claim_usage, pod_usage
 from exporter.simulation.snapshot import Snapshot
 from exporter.simulation.volumes import Volumes
-from exporter.values import Amounts, LabelPairs, PodInfo, Workload
 
 Charge = tuple[Amounts, bytes | None]
 """What an object costs the quotas, and its spec if it is a pod."""
@@ -64,7 +68,7 @@ class State:
 
         self.volumes, self.quotas = Volumes(snapshot, self.doubts), Quotas(snapshot.quotas)
         real = snapshot.nodes
-        self.nodes = real.changed(real.index, real.surroundings._replace(cluster=self.volumes.cluster))
+        self.nodes = real.changed(real.index, real.related._replace(cluster=self.volumes.cluster))
         self.narrow = cache(narrow)
         self.controllers = dict(snapshot.controllers)
         self.members: dict[str, Member] = {}
@@ -137,7 +141,7 @@ class State:
         return True
 
     def admit(self, template: PodTemplate) -> Admitted:
-        return admit(template, self.policies, self.snapshot.precedent)
+        return admit(template, self.policies, self.snapshot.sample)
 
     def new_pod(
         self, template: PodTemplate, name: str, workload: Workload, labels: LabelPairs = ()

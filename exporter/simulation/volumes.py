@@ -3,31 +3,21 @@
 from collections import ChainMap
 from collections.abc import Iterator
 
-from exporter.diagnose.labels import ZONE, names_its_nodes
-from exporter.diagnose.node_index import NodeIndex, union
-from exporter.diagnose.selectors import matches
-from exporter.diagnose.storage import LateClaim
-from exporter.model.controllers import ClaimTemplate
+from exporter.model.labels import ZONE, names_its_nodes
+from exporter.model.nodes import Node, NodeSet
+from exporter.model.pods import PodInfo
+from exporter.model.selectors import Affinity, Requirement, matches
+from exporter.model.storage import Claim, ClaimRequest, ClaimTemplate, DelayedClaim, StorageClass, Volume
+from exporter.rules.framework.node_index import NodeIndex, union
 from exporter.simulation.modelled import doubts_about_claim
 from exporter.simulation.snapshot import Snapshot
-from exporter.values import (
-    Affinity,
-    Claim,
-    ClaimRequest,
-    Node,
-    NodeSet,
-    PodInfo,
-    Requirement,
-    StorageClass,
-    Volume,
-)
 
 
 class Volumes:
     def __init__(self, snapshot: Snapshot, doubts: dict[str, None]) -> None:
         """It holds the doubts and not their state: a cycle would keep every finished simulation in memory."""
         self._snapshot, self._doubts = snapshot, doubts
-        real = snapshot.nodes.surroundings.cluster
+        real = snapshot.nodes.related.cluster
         self._claims: dict[str, Claim] = {}
         self._volumes: dict[str, Volume] = {}
         self._classes = real.storage_classes or {}
@@ -67,7 +57,7 @@ class Volumes:
             if len(index.values_on(ZONE, index.matching(storage_class.affinities))) > 1:
                 self._doubt(f"The class {name} makes each volume at once, in a zone of its own choosing.")
 
-    def late_claims(self, pod: PodInfo, index: NodeIndex) -> tuple[LateClaim, ...]:
+    def late_claims(self, pod: PodInfo, index: NodeIndex) -> tuple[DelayedClaim, ...]:
         found = []
         for key, claim, storage_class in self._waiting_for(pod):
             places = {self._snapshot.free_volumes[name].affinities for name in self._candidates(key, claim)}
@@ -75,7 +65,7 @@ class Volumes:
             local = not storage_class.provisioner and all(map(names_its_nodes, places))
             driver = self._snapshot.csi_drivers.get(storage_class.provisioner)
             about = key.partition("/")[2], claim.storage_class or "", storage_class.provisioner
-            found.append(LateClaim(*about, nodes, local, bool(driver and driver.publishes_capacity)))
+            found.append(DelayedClaim(*about, nodes, local, bool(driver and driver.publishes_capacity)))
         return tuple(found)
 
     def bind_on(self, pod: PodInfo, node: Node, index: NodeIndex) -> bool:

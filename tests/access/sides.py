@@ -7,7 +7,7 @@ from contextlib import chdir
 from dataclasses import dataclass, field
 from unittest import mock
 
-from exporter import cli
+from exporter.cli import main as cli
 from lab import programs
 from lab.exporter import environment
 from lab.processes import wait_for

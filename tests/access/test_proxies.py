@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from exporter.access.proxies import proxy_for
+from exporter.kube.access.proxies import proxy_for
 from tests.access.sides import Seen
 from tests.access.site import encoded
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from exporter.diagnose.causes import runbook
+from exporter.model.causes import runbook
 from lab import objects as o
 from lab.admission import DEAD, label_namespace, strict_plane
 from lab.exporter import Exporter, run_command

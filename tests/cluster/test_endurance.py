@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from exporter.watch import resources
+from exporter.kube import queries
 from lab import objects as o
 from lab.control_plane import control_plane
 from lab.exporter import Exporter
@@ -64,7 +64,7 @@ def test_a_pod_from_a_future_api_costs_at_most_its_own_diagnosis(
     with Proxy(plane) as proxy:
 
         def serve_the_list(request):
-            if request.path == resources.PODS.path(""):
+            if request.path == queries.PODS.path(""):
                 proxy.heal() if "watch" in request.query else proxy.refuse(
                     200, body=json.dumps(page), only="/pods"
                 )

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from exporter.diagnose.causes import REASONS
+from exporter.model.causes import REASONS
 from lab import ROOT, scenario
 from lab.processes import Process, assert_becomes
 

@@ -11,7 +11,7 @@ import pytest
 from prometheus_client import parser as plain_parser
 from prometheus_client.openmetrics import parser as open_parser
 
-from exporter.diagnose.causes import REASONS
+from exporter.model.causes import REASONS
 from lab import objects as o
 from lab import scenario
 from lab.exporter import run_command

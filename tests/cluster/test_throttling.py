@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from exporter.access.credentials import Credentials
-from exporter.watch.api import ApiError, Retries, connect
+from exporter.kube.access.credentials import Credentials
+from exporter.kube.api import ApiError, Retries, connect
 from lab import objects as o
 from lab.exporter import run_command
 from lab.processes import wait_for

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from exporter import __version__
-from exporter.diagnose.causes import runbook
 from exporter.flags import flag_of
+from exporter.model.causes import runbook
 from exporter.settings import ExplainSettings, ServeSettings
 from lab import ROOT
 from lab.chart import CHART

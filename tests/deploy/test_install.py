@@ -20,7 +20,7 @@ RESTRICTED = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "res
 IN_A_POD = """
 import sys
 from kubernetes_asyncio.config import incluster_config as paths
-from exporter.cli import main
+from exporter.cli.main import main
 paths.SERVICE_TOKEN_FILENAME, paths.SERVICE_CERT_FILENAME = sys.argv.pop(1), sys.argv.pop(1)
 sys.exit(main())
 """

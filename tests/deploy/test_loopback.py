@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from exporter.publish.loopback import is_loopback
+from exporter.server.loopback import is_loopback
 from lab import objects as o
 from lab.processes import wait_for
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 import yaml
 
-from exporter.diagnose.causes import CAUSES
+from exporter.model.causes import CAUSES
 from lab import ROOT, chart, programs
 
 SHIPPED = (ROOT / "deploy/prometheus-rules.yaml").read_text()

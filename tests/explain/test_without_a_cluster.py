@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from exporter.explain.pasted import LONGEST_INPUT
+from exporter.cli.pasted import LONGEST_INPUT
 from lab.exporter import run_command
 from tests.situations.case import DUMPS
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from exporter.diagnose.causes import INSUFFICIENT
+from exporter.model.causes import INSUFFICIENT
 from lab import objects as o
 from lab.dashboards import DASHBOARDS, panel_named, panels, query_of
 from lab.exporter import Exporter

@@ -3,8 +3,8 @@
 import random
 from collections import Counter
 
-from exporter.diagnose.message.attribution import Strangers, attribute
-from exporter.diagnose.message.grammar import parse
+from exporter.diagnosis.messages.attribution import RuledOutNodes, attribute
+from exporter.diagnosis.messages.grammar import parse
 
 PORTS = "node(s) didn't have free ports for the requested pod ports"
 CPU = "Insufficient cpu"
@@ -22,7 +22,7 @@ def read(refusals, ours, strangers):
 def test_the_worked_example():
     refusals = [APART, *[CPU] * 4, *[REACH] * 2, *["node(s) had untolerated taint(s)"] * 2]
 
-    assert read(refusals, 1, Strangers({"cpu": 3}, large_enough=3)) == [{"pod_anti_affinity"}, set()]
+    assert read(refusals, 1, RuledOutNodes({"cpu": 3}, large_enough=3)) == [{"pod_anti_affinity"}, set()]
 
 
 def test_what_is_certain_is_true_and_the_truth_is_never_left_out():
@@ -32,7 +32,9 @@ def test_what_is_certain_is_true_and_the_truth_is_never_left_out():
         small = [CPU] * chance.randrange(4)
         large = chance.choices([PORTS, CPU, REACH], [1, 1, 4], k=chance.randrange(6))
 
-        chosen, rivals = read([*ours, *small, *large], len(ours), Strangers({"cpu": len(small)}, len(large)))
+        chosen, rivals = read(
+            [*ours, *small, *large], len(ours), RuledOutNodes({"cpu": len(small)}, len(large))
+        )
 
         truth = CAUSES[ours[0]]
         assert truth in chosen | rivals if rivals else chosen == {truth}, (ours, small, large)
@@ -41,5 +43,5 @@ def test_what_is_certain_is_true_and_the_truth_is_never_left_out():
 
 
 def test_a_small_stranger_that_is_not_counted_as_small_was_stopped_at_its_ports():
-    assert read([APART, PORTS, CPU], 1, Strangers({"cpu": 2}, 0)) == [{"pod_anti_affinity"}, set()]
-    assert read([PORTS, PORTS, CPU], 1, Strangers({"cpu": 2}, 0)) == [{"host_port"}, set()]
+    assert read([APART, PORTS, CPU], 1, RuledOutNodes({"cpu": 2}, 0)) == [{"pod_anti_affinity"}, set()]
+    assert read([PORTS, PORTS, CPU], 1, RuledOutNodes({"cpu": 2}, 0)) == [{"host_port"}, set()]

@@ -6,15 +6,17 @@ from typing import get_args
 
 import pytest
 
-from exporter.diagnose.checks.check import Ask
-from exporter.diagnose.evidence import Evidence, UnmetRequirement, Untolerated
-from exporter.diagnose.labels import Conventions
-from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.placement import place
-from exporter.diagnose.spelling import meant_by
-from exporter.diagnose.storage import Mount
-from exporter.explain.sentences import WRITERS
-from exporter.values import Needs, Node, Requirement, Taint, Toleration
+from exporter.diagnosis.checks.check import Ask
+from exporter.diagnosis.evidence import Evidence, UnmetRequirement, Untolerated
+from exporter.diagnosis.placement import place
+from exporter.diagnosis.sentences import WRITERS
+from exporter.model.labels import Conventions
+from exporter.model.needs import Needs, Toleration
+from exporter.model.nodes import Node, Taint
+from exporter.model.selectors import Requirement
+from exporter.model.spelling import meant_by
+from exporter.model.storage import BoundClaim
+from exporter.rules.framework.node_index import NodeIndex
 
 LABELS = {"pool": ["web", "batch", "db"], "zone": ["a", "b"], "disk": ["ssd", "hdd"]}
 TAINTS = ["team", "gpu", "node.kubernetes.io/unschedulable", "node.kubernetes.io/not-ready"]
@@ -52,7 +54,7 @@ def trials():
             and {taint.key for taint in node.taints} <= tolerated
             and all(node.allocatable.get(name, 0) >= amount for name, amount in requests.items())
         ]
-        yield nodes, Ask(needs, (Mount("data", "pv", selecting(reach)),) if reach else ()), fitting
+        yield nodes, Ask(needs, (BoundClaim("data", "pv", selecting(reach)),) if reach else ()), fitting
 
 
 def test_there_is_a_blocker_exactly_when_no_node_would_do():

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from exporter.cluster_flags import ClusterFlags
-from exporter.explain.model import Blocker, Explanation, Fix, Step
+from exporter.output.cluster_flags import ClusterFlags
+from exporter.output.model import Blocker, Explanation, Fix, Step
 from exporter.settings import ExplainSettings
 
 FLAGS = ClusterFlags("prod")

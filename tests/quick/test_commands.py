@@ -4,8 +4,8 @@ import copy
 import random
 import subprocess
 
-from exporter.fixes.commands import kubectl, operations
-from exporter.quantities import exact_quantity, parse_quantity
+from exporter.model.quantities import exact_quantity, parse_quantity
+from exporter.rules.framework.kubectl import kubectl, operations
 
 
 def test_any_word_reaches_kubectl_as_it_is(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from exporter.errors import CommandError
-from exporter.watch import documents
+from exporter.kube import documents
 from lab import objects as o
 from tests.situations.case import DUMPS, blockers_of, explain_dump
 from tests.situations.written import events_about, only_answer, pending

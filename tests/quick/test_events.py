@@ -1,7 +1,9 @@
 """Which events are kept."""
 
-from exporter.values import Event, Pod, Reference, Workload
-from exporter.watch import events
+from exporter.kube.watch import events
+from exporter.model.events import Event
+from exporter.model.pods import Pod
+from exporter.model.references import Reference, Workload
 
 
 class Kept:
@@ -32,7 +34,7 @@ def test_events_of_pods_that_do_not_wait_are_soon_forgotten(monkeypatch):
     kept.events.pod_went(kept.pods.pop("starts"))
     assert set(kept.items) == {"waits", "runs", "comes late", "foreign"}
 
-    monkeypatch.setattr(events, "_STRAYS_KEPT_FOR", -1)
+    monkeypatch.setattr(events, "_ORPHANS_KEPT_FOR", -1)
     kept.events.sweep()
     assert set(kept.items) == {"waits", "comes late"}
 

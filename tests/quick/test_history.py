@@ -6,15 +6,16 @@ import json
 import pytest
 from structlog.testing import capture_logs
 
-from exporter.diagnose import causes
-from exporter.diagnose.case import Case, Labels
-from exporter.diagnose.diagnosis import Blocker, Diagnosis
-from exporter.diagnose.evidence import Reported
-from exporter.explain.explanation import explain_group, summary_of
-from exporter.history.clocks import Clocks
-from exporter.history.journal import Journal
-from exporter.history.waits import Waits
-from exporter.values import Pod, Workload
+from exporter.diagnosis.case import Case, Labels
+from exporter.diagnosis.diagnosis import Blocker, Diagnosis
+from exporter.diagnosis.evidence import Reported
+from exporter.model import causes
+from exporter.model.pods import Pod
+from exporter.model.references import Workload
+from exporter.output.explanation import explain_group, summary_of
+from exporter.server.history.clocks import Clocks
+from exporter.server.history.waits import Waits
+from exporter.server.history.workload_log import WorkloadLog
 from tests.situations.case import DUMPS
 from tests.situations.counted import snapshot_of, snapshot_of_cases
 
@@ -101,7 +102,7 @@ def test_nothing_is_kept_of_pods_that_have_gone():
 
 
 def test_the_log_is_bounded_in_rate_and_catches_up():
-    journal, cases = Journal(), [case(str(n), 0, Workload("job", str(n))) for n in range(130)]
+    journal, cases = WorkloadLog(), [case(str(n), 0, Workload("job", str(n))) for n in range(130)]
 
     def lines(now):
         with capture_logs() as logs:

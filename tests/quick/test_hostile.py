@@ -9,12 +9,12 @@ import pytest
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from exporter.command.dump import explain_saved
-from exporter.explain.terminal import Terminal
-from exporter.publish.html import render
-from exporter.publish.metrics import pod_families
+from exporter.cli.dump import explain_from_dump
+from exporter.kube.dump import read_dump
+from exporter.output.terminal import Terminal
+from exporter.server.html import render
+from exporter.server.metrics import pod_families
 from exporter.settings import ExplainSettings, ServeSettings
-from exporter.watch.saved import read_saved
 from lab import objects as o
 from tests.situations import hostile
 from tests.situations.case import explain_dump, label
@@ -49,7 +49,7 @@ def scrape(objects):
 @pytest.mark.parametrize("seed", range(100))
 def test_every_output(seed):
     objects = cluster(seed)
-    saved = read_saved(objects)
+    saved = read_dump(objects)
 
     metrics = scrape(objects)
     samples = [sample for family in text_string_to_metric_families(metrics) for sample in family.samples]
@@ -59,7 +59,7 @@ def test_every_output(seed):
     assert max(len(value) for sample in samples for value in sample.labels.values()) <= 700
     assert len(samples) < 60
 
-    report, answer = (asyncio.run(explain_saved(saved, ExplainSettings(pod=pod))) for pod in ("", "odd"))
+    report, answer = (asyncio.run(explain_from_dump(saved, ExplainSettings(pod=pod))) for pod in ("", "odd"))
     state = {"fresh": True, "behind": [], "as_of": saved.taken_at, "now": saved.taken_at}
     page = render("workload.html", key=("odd", "pod", "odd"), answer=answer, explain="", **state).text
     assert "<script>alert" not in page
@@ -101,7 +101,7 @@ def test_past_a_limit_a_pod_is_unknown_and_says_which(make, within, past, said):
     assert read["reason"] != "unknown"
     assert (label(unread), unread["responsible"]) == ("unknown/unrecognized", "application")
     assert said in unread["blockers"][0]["text"]
-    assert read_saved([make(past)]).unreadable == 1
+    assert read_dump([make(past)]).unreadable == 1
 
 
 @pytest.mark.parametrize(("namespace", "state"), [("shop", "scaling_up"), ("other", "none")])

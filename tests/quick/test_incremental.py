@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from exporter.diagnose.case import cases
-from exporter.diagnose.census import Census
-from exporter.diagnose.dependents import differing
-from exporter.diagnose.labels import Conventions
-from exporter.diagnose.pods import Diagnostician
-from exporter.diagnose.running import RunningCensus
-from exporter.values import Cluster
-from exporter.watch.saved import read_saved
+from exporter.diagnosis.case import cases
+from exporter.diagnosis.diagnoser import Diagnoser
+from exporter.diagnosis.groups import Grouping
+from exporter.diagnosis.incremental.dependents import differing
+from exporter.diagnosis.incremental.groups import IncrementalGroups
+from exporter.kube.dump import read_dump
+from exporter.model.cluster import Cluster
+from exporter.model.labels import Conventions
 from lab import objects as o
 from tests.quick.test_census import ON_A_NODE, TOO_LARGE, WRONG_POOL, replica, replica_set
 from tests.situations.case import DUMPS
@@ -50,9 +50,7 @@ class World:
         self.dice.choices(list(steps), list(steps.values()))[0]()
 
     def cluster(self):
-        cluster = read_saved(
-            [each for each in self._objects.values() if each["kind"] != self._absent]
-        ).cluster
+        cluster = read_dump([each for each in self._objects.values() if each["kind"] != self._absent]).cluster
         return cluster._replace(**self._unread)
 
     def _add_scene(self):
@@ -102,7 +100,7 @@ class World:
 
     def _lose_sight(self):
         namespace = self.dice.choice(NAMESPACES)
-        gaps = [{"unread_claims": frozenset([namespace])}, {"out_of_sight": {namespace: self.now}}, {}, {}]
+        gaps = [{"unread_claims": frozenset([namespace])}, {"unwatched_since": {namespace: self.now}}, {}, {}]
         self._unread, self._absent = self.dice.choice(gaps), self.dice.choice([*KINDS, *[None] * 6])
 
     def _put(self, item):
@@ -118,14 +116,17 @@ def touched(old, new):
 
 def published(groups, now):
     return {
-        group.speaker.labels: (group._replace(waits=sorted(group.waits)), group.overdue(now, OVERDUE_AFTER))
+        group.representative.labels: (
+            group._replace(waits=sorted(group.waits)),
+            group.overdue(now, OVERDUE_AFTER),
+        )
         for group in groups
     }
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_it_gives_what_a_full_pass_gives(seed):
-    world, census = World(seed), RunningCensus(Diagnostician(Conventions()), OVERDUE_AFTER)
+    world, census = World(seed), IncrementalGroups(Diagnoser(Conventions()), OVERDUE_AFTER)
     old, before, most = Cluster({}), {}, 0
     for _ in range(50):
         for _ in range(world.dice.choice([1, 1, 3])):
@@ -134,7 +135,7 @@ def test_it_gives_what_a_full_pass_gives(seed):
 
         list(census.update(new, touched(old, new), now))
 
-        full = Census(new, cases(Diagnostician(Conventions()), new, now))
+        full = Grouping(new, cases(Diagnoser(Conventions()), new, now))
         expected = published(full.groups().values(), now)
         assert published((group for each in census.groups.values() for group in each), now) == expected
         assert {
@@ -149,12 +150,12 @@ class Counted:
 
     def __init__(self, objects):
         self.objects, self._cluster, self._names = objects, Cluster({}), []
-        self.census = RunningCensus(Diagnostician(Conventions()), 0, self._note)
+        self.census = IncrementalGroups(Diagnoser(Conventions()), 0, self._note)
         self.first = self.after()
 
     def after(self, *added):
         self.objects += added
-        old, self._cluster, self._names = self._cluster, read_saved(self.objects).cluster, []
+        old, self._cluster, self._names = self._cluster, read_dump(self.objects).cluster, []
         list(self.census.update(self._cluster, touched(old, self._cluster), START * 2))
         return sorted(self._names)
 
@@ -185,7 +186,7 @@ def test_a_node_costs_only_the_replicas_whose_labels_it_changes():
 
     def nodes_seen():
         [[group]] = counted.census.groups.values()
-        return group.speaker.diagnosis.funnel.steps[0][1]
+        return group.representative.diagnosis.funnel.steps[0][1]
 
     assert counted.after(o.node("second")) == []
     assert nodes_seen() == 2

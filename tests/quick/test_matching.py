@@ -4,12 +4,14 @@ import random
 
 import pytest
 
-from exporter.diagnose.labels import Conventions
-from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.spelling import is_typo
-from exporter.diagnose.taints import tolerates
-from exporter.quantities import format_quantity, parse_quantity
-from exporter.values import Node, Requirement, Taint, Toleration
+from exporter.model.labels import Conventions
+from exporter.model.needs import Toleration
+from exporter.model.nodes import Node, Taint
+from exporter.model.quantities import format_quantity, parse_quantity
+from exporter.model.selectors import Requirement
+from exporter.model.spelling import is_typo
+from exporter.model.taints import tolerates
+from exporter.rules.framework.node_index import NodeIndex
 
 KEYS, VALUES = ["a", "b", "c"], ["1", "2", "10", "-3", "x", ""]
 OPERATORS = ["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "FromTheFuture"]

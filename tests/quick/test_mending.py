@@ -6,9 +6,9 @@ import random
 
 import pytest
 
-from exporter.decode.mending import DEEPEST, mended
-from exporter.watch.api import ApiError
-from exporter.watch.envelopes import Change, Page, unwrap
+from exporter.kube.api import ApiError
+from exporter.kube.decode.json_repair import DEEPEST, mended
+from exporter.kube.responses import Change, Page, unwrap
 
 PIECES = ["{", "}", "[", "]", '"', "\\", '\\"', "é", "\n", "f:a"]
 

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from exporter.diagnose.causes import CAUSES
-from exporter.diagnose.message import wordings
-from exporter.diagnose.message.grammar import parse
-from exporter.diagnose.message.ranking import from_message
-from exporter.diagnose.taints import without_taint_values
+from exporter.diagnosis.messages import wordings
+from exporter.diagnosis.messages.grammar import parse
+from exporter.diagnosis.messages.ranking import from_message
+from exporter.model.causes import CAUSES
+from exporter.model.taints import without_taint_values
 
 CLAUSES = {
     "node-state/cordoned": ["node(s) were unschedulable"],

@@ -5,8 +5,9 @@ import random
 
 import pytest
 
-from exporter.decode.pods import PodObject
-from exporter.values import HostPort, Needs, PodRule, Requirement, Toleration
+from exporter.kube.decode.pods import PodObject
+from exporter.model.needs import HostPort, Needs, PodRule, Toleration
+from exporter.model.selectors import Requirement
 
 
 def asking(cpu, **more):

@@ -5,17 +5,22 @@ import random
 
 import pytest
 
-from exporter.diagnose.labels import HOSTNAME, Conventions
-from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.node_infos import NodeInfos, Surroundings
+from exporter.model.cluster import Cluster, RelatedObjects
+from exporter.model.labels import HOSTNAME, Conventions
+from exporter.model.needs import HostPort, Needs, PodRule
+from exporter.model.nodes import Node
+from exporter.model.pods import PodInfo
+from exporter.model.references import Workload
+from exporter.model.selectors import Requirement
+from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.framework.node_infos import NodeInfos
 from exporter.simulation.nodes_needed import nodes_needed
-from exporter.values import Cluster, HostPort, Needs, Node, PodInfo, PodRule, Requirement, Workload
 
 
 def needed(pods, cpu=100, memory=100, slots=110, present=(), nodes=("a",)):
     sizes = {"cpu": cpu, "memory": memory, "pods": slots * 1000}
     index = NodeIndex([Node(name, {HOSTNAME: name}, (), sizes) for name in nodes], Conventions())
-    return nodes_needed(pods, index.node("a"), NodeInfos(index, Surroundings(Cluster({}, {})), present))
+    return nodes_needed(pods, index.node("a"), NodeInfos(index, RelatedObjects(Cluster({}, {})), present))
 
 
 def asking(ports=(), **requests):

@@ -7,8 +7,8 @@ import textwrap
 import pytest
 import yaml
 
+from exporter.cli.pasted import explain_pasted
 from exporter.errors import CommandError
-from exporter.explain.pasted import explain_pasted
 
 NESTED = (
     "preemption: 0/12 nodes are available: 2 Insufficient pods, 10 Preemption is not helpful for scheduling."

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from exporter.explain.pasted import explain_pasted
+from exporter.cli.pasted import explain_pasted
 from tests.situations.written import RECORDINGS
 
 MESSAGES = [

@@ -2,11 +2,11 @@
 
 import pytest
 
-from exporter.diagnose import causes
-from exporter.explain.names import named_after, near_matches
-from exporter.history.recoveries import KEPT_FOR, MOST_KEPT, Recoveries
-from exporter.target import Target
-from exporter.values import Reference, Workload
+from exporter.diagnosis.find_workload import named_after, near_matches
+from exporter.model import causes
+from exporter.model.references import Reference, Workload
+from exporter.model.target import Target
+from exporter.server.history.recoveries import KEPT_FOR, MOST_KEPT, Recoveries
 from tests.quick.test_history import case
 from tests.situations.counted import snapshot_of_cases
 

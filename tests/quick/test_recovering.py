@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
-from exporter.command.dump import explain_saved
-from exporter.explain.terminal import Terminal
-from exporter.publish.html import render
+from exporter.cli.dump import explain_from_dump
+from exporter.kube.dump import read_dump
+from exporter.output.terminal import Terminal
+from exporter.server.html import render
 from exporter.settings import ExplainSettings
-from exporter.watch.saved import read_saved
 from lab import objects as o
 from tests.situations.written import pending
 
@@ -18,8 +18,8 @@ HINT = "kubectl -n shop annotate replicaset web-586d6bd45b pending-pods-exporter
 @pytest.fixture
 def answer():
     """It keeps its blockers and advice, as one does for which the autoscaler is adding a node."""
-    saved = read_saved([o.node("only") | {"apiVersion": "v1"}, pending(cpu="9", verdict="Insufficient cpu.")])
-    stuck = asyncio.run(explain_saved(saved, ExplainSettings(pod="stuck")))
+    saved = read_dump([o.node("only") | {"apiVersion": "v1"}, pending(cpu="9", verdict="Insufficient cpu.")])
+    stuck = asyncio.run(explain_from_dump(saved, ExplainSettings(pod="stuck")))
     assert stuck.blockers
     return stuck.model_copy(
         update={"state": "recovering", "notes": [], "awaited": [f"It may. `{HINT}` hastens <it> `"]}

@@ -7,8 +7,8 @@ import string
 
 import pytest
 
-from exporter.decode.redaction import LONGEST_SUSPECT, redact
-from exporter.explain.pasted import explain_pasted
+from exporter.cli.pasted import explain_pasted
+from exporter.kube.decode.redaction import LONGEST_SUSPECT, redact
 from lab import ROOT
 from tests.situations.leaks import LEAKS, SECRET, with_secret
 

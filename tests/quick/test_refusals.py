@@ -2,9 +2,10 @@
 
 import pytest
 
-from exporter.decode.controllers import ControllerObject
-from exporter.diagnose.refusals import refusal_blocker, refused_pods, refused_since
-from exporter.values import ControllerStatus, Event, Reference, Refusal, Workload
+from exporter.diagnosis.refusals import refusal_blocker, refused_pods, refused_since
+from exporter.kube.decode.controllers import ControllerObject
+from exporter.model.events import ControllerStatus, Event, Refusal
+from exporter.model.references import Reference, Workload
 
 FORBIDDEN = 'Error creating: pods "web-x" is forbidden: '
 OVER = "exceeded quota: q, requested:"

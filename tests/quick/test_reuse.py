@@ -2,11 +2,11 @@
 
 import random
 
-from exporter.diagnose.case import cases
-from exporter.diagnose.equivalence import equivalence_class
-from exporter.diagnose.labels import Conventions
-from exporter.diagnose.pods import Diagnostician
-from exporter.watch.saved import read_saved
+from exporter.diagnosis.case import cases
+from exporter.diagnosis.diagnoser import Diagnoser
+from exporter.diagnosis.equivalence import equivalence_class
+from exporter.kube.dump import read_dump
+from exporter.model.labels import Conventions
 from lab import objects as o
 from tests.situations.written import pending
 
@@ -14,20 +14,20 @@ FULL = "0/1 nodes are available: 1 Insufficient cpu."
 
 
 def test_a_replica_before_its_verdict_reuses_the_narrowing_until_the_nodes_change():
-    diagnostician = Diagnostician(Conventions())
+    diagnoser = Diagnoser(Conventions())
 
-    def look_at(*objects):
-        saved = read_saved(objects)
-        found = cases(diagnostician, saved.cluster, saved.taken_at)
+    def set_cluster(*objects):
+        saved = read_dump(objects)
+        found = cases(diagnoser, saved.cluster, saved.taken_at)
         return [[each.cause.name for each in case.diagnosis.blockers] for case in found]
 
     old, new = pending("old", cpu="100", verdict=FULL), pending("new", cpu="100")
-    assert look_at(o.node("n"), old) == [["too_large"]]
-    assert look_at(o.node("n"), old, new) == [["too_large"], ["waiting", "too_large"]]
-    assert diagnostician.narrowings == 1
+    assert set_cluster(o.node("n"), old) == [["too_large"]]
+    assert set_cluster(o.node("n"), old, new) == [["too_large"], ["waiting", "too_large"]]
+    assert diagnoser.narrowings == 1
 
-    assert look_at(o.node("n", cordoned=True), old) == [["too_large", "cordoned"]]
-    assert diagnostician.narrowings == 2
+    assert set_cluster(o.node("n", cordoned=True), old) == [["too_large", "cordoned"]]
+    assert diagnoser.narrowings == 2
 
 
 OWNER = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-abc", "uid": "1", "controller": True}
@@ -61,8 +61,8 @@ def test_a_pod_gets_the_same_case_whichever_comes_before_it():
     stranger["metadata"] |= {"ownerReferences": [OWNER | {"uid": "2"}], "labels": {"other": ""}}
 
     def last_case(*pods):
-        saved = read_saved([o.node("n"), claim, *pods])
-        found = cases(Diagnostician(Conventions()), saved.cluster, saved.taken_at)
+        saved = read_dump([o.node("n"), claim, *pods])
+        found = cases(Diagnoser(Conventions()), saved.cluster, saved.taken_at)
         return [(case, equivalence_class(case)) for case in found][-1]
 
     seen = set()

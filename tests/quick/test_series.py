@@ -5,11 +5,11 @@ from collections import Counter
 
 import pytest
 
-from exporter.diagnose import causes
-from exporter.diagnose.case import Case, Labels
-from exporter.diagnose.diagnosis import Blocker, Diagnosis
-from exporter.diagnose.evidence import Reported
-from exporter.publish.series import workload_series
+from exporter.diagnosis.case import Case, Labels
+from exporter.diagnosis.diagnosis import Blocker, Diagnosis
+from exporter.diagnosis.evidence import Reported
+from exporter.model import causes
+from exporter.server.series import workload_series
 from lab import objects as o
 from tests.situations.counted import snapshot_of, snapshot_of_cases
 from tests.situations.written import pending

@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from exporter.values import PodEvent
+from exporter.model.events import PodEvent
 from lab import programs
 from tests import situations
 from tests.situations.case import explain_dump

@@ -5,9 +5,8 @@ from contextlib import suppress
 
 import pytest
 
-from exporter.diagnose.selectors import matches
-from exporter.target import Target, parse_selector, parse_target, selector_text
-from exporter.values import Requirement
+from exporter.model.selectors import Requirement, matches, selector_text
+from exporter.model.target import Target, parse_selector, parse_target
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from exporter.command.dump import explain_saved
+from exporter.cli.dump import explain_from_dump
+from exporter.kube.documents import objects_in
+from exporter.kube.dump import read_dump
 from exporter.settings import ExplainSettings
-from exporter.watch.documents import objects_in
-from exporter.watch.saved import read_saved
 from lab import objects as o
 from lab.processes import wait_for
 
@@ -119,5 +119,5 @@ def explain_dump(content, **flags):
     """The JSON of `explain --dump`, for its text or for a list of objects."""
     text = content if isinstance(content, str) else json.dumps({"kind": "List", "items": content})
     settings = ExplainSettings(**flags)
-    saved = read_saved(objects_in(text.encode()), settings.workload_labels)
-    return asyncio.run(explain_saved(saved, settings)).model_dump(mode="json")
+    saved = read_dump(objects_in(text.encode()), settings.workload_labels)
+    return asyncio.run(explain_from_dump(saved, settings)).model_dump(mode="json")

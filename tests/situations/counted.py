@@ -1,22 +1,22 @@
 """Snapshots of objects that no cluster holds."""
 
-from exporter.diagnose.case import cases
-from exporter.diagnose.census import Census
-from exporter.diagnose.labels import Conventions
-from exporter.diagnose.pods import Diagnostician
-from exporter.snapshot import Snapshot
-from exporter.values import Cluster
-from exporter.watch.saved import read_saved
+from exporter.diagnosis.case import cases
+from exporter.diagnosis.diagnoser import Diagnoser
+from exporter.diagnosis.groups import Grouping
+from exporter.kube.dump import read_dump
+from exporter.model.cluster import Cluster
+from exporter.model.labels import Conventions
+from exporter.server.results import Snapshot
 
 
 def snapshot_of_cases(found, now=0, cluster=None, nodes=None, changed=()):
     cluster, workloads = cluster or Cluster({}), {}
-    for labels, group in Census(cluster, found).groups().items():
+    for labels, group in Grouping(cluster, found).groups().items():
         workloads.setdefault(labels[:3], []).append(group)
     return Snapshot(cluster, nodes, workloads, [*workloads, *changed], now, overdue_after=0)
 
 
 def snapshot_of(objects):
-    saved, diagnostician = read_saved(objects), Diagnostician(Conventions())
-    found = list(cases(diagnostician, saved.cluster, saved.taken_at))
-    return snapshot_of_cases(found, saved.taken_at, saved.cluster, diagnostician.index)
+    saved, diagnoser = read_dump(objects), Diagnoser(Conventions())
+    found = list(cases(diagnoser, saved.cluster, saved.taken_at))
+    return snapshot_of_cases(found, saved.taken_at, saved.cluster, diagnoser.index)

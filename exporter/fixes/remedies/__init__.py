@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from exporter.diagnose import evidence as e
+from exporter.diagnosis import evidence as e
 from exporter.fixes.remedies import holders, nodes, own, refusals, rollout, rules, selector, size
 from exporter.fixes.remedies.context import Context
-from exporter.fixes.remedy import Remedy
+from exporter.rules.framework.cure import Cure
 
-_REMEDIES: dict[type, Callable[[Any, Context], Iterator[Remedy]]] = {
+_REMEDIES: dict[type, Callable[[Any, Context], Iterator[Cure]]] = {
     e.UnusableClaim: own.unusable_claim,
     e.NoVerdict: own.no_verdict,
     e.ContainerTrouble: own.not_starting,
@@ -33,10 +33,10 @@ _REMEDIES: dict[type, Callable[[Any, Context], Iterator[Remedy]]] = {
 }
 
 
-def remedies_for(at: Context) -> Iterator[Remedy]:
+def cures_for(at: Context) -> Iterator[Cure]:
     evidence = at.blocker.evidence
     # Not for a quota: after an old pod has freed it, the new ReplicaSet may back off for 17 minutes.
     if isinstance(evidence, e.AboutNeighbours):
         yield from rollout.make_way(at)
-    if remedy := _REMEDIES.get(type(evidence)):
-        yield from remedy(evidence, at)
+    if cure := _REMEDIES.get(type(evidence)):
+        yield from cure(evidence, at)

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from exporter.diagnose.diagnosis import Blocker
-from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.node_infos import NodeInfos
-from exporter.explain.sentences.scene import Scene
-from exporter.fixes.remedy import EditSpec, Effect, Harm, Remedy
+from exporter.diagnosis.diagnosis import Blocker
+from exporter.diagnosis.sentences.scene import Scene
 from exporter.fixes.subject import Subject
+from exporter.model.changes import Assume
 from exporter.model.controllers import Member
-from exporter.simulation.change import Assume
+from exporter.model.nodes import Node, NodeSet
+from exporter.model.pods import PodInfo
+from exporter.rules.framework.cure import Cure, EditSpec, Effect, Harm
+from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.framework.node_infos import NodeInfos
 from exporter.simulation.run import Outcome
-from exporter.values import Node, NodeSet, PodInfo
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,12 @@ class Context:
             if blocker.cause is self.blocker.cause and type(blocker.evidence) is type(self.blocker.evidence)
         ]
 
-    def remedy(self, kind: str, harm: Harm, summary: str, *effects: Effect, **words: Any) -> Remedy:
-        return Remedy(kind, self.blocker.cause, harm, summary, effects, **words)
+    def cure(self, kind: str, harm: Harm, summary: str, *effects: Effect, **words: Any) -> Cure:
+        return Cure(kind, self.blocker.cause, harm, summary, effects, **words)
 
-    def by_hand(self, harm: Harm, summary: str, **words: Any) -> Remedy:
+    def by_hand(self, harm: Harm, summary: str, **words: Any) -> Cure:
         """A person's step, whose outcome can only be assumed."""
-        return self.remedy(
+        return self.cure(
             f"{self.blocker.cause} by hand", harm, summary, Assume(self.blocker.finding), **words
         )
 

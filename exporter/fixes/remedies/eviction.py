@@ -5,14 +5,15 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 
-from exporter.diagnose.checks.neighbours.room import wants
-from exporter.explain.words import pod_list
-from exporter.fixes import edits
+from exporter.diagnosis.checks.neighbours.room import wants
 from exporter.fixes.remedies.context import Context, edit
-from exporter.fixes.remedy import Harm, Remedy, graded
-from exporter.simulation.change import Evict
+from exporter.model.changes import Evict
+from exporter.model.nodes import Node
+from exporter.model.pods import PodInfo
+from exporter.model.text import pod_list
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm, graded
 from exporter.simulation.eviction import is_protected
-from exporter.values import Node, PodInfo
 
 _Group = Sequence[PodInfo]
 """Pods whose leaving makes way for one more of ours."""
@@ -21,24 +22,24 @@ _MOST_NODES = 50
 _FOR_DAEMON_SETS = "system-node-critical"
 
 
-def moving(groups: Iterable[_Group], at: Context) -> Iterator[Remedy]:
+def moving(groups: Iterable[_Group], at: Context) -> Iterator[Cure]:
     """Those that may be evicted first."""
     usable = sorted(
         (group for group in groups if group and all(_may_move(pod, at) for pod in group)),
         key=lambda group: any(is_protected(pod, at.subject.snapshot) for pod in group),
     )
 
-    def first(number: int) -> Remedy:
+    def first(number: int) -> Cure:
         pods = tuple(dict.fromkeys(chain(*usable[:number])))
         if all(pod.terminating for pod in pods):
             summary = f"Find out what keeps {pod_list(pods, 10)} from stopping"
             detail = "Its grace period is over: look at its finalizers, and at its node's kubelet."
-            return at.remedy("stuck terminating", Harm.SETTING, summary, Evict(pods), detail=detail)
+            return at.cure("stuck terminating", Harm.SETTING, summary, Evict(pods), detail=detail)
         resident = any(pod.stays_with_its_node for pod in pods)
         is_bare = any(pod.workload.type == "barepod" for pod in pods)
         details = [f"In all: {pod_list(pods, len(pods))}."] if pods[10:] else []
         details += ["Change its DaemonSet or manifest, or it comes back."] if resident else []
-        return at.remedy(
+        return at.cure(
             f"move for {at.blocker.cause}",
             Harm.DISRUPTION,
             f"Stop or move {pod_list(pods, 10)}",
@@ -66,11 +67,11 @@ def by_node(pods: Iterable[PodInfo], place: Callable[[PodInfo], object] = lambda
     return list(groups.values())
 
 
-def freeing_room(at: Context) -> Iterator[Remedy]:
+def freeing_room(at: Context) -> Iterator[Cure]:
     yield from moving(_victims(at, below=math.inf), at)
 
 
-def preempting(at: Context) -> Iterator[Remedy]:
+def preempting(at: Context) -> Iterator[Cure]:
     """The lowest class that will do, for a DaemonSet without one: its pod can go nowhere else."""
     policies = at.subject.snapshot.policies
     if at.subject.kind != "DaemonSet" or json.loads(at.subject.template.spec).get("priorityClassName"):
@@ -88,7 +89,7 @@ def preempting(at: Context) -> Iterator[Remedy]:
                 f"Give it the priorityClassName {name}",
                 "From then on, it may evict lower pods anywhere.",
             )
-            yield at.remedy("preempt", Harm.CAPACITY, summary, edit(edits.set_fields, fields), cost=cost)
+            yield at.cure("preempt", Harm.CAPACITY, summary, edit(edits.set_fields, fields), cost=cost)
             return
 
 
@@ -103,12 +104,12 @@ def _victims(at: Context, below: float) -> list[_Group]:
 
 
 def _room_by_room(pod: PodInfo, node: Node, at: Context, below: float) -> Iterator[_Group]:
-    around, asked = at.nodes, wants(pod)
+    infos, asked = at.nodes, wants(pod)
     asked = {name: amount for name, amount in asked.items() if amount <= node.allocatable.get(name, 0)}
-    free = {name: around.free(node, name) for name in asked}
+    free = {name: infos.free(node, name) for name in asked}
     movable = [
         other
-        for other in around.on(node.name)
+        for other in infos.on(node.name)
         if other.priority < below and not other.stays_with_its_node and _may_move(other, at)
     ]
     for _ in range(at.outcome.missing):

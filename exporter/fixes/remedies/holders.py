@@ -3,29 +3,29 @@
 import json
 from collections.abc import Iterator
 
-from exporter.diagnose.checks.neighbours.attachments import claims_by_driver
-from exporter.diagnose.evidence import AttachLimit, ClaimHeld, PortTaken
-from exporter.diagnose.labels import HOSTNAME
-from exporter.fixes import edits
+from exporter.diagnosis.checks.neighbours.attachments import claims_by_driver
+from exporter.diagnosis.evidence import AttachLimit, ClaimHeld, PortTaken
 from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedies.eviction import by_node, moving
 from exporter.fixes.remedies.nodes import more_nodes
-from exporter.fixes.remedy import Harm, Remedy
+from exporter.model.labels import HOSTNAME
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm
 
 _LAST_PORT = 65535
 
 
-def port_taken(evidence: PortTaken, at: Context) -> Iterator[Remedy]:
+def port_taken(evidence: PortTaken, at: Context) -> Iterator[Cure]:
     yield from more_nodes(evidence.nodes, at)
     yield from moving(by_node(dict.fromkeys(pod for _, each in at.kin() for pod in each.holders)), at)
-    around, port = at.nodes, evidence.ports[0]
+    infos, port = at.nodes, evidence.ports[0]
     on_host_network = json.loads(at.member.spec).get("hostNetwork")
     own = {each.number for each in at.member.pod.needs.host_ports}
     numbers = (*range(port.number + 1, _LAST_PORT + 1), *range(1024, port.number))
-    free = next(number for number in numbers if number not in own and not around.with_port(number))
+    free = next(number for number in numbers if number not in own and not infos.with_port(number))
     if any(holder.workload != at.subject.workload for holder in evidence.holders):
         listens = " Its program must listen there: change its arguments and probes to match."
-        yield at.remedy(
+        yield at.cure(
             "another port",
             Harm.ADAPTATION,
             f"Use the host port {free} in place of {port.number}",
@@ -34,7 +34,7 @@ def port_taken(evidence: PortTaken, at: Context) -> Iterator[Remedy]:
         )
     # Where only its own old pods hold it, the port is what its clients are using now.
     if not on_host_network and not all(at.is_outgoing(holder) for holder in evidence.holders):
-        yield at.remedy(
+        yield at.cure(
             "no host port",
             Harm.SACRIFICE,
             f"Drop the host port {port.number}",
@@ -43,17 +43,15 @@ def port_taken(evidence: PortTaken, at: Context) -> Iterator[Remedy]:
         )
 
 
-def attach_limit(evidence: AttachLimit, at: Context) -> Iterator[Remedy]:
+def attach_limit(evidence: AttachLimit, at: Context) -> Iterator[Cure]:
     yield from more_nodes(evidence.nodes, at)
-    around = at.nodes
-    pods = (pod for _, each in at.kin() for node in at.real(each.nodes) for pod in around.on(node.name))
-    attached = (
-        pod for pod in pods if evidence.driver in claims_by_driver([pod], around.surroundings.cluster)
-    )
+    infos = at.nodes
+    pods = (pod for _, each in at.kin() for node in at.real(each.nodes) for pod in infos.on(node.name))
+    attached = (pod for pod in pods if evidence.driver in claims_by_driver([pod], infos.related.cluster))
     yield from moving(([pod] for pod in dict.fromkeys(attached)), at)
 
 
-def claim_held(evidence: ClaimHeld, at: Context) -> Iterator[Remedy]:
+def claim_held(evidence: ClaimHeld, at: Context) -> Iterator[Cure]:
     yield from moving([evidence.holders], at)
     top = at.subject.top
     if not any(
@@ -64,7 +62,7 @@ def claim_held(evidence: ClaimHeld, at: Context) -> Iterator[Remedy]:
     yield at.by_hand(Harm.DISRUPTION, summary, cost="Its data must be moved or shared.")
     labels = {each.key: each.values[0] for each in (top.selector if top else ()) if each.operator == "In"}
     if labels and not evidence.for_one_pod:
-        yield at.remedy(
+        yield at.cure(
             "one node",
             Harm.WEAKENING,
             f"Keep its replicas on the one node that has the disk of {evidence.claim}",

@@ -3,20 +3,19 @@
 import json
 from collections.abc import Iterator
 
-from exporter.decode.common import amounts
-from exporter.fixes import edits
-from exporter.fixes.commands import json_patch, operations
 from exporter.fixes.patches import undone_by
 from exporter.fixes.remedies.context import Context, edit
-from exporter.fixes.remedy import Harm, Remedy
+from exporter.model.changes import SetLimitRange
+from exporter.model.pod_spec import Spec, containers, resources
 from exporter.model.policies import LimitRange
-from exporter.quantities import exact_quantity, parse_quantity
-from exporter.simulation.change import SetLimitRange
-from exporter.simulation.specs import Spec, containers, resources
-from exporter.values import Reference
+from exporter.model.quantities import amounts, exact_quantity, parse_quantity
+from exporter.model.references import Reference
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm
+from exporter.rules.framework.kubectl import json_patch, operations
 
 
-def within_limit_ranges(at: Context) -> Iterator[Remedy]:
+def within_limit_ranges(at: Context) -> Iterator[Cure]:
     """Each container gets the nearest amounts that are allowed."""
     ranges = [each for each in at.subject.snapshot.policies.limit_ranges if each.type == "Container"]
     allowed = {
@@ -30,7 +29,7 @@ def within_limit_ranges(at: Context) -> Iterator[Remedy]:
         for (kind, name), amount in changed.items()
     ]
     if written:
-        yield at.remedy(
+        yield at.cure(
             "within the LimitRange",
             Harm.ADAPTATION,
             f"Set {', '.join(written)}, as its namespace's LimitRange demands",
@@ -39,7 +38,7 @@ def within_limit_ranges(at: Context) -> Iterator[Remedy]:
         )
 
 
-def wider_limit_ranges(at: Context) -> Iterator[Remedy]:
+def wider_limit_ranges(at: Context) -> Iterator[Cure]:
     """For pods whose template cannot be changed. Bounds on containers only, one item at a time."""
     written = containers(json.loads(at.subject.template.spec))
     asked = [resources(each, "limits") | resources(each, "requests") for each in written]
@@ -49,7 +48,7 @@ def wider_limit_ranges(at: Context) -> Iterator[Remedy]:
         if item.type == "Container" and (
             patch := list(operations(before, after, f"/spec/limits/{item.position}"))
         ):
-            yield at.remedy(
+            yield at.cure(
                 "widen the LimitRange",
                 Harm.CAPACITY,
                 f"Widen the LimitRange {item.name}, to {_difference(before, after)}",

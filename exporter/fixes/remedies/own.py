@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from exporter.decode.common import amounts
-from exporter.diagnose import causes
-from exporter.diagnose.evidence import ContainerTrouble, NoVerdict, Refused, SetupTrouble, UnusableClaim
-from exporter.diagnose.spelling import meant_by
-from exporter.explain.sentences import words_for
-from exporter.fixes import edits
+from exporter.diagnosis.evidence import ContainerTrouble, NoVerdict, Refused, SetupTrouble, UnusableClaim
+from exporter.diagnosis.sentences import words_for
 from exporter.fixes.jobs import KEEP_THE_JOB
 from exporter.fixes.remedies.context import Context, edit
-from exporter.fixes.remedy import Harm, Remedy
-from exporter.model.controllers import ClaimTemplate
-from exporter.simulation.change import Assume, CreateClaim
-from exporter.values import DEFAULT_SCHEDULER, ClaimRequest
+from exporter.model import causes
+from exporter.model.changes import Assume, CreateClaim
+from exporter.model.pods import DEFAULT_SCHEDULER
+from exporter.model.quantities import amounts
+from exporter.model.spelling import meant_by
+from exporter.model.storage import ClaimRequest, ClaimTemplate
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm
 
 
-def as_advised(at: Context) -> Remedy:
+def as_advised(at: Context) -> Cure:
     """For what no other remedy reaches: the next step of each such blocker, in its own words."""
     own = [
         (each, at.scene) for each in at.scene.case.diagnosis.blockers if each.finding == at.blocker.finding
@@ -32,14 +32,14 @@ def as_advised(at: Context) -> Remedy:
     return at.by_hand(Harm.ADAPTATION, first.removesuffix("."), detail=rest)
 
 
-def unusable_claim(evidence: UnusableClaim, at: Context) -> Iterator[Remedy]:
+def unusable_claim(evidence: UnusableClaim, at: Context) -> Iterator[Cure]:
     name, claim, _ = evidence
-    around, pod = at.nodes, at.member.pod
+    infos, pod = at.nodes, at.member.pod
     if claim is not None:
         lost = at.blocker.cause is causes.VOLUME_MISSING
         yield as_advised(at)._replace(cost="Without the volume, its data is lost." if lost else "")
         return
-    prefix, known = f"{pod.namespace}/", around.surroundings.cluster.claims or {}
+    prefix, known = f"{pod.namespace}/", infos.related.cluster.claims or {}
     missing = [each for each in pod.claims if prefix + each not in known]
     # A claim that another pod mounts holds that pod's data.
     unused = (key.removeprefix(prefix) for key in known if key.startswith(prefix))
@@ -48,9 +48,9 @@ def unusable_claim(evidence: UnusableClaim, at: Context) -> Iterator[Remedy]:
         meant
         and len(missing) == 1
         and known[prefix + meant].bound
-        and not around.with_claim(pod.namespace, meant)
+        and not infos.with_claim(pod.namespace, meant)
     ):
-        yield at.remedy(
+        yield at.cure(
             "claim name",
             Harm.CORRECTION,
             f"Correct the claim's name from {name} to {meant}",
@@ -61,19 +61,19 @@ def unusable_claim(evidence: UnusableClaim, at: Context) -> Iterator[Remedy]:
         f"Create the {'claim' if len(missing) == 1 else 'claims'} {', '.join(missing)} in {pod.namespace}"
     )
     detail = "Its class must give a volume that the pod's nodes can reach."
-    classes = around.surroundings.cluster.storage_classes or {}
+    classes = infos.related.cluster.storage_classes or {}
     if default := next((name for name, each in classes.items() if each.default and each.provisioner), None):
         claims = (CreateClaim(ClaimTemplate(each, default, ClaimRequest())) for each in missing)
         detail = f"The default class, {default}, can give it an empty volume."
-        yield at.remedy("create claim", Harm.SETTING, summary, *claims, detail=detail)
+        yield at.cure("create claim", Harm.SETTING, summary, *claims, detail=detail)
     else:
         yield at.by_hand(Harm.SETTING, summary, detail=detail)
 
 
-def no_verdict(evidence: NoVerdict, at: Context) -> Iterator[Remedy]:
+def no_verdict(evidence: NoVerdict, at: Context) -> Iterator[Cure]:
     yield as_advised(at)
     if evidence.scheduler != DEFAULT_SCHEDULER:
-        yield at.remedy(
+        yield at.cure(
             "default scheduler",
             Harm.WEAKENING,
             f"Leave it to the default scheduler, not {evidence.scheduler}",
@@ -83,7 +83,7 @@ def no_verdict(evidence: NoVerdict, at: Context) -> Iterator[Remedy]:
         )
 
 
-def not_starting(evidence: ContainerTrouble | SetupTrouble, at: Context) -> Iterator[Remedy]:
+def not_starting(evidence: ContainerTrouble | SetupTrouble, at: Context) -> Iterator[Cure]:
     tiny = evidence.tiny_memory
     if tiny is None or not tiny.amount % 1000:
         return
@@ -92,7 +92,7 @@ def not_starting(evidence: ContainerTrouble | SetupTrouble, at: Context) -> Iter
         if (amount := amounts(quantities).get("memory", 0)) % 1000 and amount < 1000 << 20:
             quantities["memory"] = f"{amount}Mi"
 
-    yield at.remedy(
+    yield at.cure(
         "unit",
         Harm.CORRECTION,
         f"Correct its memory from {tiny.amount}m to {tiny.amount}Mi",

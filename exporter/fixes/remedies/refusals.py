@@ -2,27 +2,27 @@
 
 from collections.abc import Iterator
 
-from exporter.diagnose import causes
-from exporter.diagnose.evidence import QuotaExceeded, QuotaShort, Refused
-from exporter.diagnose.spelling import is_typo, meant_by
-from exporter.fixes import edits
-from exporter.fixes.commands import kubectl, merge_patch
+from exporter.diagnosis.evidence import QuotaExceeded, QuotaShort, Refused
 from exporter.fixes.ordering import retry_command
 from exporter.fixes.patches import undone_by
 from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedies.limit_ranges import wider_limit_ranges, within_limit_ranges
-from exporter.fixes.remedy import Harm, Remedy
-from exporter.quantities import exact_quantity
-from exporter.simulation.change import Assume, CreateServiceAccount, SetQuota
-from exporter.values import Reference
+from exporter.model import causes
+from exporter.model.changes import Assume, CreateServiceAccount, SetQuota
+from exporter.model.quantities import exact_quantity
+from exporter.model.references import Reference
+from exporter.model.spelling import is_typo, meant_by
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm
+from exporter.rules.framework.kubectl import kubectl, merge_patch
 
 
-def quota_short(evidence: QuotaShort, at: Context) -> Iterator[Remedy]:
+def quota_short(evidence: QuotaShort, at: Context) -> Iterator[Cure]:
     hard = {need.resource: need.used + need.in_all for need in evidence.needs}
     written = {name: exact_quantity(name, amount) for name, amount in hard.items()}
     quota = Reference("v1", "ResourceQuota", at.subject.namespace, evidence.quota)
     [managers] = (each.managed_by for each in at.subject.snapshot.quotas if each.name == quota.name)
-    yield at.remedy(
+    yield at.cure(
         "raise quota",
         Harm.CAPACITY,
         f"Raise the quota {quota.name} to {', '.join(map('='.join, written.items()))}",
@@ -33,19 +33,19 @@ def quota_short(evidence: QuotaShort, at: Context) -> Iterator[Remedy]:
     )
 
 
-def quota_exceeded(evidence: QuotaExceeded, at: Context) -> Iterator[Remedy]:
+def quota_exceeded(evidence: QuotaExceeded, at: Context) -> Iterator[Cure]:
     """The message's word, where the quota as it is now has room."""
     if evidence.quota in at.outcome.state.quotas.hard and (refusal := at.subject.refusal):
         summary = f"Make its controller try again, for the quota {evidence.quota} has room now"
         yield at.by_hand(Harm.CORRECTION, summary, command=retry_command(refusal, at.subject))
 
 
-def refused(evidence: Refused, at: Context) -> Iterator[Remedy]:
+def refused(evidence: Refused, at: Context) -> Iterator[Cure]:
     name = evidence.by
     # What only the API server reports, the simulation cannot see to be cured.
     unseen = () if evidence.foreseen else (Assume(at.blocker.finding),)
     if at.blocker.cause is causes.SERVICE_ACCOUNT_MISSING:
-        yield at.remedy(
+        yield at.cure(
             "service account",
             Harm.SETTING,
             f"Create the ServiceAccount {name}",
@@ -56,7 +56,7 @@ def refused(evidence: Refused, at: Context) -> Iterator[Remedy]:
         )
     elif at.blocker.cause is causes.PRIORITY_CLASS_MISSING:
         meant = meant_by(name, tuple(at.subject.snapshot.policies.priority_classes))
-        yield at.remedy(
+        yield at.cure(
             "priority class",
             Harm.CORRECTION if meant else Harm.WEAKENING,
             f"Correct priorityClassName to {meant}" if meant else f"Drop its priorityClassName {name}",

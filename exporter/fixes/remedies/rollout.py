@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from exporter.diagnose.evidence import ClaimHeld, Repelled
-from exporter.diagnose.selectors import rules_of
-from exporter.explain.words import count
+from exporter.diagnosis.evidence import ClaimHeld, Repelled
 from exporter.fixes.remedies.context import Context
-from exporter.fixes.remedy import Harm, Remedy, SetStrategy, graded
 from exporter.model.controllers import Strategy
+from exporter.model.pod_selection import rules_of
+from exporter.model.text import count
+from exporter.rules.framework.cure import Cure, Harm, SetStrategy, graded
 
 _LETS_GO = "The old pod then stops, and lets go of its volume, before the new one starts."
 _OLD_RULE = (
@@ -16,7 +16,7 @@ _OLD_RULE = (
 )
 
 
-def make_way(at: Context) -> Iterator[Remedy]:
+def make_way(at: Context) -> Iterator[Cure]:
     state = at.outcome.state
     top = state.controllers.get(at.subject.top.key) if at.subject.top else None
     if top is None or top.kind not in {"Deployment", "DaemonSet"} or top.strategy.type != "RollingUpdate":
@@ -26,9 +26,9 @@ def make_way(at: Context) -> Iterator[Remedy]:
         return
     evidence, unavailable = at.blocker.evidence, top.strategy.unavailable(top.replicas)
 
-    def allowing(more: int) -> Remedy:
+    def allowing(more: int) -> Cure:
         down = unavailable + more
-        return at.remedy(
+        return at.cure(
             "maxUnavailable",
             Harm.SETTING,
             f"Let the rollout stop an old pod first, with maxUnavailable: {down}",
@@ -37,7 +37,7 @@ def make_way(at: Context) -> Iterator[Remedy]:
         )
 
     if top.kind == "DaemonSet":
-        yield at.remedy(
+        yield at.cure(
             "maxUnavailable",
             Harm.SETTING,
             "Let the rollout stop each old pod first, with maxSurge: 0 and maxUnavailable: 1",
@@ -53,6 +53,6 @@ def make_way(at: Context) -> Iterator[Remedy]:
         yield graded(allowing, max(1, top.replicas - (outgoing + 1) // 2 - unavailable))
 
 
-def _recreating(harm: Harm, why: str, at: Context) -> Remedy:
+def _recreating(harm: Harm, why: str, at: Context) -> Cure:
     summary, cost = "Roll out with the Recreate strategy", "Each rollout then stops all of its pods first."
-    return at.remedy("Recreate", harm, summary, SetStrategy(Strategy("Recreate")), detail=why, cost=cost)
+    return at.cure("Recreate", harm, summary, SetStrategy(Strategy("Recreate")), detail=why, cost=cost)

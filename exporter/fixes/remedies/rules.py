@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from exporter.diagnose.evidence import NotBeside, Repelled, Skewed
-from exporter.diagnose.labels import HOSTNAME
-from exporter.diagnose.spelling import is_typo, meant_by
-from exporter.fixes import edits
+from exporter.diagnosis.evidence import NotBeside, Repelled, Skewed
 from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedies.eviction import by_node, moving
 from exporter.fixes.remedies.nodes import more_nodes
-from exporter.fixes.remedy import Harm, Remedy, graded
-from exporter.simulation.change import Start
-from exporter.values import PodInfo, PodRule, Requirement, Workload
+from exporter.model.changes import Start
+from exporter.model.labels import HOSTNAME
+from exporter.model.needs import PodRule
+from exporter.model.pods import PodInfo
+from exporter.model.references import Workload
+from exporter.model.selectors import Requirement
+from exporter.model.spelling import is_typo, meant_by
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm, graded
 
 _NAMES = {"affinity": "pod affinity", "anti_affinity": "anti-affinity", "spread": "spread constraint"}
 _COSTS = {
@@ -21,9 +24,9 @@ _COSTS = {
 }
 
 
-def preferring(rules: Sequence[PodRule], at: Context) -> Remedy:
+def preferring(rules: Sequence[PodRule], at: Context) -> Cure:
     kind, key = rules[0].kind, rules[0].topology_key
-    return at.remedy(
+    return at.cure(
         f"prefer {kind}",
         Harm.WEAKENING,
         f"Make its {_NAMES[kind]} by {key} a preference",
@@ -36,7 +39,7 @@ def _domain(key: str) -> str:
     return "node" if key == HOSTNAME else key.rpartition("/")[2]
 
 
-def not_beside(evidence: NotBeside, at: Context) -> Iterator[Remedy]:
+def not_beside(evidence: NotBeside, at: Context) -> Iterator[Cure]:
     nodes, rules, _ = evidence
     yield preferring(rules, at)
     yield from (correction for rule in rules for correction in _corrected_labels(rule, at))
@@ -46,7 +49,7 @@ def not_beside(evidence: NotBeside, at: Context) -> Iterator[Remedy]:
     home = (*rules[0].namespaces, at.subject.namespace)[0]
     for node in at.real(nodes)[:1]:
         followed = PodInfo(home, f"(followed on {node.name})", Workload("", ""), node.name, labels)
-        yield at.remedy(
+        yield at.cure(
             "start followed",
             Harm.ADAPTATION,
             f"Start a pod with {written} in {home}, on {node.name}",
@@ -54,24 +57,24 @@ def not_beside(evidence: NotBeside, at: Context) -> Iterator[Remedy]:
         )
 
 
-def _corrected_labels(rule: PodRule, at: Context) -> Iterator[Remedy]:
-    around = at.nodes
+def _corrected_labels(rule: PodRule, at: Context) -> Iterator[Cure]:
+    infos = at.nodes
     for key, operator, values, _ in rule.selector or ():
-        labelled = around.selected_by(
+        labelled = infos.selected_by(
             rule._replace(selector=(Requirement(key, "Exists"),)), at.subject.namespace
         )
         present = tuple(sorted({dict(pod.labels)[key] for pod in labelled}))
         meant = meant_by(values[0], present) if operator == "In" and len(values) == 1 else None
         if meant and is_typo(values[0], meant):
             summary = f"Correct {key}={values[0]} to {key}={meant} in its pod affinity"
-            yield at.remedy("followed", Harm.CORRECTION, summary, edit(edits.select_by, rule, key, meant))
+            yield at.cure("followed", Harm.CORRECTION, summary, edit(edits.select_by, rule, key, meant))
 
 
-def repelled(evidence: Repelled, at: Context) -> Iterator[Remedy]:
+def repelled(evidence: Repelled, at: Context) -> Iterator[Cure]:
     nodes, rule, _, theirs = evidence
     yield from more_nodes(nodes, at) if rule.topology_key == HOSTNAME else ()
     if not theirs and rule.topology_key != HOSTNAME:
-        yield at.remedy(
+        yield at.cure(
             "apart by node",
             Harm.ADAPTATION,
             f"Keep it apart by {HOSTNAME}, not by {rule.topology_key}",
@@ -84,14 +87,14 @@ def repelled(evidence: Repelled, at: Context) -> Iterator[Remedy]:
     yield from moving(by_node(pods, lambda pod: at.index.domain(rule.topology_key, pod.node)), at)
 
 
-def skewed(evidence: Skewed, at: Context) -> Iterator[Remedy]:
+def skewed(evidence: Skewed, at: Context) -> Iterator[Cure]:
     nodes, rule, counts, emptiest = evidence
     needs, key = at.member.pod.needs, rule.topology_key
-    barriers, selected = at.index.barriers(needs.tolerations), at.index.matching(needs.affinities)
+    tainted, selected = at.index.tainted(needs.tolerations), at.index.matching(needs.affinities)
 
-    def setting(field: str, value: object, harm: Harm, detail: str = "", cost: str = "") -> Remedy:
+    def setting(field: str, value: object, harm: Harm, detail: str = "", cost: str = "") -> Cure:
         summary = f"Set {field}: {value} on its spread constraint by {key}"
-        return at.remedy(
+        return at.cure(
             field, harm, summary, edit(edits.change_rule, rule, {field: value}), detail=detail, cost=cost
         )
 
@@ -106,13 +109,13 @@ def skewed(evidence: Skewed, at: Context) -> Iterator[Remedy]:
         yield setting(
             "nodeTaintsPolicy",
             "Honor",
-            Harm.ADAPTATION if closed & ~barriers.reserved else Harm.CORRECTION,
+            Harm.ADAPTATION if closed & ~tainted.reserved else Harm.CORRECTION,
             f"Then {at.scene.names(closed)}, where it cannot run, no longer counts as empty.",
             f"While all of a {_domain(key)}'s nodes are out of service, its share of the pods goes elsewhere."
             if key != HOSTNAME
             else "",
         )
-    yield from more_nodes(nodes if key == HOSTNAME else emptiest & selected & ~barriers.reserved, at)
+    yield from more_nodes(nodes if key == HOSTNAME else emptiest & selected & ~tainted.reserved, at)
     uneven = f"One {_domain(key)} may hold more of its pods."
     most = at.outcome.missing + (counts[-1][1] if counts else 0)
     yield graded(lambda level: setting("maxSkew", rule.max_skew + level, Harm.WEAKENING, cost=uneven), most)

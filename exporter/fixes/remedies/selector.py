@@ -3,25 +3,26 @@
 import re
 from collections.abc import Iterator
 
-from exporter.diagnose.evidence import TopologyLabelMissing, UnmetRequirement, VolumesOutOfReach
-from exporter.diagnose.labels import Intent, intent, requirements_in
-from exporter.diagnose.spelling import is_typo, meant_by
-from exporter.explain.words import some_of
-from exporter.fixes import edits
-from exporter.fixes.commands import kubectl
+from exporter.diagnosis.evidence import TopologyLabelMissing, UnmetRequirement, VolumesOutOfReach
 from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedies.nodes import MOST_NAMED
 from exporter.fixes.remedies.rules import preferring
-from exporter.fixes.remedy import Harm, Remedy
-from exporter.simulation.change import UpdateNodes
-from exporter.values import Node, NodeSet, Requirement
+from exporter.model.changes import UpdateNodes
+from exporter.model.labels import Intent, intent
+from exporter.model.nodes import Node, NodeSet
+from exporter.model.selectors import Requirement, requirements_in
+from exporter.model.spelling import is_typo, meant_by
+from exporter.model.text import some_of
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm
+from exporter.rules.framework.kubectl import kubectl
 
 _LABEL = re.compile(r"\w[\w./-]*=(?:[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 _MACHINE_TYPE = re.compile(r".*(?:instance|machine|sku)-(?:type|family|size|name|category)")
 _WHAT_AN_IMAGE_IS_BUILT_FOR = ("kubernetes.io/arch", "kubernetes.io/os")
 
 
-def unmet_requirement(evidence: UnmetRequirement, at: Context) -> Iterator[Remedy]:
+def unmet_requirement(evidence: UnmetRequirement, at: Context) -> Iterator[Cure]:
     wanted, nodes, beside, _, meant = evidence
     if wanted is None:
         return
@@ -52,10 +53,10 @@ def _is_surely(wanted: Requirement, meant: Requirement) -> bool:
     return wanted.key != meant.key or any(is_typo(a, b) for a in wanted.values for b in meant.values)
 
 
-def _pointing(wanted: Requirement, other: Requirement, harm: Harm, at: Context) -> Remedy:
+def _pointing(wanted: Requirement, other: Requirement, harm: Harm, at: Context) -> Cure:
     verb = "Correct" if harm is Harm.CORRECTION else "Change"
     secret = any(value and at.index.is_taint(other.key, value) for value in other.values)
-    return at.remedy(
+    return at.cure(
         "point",
         harm,
         f"{verb} {at.scene.requirement(wanted)} to {at.scene.requirement(other)}",
@@ -65,7 +66,7 @@ def _pointing(wanted: Requirement, other: Requirement, harm: Harm, at: Context) 
     )
 
 
-def _labelling(wanted: Requirement, nodes: NodeSet, at: Context) -> Iterator[Remedy]:
+def _labelling(wanted: Requirement, nodes: NodeSet, at: Context) -> Iterator[Cure]:
     """Never in place of another value, which other pods may select."""
     for _, other in at.kin():
         nodes |= other.nodes if other.requirement == wanted else 0
@@ -78,7 +79,7 @@ def _labelling(wanted: Requirement, nodes: NodeSet, at: Context) -> Iterator[Rem
         return node._replace(labels={**node.labels, wanted.key: value})
 
     if usable and 0 < len(names) <= MOST_NAMED and not (value and at.index.is_taint(wanted.key, value)):
-        yield at.remedy(
+        yield at.cure(
             "label",
             Harm.ADAPTATION,
             f"Label {some_of(names, 4)} with {label}",
@@ -89,11 +90,11 @@ def _labelling(wanted: Requirement, nodes: NodeSet, at: Context) -> Iterator[Rem
         )
 
 
-def dropping(requirements: list[Requirement], at: Context) -> Remedy:
+def dropping(requirements: list[Requirement], at: Context) -> Cure:
     written = at.scene.term(requirements)
     excludes = any(each.operator in {"NotIn", "DoesNotExist"} for each in requirements)
     wider = "the nodes that this kept it from" if excludes else f"nodes without {written}"
-    return at.remedy(
+    return at.cure(
         "drop requirement",
         Harm.WEAKENING,
         f"Drop its requirement of {written}",
@@ -102,24 +103,24 @@ def dropping(requirements: list[Requirement], at: Context) -> Remedy:
     )
 
 
-def toward(nodes: NodeSet, at: Context) -> Iterator[Remedy]:
+def toward(nodes: NodeSet, at: Context) -> Iterator[Cure]:
     """Drops the requirements that keep it from those nodes."""
     own = dict.fromkeys(requirements_in(at.member.pod.needs.affinities))
     if nodes and (missed := [each for each in own if not nodes & at.index.meeting(each)]):
         yield dropping(missed, at)
 
 
-def volumes_out_of_reach(evidence: VolumesOutOfReach, at: Context) -> Iterator[Remedy]:
+def volumes_out_of_reach(evidence: VolumesOutOfReach, at: Context) -> Iterator[Cure]:
     reaching = at.index.matching(affinity for mount in evidence.mounts for affinity in mount.affinities)
     yield from toward(reaching, at)
 
 
-def topology_label_missing(evidence: TopologyLabelMissing, at: Context) -> Iterator[Remedy]:
+def topology_label_missing(evidence: TopologyLabelMissing, at: Context) -> Iterator[Cure]:
     rule, key = evidence.rule, evidence.rule.topology_key
     similar = meant_by(key, at.index.label_keys())
     if similar and similar != key and at.index.values_on(similar, evidence.nodes):
         correction = edit(edits.change_rule, rule, {"topologyKey": similar})
-        yield at.remedy(
+        yield at.cure(
             "topology key", Harm.CORRECTION, f"Correct the topologyKey {key} to {similar}", correction
         )
     else:

@@ -5,31 +5,30 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
-from exporter.decode.common import amounts
-from exporter.decode.needs import needs_in
-from exporter.diagnose.checks.devices import is_extended
-from exporter.diagnose.evidence import DeviceNotOffered, NoRoom, TooLarge
-from exporter.diagnose.spelling import meant_by
-from exporter.explain.sentences.size import in_thousandths
-from exporter.explain.words import amount_of
-from exporter.fixes import edits
+from exporter.diagnosis.checks.devices import is_extended
+from exporter.diagnosis.evidence import DeviceNotOffered, NoRoom, TooLarge
+from exporter.diagnosis.sentences.size import in_thousandths
 from exporter.fixes.remedies.context import Context, edit
 from exporter.fixes.remedies.eviction import freeing_room, preempting
 from exporter.fixes.remedies.nodes import more_nodes
 from exporter.fixes.remedies.selector import toward
-from exporter.fixes.remedy import Harm, Remedy, graded
-from exporter.quantities import exact_quantity, is_bytes, parse_quantity
+from exporter.model.changes import UpdateNodes
+from exporter.model.nodes import Node, NodeSet
+from exporter.model.parse_needs import needs_in
+from exporter.model.pod_spec import Spec, containers, qos_class, resources
+from exporter.model.quantities import amounts, exact_quantity, is_bytes, parse_quantity
+from exporter.model.spelling import meant_by
+from exporter.model.text import amount_of
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm, graded
 from exporter.simulation.admission.limit_ranger import bounded_amounts
-from exporter.simulation.change import UpdateNodes
-from exporter.simulation.specs import Spec, containers, qos_class, resources
-from exporter.values import Node, NodeSet
 
 _MEBIBYTE = 1000 << 20
 _STEPS = 40
 """About how many amounts are tried, so that each is a round one."""
 
 
-def too_large(evidence: TooLarge, at: Context) -> Iterator[Remedy]:
+def too_large(evidence: TooLarge, at: Context) -> Iterator[Cure]:
     requests = dict(at.member.pod.needs.requests)
     for name in evidence.resources if evidence.only_together else evidence.resources[:1]:
         if corrections := list(_cpu_in_thousandths(at) if name == "cpu" else ()):
@@ -43,7 +42,7 @@ def too_large(evidence: TooLarge, at: Context) -> Iterator[Remedy]:
         yield at.by_hand(Harm.SACRIFICE, summary, cost="Larger nodes to pay for.")
 
 
-def no_room(evidence: NoRoom, at: Context) -> Iterator[Remedy]:
+def no_room(evidence: NoRoom, at: Context) -> Iterator[Cure]:
     yield from more_nodes(evidence.nodes, at)
     yield from preempting(at)
     yield from freeing_room(at)
@@ -60,7 +59,7 @@ def no_room(evidence: NoRoom, at: Context) -> Iterator[Remedy]:
             yield from _lowering(name, requests[name] - 1, least, Harm.WEAKENING, at)
 
 
-def _lowering(name: str, most: int, least: int, harm: Harm, at: Context) -> Iterator[Remedy]:
+def _lowering(name: str, most: int, least: int, harm: Harm, at: Context) -> Iterator[Cure]:
     unit = _unit(name, most)
     sizes = range(most // unit * unit, max(least, unit, _floor(name, at)) - 1, -unit)
     if sizes:
@@ -93,7 +92,7 @@ def _floor(name: str, at: Context) -> int:
     return floor
 
 
-def _setting(name: str, total: int, harm: Harm, at: Context) -> Remedy:
+def _setting(name: str, total: int, harm: Harm, at: Context) -> Cure:
     """Takes from the largest containers. An init container runs beside only the sidecars."""
     spec, overhead = json.loads(at.member.spec), dict(at.member.pod.needs.overhead).get(name, 0)
     own, grain = max(1, total - overhead), 1 if name == "cpu" else _unit(name, 0)
@@ -118,7 +117,7 @@ def _setting(name: str, total: int, harm: Harm, at: Context) -> Remedy:
     keeps_class = name == "cpu" and qos_class(at.member.spec) == "Guaranteed"
     risk |= {"cpu": "stays Guaranteed by a limit as low, and is throttled at that"} if keeps_class else {}
     shares = ", ".join(f"{container or 'the pod'} {amount}" for container, amount in lowered.items())
-    return at.remedy(
+    return at.cure(
         f"lower {name}",
         harm,
         f"Lower its {name} request from {exact_quantity(name, before)} to {exact_quantity(name, own)}",
@@ -128,7 +127,7 @@ def _setting(name: str, total: int, harm: Harm, at: Context) -> Remedy:
     )
 
 
-def _cpu_in_thousandths(at: Context) -> Iterator[Remedy]:
+def _cpu_in_thousandths(at: Context) -> Iterator[Cure]:
     """Each request whose unit is surely a slip, and the limits with the same slip."""
     spec = json.loads(at.member.spec)
     requests = (resources(c, "requests") for c in (spec, *containers(spec)))
@@ -141,10 +140,10 @@ def _cpu_in_thousandths(at: Context) -> Iterator[Remedy]:
         summary = (
             f"Correct its cpu request from {exact_quantity('cpu', largest)} to {in_thousandths(largest)}"
         )
-        yield at.remedy("unit", Harm.CORRECTION, summary, edit(edits.change_quantities, correct))
+        yield at.cure("unit", Harm.CORRECTION, summary, edit(edits.change_quantities, correct))
 
 
-def device_not_offered(evidence: DeviceNotOffered, at: Context) -> Iterator[Remedy]:
+def device_not_offered(evidence: DeviceNotOffered, at: Context) -> Iterator[Cure]:
     device, nodes, starting = evidence
     offered = tuple(name for name in at.index.resources() if is_extended(name) and at.index.offering(name))
 
@@ -157,26 +156,26 @@ def device_not_offered(evidence: DeviceNotOffered, at: Context) -> Iterator[Reme
 
     if device not in offered and (meant := meant_by(device, offered)):
         correction = edit(edits.change_quantities, renaming(meant))
-        yield at.remedy("device", Harm.CORRECTION, f"Correct {device} to {meant}", correction)
+        yield at.cure("device", Harm.CORRECTION, f"Correct {device} to {meant}", correction)
         return
     yield from toward(at.index.holding(device, 1), at)
     yield _offering(device, nodes, Harm.CAPACITY if starting else Harm.DISRUPTION, at)
     if not starting:
         removal = edit(edits.change_quantities, renaming(None))
         cost = f"It runs without {device}, if it can."
-        yield at.remedy("no device", Harm.SACRIFICE, f"Stop asking for {device}", removal, cost=cost)
+        yield at.cure("no device", Harm.SACRIFICE, f"Stop asking for {device}", removal, cost=cost)
 
 
-def _offering(device: str, nodes: NodeSet, harm: Harm, at: Context) -> Remedy:
+def _offering(device: str, nodes: NodeSet, harm: Harm, at: Context) -> Cure:
     """How many a node will have is not known. Later steps go by the fewest that would do."""
     summary = f"Make {at.scene.names(nodes) or 'nodes that it may use'} offer {device}"
-    remedy = at.by_hand(harm, summary, detail="That takes the device and its device plugin.")
+    cure = at.by_hand(harm, summary, detail="That takes the device and its device plugin.")
     if not (names := tuple(node.name for node in at.real(nodes))):
-        return remedy
+        return cure
     amount = dict(at.member.pod.needs.requests)[device] * math.ceil(max(1, at.outcome.missing) / len(names))
 
     def offering(node: Node) -> Node:
         return node._replace(allocatable={**node.allocatable, device: amount}, offers=node.offers | {device})
 
-    detail = f"{remedy.detail} Each needs at least {exact_quantity(device, amount)}."
-    return remedy._replace(effects=(*remedy.effects, UpdateNodes(names, offering)), detail=detail)
+    detail = f"{cure.detail} Each needs at least {exact_quantity(device, amount)}."
+    return cure._replace(effects=(*cure.effects, UpdateNodes(names, offering)), detail=detail)

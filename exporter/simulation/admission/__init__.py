@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from exporter.diagnose import causes
-from exporter.diagnose.causes import Cause
-from exporter.diagnose.diagnosis import Blocker
-from exporter.diagnose.evidence import Refused
+from exporter.diagnosis.diagnosis import Blocker
+from exporter.diagnosis.evidence import Refused
+from exporter.model import causes
+from exporter.model.causes import Cause
 from exporter.model.controllers import PodTemplate
+from exporter.model.pod_spec import Spec, containers
+from exporter.model.policies import Policies
 from exporter.simulation.admission import limit_ranger, pod_security, webhooks
 from exporter.simulation.modelled import doubts_about_namespace
-from exporter.simulation.snapshot import Policies, Precedent
-from exporter.simulation.specs import Spec, containers
+from exporter.simulation.snapshot import SamplePod
 
 _ALWAYS_ASKED = ("limitranges", "resourcequotas")
 
@@ -31,11 +32,11 @@ def refusal(cause: Cause, why: str, by: str = "") -> Blocker:
 
 
 @lru_cache(maxsize=32)
-def admit(template: PodTemplate, policies: Policies, precedent: Precedent | None) -> Admitted:
+def admit(template: PodTemplate, policies: Policies, sample: SamplePod | None) -> Admitted:
     spec = json.loads(template.spec)
     _set_defaults(spec)
     limit_ranger.set_defaults(spec, policies.limit_ranges)
-    doubts = webhooks.mutate(spec, template, policies, precedent)
+    doubts = webhooks.mutate(spec, template, policies, sample)
     doubts += doubts_about_namespace(policies.namespace.annotations)
     doubts += filter(None, map(policies.unread.get, _ALWAYS_ASKED))
     refusals = []
@@ -43,8 +44,8 @@ def admit(template: PodTemplate, policies: Policies, precedent: Precedent | None
         for objection in plugin(spec, policies):
             doubts += [objection] if isinstance(objection, str) else []
             refusals += [objection] if isinstance(objection, Blocker) else []
-    if precedent and "priority" not in spec:  # The classes are unread.
-        spec["priority"] = precedent.member.pod.priority
+    if sample and "priority" not in spec:  # The classes are unread.
+        spec["priority"] = sample.member.pod.priority
     refusals += (refusal(causes.INVALID, why) for why in limit_ranger.requests_above_limits(spec))
     refusals += (
         refusal(causes.LIMIT_RANGE, *each) for each in limit_ranger.violations(spec, policies.limit_ranges)

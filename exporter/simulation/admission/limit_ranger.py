@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from pydantic_core import to_json
 
+from exporter.model.pod_spec import Spec, containers, resources
 from exporter.model.policies import LimitRange
-from exporter.quantities import exact_quantity
+from exporter.model.quantities import Amounts, exact_quantity
 from exporter.simulation.admission.resource_quota import pod_totals
-from exporter.simulation.specs import Spec, containers, resources
-from exporter.values import Amounts
 
 
 def set_defaults(spec: Spec, limit_ranges: Sequence[LimitRange]) -> None:

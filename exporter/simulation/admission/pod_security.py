@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from exporter.model.controllers import PodTemplate
+from exporter.model.pod_spec import Spec, containers
 from exporter.model.policies import Namespace
-from exporter.simulation.specs import Spec, containers
 
 _USUAL_CAPABILITIES = {
     *("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE"),

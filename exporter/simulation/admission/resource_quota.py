@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from exporter.decode.needs import needs_in
-from exporter.diagnose.evidence import QuotaNeed, QuotaShort
+from exporter.diagnosis.evidence import QuotaNeed, QuotaShort
+from exporter.model.parse_needs import needs_in
+from exporter.model.pod_spec import Spec, containers, edited, qos_class, resources
 from exporter.model.policies import Quota
-from exporter.simulation.specs import Spec, containers, edited, qos_class, resources
-from exporter.values import Amounts, Requirement
+from exporter.model.quantities import Amounts
+from exporter.model.selectors import Requirement
 
 ONE = 1000
 _MUST_BE_SET = {f"{kind}{name}" for kind in ("", "requests.", "limits.") for name in ("cpu", "memory")}

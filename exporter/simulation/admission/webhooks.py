@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from exporter.decode.needs import needs_in
-from exporter.diagnose.selectors import matches
 from exporter.model.controllers import PodTemplate
-from exporter.model.policies import Webhook
-from exporter.simulation.snapshot import Policies, Precedent
-from exporter.simulation.specs import Spec, containers, is_same, resources
-from exporter.values import DEFAULT_SCHEDULER
+from exporter.model.parse_needs import needs_in
+from exporter.model.pod_spec import Spec, containers, is_same, resources
+from exporter.model.pods import DEFAULT_SCHEDULER
+from exporter.model.policies import Policies, Webhook
+from exporter.model.selectors import matches
+from exporter.simulation.snapshot import SamplePod
 
 _KINDS = (
     *("mutatingwebhookconfigurations", "validatingwebhookconfigurations"),
@@ -18,21 +18,21 @@ _KINDS = (
 _ADDED_WHOLE = ("affinity", "topologySpreadConstraints", "runtimeClassName", "overhead", "schedulingGates")
 
 
-def mutate(spec: Spec, template: PodTemplate, policies: Policies, precedent: Precedent | None) -> list[str]:
+def mutate(spec: Spec, template: PodTemplate, policies: Policies, sample: SamplePod | None) -> list[str]:
     """Adds what the precedent was given, and returns the doubts."""
     asked = [each for each in policies.webhooks if _is_asked(each, template, policies)]
     doubts = [policies.unread[kind] for kind in _KINDS if kind in policies.unread]
-    unchanged = precedent is not None and is_same(template, precedent.template)
+    unchanged = sample is not None and is_same(template, sample.template)
     for webhook in asked:
-        has_seen_one = precedent is not None and precedent.member.created >= webhook.changed
+        has_seen_one = sample is not None and sample.member.created >= webhook.changed
         if not (has_seen_one and (unchanged or webhook.mutates)):
             doubts.append(f"The {webhook.name} may {'change' if webhook.mutates else 'refuse'} its new pods.")
-    if precedent:
-        written, live = json.loads(precedent.template.spec), json.loads(precedent.member.spec)
-        if precedent.member.pod.workload.type == "daemonset":
+    if sample:
+        written, live = json.loads(sample.template.spec), json.loads(sample.member.spec)
+        if sample.member.pod.workload.type == "daemonset":
             live.pop("affinity", None)  # Its controller's doing.
         _add_injected(spec, written, live, by_webhook=any(each.mutates for each in asked))
-        doubts += _rewritten(written, live, precedent, policies)
+        doubts += _rewritten(written, live, sample, policies)
     return doubts
 
 
@@ -60,7 +60,7 @@ def _add_injected(spec: Spec, written: Spec, live: Spec, *, by_webhook: bool) ->
         spec["tolerations"] = [*(spec.get("tolerations") or ()), *kept]
 
 
-def _rewritten(written: Spec, live: Spec, precedent: Precedent, policies: Policies) -> Iterator[str]:
+def _rewritten(written: Spec, live: Spec, sample: SamplePod, policies: Policies) -> Iterator[str]:
     """What was changed, and not merely added, cannot be carried over to another template."""
     by_name = {each.get("name"): each for each in containers(live)}
     defaulted = {name for each in policies.limit_ranges for name in each.default_requests}
@@ -69,6 +69,6 @@ def _rewritten(written: Spec, live: Spec, precedent: Precedent, policies: Polici
         given = resources(by_name.get(container.get("name"), container), "requests")
         if any(asked.get(name) != given[name] for name in given if name in asked or name not in defaulted):
             yield "Its pods' requests are not those of their template, as when a webhook sets them."
-    before, after = needs_in(precedent.template.spec), precedent.member.pod.needs
+    before, after = needs_in(sample.template.spec), sample.member.pod.needs
     if before.rules and len(before.rules) != len(after.rules):
         yield "Its pods' affinity is not that of their template, as when a webhook sets it."

@@ -3,13 +3,15 @@
 import math
 from functools import lru_cache
 
-from exporter.decode.needs import needs_in
-from exporter.diagnose.labels import requirements_in
-from exporter.diagnose.node_index import NodeIndex
-from exporter.diagnose.taints import tolerates
 from exporter.model.controllers import Controller, Member
+from exporter.model.needs import Needs, Toleration
+from exporter.model.nodes import Node
+from exporter.model.parse_needs import needs_in
+from exporter.model.references import Workload
+from exporter.model.selectors import Requirement, requirements_in
+from exporter.model.taints import tolerates
+from exporter.rules.framework.node_index import NodeIndex
 from exporter.simulation.state import State
-from exporter.values import Needs, Node, Requirement, Toleration, Workload
 
 _TOLERATED = (
     *(Toleration(f"node.kubernetes.io/{s}", "Exists", "", "NoExecute") for s in ("not-ready", "unreachable")),

@@ -1,9 +1,9 @@
 """Deployments. They scale ReplicaSets, and go by those ReplicaSets' wanted replicas, not by pods."""
 
 from exporter.model.controllers import Controller
+from exporter.model.pod_spec import is_same
 from exporter.simulation.controllers import replica_set
 from exporter.simulation.controllers.replica_set import available
-from exporter.simulation.specs import is_same
 from exporter.simulation.state import State
 
 

@@ -3,9 +3,10 @@
 from collections import Counter
 
 from exporter.model.controllers import Controller, Member
+from exporter.model.pods import PodInfo
+from exporter.model.references import Workload
 from exporter.simulation import filters
 from exporter.simulation.state import State
-from exporter.values import PodInfo, Workload
 
 _MOST_TRIED = 30
 

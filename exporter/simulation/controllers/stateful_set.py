@@ -1,8 +1,8 @@
 """StatefulSets."""
 
 from exporter.model.controllers import Controller, Member, PodTemplate
+from exporter.model.references import Workload
 from exporter.simulation.state import State
-from exporter.values import Workload
 
 
 def sync(stateful_set: Controller, state: State) -> None:

@@ -1,0 +1,47 @@
+"""`explain --dump`: diagnoses saved objects as of their own time, with no cluster."""
+
+from exporter.cli.answer import Answers
+from exporter.errors import CommandError
+from exporter.kube.dump import Dump
+from exporter.model.target import Target
+from exporter.model.text import count
+from exporter.output.model import Report, WorkloadExplanation
+from exporter.settings import ExplainSettings
+
+
+async def explain_from_dump(saved: Dump, settings: ExplainSettings) -> Report | WorkloadExplanation:
+    """A dump has no current namespace, so a name is enough where it is unique."""
+    answers = Answers(saved.cluster, settings.conventions, saved.taken_at, _notes(saved))
+    target = settings.target
+    namespace = "" if settings.all_namespaces else target.namespace or settings.namespace
+    if not target.name:
+        return await answers.report(saved.store, namespace, settings.labels)
+    case = answers.find(target, namespace)
+    if case is None and target.may_be_a_namespace:
+        target, namespace = Target(target.name), target.type
+        case = answers.find(target, namespace)
+    if case is None:
+        raise CommandError(_why_not_pending(target, namespace, saved) + answers.suggestion(target, namespace))
+    return await answers.explanation(saved.store, case, target)
+
+
+def _notes(saved: Dump) -> list[str]:
+    notes = []
+    if saved.absent_kinds:
+        kinds = ", ".join(saved.absent_kinds)
+        notes.append(f"The dump has none of these kinds, so this answer does without them: {kinds}.")
+    if saved.unreadable:
+        notes.append(f"{count(saved.unreadable, 'object')} in the dump could not be decoded.")
+    return notes
+
+
+def _why_not_pending(target: Target, namespace: str, saved: Dump) -> str:
+    where = "in the dump" + (f"'s namespace {namespace}" if namespace else "")
+    if target.type not in {"", "pod"}:
+        return f"no pod of {target} is pending {where}"
+    states = [
+        f"pod {ns}/{name} is {state}, not Pending"
+        for (ns, name), state in saved.pod_states.items()
+        if name == target.name and namespace in {"", ns}
+    ]
+    return "; ".join(states) or f"no pod {target.name} {where}"

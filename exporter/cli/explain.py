@@ -1,0 +1,68 @@
+"""`pending-pods-exporter explain`."""
+
+import asyncio
+import json
+import shlex
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from exporter.cli import logs
+from exporter.cli.pasted import LONGEST_INPUT, explain_pasted
+from exporter.errors import CommandError
+from exporter.output.cluster_flags import ClusterFlags
+from exporter.output.failures import with_plain_notes
+from exporter.output.model import Explanation, Report
+from exporter.output.terminal import Terminal
+from exporter.settings import ExplainSettings
+
+
+def explain(settings: ExplainSettings, program: str) -> int:
+    logs.configure("critical", "console")  # Whatever goes wrong is a note in the answer.
+    flags = ClusterFlags.of(settings)
+    try:
+        answer, now = _answer(settings)
+    except CommandError as error:
+        raise CommandError(flags.in_text(str(error))) from error
+    answer = flags.in_answer(with_plain_notes(answer))
+    if settings.output == "json":
+        # json.dumps escapes every control character, some of which a terminal would obey.
+        print(json.dumps(answer.model_dump(mode="json"), indent=2))
+    else:
+        # Wrapped only on a terminal, so that a pipe gets whole lines.
+        width = max(60, shutil.get_terminal_size((10_000, 0)).columns)
+        source = f" --dump {shlex.quote(settings.dump)}" if settings.dump else ""
+        print(Terminal(now, width, flags.after(program) + source).render(answer))
+    return 0
+
+
+def _answer(settings: ExplainSettings) -> tuple[Report | Explanation, float]:
+    """And the moment that it is about. Imports wait, because the Kubernetes client's takes a second."""
+    if settings.message is not None:
+        return explain_pasted(_message(settings.message), settings.lifecycle_taints), time.time()
+    if settings.dump is not None:
+        from exporter.cli.dump import explain_from_dump
+        from exporter.kube.documents import LONGEST_JSON, objects_in
+        from exporter.kube.dump import read_dump
+
+        saved = read_dump(objects_in(_read(settings.dump, LONGEST_JSON + 1)), settings.workload_labels)
+        return asyncio.run(explain_from_dump(saved, settings)), saved.taken_at
+    from exporter.cli.live import explain_live
+
+    return asyncio.run(explain_live(settings)), time.time()
+
+
+def _message(argument: str) -> str:
+    content = _read("-", LONGEST_INPUT + 1) if argument == "-" else argument.encode()
+    if len(content) > LONGEST_INPUT:
+        raise CommandError("the message is over 1 MiB: paste only the event, or use --dump")
+    return content.decode(errors="replace")
+
+
+def _read(name: str, most: int) -> bytes:
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise CommandError(f"cannot read {name}: {error.strerror}") from error

@@ -1,0 +1,99 @@
+"""`explain` on a cluster: reads once what the server watches, and diagnoses it with the same code."""
+
+import time
+from collections.abc import Iterable
+from functools import partial
+from http import HTTPStatus
+from itertools import starmap
+
+from exporter.cli.answer import Answers
+from exporter.errors import CommandError
+from exporter.kube.access.credentials import Credentials
+from exporter.kube.api import Api, ApiError, Retries, connect
+from exporter.kube.decode.pods import PodObject
+from exporter.kube.reader import ApiReader
+from exporter.kube.responses import object_in
+from exporter.kube.watch.cache import ClusterCache
+from exporter.kube.watch.lookups import read_object
+from exporter.kube.watch.scope import Scope
+from exporter.look.reading import left_out
+from exporter.model.controllers import CONTROLLER_KINDS
+from exporter.model.references import Reference
+from exporter.model.target import Target
+from exporter.output.failures import plainly
+from exporter.output.model import Report, WorkloadExplanation
+from exporter.settings import ExplainSettings
+
+_TIMEOUT = 30
+_MOST_LOOKUPS, _MOST_FOR_COMPARISON = 50, 300
+
+
+async def explain_live(settings: ExplainSettings) -> Report | WorkloadExplanation:
+    credentials = Credentials(settings.kubeconfig, settings.context, kubeconfig_first=True)
+    target = settings.target
+    async with connect(credentials, _TIMEOUT, Retries(most=10, within=60)) as (api, current_namespace):
+        namespace = (
+            "" if settings.all_namespaces else target.namespace or settings.namespace or current_namespace
+        )
+        try:
+            return await _explain(api, target, namespace, settings)
+        except ApiError as error:
+            hint = " Log in again." if error.status == HTTPStatus.UNAUTHORIZED else ""
+            raise CommandError(f"cannot read the cluster: {plainly(str(error))}{hint}") from error
+
+
+async def _explain(
+    api: Api, target: Target, namespace: str, settings: ExplainSettings
+) -> Report | WorkloadExplanation:
+    namespaces = (namespace,) if namespace else ()
+    scope = Scope(namespaces, pod_labels=settings.workload_labels)
+    source = ClusterCache(api, scope, lookups=api.limited(_MOST_LOOKUPS) if target.name else api)
+    notes = list(dict.fromkeys(starmap(left_out, await source.load(partial(_may_belong, target)))))
+    answers = Answers(source.read(), settings.conventions, time.time(), notes)
+    case = answers.find(target, namespace) if target.name else None
+    if target.name and case is None:
+        if target.may_be_a_namespace:
+            return await _explain(api, Target(target.name), target.type, settings)
+        why = await _why_not_pending(api, target, namespace) + answers.suggestion(target, namespace)
+        raise CommandError(f"{why} (`pending-pods-exporter explain -A` lists every pending workload)")
+    if namespace and answers.may_be_shared():
+        answers.notes += await _compare_with_other_namespaces(api, answers)
+    if case is None:
+        return await answers.report(ApiReader(api), namespace, settings.labels)
+    return await answers.explanation(ApiReader(api), case, target)
+
+
+def _may_belong(target: Target, names: Iterable[str]) -> bool:
+    """Spares the lookups of other workloads' owners. Controllers name what they make after themselves, but a
+    CronJob's Job may have been named by hand."""
+    return target.type == "cronjob" or any(name.lower().startswith(target.name) for name in names)
+
+
+async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str]:
+    """What three namespaces lack is the platform's, and the server's answer says so too."""
+    limited = api.limited(_MOST_FOR_COMPARISON)
+    source = ClusterCache(limited, Scope(pod_events=False), lookups=limited.limited(_MOST_LOOKUPS))
+    try:
+        await source.load(keeps=lambda _: True)
+        answers.compare_with(source.read())
+    except ApiError as error:
+        return [left_out("see whether other namespaces lack the same thing", error)]
+    return []
+
+
+async def _why_not_pending(api: Api, target: Target, namespace: str) -> str:
+    name = target.name
+    version, kind = (
+        ("v1", "Pod") if target.type in {"", "pod"} else CONTROLLER_KINDS.get(target.type, ("", ""))
+    )
+    try:
+        body = await read_object(api, Reference(version, kind, namespace, name)) if kind else b""
+    except ApiError:
+        body = b""
+    if body is None:
+        return f"no {target} in namespace {namespace}"
+    pod = await object_in(body, PodObject) if kind == "Pod" and body else None
+    if not isinstance(pod, PodObject):
+        return f"{target} has no pending pod in namespace {namespace}"
+    state = "being deleted" if pod.metadata.deletion_timestamp else f"{pod.status.phase}, not Pending"
+    return f"pod {namespace}/{name} is {state}"

@@ -1,0 +1,151 @@
+"""Groups the cases as the metrics label them, and gives each group its advice."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from functools import reduce
+from operator import add
+from typing import NamedTuple
+
+from exporter.diagnosis.advice import Advice, advise, unmet_thing
+from exporter.diagnosis.case import Case, Labels
+from exporter.diagnosis.equivalence import equivalence_class
+from exporter.model import causes
+from exporter.model.cluster import Cluster
+from exporter.model.pods import PodInfo
+
+PLATFORM_NAMESPACES = 3
+
+
+class Group(NamedTuple):
+    """The cases with equal labels."""
+
+    representative: Case
+    """The oldest of the newest revision."""
+    advice: Advice
+    waits: list[tuple[float, int]]
+    """Since when, and how many pods."""
+    pods: int
+    since: float
+    classes: Mapping[PodInfo, int]
+    """The equivalence classes of the pods that exist and have no node."""
+    outdated: int = 0
+    """How many of the pods are of a revision that is being replaced."""
+    known_until: float = math.inf
+
+    @property
+    def held(self) -> bool:
+        return self.representative.diagnosis.finding.cause.held
+
+    @property
+    def alerts(self) -> bool:
+        return not self.held and self.representative.labels.reason != "startup"
+
+    def overdue(self, now: float, after: float) -> int:
+        began_before = min(now, self.known_until) - after
+        return sum(pods for since, pods in self.waits if since < began_before)
+
+
+class Batch:
+    """The cases with equal labels and one revision."""
+
+    __slots__ = ("classes", "known_until", "oldest", "outdated", "pods", "waits")
+
+    def __init__(self, cases: Collection[Case]) -> None:
+        self.oldest = min(cases, key=_seniority)
+        self.waits = [(case.since, case.pods) for case in cases]
+        self.pods = sum(case.pods for case in cases)
+        self.classes = Counter(filter(None, map(equivalence_class, cases)))
+        self.known_until = min(case.known_until for case in cases)
+        self.outdated = False
+
+    def unmet_things(self) -> set[Hashable]:
+        return set(filter(None, map(unmet_thing, self.oldest.diagnosis.blockers)))
+
+
+class Grouping:
+    """One full pass. `IncrementalGroups` must give the same."""
+
+    def __init__(self, cluster: Cluster, cases: Iterable[Case]) -> None:
+        self._cluster, alike = cluster, defaultdict(list)
+        for case in cases:
+            alike[case.labels, case.revision].append(case)
+        self._batches = [Batch(each) for each in alike.values()]
+
+    def shared_faults(self) -> set[Hashable]:
+        """The unmet things that so many namespaces lack that they are the platform's."""
+        namespaces = defaultdict(set)
+        for batch in self._batches:
+            for thing in batch.unmet_things():
+                namespaces[thing].add(batch.oldest.labels.namespace)
+        return {thing for thing, found in namespaces.items() if len(found) >= PLATFORM_NAMESPACES}
+
+    def groups(self, shared_faults: set[Hashable] | None = None) -> dict[Labels, Group]:
+        """`shared_faults` is for a census of only some of the namespaces."""
+        by_workload = defaultdict(list)
+        for batch in self._batches:
+            by_workload[batch.oldest.labels[:3]].append(batch)
+        shared = self.shared_faults() if shared_faults is None else shared_faults
+        found = (group for each in by_workload.values() for group in groups_of(each, self._cluster, shared))
+        return {group.representative.labels: group for group in found}
+
+
+def groups_of(batches: list[Batch], cluster: Cluster, shared: Collection[Hashable]) -> list[Group]:
+    """Of one workload."""
+    by_labels = defaultdict(list)
+    for labels, batch in _under_newest_revision(batches):
+        by_labels[labels].append(batch)
+    return [_group(alike, cluster, shared) for alike in by_labels.values()]
+
+
+def _group(batches: list[Batch], cluster: Cluster, shared: Collection[Hashable]) -> Group:
+    representative = min(batches, key=lambda batch: (batch.outdated, _seniority(batch.oldest))).oldest
+    return Group(
+        representative,
+        advise(representative, cluster, shared),
+        waits=reduce(add, (batch.waits for batch in batches)),
+        pods=sum(batch.pods for batch in batches),
+        since=min(batch.oldest.since for batch in batches),
+        classes=reduce(add, (batch.classes for batch in batches)),
+        outdated=sum(batch.pods for batch in batches if batch.outdated),
+        known_until=min(batch.known_until for batch in batches),
+    )
+
+
+def _seniority(case: Case) -> tuple[float, str]:
+    """Replicas are created in the same second, and every reader should be shown the same one."""
+    return case.since, case.pod.name if case.pod else case.revision.name + case.message
+
+
+def _under_newest_revision(batches: list[Batch]) -> Iterator[tuple[Labels, Batch]]:
+    """One workload's batches, each with the labels that it is counted under.
+
+    A Deployment's old pods go once its new ones run, so it is the new ones' trouble that needs mending.
+    A DaemonSet's or StatefulSet's pods each have a node or volumes of their own, and keep their own cause.
+    """
+    newest = _newest_revision([batch.oldest for batch in batches])
+    for batch in batches:
+        batch.outdated = batch.oldest.revision.name not in {newest, ""}
+    current = sorted(
+        (batch for batch in batches if not batch.outdated), key=lambda b: (-b.pods, b.oldest.labels)
+    )
+    for batch in batches:
+        alike = (each for each in current if batch.outdated and _represents(each.oldest, batch.oldest))
+        yield next(alike, batch).oldest.labels, batch
+
+
+def _newest_revision(cases: list[Case]) -> str:
+    cases = [case for case in cases if case.revision.name]
+    numbered = all(case.revision.number for case in cases)
+    began: dict[str, float] = {}
+    for case in cases:
+        moment = case.revision.number if numbered else case.pod.created if case.pod else case.since
+        began[case.revision.name] = min(moment, began.get(case.revision.name, moment))
+    return max(sorted(began), key=began.__getitem__, default="")
+
+
+def _represents(new: Case, old: Case) -> bool:
+    """Only where both got as far: refused, or without a node. And the new one needs its verdict first."""
+    if new.labels.workload_type != "deployment" or new.diagnosis.finding.cause is causes.WAITING:
+        return False
+    return not (new.pod.node or old.pod.node) if new.pod and old.pod else new.pod is old.pod

@@ -1,0 +1,57 @@
+"""What the scheduler says, or leaves unsaid, about the pod itself."""
+
+from collections.abc import Sequence
+
+from exporter.diagnosis.checks import claims
+from exporter.diagnosis.diagnosis import Blocker
+from exporter.diagnosis.evidence import Gang, Nominated, NoVerdict, Reported
+from exporter.diagnosis.messages.grammar import Clause, Verdict
+from exporter.diagnosis.messages.ranking import reported
+from exporter.diagnosis.messages.wordings import Stage
+from exporter.model import causes
+from exporter.model.cluster import Cluster, claims_of
+from exporter.model.pods import Pod
+
+_ERROR_REASONS = {"SchedulerError", "BindingError"}
+_AWAITS_A_VOLUME = {causes.CLAIM_UNBOUND, causes.PROVISIONING}
+
+
+def about_pod(
+    pod: Pod, verdict: Verdict | None, cluster: Cluster, known: Sequence[Blocker]
+) -> list[Blocker] | None:
+    """What it adds to the `known` blockers. `None` if the verdict is about the nodes."""
+    if verdict is None:
+        # Only a pod with no verdict and no excuse names its scheduler, which is what pages for a silent one.
+        silent = Blocker(causes.WAITING, NoVerdict(pod.scheduler), pod.scheduler)
+        return [] if known else [Blocker(causes.GANG, Gang(pod.gang), "", "no") if pod.gang else silent]
+    if clauses := [clause for clause in verdict.clauses if clause.stage is Stage.POD]:
+        news = [clause for clause in clauses if not _is_checked(clause, pod, cluster, known)]
+        return [_with_claim(blocker, pod, cluster) for blocker in reported(news)]
+    if pod.condition_reason in _ERROR_REASONS and verdict.unrecognized:
+        return [Blocker(causes.SCHEDULER_ERROR, Reported())]
+    if pod.nominated_node and pod.condition_reason == "Unschedulable":
+        return [Blocker(causes.AWAITING_PREEMPTION, Nominated(pod.nominated_node), more_nodes_help="yes")]
+    if verdict.is_unknown:
+        return [Blocker(causes.UNRECOGNIZED, Reported())]
+    # A claim is provisioned once a node has been chosen, and the last refusal stays in the condition.
+    return [] if any(blocker.cause is causes.PROVISIONING for blocker in known) else None
+
+
+def _is_checked(clause: Clause, pod: Pod, cluster: Cluster, known: Sequence[Blocker]) -> bool:
+    """Whether we have seen for ourselves what the clause complains of, or that it is mended."""
+    if clause.cause is causes.NO_NODES:
+        return cluster.nodes is not None
+    seen = claims_of(pod, cluster).values()
+    if clause.cause not in claims.WORST_FIRST or not seen:
+        return False
+    if clause.cause is causes.CLAIM_MISSING or any(blocker.cause in claims.WORST_FIRST for blocker in known):
+        return True
+    # Fargate refuses even a claim that waits for its pod.
+    return clause.cause in _AWAITS_A_VOLUME and all(claim and claim.bound for claim in seen)
+
+
+def _with_claim(blocker: Blocker, pod: Pod, cluster: Cluster) -> Blocker:
+    for name, claim in claims_of(pod, cluster).items():
+        if blocker.cause in _AWAITS_A_VOLUME and claim and not claim.bound:
+            return claims.claim_blocker(blocker.cause, name, claim, cluster)
+    return blocker

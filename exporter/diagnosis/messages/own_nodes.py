@@ -1,0 +1,121 @@
+"""What the message adds about the nodes that the checks left: room, ports and other pods."""
+
+from typing import NamedTuple
+
+from exporter.diagnosis.checks.check import Ask
+from exporter.diagnosis.checks.devices import is_extended
+from exporter.diagnosis.checks.late_claims import served
+from exporter.diagnosis.diagnosis import Blocker
+from exporter.diagnosis.messages.attribution import RuledOutNodes, attribute
+from exporter.diagnosis.messages.grammar import Clause, Verdict
+from exporter.diagnosis.messages.ranking import reported
+from exporter.diagnosis.messages.wordings import Stage
+from exporter.model import causes
+from exporter.model.causes import Finding
+from exporter.model.needs import Needs
+from exporter.model.nodes import NodeSet
+from exporter.rules.framework.node_index import NodeIndex, union
+
+
+class Testimony(NamedTuple):
+    blockers: list[Blocker]
+    rivals: tuple[Finding, ...] = ()
+
+
+def without_unchecked_devices(needs: Needs, verdict: Verdict, index: NodeIndex) -> Needs:
+    """Extenders and DRA serve some resources. No node has those, and yet the scheduler finds none short."""
+    if verdict.cut_off or not any(c.stage >= Stage.FIT or c.stage is Stage.UNKNOWN for c in verdict.clauses):
+        return needs
+    if any(clause.stage is Stage.POD for clause in verdict.clauses):
+        return needs
+    short = {clause.detail for clause in verdict.clauses if clause.cause is causes.INSUFFICIENT}
+    checked = tuple(
+        (name, amount)
+        for name, amount in needs.requests
+        if not is_extended(name) or name in short or index.holding(name, amount)
+    )
+    return needs._replace(requests=checked)
+
+
+class Witness:
+    """Speaks of `ours`, the nodes nearest to the pod's intent."""
+
+    def __init__(self, verdict: Verdict, ask: Ask, index: NodeIndex, ours: NodeSet) -> None:
+        self._verdict, self._ask, self._index, self._ours = verdict, ask, index, ours
+        tainted = index.tainted(ask.needs.tolerations)
+        self._tried = index.matching(ask.needs.affinities) & ~tainted.reserved & ~tainted.out_of_service
+        """The nodes that pass the scheduler's first filters."""
+
+    def on_nodes_that_pass(self) -> Testimony:
+        """Empty if the nodes have changed since the verdict."""
+        clauses, rivals = attribute(
+            self._with_unserved_out_of_reach(), self._ours.bit_count(), self._ruled_out()
+        )
+        blockers = reported(clauses or self._standing(), self._ours, uncertain=bool(rivals))
+        if any(clause.stage in {Stage.PORTS, Stage.FIT} for clause in clauses):
+            # The pods that it follows may well be on the full nodes, and it never wanted the others.
+            blockers = [blocker for blocker in blockers if blocker.cause is not causes.POD_AFFINITY]
+            rivals = [*rivals, *(clause for clause in clauses if clause.cause is causes.POD_AFFINITY)]
+        return Testimony(blockers, tuple(rival.finding for rival in reported(rivals)))
+
+    def on_nodes_that_fail(self) -> list[Blocker]:
+        """The scheduler checks ports and room before volumes, and every resource at once."""
+        if not self._ours or self._ours & ~self._tried or not self._verdict.first_failure_only:
+            return []
+        never_fit = {
+            name for name, amount in self._ask.needs.requests if self._too_small(name, amount) & self._ours
+        }
+        on_all = [
+            clause
+            for clause in self._verdict.clauses
+            if clause.stage in {Stage.PORTS, Stage.FIT} and clause.nodes >= self._tried.bit_count()
+        ]
+        return reported([clause for clause in on_all if clause.detail not in never_fit], self._ours)
+
+    def _with_unserved_out_of_reach(self) -> Verdict:
+        """A node without a volume for a late claim is a stranger, like one outside a bound volume's zone."""
+        unserved = (self._tried & ~served(self._ask, self._index.all) & ~self._ours).bit_count()
+        clauses = (
+            clause._replace(stage=Stage.VOLUME_REACH)
+            if clause.stage is Stage.VOLUME_BINDING and 0 < clause.nodes <= unserved
+            else clause
+            for clause in self._verdict.clauses
+        )
+        return self._verdict._replace(clauses=tuple(clauses))
+
+    def _too_small(self, resource: str, amount: int) -> NodeSet:
+        return self._index.all & ~self._index.holding(resource, amount)
+
+    def _ruled_out(self) -> RuledOutNodes:
+        verdict, volumes_checked = self._verdict, self._ask.mounts is not None
+        ruled_out = (self._tried if verdict.first_failure_only else self._index.all) & ~self._ours
+        if verdict.resources_first or not verdict.total:
+            # Which of them were counted under a shortage is not known, so none is taken off.
+            return RuledOutNodes({}, ruled_out.bit_count(), volumes_checked)
+        too_small = {
+            name: ruled_out & self._too_small(name, amount) for name, amount in self._ask.needs.requests
+        }
+        return RuledOutNodes(
+            {name: nodes.bit_count() for name, nodes in too_small.items()},
+            (ruled_out & ~union(too_small.values())).bit_count(),
+            volumes_checked,
+        )
+
+    def _standing(self) -> list[Clause]:
+        """The later filters' clauses as they are, unless our nodes are new or newly usable.
+
+        Counts stop adding up when other nodes come or go, which makes the scheduler try nothing again.
+        """
+        index, verdict = self._index, self._verdict
+        refused_early = sum(clause.nodes for clause in verdict.clauses if clause.stage <= Stage.SELECTOR)
+        cured = max(0, refused_early - (index.all & ~self._tried).bit_count())
+        unseen = self._ours & index.newest(index.all.bit_count() - verdict.total) if verdict.total else 0
+        if cured + unseen.bit_count() >= self._ours.bit_count():
+            return []
+        out_of_reach = (self._tried & ~index.matching(self._ask.volume_affinities)).bit_count()
+        return [
+            clause
+            for clause in verdict.clauses
+            if clause.stage > Stage.SELECTOR
+            and (clause.stage is not Stage.VOLUME_REACH or clause.nodes > out_of_reach)
+        ]

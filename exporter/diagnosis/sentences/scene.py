@@ -1,0 +1,143 @@
+"""What the sentences may draw on beside their evidence, and the phrases that they share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from exporter.diagnosis.case import Case
+from exporter.diagnosis.checks.check import Ask
+from exporter.diagnosis.evidence import AboutNeighbours, OutOfService, Reported
+from exporter.model import causes
+from exporter.model.cluster import Cluster, bound_claims_of, claims_of
+from exporter.model.labels import ZONE, Conventions, names_its_nodes
+from exporter.model.needs import Needs, PodRule
+from exporter.model.nodes import NodeSet
+from exporter.model.selectors import Requirement, requirements_in
+from exporter.model.storage import BoundClaim, Claim
+from exporter.model.text import some_of
+from exporter.rules.framework.node_index import NodeIndex
+
+_NO_NODES = NodeIndex((), Conventions())
+_SIGNS = {"Gt": ">", "Lt": "<"}
+_HIDDEN = "(a taint's value)"
+
+
+class Description(NamedTuple):
+    text: str
+    step: str
+
+
+@dataclass(frozen=True)
+class Scene:
+    case: Case
+    cluster: Cluster
+    nodes: NodeIndex | None
+
+    @property
+    def index(self) -> NodeIndex:
+        return self.nodes or _NO_NODES
+
+    @property
+    def needs(self) -> Needs:
+        return self.case.pod.needs if self.case.pod else Needs()
+
+    @property
+    def claims(self) -> dict[str, Claim | None]:
+        return claims_of(self.case.pod, self.cluster) if self.case.pod else {}
+
+    @property
+    def mounts(self) -> tuple[BoundClaim, ...]:
+        return (bound_claims_of(self.case.pod, self.cluster) or ()) if self.case.pod else ()
+
+    @property
+    def pinned(self) -> bool:
+        return self.case.diagnosis.pinned
+
+    def names(self, nodes: NodeSet) -> str:
+        return some_of((node.name for node in self.index.members(nodes)), most=4)
+
+    def its_nodes(self, nodes: NodeSet, singular: str, plural: str) -> str:
+        """A sentence's subject, and the form of its verb that agrees."""
+        diagnosis, names = self.case.diagnosis, self.names(nodes)
+        if not nodes:
+            return f"The nodes that it may use {plural}"
+        if self.pinned and nodes.bit_count() == 1:
+            return f"{self.pin()} {names}, which {singular}"
+        if diagnosis.finding.cause is causes.NO_MATCHING_NODE:
+            return self.nearest(nodes, singular, plural)
+        some_are_down = any(cause.reason == "node-state" for cause, _ in diagnosis.background) or any(
+            isinstance(each.evidence, OutOfService) and each.evidence.others for each in diagnosis.blockers
+        )
+        up = " in service" if some_are_down else ""
+        if nodes.bit_count() == 1:
+            return f"The only node{up} that suits it, {names}, {singular}"
+        return f"Its nodes{up} ({names}) {plural}"
+
+    def nearest(self, nodes: NodeSet, singular: str, plural: str) -> str:
+        if nodes.bit_count() == 1:
+            return f"The node nearest to what it asks for, {self.names(nodes)}, {singular}"
+        return f"The nodes nearest to what it asks for ({self.names(nodes)}) {plural}"
+
+    def refusing(self, nodes: NodeSet, singular: str, plural: str) -> str:
+        """The subject of a message's clause. It counts a node once, so several clauses share the nodes."""
+        subject = self.its_nodes(nodes, singular, plural)
+        blockers, background, *_ = self.case.diagnosis
+        if any(
+            isinstance(each.evidence, AboutNeighbours) and each.evidence.nodes & ~nodes for each in blockers
+        ):
+            return f"Of its nodes, {self.names(nodes)} {singular if nodes.bit_count() == 1 else plural}"
+        clauses = sum(isinstance(each.evidence, Reported) for each in blockers)
+        shared = clauses > 1 or causes.Finding(causes.POD_AFFINITY) in background
+        return f"Some of {subject[0].lower()}{subject[1:]}" if shared and nodes.bit_count() > 1 else subject
+
+    def pin(self) -> str:
+        if self.case.labels.workload_type == "daemonset":
+            return "Its DaemonSet pins it to"
+        return "It is pinned to" if names_its_nodes(self.needs.affinities) else "Its local volume pins it to"
+
+    def values(self, key: str, values: Iterable[str]) -> str:
+        """Pools often carry one pair as both label and taint, and a taint's value is never shown."""
+        return some_of(
+            _HIDDEN if value and self.index.is_taint(key, value) else value or '""' for value in values
+        )
+
+    def requirement(self, requirement: Requirement) -> str:
+        """As kubectl's --selector spells it."""
+        key, operator, values, _ = requirement
+        if operator in {"Exists", "DoesNotExist"}:
+            return f"the label {key}" if operator == "Exists" else f"no label {key}"
+        if operator in _SIGNS or len(values) == 1:
+            return f"{key}{_SIGNS.get(operator, '=' if operator == 'In' else '!=')}{self.values(key, values)}"
+        return f"{key} {operator.lower()} ({self.values(key, values)})"
+
+    def term(self, requirements: Iterable[Requirement]) -> str:
+        return " and ".join(map(self.requirement, list(requirements)[:6]))
+
+    def selection(self, rule: PodRule) -> str:
+        """The pods that a rule is about."""
+        if rule.selector is None:
+            return f"no pods, for it has no labelSelector, by {rule.topology_key}"
+        places = [some_of(rule.namespaces)] if rule.namespaces else []
+        if rule.namespace_selector is not None:
+            labels = self.term(rule.namespace_selector)
+            places.append(f"namespaces with {labels}" if labels else "any namespace")
+        where = f" in {' or '.join(places)}" if places else ""
+        return f"pods with {self.term(rule.selector) or 'any labels'}{where} by {rule.topology_key}"
+
+    def place(self, nodes: NodeSet) -> str:
+        """The pool and the zone that they share, to follow a noun."""
+        zones = {node.labels.get(ZONE, "") for node in self.index.members(nodes)}
+        zone = zones.pop() if len(zones) == 1 else ""
+        return self._pool(nodes) + (f" in zone {self.values(ZONE, [zone])}" if zone else "")
+
+    def more_like(self, nodes: NodeSet) -> str:
+        """Where new nodes must stand. Their zone is named only if the pod asks for one."""
+        affinities = Ask(self.needs, self.mounts).affinities
+        zonal = any(requirement.key.endswith("zone") for requirement in requirements_in(affinities))
+        return f"nodes{self.place(nodes) if zonal else self._pool(nodes)}"
+
+    def or_add_nodes(self, nodes: NodeSet) -> str:
+        return "" if self.pinned else f", or add {self.more_like(nodes)}"
+
+    def _pool(self, nodes: NodeSet) -> str:
+        return f" in pool {pool}" if (pool := self.index.shared_pool(nodes)) else ""

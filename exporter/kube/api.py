@@ -1,0 +1,211 @@
+"""Raw reads of the API server, with the status checks and timeouts that the library leaves out."""
+
+import asyncio
+import math
+import re
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from copy import copy
+from http import HTTPStatus
+from typing import Self
+
+import aiohttp
+from kubernetes_asyncio import client
+from pydantic import ValidationError
+
+from exporter.errors import CommandError
+from exporter.kube.access.credentials import Credentials
+from exporter.kube.access.session import Session
+from exporter.kube.decode.redaction import redact
+from exporter.model.api import ApiModel
+
+Parameters = Mapping[str, str | int]
+_LONGEST_RETRY_AFTER = 120
+_CHUNK, _GATHER_FOR = 1 << 16, 0.2
+"""Changes that are decoded together cost far less than each on its own, with the CPU's caches cold."""
+_PASSWORD_IN_URL = re.compile(r"[^\s/]+@")  # aiohttp's errors quote a proxy's URL whole.
+
+
+class ApiError(Exception):
+    """A failed read. `status` is 0 when there was no usable reply."""
+
+    def __init__(self, status: int, message: str, retry_after: float = 0) -> None:
+        super().__init__(f"HTTP {status}: {message}" if status else message)
+        self.status, self.retry_after = status, retry_after
+
+    @property
+    def forbidden(self) -> bool:
+        return self.status == HTTPStatus.FORBIDDEN
+
+
+class TooLargeError(Exception):
+    pass
+
+
+class Status(ApiModel):
+    code: int = 0
+    message: str = ""
+
+
+class Allowance:
+    def __init__(self, requests: int, deadline: float = math.inf) -> None:
+        self.spent, self._requests, self._deadline = 0, requests, deadline
+
+    def spend(self) -> float:
+        """Returns the seconds that are left."""
+        if self.spent >= self._requests:
+            raise ApiError(0, f"that takes over {self._requests} requests")
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise ApiError(0, "that takes too long")
+        self.spent += 1
+        return left
+
+
+class Pace:
+    """A budget of requests a second. Whoever asks first goes first."""
+
+    def __init__(self, per_second: float, saved_up_for: float) -> None:
+        self._gap, self._saved_up_for, self._next = 1 / per_second, saved_up_for, -math.inf
+
+    async def wait(self) -> None:
+        now = time.monotonic()
+        self._next = max(self._next, now - self._saved_up_for) + self._gap
+        await asyncio.sleep(self._next - now)
+
+
+class Retries:
+    """After a 429 with Retry-After: `most` times a request, and `within` seconds of the first 429 of all."""
+
+    def __init__(self, most: int, within: float) -> None:
+        self._most, self._within, self._deadline = most, within, math.inf
+
+    def allows(self, error: ApiError, retried: int) -> bool:
+        if error.status != HTTPStatus.TOO_MANY_REQUESTS or not error.retry_after:
+            return False
+        now = time.monotonic()
+        self._deadline = min(self._deadline, now + self._within)
+        return retried < self._most and now + error.retry_after <= self._deadline
+
+
+class Api:
+    def __init__(self, session: Session, timeout: float, retries: Retries | None = None) -> None:
+        self._retries = retries
+        self._session, self._timeout, self.host = session, timeout, session.host
+        self._allowances: tuple[Allowance, ...] = ()
+        self._pace: Pace | None = None
+
+    def limited(self, requests: int) -> Self:
+        return self.drawing_on(Allowance(requests))
+
+    def drawing_on(self, allowance: Allowance) -> Self:
+        """The same connection, with a ceiling on its reads. They count against this one's ceilings too."""
+        other = copy(self)
+        other._allowances = (*self._allowances, allowance)
+        return other
+
+    def paced(self, pace: Pace, timeout: float) -> Self:
+        other = copy(self)
+        other._pace, other._timeout = pace, min(timeout, self._timeout)
+        return other
+
+    async def get(self, path: str, query: Parameters | None = None, most_bytes: float = math.inf) -> bytes:
+        if self._pace:
+            await self._pace.wait()
+        timeout = min([self._timeout, *(allowance.spend() for allowance in self._allowances)])
+        retried = 0
+        while True:
+            try:
+                return await self._body(path, query or {}, timeout, most_bytes)
+            except ApiError as error:
+                if not (self._retries and self._retries.allows(error, retried)):
+                    raise
+                retried += 1
+                await asyncio.sleep(error.retry_after)
+
+    async def _body(self, path: str, query: Parameters, timeout: float, most_bytes: float) -> bytes:
+        async with self._request(path, query, timeout) as reply:
+            chunks, size = [], 0
+            async for chunk in reply.content.iter_any():
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > most_bytes:
+                    raise TooLargeError
+            return b"".join(chunks)
+
+    @asynccontextmanager
+    async def stream(
+        self, path: str, query: Parameters, timeout: float
+    ) -> AsyncIterator[AsyncIterator[bytes]]:
+        """The lines of a reply that the server should end within `timeout` seconds."""
+        async with self._request(path, query, timeout) as reply:
+            yield _lines(reply.content)
+
+    @asynccontextmanager
+    async def _request(
+        self, path: str, query: Parameters, timeout: float
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        try:
+            async with self._session.client(timeout) as used:
+                reply = await used.call_api(
+                    path,
+                    "GET",
+                    query_params=list(query.items()),
+                    header_params={"Accept": "application/json"},
+                    auth_settings=["BearerToken"],
+                    _preload_content=False,
+                    _request_timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 10)),
+                )
+                async with reply:
+                    if reply.status == HTTPStatus.UNAUTHORIZED:
+                        self._session.was_refused(used)
+                    if reply.status != HTTPStatus.OK:
+                        raise await _error_of(reply)
+                    yield reply
+        except CommandError as error:
+            raise ApiError(0, str(error)) from error
+        except TimeoutError as error:
+            raise ApiError(0, f"no answer from {self.host} in time") from error
+        except (aiohttp.ClientError, OSError, client.OpenApiException) as error:
+            raise ApiError(0, _PASSWORD_IN_URL.sub("", f"{type(error).__name__}: {error}")) from error
+
+
+@asynccontextmanager
+async def connect(
+    credentials: Credentials, timeout: float, retries: Retries | None = None
+) -> AsyncIterator[tuple[Api, str]]:
+    """The API and the credentials' current namespace."""
+    access = await credentials.load()
+    session = Session(credentials, access)
+    try:
+        yield Api(session, timeout, retries), access.namespace
+    finally:
+        await session.close()
+
+
+async def _error_of(reply: aiohttp.ClientResponse) -> ApiError:
+    body = await reply.read()
+    try:
+        message = Status.model_validate_json(body).message
+    except ValidationError:  # Proxies and the API server's flow control answer in plain text.
+        message = body.decode(errors="replace").strip()
+    wait = reply.headers.get("Retry-After", "")
+    return ApiError(
+        reply.status,
+        redact(message[:2000])[:500],
+        min(max(1, float(wait)), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0,
+    )
+
+
+async def _lines(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+    """aiohttp's own `readline` refuses lines over 4 MiB, which a large pod reaches once it is escaped."""
+    unfinished: list[bytes] = []
+    async for chunk in content.iter_chunked(_CHUNK):
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield b"".join([*unfinished, end])
+            unfinished.clear()
+        unfinished.append(rest)
+        # A full buffer never blocks, and would starve probes and scrapes.
+        await asyncio.sleep(0 if len(chunk) == _CHUNK else _GATHER_FOR)
+    if any(unfinished):
+        raise ApiError(0, "the stream ended in the middle of a line")

@@ -1,0 +1,109 @@
+"""The parts that objects of every kind have."""
+
+from collections.abc import Hashable
+from datetime import datetime
+from functools import lru_cache
+from typing import Annotated, Protocol, TypeVar
+
+from pydantic import AliasPath, Field, ValidateAs
+from typing_extensions import TypedDict
+
+from exporter.kube.decode.limits import check_names
+from exporter.model.api import ApiModel
+from exporter.model.caching import cache_last
+from exporter.model.references import Reference
+
+H = TypeVar("H", bound=Hashable)
+
+
+@lru_cache(maxsize=256)
+def _seconds(written: str | None) -> float:
+    """An object has the same few moments in many fields, and so have its replicas."""
+    return datetime.fromisoformat(written).timestamp() if written else 0
+
+
+Moment = Annotated[float, ValidateAs(str | None, _seconds)]
+"""In Unix seconds; zero where there is none."""
+
+
+class OwnerReference(TypedDict, total=False):
+    apiVersion: str
+    kind: str
+    name: str
+    uid: str
+    controller: bool
+
+
+class Metadata(ApiModel):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    creation_timestamp: Moment = 0
+    deletion_timestamp: Moment = 0
+
+
+class LabelledMetadata(Metadata):
+    labels: dict[str, str] | None = None
+
+
+class OwnedMetadata(Metadata):
+    owner_references: tuple[OwnerReference, ...] = ()
+
+    def owner(self) -> Reference | None:
+        """The controlling owner, else the first: some operators never mark one."""
+        return _owner(self.owner_references, self.namespace) if self.owner_references else None
+
+
+class FieldManager(ApiModel):
+    manager: str = ""
+    time: Moment = 0
+    subresource: str = ""
+    fields: dict[str, object] = Field({}, validation_alias=AliasPath("fieldsV1", "f:spec"))
+    """Those of the spec that it set."""
+
+
+class FullMetadata(OwnedMetadata):
+    """For objects that are read on demand."""
+
+    labels: dict[str, str] | None = None
+    annotations: dict[str, str] | None = None
+    managed_fields: tuple[FieldManager, ...] = ()
+
+    def changed(self) -> float:
+        """When anything but its status was last written, as far as that is recorded."""
+        writes = (each.time for each in self.managed_fields if each.subresource != "status")
+        return max([self.creation_timestamp, *writes])
+
+
+@cache_last
+def _owner(references: tuple[OwnerReference, ...], namespace: str) -> Reference:
+    owner = max(references, key=lambda each: each.get("controller", False))
+    version, kind = owner.get("apiVersion", ""), owner.get("kind", "")
+    reference = Reference(version, kind, namespace, owner.get("name", ""), owner.get("uid", ""))
+    check_names(reference)
+    return shared(reference)
+
+
+class Object(ApiModel):
+    """Any object. One that its own kind cannot decode is read as this."""
+
+    metadata: Metadata
+
+
+class Condition(ApiModel):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    last_transition_time: Moment = 0
+
+
+class _Sharer(Protocol):
+    def __call__(self, value: H, /) -> H: ...
+
+
+shared: _Sharer = lru_cache(maxsize=2048, typed=True)(lambda value: value)
+"""An equal value seen lately, so that replicas hold one copy. `sys.intern` never frees on 3.12."""
+shared_text: _Sharer = lru_cache(maxsize=256, typed=True)(lambda value: value)
+"""For what may be long, so that little is held for objects that have gone."""

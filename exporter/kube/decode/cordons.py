@@ -1,0 +1,31 @@
+"""Cordoned nodes, and whether something is still at work on them."""
+
+import re
+
+from pydantic import AliasPath, Field
+
+from exporter.kube.decode.common import FullMetadata, Object
+from exporter.model.taints import MAINTENANCE
+
+_IS_OVER = re.compile(r"false|no|none|(?:.*-)?(?:done|completed?)|uncordon-.*", re.IGNORECASE)
+_DRAINERS = re.compile(r"autoscaler|karpenter|machine|operator|controller|update", re.IGNORECASE)
+
+
+class CordonObject(Object):
+    metadata: FullMetadata
+    cordoned: bool = Field(False, validation_alias=AliasPath("spec", "unschedulable"))
+
+    def value(self) -> str | None:
+        """The sign that its cordon is not merely forgotten, to follow the node's name."""
+        metadata = self.metadata
+        if not self.cordoned:
+            return None
+        if metadata.deletion_timestamp:
+            return "is being deleted"
+        for key, value in ((metadata.labels or {}) | (metadata.annotations or {})).items():
+            if MAINTENANCE.search(key) and not _IS_OVER.fullmatch(value[:200]):
+                return f"is marked {key}"
+        for name in (each.manager for each in metadata.managed_fields if "f:unschedulable" in each.fields):
+            if not name.startswith("kubectl") and (MAINTENANCE.search(name) or _DRAINERS.search(name)):
+                return f"was cordoned by {name}"
+        return None

@@ -1,0 +1,228 @@
+"""Claims, volumes and storage classes."""
+
+from typing import Any
+
+from pydantic import AliasPath, Field
+
+from exporter.kube.decode.common import LabelledMetadata, Metadata, Object, shared
+from exporter.kube.decode.limits import check_affinities, check_names, check_terms
+from exporter.model.api import (
+    ApiModel,
+    Expression,
+    LabelSelector,
+    NodeSelector,
+    claim_request,
+    claim_template,
+)
+from exporter.model.quantities import parse_quantity
+from exporter.model.selectors import Affinity, Requirement
+from exporter.model.storage import (
+    Claim,
+    ClaimRequest,
+    ClaimTemplate,
+    CsiDriver,
+    FreeVolume,
+    StorageCapacity,
+    StorageClass,
+    Volume,
+)
+
+_TOPOLOGY_LABELS = {
+    f"{prefix}/{level}": f"topology.kubernetes.io/{level}"
+    for prefix in ("topology.kubernetes.io", "failure-domain.beta.kubernetes.io")
+    for level in ("zone", "region")
+}
+_NO_TOPOLOGY = tuple(Requirement(key, "DoesNotExist") for key in _TOPOLOGY_LABELS)
+_CSI_SUCCESSORS = {
+    "kubernetes.io/aws-ebs": "ebs.csi.aws.com",
+    "kubernetes.io/gce-pd": "pd.csi.storage.gke.io",
+    "kubernetes.io/azure-disk": "disk.csi.azure.com",
+    "kubernetes.io/azure-file": "file.csi.azure.com",
+    "kubernetes.io/cinder": "cinder.csi.openstack.org",
+    "kubernetes.io/vsphere-volume": "csi.vsphere.vmware.com",
+    "kubernetes.io/portworx-volume": "pxd.portworx.com",
+}
+_CSI_ZONE_LABELS = {
+    "awsElasticBlockStore": "topology.ebs.csi.aws.com/zone",
+    "gcePersistentDisk": "topology.gke.io/zone",
+    "cinder": "topology.cinder.csi.openstack.org/zone",
+}
+_BY_HAND = "kubernetes.io/no-provisioner"
+_MOUNTED_WITHOUT_ATTACHING = {"nfs", "hostPath", "local", "cephfs", "glusterfs", "azureFile"}
+
+
+class _AnnotatedMetadata(Metadata):
+    annotations: dict[str, str] | None = None
+
+
+def checked_request(request: ClaimRequest) -> ClaimRequest:
+    check_terms([request.selector or ()], len(request.access_modes))
+    return shared(request)
+
+
+def checked_claim_template(written: object) -> ClaimTemplate:
+    template = claim_template(written)
+    return template._replace(request=checked_request(template.request))
+
+
+class ClaimObject(Object):
+    metadata: _AnnotatedMetadata
+    spec: dict[str, Any] = Field({})
+    storage_class: str | None = Field(None, validation_alias=AliasPath("spec", "storageClassName"))
+    volume: str = Field("", validation_alias=AliasPath("spec", "volumeName"))
+    phase: str = Field("", validation_alias=AliasPath("status", "phase"))
+    access_modes: tuple[str, ...] = Field((), validation_alias=AliasPath("spec", "accessModes"))
+
+    def value(self) -> Claim:
+        annotations = self.metadata.annotations or {}
+        provisioner = annotations.get("volume.kubernetes.io/storage-provisioner") or annotations.get(
+            "volume.beta.kubernetes.io/storage-provisioner", ""
+        )
+        storage_class = annotations.get("volume.beta.kubernetes.io/storage-class", self.storage_class)
+        check_names((storage_class or "", provisioner, self.volume))
+        return Claim(
+            storage_class=storage_class,
+            volume=self.volume,
+            # The scheduler goes by this annotation, not by the phase.
+            bound=bool(self.volume) and "pv.kubernetes.io/bind-completed" in annotations,
+            lost=self.phase == "Lost",
+            deleting=bool(self.metadata.deletion_timestamp),
+            node_selected="volume.kubernetes.io/selected-node" in annotations,
+            provisioner=shared(provisioner),
+            for_one_pod="ReadWriteOncePod" in self.access_modes,
+            for_one_node=self.access_modes == ("ReadWriteOnce",),
+            request=None if self.volume else checked_request(claim_request(self.spec)),
+        )
+
+
+def unreadable_claim(*_: object) -> Claim:
+    """It is not missing, and nothing else is known against it."""
+    return Claim(None, bound=True)
+
+
+class _Offer(ApiModel):
+    size: str = Field("0", validation_alias=AliasPath("capacity", "storage"))
+    access_modes: tuple[str, ...] = ()
+    volume_mode: str = "Filesystem"
+    claim_namespace: str = Field("", validation_alias=AliasPath("claimRef", "namespace"))
+    claim: str = Field("", validation_alias=AliasPath("claimRef", "name"))
+
+
+class VolumeObject(Object):
+    metadata: LabelledMetadata
+    affinity: NodeSelector | None = Field(
+        None, validation_alias=AliasPath("spec", "nodeAffinity", "required")
+    )
+    spec: dict[str, object] = Field({})
+    driver: str = Field("", validation_alias=AliasPath("spec", "csi", "driver"))
+    storage_class: str = Field("", validation_alias=AliasPath("spec", "storageClassName"))
+    phase: str = Field("", validation_alias=AliasPath("status", "phase"))
+
+    def value(self) -> Volume:
+        labels = self.metadata.labels or {}
+        zones = [_zone_affinity(key, value) for key, value in labels.items() if key in _TOPOLOGY_LABELS]
+        own = [self._translated(self.affinity.value())] if self.affinity else []
+        check_affinities((*own, *zones))
+        taken = self.phase in {"Bound", "Released", "Failed"}
+        exclusive = self.spec.get("accessModes") == ["ReadWriteOnce"]
+        return shared(
+            Volume(
+                (*own, *zones),
+                free_in_class=None if taken else self.storage_class,
+                driver=self.driver,
+                attaches_to_one_node=exclusive and _MOUNTED_WITHOUT_ATTACHING.isdisjoint(self.spec),
+                free=None if taken or self.metadata.deletion_timestamp else self._free(),
+            )
+        )
+
+    def _free(self) -> FreeVolume:
+        offer, labels = _Offer.model_validate(self.spec), tuple((self.metadata.labels or {}).items())
+        claim = offer.claim and f"{offer.claim_namespace}/{offer.claim}"
+        return FreeVolume(parse_quantity(offer.size), offer.access_modes, offer.volume_mode, labels, claim)
+
+    def _translated(self, affinity: Affinity) -> Affinity:
+        """On a node that has migrated to CSI, the scheduler renames an in-tree disk's zone and region.
+
+        Only CSINode objects say which nodes have, so a node passes under any of the names.
+        """
+        csi_zone = next((label for source, label in _CSI_ZONE_LABELS.items() if source in self.spec), None)
+        if csi_zone is None:
+            return affinity
+        for_csi = _TOPOLOGY_LABELS | {key: csi_zone for key in _TOPOLOGY_LABELS if key.endswith("/zone")}
+        terms = (
+            tuple(
+                requirement._replace(key=names.get(requirement.key, requirement.key)) for requirement in term
+            )
+            for names in ({}, _TOPOLOGY_LABELS, for_csi)
+            for term in affinity
+        )
+        return tuple(dict.fromkeys(terms))
+
+
+def _zone_affinity(key: str, value: str) -> Affinity:
+    """Older volumes give their zones in a label. Nodes without any such label pass."""
+    zones = tuple(value.split("__"))
+    return (
+        (Requirement(key, "In", zones),),
+        (Requirement(_TOPOLOGY_LABELS[key], "In", zones),),
+        _NO_TOPOLOGY,
+    )
+
+
+class _Topology(ApiModel):
+    match_label_expressions: tuple[Expression, ...] = ()
+
+
+class StorageClassObject(Object):
+    metadata: _AnnotatedMetadata
+    volume_binding_mode: str = "Immediate"
+    provisioner: str = ""
+    allowed_topologies: tuple[_Topology, ...] = ()
+
+    def value(self) -> StorageClass:
+        annotations = self.metadata.annotations or {}
+        marks = (f"storageclass.{stage}kubernetes.io/is-default-class" for stage in ("", "beta."))
+        allowed = tuple(
+            tuple(Requirement(each.key, "In", each.values or ()) for each in topology.match_label_expressions)
+            for topology in self.allowed_topologies
+        )
+        provisioner = _CSI_SUCCESSORS.get(self.provisioner, self.provisioner)
+        return StorageClass(
+            waits_for_pod=self.volume_binding_mode == "WaitForFirstConsumer",
+            default=any(annotations.get(mark) == "true" for mark in marks),
+            provisioner="" if provisioner == _BY_HAND else provisioner,
+            affinities=(allowed,) if allowed else (),
+        )
+
+
+class _Driver(ApiModel):
+    name: str
+    most: int | None = Field(None, validation_alias=AliasPath("allocatable", "count"))
+
+
+class CsiNodeObject(Object):
+    drivers: tuple[_Driver, ...] | None = Field(None, validation_alias=AliasPath("spec", "drivers"))
+
+    def value(self) -> dict[str, int]:
+        """How many volumes each driver can attach."""
+        return {driver.name: driver.most for driver in self.drivers or () if driver.most is not None}
+
+
+class CsiDriverObject(Object):
+    attaches: bool = Field(True, validation_alias=AliasPath("spec", "attachRequired"))
+    publishes_capacity: bool = Field(False, validation_alias=AliasPath("spec", "storageCapacity"))
+
+    def value(self) -> CsiDriver:
+        return CsiDriver(self.attaches, self.publishes_capacity)
+
+
+class StorageCapacityObject(Object):
+    storage_class_name: str = ""
+    node_topology: LabelSelector | None = None
+    capacity: str = "0"
+    maximum_volume_size: str = ""
+
+    def value(self) -> StorageCapacity:
+        nodes = self.node_topology.value() if self.node_topology else None
+        largest = parse_quantity(self.maximum_volume_size or self.capacity)
+        return StorageCapacity(self.storage_class_name, nodes, parse_quantity(self.capacity or "0"), largest)

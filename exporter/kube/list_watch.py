@@ -1,0 +1,127 @@
+"""One list or one watch request for the objects of a kind."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Generic, TypeVar
+
+import structlog
+
+from exporter.errors import PastLimitError
+from exporter.kube.api import Api, ApiError, Parameters, Status, TooLargeError
+from exporter.kube.decode.common import Object
+from exporter.kube.queries import Query
+from exporter.kube.responses import Change, Page, Position, decode, object_in, unwrap
+from exporter.model.pods import UNDECODABLE
+from exporter.model.selectors import selector_text
+
+T = TypeVar("T")
+
+_LARGEST_PAGE = 8 << 20
+_LONGEST_STRETCH = 0.2
+
+log = structlog.get_logger()
+
+
+class Collection(Generic[T]):
+    def __init__(self, api: Api, resource: Query[T], namespace: str = "") -> None:
+        self._api, self.resource, self.namespace = api, resource, namespace
+        self._path = resource.path(namespace)
+        self._selector = ",".join(resource.selector)
+        self.version = ""
+        """Where the next watch goes on from. Empty when only a list can bring us up to date."""
+        self.unreadable, self._quiet_until = 0, 0.0
+        self.heard_at = 0.0
+        """When the server last said anything about it."""
+
+    async def list(self) -> dict[str, T]:
+        items: dict[str, T] = {}
+        await self.scan(items.__setitem__)
+        return items
+
+    async def scan(self, keep: Callable[[str, T], None]) -> None:
+        """A list that hands over each object as it is read."""
+        self.version, token = "", ""
+        limit, from_cache = self.resource.page_size, self.resource.from_cache
+        while True:
+            query: Parameters = {
+                "fieldSelector": self._selector,
+                "labelSelector": selector_text(self.resource.labels),
+                "resourceVersion": "0" if from_cache and not token else "",
+                "limit": limit,
+                "continue": token,
+            }
+            try:
+                position, size = await self._read_page(query, keep)
+            except TooLargeError:
+                limit, from_cache = max(1, limit // 8), False
+                continue
+            if not (token := position.token):
+                self.version = position.version
+                return
+            limit = min(self.resource.page_size, 4 * limit, max(1, limit * _LARGEST_PAGE // 2 // size))
+
+    @asynccontextmanager
+    async def watch(self, seconds: int, grace: float) -> AsyncIterator[AsyncIterator[tuple[str, T | None]]]:
+        """The changes after `version`, as a key and its new value, or `None` once it is gone."""
+        query: Parameters = {
+            "watch": "true",
+            "fieldSelector": self._selector,
+            "resourceVersion": self.version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": seconds,
+        }
+        async with self._api.stream(self._path, query, seconds + grace) as lines:
+            self.heard_at = time.time()
+            yield self._changes(lines)
+
+    async def _read_page(self, query: Parameters, keep: Callable[[str, T], None]) -> tuple[Position, int]:
+        """Returns where the page ends, and its size. Costly objects take turns with the probes."""
+        asked = {name: value for name, value in query.items() if value}
+        body = await self._api.get(self._path, asked, math.inf if query["limit"] == 1 else _LARGEST_PAGE)
+        page, deadline = await unwrap(Page, body), time.monotonic() + _LONGEST_STRETCH
+        for written in page.items or ():
+            item = await object_in(written, self.resource.model)
+            if (value := self._value(item)) is not None:
+                keep(self.resource.key(item.metadata), value)
+            if time.monotonic() > deadline:
+                await asyncio.sleep(0)
+        self.heard_at = time.time()
+        return page.metadata, len(body)
+
+    async def _changes(self, lines: AsyncIterator[bytes]) -> AsyncIterator[tuple[str, T | None]]:
+        async for line in lines:
+            change = await unwrap(Change, line)
+            if change.type == "ERROR":
+                status = decode(Status, bytes(change.object))
+                raise ApiError(status.code, status.message)
+            item, self.heard_at = await object_in(change.object, self.resource.model), time.time()
+            if change.type == "DELETED":
+                yield self.resource.key(item.metadata), None
+            elif change.type in {"ADDED", "MODIFIED"}:
+                yield self.resource.key(item.metadata), self._value(item)
+            self.version = item.metadata.resource_version
+
+    def _value(self, item: Object) -> T | None:
+        resource, metadata = self.resource, item.metadata
+        if resource.within and metadata.namespace not in resource.within:
+            return None
+        try:
+            if not isinstance(item, resource.model):
+                raise ValueError
+            return resource.convert(item)
+        except ValueError as error:
+            self.unreadable += 1
+            if time.monotonic() >= self._quiet_until:
+                self._quiet_until = time.monotonic() + 1
+                why = str(error) if isinstance(error, PastLimitError) else UNDECODABLE
+                log.warning(
+                    "cannot decode an object",
+                    resource=resource.name,
+                    namespace=metadata.namespace,
+                    name=metadata.name[:300],
+                    has=why,
+                )
+            return resource.unreadable(item, error)

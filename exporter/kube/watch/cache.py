@@ -1,0 +1,216 @@
+"""All the watches and lookups of one exporter, as one view of the cluster."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from exporter.kube import queries
+from exporter.kube.api import Api, ApiError
+from exporter.kube.watch.events import PodEvents
+from exporter.kube.watch.failed_creates import Refusals
+from exporter.kube.watch.informer import Informer
+from exporter.kube.watch.lookups import Lookups, plural_of
+from exporter.kube.watch.owners import Owners
+from exporter.kube.watch.reflector import Reflector, State
+from exporter.kube.watch.scope import Scope
+from exporter.model.cluster import Cluster
+from exporter.model.events import Event
+from exporter.model.pods import Pod
+
+_AWAITED_AT_FIRST_FOR = 20
+"""Longer than a watch's back-off."""
+
+
+class Health(NamedTuple):
+    up: bool
+    errors: int
+    unreadable: int = 0
+
+
+class SyncStatus(NamedTuple):
+    """What is current at one moment. A watch that has failed and returned since gives another value."""
+
+    whole: bool = False
+    errors: int = 0
+    pods: frozenset[tuple[str, int]] = frozenset()
+
+
+class ClusterCache:
+    def __init__(self, api: Api, scope: Scope, lookups: Api) -> None:
+        self._api, self._scope = api, scope
+        self.changed = asyncio.Event()
+        self.listener: Callable[[Pod | None, Pod | None, bool], None] = lambda *_: None
+        self.watches: list[Reflector[Any]] = []
+        tell = self.changed.set
+        self._pods = Informer(queries.pods_keeping(scope.pod_labels), tell, self._saw_pod)
+        self._pod_events = Informer(queries.POD_EVENTS, tell, self._saw_event)
+        self._failed_creates = Informer(queries.REFUSALS, tell, self._saw_refusal)
+        self._claims, self._volumes = Informer(queries.CLAIMS, tell), Informer(queries.VOLUMES, tell)
+        self._nodes, self._classes = Informer(queries.NODES, tell), Informer(queries.STORAGE_CLASSES, tell)
+        self._namespaces = Informer(queries.namespaces_keeping(scope.namespace_labels), tell)
+
+        self._waiting: dict[str, Pod] = {}
+        self._touched: dict[str, None] = {}
+        self._events = PodEvents(self._waiting, self._pod_events.discard)
+        self._owners = owners = Owners(lookups)
+        self._refusals = refusals = Refusals(lookups, self._failed_creates.discard)
+        self.lookups = Lookups(
+            [
+                refusals.controllers,
+                refusals.creations,
+                owners.parents,
+                owners.revisions,
+                owners.device_claims,
+            ],
+            tell,
+        )
+        self._cluster = Cluster({})
+
+    async def open(self) -> None:
+        scope, one_by_one = self._scope, await self._scope.is_watched_one_by_one(self._api)
+        feeds: list[Informer[Any]] = [self._pods, self._failed_creates, self._claims]
+        feeds += [self._nodes, self._volumes, self._classes]
+        feeds += [self._pod_events] * scope.pod_events + [self._namespaces] * bool(scope.namespace_labels)
+        for feed in feeds:
+            feed.open(self._api, *scope.watches_of(feed.resource, one_by_one))
+            self.watches += feed.watches.values()
+        for namespace, watch in self._pod_events.watches.items():
+            watch.after = self._pods.watches[namespace]  # Only then is it known which events to keep.
+
+    async def load(self, keeps: Callable[[Iterable[str]], bool]) -> list[tuple[str, ApiError]]:
+        """In place of running the watches and lookups. Returns what could not be done, and why.
+
+        `keeps` chooses pods and refusals by their own and their owners' names.
+        """
+        await self.open()
+        for pods in self._pods.watches.values():
+            if error := await pods.load_once():
+                raise error
+        others = [watch for watch in self.watches if watch.state is State.STARTING]
+        errors = await asyncio.gather(*(watch.load_once() for watch in others))
+        named = {pod.workload for pod in self._waiting.values() if keeps(_names_of(pod))}
+        for pod in [pod for pod in self._waiting.values() if pod.workload not in named]:
+            self._saw_pod(pod.uid, pod, None, False)
+        for watch in self._failed_creates.watches.values():
+            for key, event in [each for each in watch.items.items() if not keeps([each[1].subject.name])]:
+                self._saw_refusal(key, event, None, False)
+        self.read()
+        await self.lookups.read_once()
+        lists = zip((f"list {watch.collection.resource.plural}" for watch in others), errors, strict=True)
+        gets = {f"get {plural_of(key.kind)}": error for key, error in self.lookups.failures()}
+        return [(action, error) for action, error in (*lists, *gets.items()) if error]
+
+    @property
+    def has_settled(self) -> bool:
+        """Some pods can be counted, and the other watches have had their chance to be read with them."""
+        began = self._outage_ended()
+        return bool(began) and not any(
+            time.time() - max(began, watch.collection.heard_at) < _AWAITED_AT_FIRST_FOR
+            for watch in self.watches
+            if {watch.state, (watch.after or watch).state}.isdisjoint([State.FORBIDDEN])
+            and watch.state is not State.CURRENT
+        )
+
+    @property
+    def heard_at(self) -> float:
+        """About pods. On a quiet cluster, the API server sends a bookmark about once a minute."""
+        watches = self._pods.watches.values()
+        current = [watch for watch in watches if watch.state is State.CURRENT]
+        return min((watch.collection.heard_at for watch in current or watches), default=0)
+
+    def sync_status(self) -> SyncStatus:
+        pods = self._pods.watches.items()
+        return SyncStatus(
+            whole=all(watch.state is State.CURRENT for watch in self.watches) and not self._missing_lookups(),
+            errors=sum(watch.errors for watch in self.watches),
+            pods=frozenset((name, watch.errors) for name, watch in pods if watch.state is State.CURRENT),
+        )
+
+    def missing(self) -> list[tuple[str, str]]:
+        """The kinds that are not current, each with its namespace if it is only there."""
+        behind = (watch.collection for watch in self.watches if watch.state is not State.CURRENT)
+        found = {(each.resource.plural, each.namespace) for each in behind} | self._missing_lookups()
+        return sorted(
+            (kind, where) for kind, where in found if kind == "pods" or ("pods", where) not in found
+        )
+
+    def health(self) -> dict[str, Health]:
+        health: dict[str, Health] = {}
+        for watch in self.watches:
+            up, errors, unreadable = health.get(watch.collection.resource.name, Health(True, 0))
+            health[watch.collection.resource.name] = Health(
+                up and watch.state is State.CURRENT,
+                errors + watch.errors,
+                unreadable + watch.collection.unreadable,
+            )
+        lookups = self.lookups.all
+        errors, unreadable = sum(each.errors for each in lookups), sum(each.unreadable for each in lookups)
+        return health | {"workloads": Health(not self._missing_lookups(), errors, unreadable)}
+
+    def read(self) -> Cluster:
+        """Its pods and their events stay live. It is the same one until something else changes."""
+        self._events.sweep()
+        began, pods = self._outage_ended(), self._pods.watches
+        watched = all(watch.state is State.CURRENT for watch in self._failed_creates.watches.values())
+        cluster = Cluster(
+            pods=self._waiting,
+            pod_events=self._events.index.by_subject,
+            nodes=self._nodes.copy(began),
+            claims=self._claims.copy(began),
+            unread_claims=self._claims.unread(began),
+            volumes=self._volumes.copy(began),
+            storage_classes=self._classes.copy(began),
+            namespaces=self._namespaces.copy(float("inf")) or {},
+            refusals=self._refusals.current(max(watch.listed_at for watch in pods.values()), watched),
+            workloads=self._owners.parents.values,
+            revisions=self._owners.revisions.values,
+            unusable_device_claims=self._owners.device_claims.values,
+            unwatched_since={
+                name: each.lost_at for name, each in pods.items() if each.state is not State.CURRENT
+            },
+        )
+        if cluster != self._cluster or cluster.pods is not self._cluster.pods:
+            self._cluster = cluster
+        return self._cluster
+
+    def take_touched(self) -> Iterable[str]:
+        """The pods that have come, gone or changed since the last call, or whose events have."""
+        touched, self._touched = self._touched, {}
+        return touched
+
+    def _outage_ended(self) -> float:
+        """Since when some pods have been current; zero if none are."""
+        watches = self._pods.watches.values()
+        return min((watch.state_since for watch in watches if watch.state is State.CURRENT), default=0)
+
+    def _missing_lookups(self) -> set[tuple[str, str]]:
+        """An owner that merely fails to be read leaves the counts right."""
+        forbidden = {(plural_of(key.kind), "") for key, error in self.lookups.failures() if error.forbidden}
+        return forbidden | self._refusals.behind
+
+    def _saw_pod(self, uid: str, old: Pod | None, new: Pod | None, watched: bool) -> None:
+        old, self._touched[uid] = self._waiting.get(uid), None
+        if old and new and old.ungated and new.ungated:
+            # Its trace of the ungating moves with each new verdict, so the earliest seen is the best.
+            new = new._replace(since=min(old.since, new.since))
+        if new:
+            self._waiting[uid] = new
+            if old is None:
+                self._events.pod_came(new)
+                self._refusals.saw_pod(new)
+        elif old:
+            del self._waiting[uid]
+            self._events.pod_went(old)
+        self._owners.saw(old, new)
+        self.listener(old, new, watched)
+
+    def _saw_event(self, key: str, old: Event | None, new: Event | None, _: bool) -> None:
+        self._touched.update(dict.fromkeys(self._events.saw_event(key, old, new)))
+
+    def _saw_refusal(self, key: str, old: Event | None, new: Event | None, _: bool) -> None:
+        self._refusals.saw_event(key, old, new)
+
+
+def _names_of(pod: Pod) -> list[str]:
+    return [pod.name, pod.owner.name if pod.owner else "", *dict(pod.labels).values()]

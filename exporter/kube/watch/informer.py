@@ -1,0 +1,55 @@
+"""One kind, through one watch or through one for each namespace."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Generic, TypeVar
+
+from exporter.kube.api import Api
+from exporter.kube.list_watch import Collection
+from exporter.kube.queries import Query
+from exporter.kube.watch.reflector import Listener, Reflector, State
+
+T = TypeVar("T")
+
+_OLD_COPY_SERVES_FOR = 60
+"""Watches fail and return one by one in an outage, and reasons should not flap meanwhile."""
+
+
+class Informer(Generic[T]):
+    def __init__(
+        self, resource: Query[T], on_change: Callable[[], None], listener: Listener[T] | None = None
+    ) -> None:
+        self.resource, self._on_change, self._listener = resource, on_change, listener
+        self.watches: dict[str, Reflector[T]] = {}
+        """By namespace, which is empty for all."""
+        self._copy: Mapping[str, T] | None = None
+        self._copied: object = None
+
+    def open(self, api: Api, resource: Query[T], namespaces: Iterable[str]) -> None:
+        for namespace in namespaces:
+            self.watches[namespace] = Reflector(
+                Collection(api, resource, namespace), self._on_change, self._listener
+            )
+
+    def discard(self, namespace: str, key: str) -> None:
+        (self.watches.get(namespace) or self.watches[""]).items.pop(key, None)
+
+    def unread(self, outage_ended: float) -> frozenset[str]:
+        """The namespaces of the watches whose copy cannot be used."""
+        return frozenset(name for name, watch in self.watches.items() if not _serves(watch, outage_ended))
+
+    def copy(self, outage_ended: float) -> Mapping[str, T] | None:
+        """The same one until something changes. `None` if none of it can be read."""
+        serving = [watch for watch in self.watches.values() if _serves(watch, outage_ended)]
+        if (state := [(watch, watch.changes) for watch in serving]) != self._copied:
+            merged: dict[str, T] = {}
+            for watch in serving:
+                merged |= watch.items
+            self._copied, self._copy = state, merged if serving else None
+        return self._copy
+
+
+def _serves(watch: Reflector[T], outage_ended: float) -> bool:
+    if watch.state is State.FAILING and watch.listed_at:
+        return time.time() - max(watch.state_since, outage_ended) < _OLD_COPY_SERVES_FOR
+    return watch.state is State.CURRENT

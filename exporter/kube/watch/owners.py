@@ -1,0 +1,124 @@
+"""What pods refer to and do not show: the top of their workload, its revisions, and ResourceClaims."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from http import HTTPStatus
+from typing import Literal
+
+from pydantic import AliasPath, Field
+
+from exporter.kube.api import Api, ApiError
+from exporter.kube.decode.common import Object
+from exporter.kube.decode.controllers import ControllerObject
+from exporter.kube.responses import decode
+from exporter.kube.watch.lookups import Lookup, read_object
+from exporter.model.api import ApiModel
+from exporter.model.events import ControllerStatus
+from exporter.model.pods import Pod, device_claim_reference
+from exporter.model.references import Reference, Workload
+
+CONTROLLERS = {
+    ("apps/v1", "ReplicaSet"),
+    ("apps/v1", "StatefulSet"),
+    ("apps/v1", "DaemonSet"),
+    ("batch/v1", "Job"),
+    ("v1", "ReplicationController"),
+}
+_OWNER_IS_READ = {"deployment", "replicaset", "job"}
+"""For its revision, or because it may have a parent."""
+_MOST_PODS_START_WITHIN = 2
+_VERSION_KEPT_FOR = 300
+
+
+async def read_controller(api: Api, reference: Reference) -> ControllerStatus | None:
+    """`None` if it is gone, even if another has taken its name."""
+    body = await read_object(api, reference)
+    found = ControllerObject.model_validate_json(body) if body else None
+    return found.value() if found and reference.uid in {"", found.metadata.uid} else None
+
+
+class _Group(ApiModel):
+    version: str = Field(validation_alias=AliasPath("preferredVersion", "groupVersion"))
+
+
+class Owners:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.parents = Lookup(self._parent)
+        # A rollback gives an old ReplicaSet a new number.
+        self.revisions = Lookup(self._revision, keeps_for=lambda _: 15)
+        self.device_claims = Lookup(self._device_claim_trouble, keeps_for=lambda _: 10)
+        self._pods_of: Counter[Reference] = Counter()
+        self._replica_sets: dict[tuple[str, str], set[Reference]] = defaultdict(set)
+        self._device_api, self._device_api_until = "", 0.0
+
+    def saw(self, old: Pod | None, new: Pod | None) -> None:
+        if new:  # First, so that what both refer to is never dropped.
+            for reference in _references(new):
+                pods = self._pods_of[reference] = self._pods_of[reference] + 1
+                if pods == 1:
+                    self._want(reference, new)
+        if old:
+            for reference in _references(old):
+                self._pods_of[reference] -= 1
+                if not self._pods_of[reference]:
+                    del self._pods_of[reference]
+                    self._drop(reference, old)
+
+    def _want(self, reference: Reference, pod: Pod) -> None:
+        patience = min(pod.created - time.time(), 0) + _MOST_PODS_START_WITHIN
+        if reference != pod.owner:
+            self.device_claims.want(reference, patience)
+        elif pod.workload.type == "deployment":
+            siblings = self._replica_sets[pod.namespace, _stem(reference)]
+            siblings.add(reference)
+            for each in siblings if len(siblings) == 2 else [reference] if len(siblings) > 2 else ():
+                self.revisions.want(each, patience)
+        else:
+            self.parents.want(reference, patience)
+
+    def _drop(self, reference: Reference, pod: Pod) -> None:
+        for lookup in self.parents, self.revisions, self.device_claims:
+            lookup.drop(reference)
+        if siblings := self._replica_sets.get(deployment := (pod.namespace, _stem(reference))):
+            siblings.discard(reference)
+            if len(siblings) == 1:
+                self.revisions.drop(*siblings)
+            elif not siblings:
+                del self._replica_sets[deployment]
+
+    async def _parent(self, owner: Reference) -> Workload | None:
+        return found.workload if (found := await read_controller(self._api, owner)) else None
+
+    async def _revision(self, owner: Reference) -> int | None:
+        return found.revision if (found := await read_controller(self._api, owner)) else None
+
+    async def _device_claim_trouble(self, claim: Reference) -> Literal["missing", "deleting"] | None:
+        version = await self._served_version(claim.api_version)
+        if not (body := version and await read_object(self._api, claim._replace(api_version=version))):
+            return "missing"
+        return "deleting" if Object.model_validate_json(body).metadata.deletion_timestamp else None
+
+    async def _served_version(self, group: str) -> str:
+        if time.monotonic() >= self._device_api_until:
+            try:
+                self._device_api = decode(_Group, await self._api.get(f"/apis/{group}")).version
+            except ApiError as error:
+                if error.status != HTTPStatus.NOT_FOUND:
+                    raise
+                self._device_api = ""
+            self._device_api_until = time.monotonic() + _VERSION_KEPT_FOR
+        return self._device_api
+
+
+def _references(pod: Pod) -> Iterable[Reference]:
+    is_known = pod.owner and pod.owner[:2] in CONTROLLERS
+    if pod.owner and is_known and pod.workload.type in _OWNER_IS_READ:
+        yield pod.owner
+    if pod.device_claims and not (pod.message or pod.node):
+        yield from (device_claim_reference(pod, claim) for claim in pod.device_claims if claim.name)
+
+
+def _stem(replica_set: Reference) -> str:
+    return replica_set.name.rpartition("-")[0]

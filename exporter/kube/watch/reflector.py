@@ -1,0 +1,149 @@
+"""Keeps a copy of one collection current: list, watch, and recover."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from enum import Enum, auto
+from http import HTTPStatus
+from typing import Any, Generic, NoReturn, TypeVar
+
+import structlog
+
+from exporter.kube.api import ApiError
+from exporter.kube.list_watch import Collection
+
+T = TypeVar("T")
+Listener = Callable[[str, T | None, T | None, bool], None]
+"""Gets an object's key, its old and new value, and whether the watch showed the change and not a list."""
+
+_FIRST_DELAY, _LONGEST_DELAY = 1.0, 16.0
+_STEADY_AFTER = 0.9
+"""A watch that ends sooner than this was turned away, however politely."""
+
+log = structlog.get_logger()
+
+
+class State(Enum):
+    STARTING = auto()
+    CURRENT = auto()
+    FAILING = auto()
+    FORBIDDEN = auto()
+
+
+class Reflector(Generic[T]):
+    def __init__(
+        self, collection: Collection[T], on_change: Callable[[], None], listener: Listener[T] | None = None
+    ) -> None:
+        self.collection, self._on_change, self._listener = collection, on_change, listener
+        self.items: dict[str, T] = {}
+        self.after: Reflector[Any] | None = None
+        """It lists only while that one is current."""
+        self.state, self.state_since = State.STARTING, 0.0
+        self.listed_at = self.lost_at = 0.0
+        self.errors = self.changes = 0
+        self._is_current = asyncio.Event()
+        self._log = log.bind(resource=collection.resource.name, namespace=collection.namespace)
+        self._last_error = ""
+
+    async def load_once(self) -> ApiError | None:
+        """In place of `run`."""
+        try:
+            await self._load()
+        except ApiError as error:
+            self._enter(State.FORBIDDEN)
+            return error
+        self._enter(State.CURRENT)
+        return None
+
+    async def run(self, watch_seconds: float) -> NoReturn:
+        delay = _FIRST_DELAY
+        while True:
+            began, was_current = time.monotonic(), self.state is State.CURRENT
+            try:
+                await self._list_and_watch(watch_seconds)
+                delay = _FIRST_DELAY
+            except ApiError as error:
+                if self.state is State.CURRENT and time.monotonic() - began > _LONGEST_DELAY:
+                    delay = _FIRST_DELAY
+                if was_current and self._expired_while_quiet(error) and delay == _FIRST_DELAY:
+                    self.collection.version = ""
+                else:
+                    self._fail(error)
+                    await asyncio.sleep(max(error.retry_after, delay * random.uniform(0.5, 1)))
+                delay = min(delay * 2, _LONGEST_DELAY)
+
+    async def _load(self) -> None:
+        unseen = set(self.items)
+
+        def keep(key: str, value: T) -> None:
+            unseen.discard(key)
+            self._store(key, value, watched=False)
+
+        await self.collection.scan(keep)
+        for key in unseen:
+            self._store(key, None, watched=False)
+        self.listed_at = time.time()
+
+    async def _list_and_watch(self, watch_seconds: float) -> None:
+        if not self.collection.version:
+            if self.after:
+                await self.after._is_current.wait()
+            await self._load()
+        began = time.monotonic()
+        # The server ends each watch, so one that outlives its time is a connection that has gone silent.
+        seconds = max(1, round(watch_seconds * random.uniform(0.75, 1)))
+        async with self.collection.watch(seconds, grace=min(watch_seconds + 2, 15)) as changes:
+            self._recover()
+            async for key, value in changes:
+                self._store(key, value, watched=True)
+        if time.monotonic() - began < _STEADY_AFTER:
+            raise ApiError(0, "the server ended the watch at once")
+
+    def _store(self, key: str, value: T | None, watched: bool) -> None:
+        stored = self.items.get(key)
+        if value == stored:
+            return
+        if value is None:
+            del self.items[key]
+        else:
+            self.items[key] = value
+        self.changes += 1
+        if self._listener:
+            self._listener(key, stored, value, watched)
+        self._on_change()
+
+    def _expired_while_quiet(self, error: ApiError) -> bool:
+        """Without bookmarks, a quiet watch falls behind etcd's compaction every few minutes."""
+        return error.status == HTTPStatus.GONE and not self.collection.resource.has_bookmarks
+
+    def _recover(self) -> None:
+        if self.state is State.CURRENT:
+            return
+        if self.state is not State.STARTING:
+            self._log.info("watch recovered")
+        self._last_error = ""
+        self._enter(State.CURRENT)
+
+    def _enter(self, state: State) -> None:
+        if self.state is State.CURRENT:
+            self.lost_at = time.time()
+        if state is not self.state:
+            self.state, self.state_since = state, time.time()
+        self._is_current.set() if state is State.CURRENT else self._is_current.clear()
+        self._on_change()
+
+    def _fail(self, error: ApiError) -> None:
+        # Going on from where we were could say "current" before the gap is filled, and after a restore
+        # of etcd it would wait in silence for a version from the future.
+        self.collection.version = ""
+        self._enter(State.FORBIDDEN if error.forbidden else State.FAILING)
+        self.errors += 1
+        # One missing permission is worded in two ways: "cannot watch", then "cannot list".
+        if (what := "forbidden" if error.forbidden else str(error)) != self._last_error:
+            self._last_error = what
+            if error.forbidden:
+                needs = f"list and watch {self.collection.resource.plural}"
+                self._log.error("missing permission", needs=needs, error=str(error))
+            else:
+                self._log.warning("watch failed", error=str(error))

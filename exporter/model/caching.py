@@ -1,0 +1,21 @@
+"""A cache of one. Lists are sorted by name, so a workload's replicas come one after another."""
+
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+
+def cache_last(work: Callable[[*Arguments], Result]) -> Callable[[*Arguments], Result]:
+    """The arguments are compared, which costs far less than a key. They must not change afterwards."""
+    last: tuple[tuple[*Arguments], Result] | None = None
+
+    def cached(*arguments: *Arguments) -> Result:
+        nonlocal last
+        known = last  # Another thread may replace it.
+        if known is None or known[0] != arguments:
+            known = last = arguments, work(*arguments)
+        return known[1]
+
+    return cached

@@ -1,0 +1,70 @@
+"""All that is known of a cluster at one moment."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from exporter.model.events import Event, Refusal
+from exporter.model.nodes import Node
+from exporter.model.pods import Pod, PodInfo
+from exporter.model.references import Reference, Workload
+from exporter.model.selectors import LabelPairs
+from exporter.model.storage import BoundClaim, Claim, StorageClass, Volume
+
+MOST_NAMESPACES = 100
+"""That may be watched one by one. Their 400 connections take some 150 MiB."""
+
+
+class Cluster(NamedTuple):
+    """Everything known at one moment. `None` means that the exporter may not read that kind."""
+
+    pods: Mapping[str, Pod]
+    nodes: Mapping[str, Node] | None = None
+    claims: Mapping[str, Claim] | None = None
+    """By `namespace/name`."""
+    volumes: Mapping[str, Volume] | None = None
+    storage_classes: Mapping[str, StorageClass] | None = None
+    namespaces: Mapping[str, LabelPairs] = {}
+    """Their labels that alerts are to carry."""
+    pod_events: Mapping[tuple[str, str], Mapping[str, Event]] = {}
+    """By their own namespace and their pod's UID, so that no other namespace can speak of a pod."""
+    refusals: tuple[Refusal, ...] = ()
+    workloads: Mapping[Reference, Workload] = {}
+    """What the pods' owners belong to, where the pods do not show it."""
+    revisions: Mapping[Reference, int] = {}
+    """Of the ReplicaSets of a Deployment that has Pending pods in several."""
+    unusable_device_claims: Mapping[Reference, Literal["missing", "deleting"]] = {}
+    unread_claims: frozenset[str] = frozenset()
+    """The namespaces that `claims` leaves out."""
+    unwatched_since: Mapping[str, float] = {}
+    """The namespaces whose pods are as they last were, and when that was."""
+
+
+class RelatedObjects(NamedTuple):
+    """What the closer look has read beside the pods."""
+
+    cluster: Cluster
+    namespaces: Mapping[str, LabelPairs] = {}
+    attach_limits: Mapping[str, Mapping[str, int]] = {}
+    """By node and driver."""
+    unread_nodes: frozenset[str] = frozenset()
+    """Only the pods that a rule selects are known on these."""
+
+
+def claims_of(pod: Pod | PodInfo, cluster: Cluster) -> dict[str, Claim | None]:
+    """Empty if claims cannot be read."""
+    if cluster.claims is None or pod.namespace in cluster.unread_claims:
+        return {}
+    return {name: cluster.claims.get(f"{pod.namespace}/{name}") for name in pod.claims}
+
+
+def bound_claims_of(pod: Pod | PodInfo, cluster: Cluster) -> tuple[BoundClaim, ...] | None:
+    """`None` if they cannot be read."""
+    if not pod.claims:
+        return ()
+    if cluster.claims is None or cluster.volumes is None or pod.namespace in cluster.unread_claims:
+        return None
+    return tuple(
+        BoundClaim(name, claim.volume, volume.affinities)
+        for name, claim in claims_of(pod, cluster).items()
+        if claim and claim.bound and (volume := cluster.volumes.get(claim.volume)) and volume.affinities
+    )

@@ -1,0 +1,115 @@
+"""Pods: `Pod` is a Pending one, and `PodInfo` is any pod as the filters see it."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from exporter.model.needs import Needs
+from exporter.model.references import Reference, Workload
+from exporter.model.selectors import LabelPairs
+
+DEFAULT_SCHEDULER = "default-scheduler"
+
+
+UNDECODABLE = "a field that cannot be decoded"
+
+
+class DeviceClaim(NamedTuple):
+    name: str
+    """Empty until it has been made from its template."""
+    template: str = ""
+
+
+class Exit(NamedTuple):
+    code: int
+    reason: str = ""
+    message: str = ""
+    """The runtime's words if it never ran. Otherwise its own output, which may hold secrets."""
+
+    @property
+    def never_ran(self) -> bool:
+        return self.reason in {"StartError", "ContainerCannotRun"}
+
+
+class Container(NamedTuple):
+    """One that its pod still waits for."""
+
+    name: str
+    image: str = ""
+    is_init: bool = False
+    running: bool = False
+    waiting: str = ""
+    message: str = ""
+    last_exit: Exit | None = None
+
+
+class Pod(NamedTuple):
+    uid: str
+    namespace: str
+    name: str
+    workload: Workload
+    """As far as the pod itself shows it."""
+    created: float
+    since: float
+    owner: Reference | None = None
+    labels: LabelPairs = ()
+    """Only those that name its workload or its owners, or that its own rules go by."""
+    revision: str = ""
+    """Equal for the pods of one version of a workload's template."""
+    ungated: bool = False
+    priority_class: str = ""
+    priority: int = 0
+    needs: Needs = Needs()
+    defaulted_requests: str = ""
+    """What a LimitRange filled in, in its own words."""
+    claims: tuple[str, ...] = ()
+    device_claims: tuple[DeviceClaim, ...] = ()
+    gang: str = ""
+    gates: tuple[str, ...] = ()
+    scheduler: str = DEFAULT_SCHEDULER
+    condition_reason: str = ""
+    message: str = ""
+    nominated_node: str = ""
+    node: str = ""
+    containers: tuple[Container, ...] = ()
+    """In the order in which they start. Empty until the kubelet reports."""
+    sandbox_ready: bool = False
+    unreadable: str = ""
+    """The limit that it is past, or `UNDECODABLE`."""
+
+    def equivalence_key(self) -> Hashable:
+        """All but its name and age."""
+        return self.namespace, self.workload, self[_AFTER_AGE:]
+
+
+_AFTER_AGE = Pod._fields.index("since") + 1
+
+
+class PodInfo(NamedTuple):
+    """A pod as other pods see it. Only the closer look reads these."""
+
+    namespace: str = ""
+    name: str = ""
+    workload: Workload = Workload("", "")
+    node: str = ""
+    labels: LabelPairs = ()
+    needs: Needs = Needs()
+    claims: tuple[str, ...] = ()
+    priority: int = 0
+    terminating: bool = False
+    static: bool = False
+    grace_ends: float = 0
+    """Of a terminating pod."""
+    preempts: bool = True
+    runs_to_completion: bool = False
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.namespace, self.name
+
+    @property
+    def stays_with_its_node(self) -> bool:
+        return self.static or self.workload.type == "daemonset"
+
+
+def device_claim_reference(pod: Pod, claim: DeviceClaim) -> Reference:
+    return Reference("resource.k8s.io", "ResourceClaim", pod.namespace, claim.name)

@@ -1,0 +1,61 @@
+"""Kubernetes quantities, as whole thousandths of their unit."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from exporter.errors import PastLimitError
+
+_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d{1,3})|([KMGTPE]i|[numkMGTPE])?)")
+_BINARY = {f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTPE", start=1)}
+_POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_LARGEST = 1000 << 63
+
+Amounts = Mapping[str, int]
+"""Resource name to thousandths of its unit, so that every quantity is a whole number."""
+
+
+@lru_cache(maxsize=1024)
+def parse_quantity(text: str) -> int:
+    if len(text) > 64:
+        raise PastLimitError("over 64 digits in a quantity")
+    match = _QUANTITY.fullmatch(text)
+    if not match:
+        raise ValueError(f"not a quantity: {text[:40]!r}")
+    number, exponent, suffix = match.groups()
+    whole, _, decimals = number.partition(".")
+    digits = int(whole + decimals) * _BINARY.get(suffix, 1)
+    power = int(exponent or _POWERS_OF_TEN.get(suffix, 0)) + 3 - len(decimals)
+    amount = int(digits * 10**power if power >= 0 else -(-digits // 10**-power))  # Rounded up.
+    if abs(amount) > _LARGEST:
+        raise PastLimitError("a quantity over 8Ei")
+    return amount
+
+
+def format_quantity(resource: str, thousandths: int) -> str:
+    """For people: bytes are rounded to two decimals of a binary unit."""
+    if is_bytes(resource):
+        for suffix, size in reversed(_BINARY.items()):
+            if abs(thousandths) >= size * 1000:
+                return f"{round(thousandths / size / 1000, 2):g}{suffix}"
+    for suffix in "TGM":
+        if thousandths and not thousandths % (size := 10 ** (_POWERS_OF_TEN[suffix] + 3)):
+            return f"{thousandths // size}{suffix}"
+    return f"{thousandths}m" if thousandths % 1000 else str(thousandths // 1000)
+
+
+def exact_quantity(resource: str, thousandths: int) -> str:
+    """For the API server: nothing is rounded."""
+    for suffix, size in reversed(_BINARY.items()) if thousandths and is_bytes(resource) else ():
+        if not thousandths % (size * 1000):
+            return f"{thousandths // (size * 1000)}{suffix}"
+    return format_quantity("", thousandths)
+
+
+def is_bytes(resource: str) -> bool:
+    """A quota spells them with a prefix, such as `limits.memory`."""
+    return resource.endswith(("memory", "storage")) or "hugepages-" in resource
+
+
+def amounts(quantities: Mapping[str, str] | None) -> dict[str, int]:
+    return {name: parse_quantity(text) for name, text in quantities.items()} if quantities else {}

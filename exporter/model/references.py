@@ -1,0 +1,20 @@
+"""How objects and workloads are named."""
+
+from typing import NamedTuple
+
+
+class Reference(NamedTuple):
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str = ""
+
+
+class Workload(NamedTuple):
+    type: str
+    name: str
+
+
+WorkloadKey = tuple[str, ...]
+"""A workload's namespace, type and name."""

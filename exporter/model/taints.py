@@ -1,0 +1,111 @@
+"""Which taints a pod tolerates, and which taints mean that a node is out of service."""
+
+import re
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+
+from exporter.model import causes
+from exporter.model.causes import Finding
+from exporter.model.needs import Toleration
+from exporter.model.nodes import Taint
+
+CONTROL_PLANE_TAINTS = {
+    # The first is kubeadm's. Rancher has `controlplane` and `etcd`, and kOps `api-server`.
+    f"node-role.kubernetes.io/{role}"
+    for role in ("control-plane", "master", "controlplane", "etcd", "api-server")
+}
+SYSTEM_TAINTS = {*CONTROL_PLANE_TAINTS, "CriticalAddonsOnly"}
+"""Of nodes that a pod is meant for only if it says so."""
+
+# What kured, Flatcar's and OpenShift's updaters, Cluster API, Talos and their like mark a node with.
+MAINTENANCE = re.compile(
+    r"reboot|drain|upgrad|mainten|cordon|delet|terminat|decommission|remediat|interrupt|kured", re.IGNORECASE
+)
+DEAD_NODE_TAINTS = {
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/out-of-service",
+    "node.cloudprovider.kubernetes.io/shutdown",
+}
+"""A node with one of these is not starting, though an agent's start-up taint may have come back."""
+
+_LIFECYCLE = {
+    Finding(causes.DRAINING): (
+        "ToBeDeletedByClusterAutoscaler",
+        "karpenter.sh/disrupt*",
+        "aws-node-termination-handler/*",
+        "cloud.google.com/impending-node-termination",
+        "remediator.*/unschedulable",
+        "*/drain",
+    ),
+    Finding(causes.STARTING): (
+        "node.cloudprovider.kubernetes.io/*",
+        "node.cluster.x-k8s.io/uninitialized",
+        "karpenter.sh/unregistered",
+        "karpenter.sh/not-ready",
+        "*/agent-not-ready",
+        "*.istio.io/not-ready",
+        "node.gardener.cloud/critical-components-not-ready",
+        "readiness.k8s.io/*",
+        "startup-taint.cluster-autoscaler.kubernetes.io/*",
+        "ignore-taint.cluster-autoscaler.kubernetes.io/*",
+    ),
+}
+_CONDITIONS = {
+    "node.kubernetes.io/memory-pressure": Finding(causes.PRESSURE, "memory"),
+    "node.kubernetes.io/disk-pressure": Finding(causes.PRESSURE, "disk"),
+    "node.kubernetes.io/pid-pressure": Finding(causes.PRESSURE, "pid"),
+    "node.kubernetes.io/unschedulable": Finding(causes.CORDONED),
+}
+_OTHERWISE_NOT_READY = (
+    "node.kubernetes.io/*",
+    "status-taint.cluster-autoscaler.kubernetes.io/*",
+    "cloud.google.com/maintenance-window-started",
+    "NodeWithImpairedVolumes",
+)
+STATES_WORST_FIRST = (*_LIFECYCLE, Finding(causes.NOT_READY), *_CONDITIONS.values())
+"""A node often has several lifecycle taints. The earliest of these says best what is wrong with it."""
+
+_TAINT_VALUE = re.compile(
+    r"(?<=taint \{)([^:{}]{0,320}):[^{}]{0,320}?(?=\}|$)"  # the scheduler's {key: value}
+    r"|=[\w.-]{0,63}(?=:(?:NoSchedule|NoExecute|PreferNoSchedule))"  # key=value:Effect
+    r"|\bValue: ?\"?[\w.-]{0,63}\"?"  # a Go struct, in the autoscaler's debug text
+)
+
+
+def node_state(key: str, extra_patterns: Collection[str] = ()) -> Finding | None:
+    """What a lifecycle taint says of its node. `None` for a taint that someone set on purpose."""
+    if key in DEAD_NODE_TAINTS:
+        return Finding(causes.NOT_READY)
+    if key in _CONDITIONS:
+        return _CONDITIONS[key]
+    for state, patterns in _LIFECYCLE.items():
+        if any(fnmatchcase(key, pattern) for pattern in patterns):
+            return state
+    if any(fnmatchcase(key, pattern) for pattern in (*_OTHERWISE_NOT_READY, *extra_patterns)):
+        return Finding(causes.NOT_READY)
+    return None
+
+
+def tolerates(toleration: Toleration, taint: Taint) -> bool:
+    if toleration.effect not in {"", taint.effect} or toleration.key not in {"", taint.key}:
+        return False
+    if toleration.operator in {"Gt", "Lt"}:
+        # Unlike a node affinity, a toleration takes no plus sign and no leading zero.
+        plain = all(re.fullmatch(r"0|-?[1-9][0-9]*", text) for text in (taint.value, toleration.value))
+        return plain and compares(taint.value, toleration.operator, toleration.value)
+    return toleration.operator == "Exists" or toleration.value == taint.value
+
+
+def compares(value: str, operator: str, bound: str) -> bool:
+    """Kubernetes' Gt and Lt, which hold only between whole numbers."""
+    one, other = whole_number(value), whole_number(bound)
+    return one is not None and other is not None and (one > other if operator == "Gt" else one < other)
+
+
+def whole_number(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"[+-]?[0-9]{1,19}", text) and -(2**63) <= int(text) < 2**63 else None
+
+
+def without_taint_values(text: str) -> str:
+    """Kubernetes treats a taint's value as sensitive, and older releases print it."""
+    return _TAINT_VALUE.sub(lambda match: match[1] or "", text)

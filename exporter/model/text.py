@@ -1,0 +1,47 @@
+"""Lists, counts and quotations, for sentences."""
+
+from collections.abc import Iterable
+
+from exporter.model.pods import PodInfo
+from exporter.model.quantities import format_quantity
+from exporter.model.taints import without_taint_values
+
+_LONGEST_QUOTE = 1500
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def some_of(names: Iterable[str], most: int = 8) -> str:
+    ordered = sorted(set(names))
+    more = f" and {len(ordered) - most} more" if len(ordered) > most else ""
+    return ", ".join(ordered[:most]) + more
+
+
+def pod_list(pods: Iterable[PodInfo], most: int = 3) -> str:
+    """Each with its workload and its node."""
+
+    def described(pod: PodInfo) -> str:
+        of = "" if pod.workload.type == "barepod" else f"{pod.workload.type} {pod.workload.name}, "
+        return f"{pod.namespace}/{pod.name} ({of}on {pod.node}{', terminating' if pod.terminating else ''})"
+
+    return some_of(map(described, pods), most)
+
+
+def amount_of(resource: str, thousandths: int | None) -> str:
+    if resource == "pods":
+        return "a pod slot"
+    name = "CPU" if resource == "cpu" else resource
+    return f"{format_quantity(resource, thousandths)} {name}" if thousandths else f"enough {name}"
+
+
+def quote(message: str) -> str:
+    """The cluster's own words: on one line, bounded, and without taint values."""
+    text = " ".join(without_taint_values(message[: 2 * _LONGEST_QUOTE]).split())
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]} ..."
+
+
+def quoted(message: str) -> str:
+    """To end a sentence. The words have quotation marks of their own, so none are added."""
+    return f"{quote(message).rstrip('. ')}."

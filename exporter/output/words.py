@@ -1,0 +1,90 @@
+"""Sentences about a diagnosis."""
+
+from exporter.diagnosis.diagnosis import Diagnosis, Step
+from exporter.diagnosis.messages.grammar import POST_FILTER, Verdict
+from exporter.model import causes
+from exporter.model.causes import Finding
+from exporter.model.pods import Pod
+from exporter.model.text import amount_of
+from exporter.output.model import Contributing, FunnelStep
+
+RECOVERING = "Its pods are on their way, and nothing more needs to change."
+_STEPS = {
+    Step.SELECTOR: "match the selector",
+    Step.VOLUMES: "reach its volumes",
+    Step.OFFERED: "offer its devices",
+    Step.TOLERATED: "tolerated",
+    Step.LARGE_ENOUGH: "large enough",
+    Step.IN_SERVICE: "in service",
+}
+_LAST_STEPS = {
+    causes.HOST_PORT: "with its host ports free",
+    causes.DEVICE_CLAIM: "with its devices free",
+    causes.POD_AFFINITY: "beside the pods it follows",
+    causes.POD_ANTI_AFFINITY: "allowed by anti-affinity",
+    causes.TOPOLOGY_SPREAD: "allowed by its spread constraint",
+    causes.TOPOLOGY_LABEL_MISSING: "with its topology label",
+    causes.VOLUME_LIMIT: "able to attach its volumes",
+    causes.NO_VOLUME_AVAILABLE: "with a volume for it",
+}
+_PREEMPTION = {
+    "preemptionPolicy=Never": "The pod may not preempt: its preemptionPolicy is Never.",
+    "terminating pod on the nominated node": "Its victims are still terminating.",
+    "not eligible": "The pod is not eligible to preempt.",
+    "Insufficient": "Evicting every lower-priority pod would not free enough.",
+    "No preemption victims": "There is no lower-priority pod to evict.",
+    "preemption:": "Evicting other pods would not help.",
+}
+
+
+def verdict_sentence(finding: Finding) -> str:
+    cause, detail = finding
+    if cause is causes.UNRECOGNIZED:  # Its meaning has two cases. The blocker says which one this pod is.
+        return "The exporter cannot tell why the pod waits."
+    return f"{cause.meaning.removesuffix('.')} ({detail})." if detail else cause.meaning
+
+
+def funnel(diagnosis: Diagnosis, pod: Pod) -> list[FunnelStep]:
+    def text(step: Step, nodes: int) -> str:
+        if step is Step.NODES:
+            return "node" if nodes == 1 else "nodes"
+        return _STEPS.get(step) or _last_step(diagnosis, pod)
+
+    return [
+        FunnelStep(step=step, nodes=nodes, text=text(step, nodes)) for step, nodes in diagnosis.funnel.steps
+    ]
+
+
+def _last_step(diagnosis: Diagnosis, pod: Pod) -> str:
+    # In a partial outage, what refuses the nodes that are left is a contributing finding.
+    findings = (diagnosis.finding, *diagnosis.contributing)
+    cause, detail = next((f for f in findings if f.cause.reason != "node-state"), diagnosis.finding)
+    if cause is not causes.INSUFFICIENT:
+        return _LAST_STEPS.get(cause, "accepted by the scheduler")
+    requests = dict(pod.needs.requests)
+    wanted = [amount_of(name, requests.get(name)) for name in detail.split(",") if name]
+    return f"with {' and '.join(wanted)} free" if wanted else "with room for it"
+
+
+def preemption_outcome(verdict: Verdict, nominated: bool) -> str:
+    if nominated:
+        return "It has been nominated for a node, where lower-priority pods are being evicted."
+    _, mark, outcome = verdict.post_filter.partition("preemption:")
+    return next((text for sign, text in _PREEMPTION.items() if sign in mark + outcome), "")
+
+
+def without_post_filter(message: str) -> str:
+    return POST_FILTER.split(message, maxsplit=1)[0].removesuffix(". not found")
+
+
+def cause_of(finding: Contributing) -> str:
+    return f"{finding.reason}/{finding.cause}" + (f" ({finding.detail})" if finding.detail else "")
+
+
+def age(seconds: float) -> str:
+    minutes, hours, days = (int(seconds // size) for size in (60, 3600, 86400))
+    if days >= 2:
+        return f"{days}d"
+    if hours:
+        return f"{hours}h{minutes % 60:02}m"
+    return f"{minutes}m" if minutes else f"{max(0, int(seconds))}s"

@@ -1,1 +1,0 @@
-"""Shows the diagnosis: metrics, probes, the page and its JSON."""

@@ -1,0 +1,1 @@
+"""One scheduling rule in each module: its filter, evidence, sentence and cures. `registry.py` lists them."""

@@ -1,0 +1,41 @@
+"""Where a pod's claims let it run."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from exporter.model.cluster import Cluster, claims_of
+from exporter.model.labels import names_its_nodes
+from exporter.model.pods import Pod, PodInfo
+from exporter.model.selectors import Affinity
+from exporter.model.storage import DelayedClaim
+from exporter.rules.framework.node_index import NodeIndex, union
+
+
+class DelayedClaims:
+    """Looks through the volumes once for all pods."""
+
+    def __init__(self, cluster: Cluster, index: NodeIndex) -> None:
+        self._cluster, self._index = cluster, index
+
+    def of(self, pod: Pod | PodInfo) -> tuple[DelayedClaim, ...]:
+        classes = self._cluster.storage_classes
+        if not (pod.claims and classes) or self._cluster.volumes is None:
+            return ()
+        return tuple(
+            self._by_class[class_name]._replace(name=name)
+            for name, claim in claims_of(pod, self._cluster).items()
+            if claim and not (claim.volume or claim.node_selected)
+            if (class_name := claim.storage_class or "") in classes and classes[class_name].waits_for_pod
+        )
+
+    @cached_property
+    def _by_class(self) -> dict[str, DelayedClaim]:
+        free: dict[str | None, set[tuple[Affinity, ...]]] = defaultdict(set)
+        for volume in (self._cluster.volumes or {}).values():
+            free[volume.free_in_class].add(volume.affinities)
+        found = {}
+        for name, storage_class in (self._cluster.storage_classes or {}).items():
+            places = free[name] | ({storage_class.affinities} if storage_class.provisioner else set())
+            nodes, local = union(map(self._index.matching, places)), all(map(names_its_nodes, places))
+            found[name] = DelayedClaim("", name, storage_class.provisioner, nodes, local)
+        return found

@@ -1,0 +1,172 @@
+"""The pods on the nodes, arranged so that a fix can be tried by adding and removing a few."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from typing import Literal, NamedTuple, Self
+
+from exporter.model.cluster import RelatedObjects
+from exporter.model.needs import PodRule
+from exporter.model.nodes import Node, NodeSet
+from exporter.model.pod_selection import selects, stays_at_home
+from exporter.model.pods import PodInfo
+from exporter.model.quantities import Amounts
+from exporter.model.selectors import LabelPairs
+from exporter.rules.framework.node_index import NodeIndex, union
+
+_Pods = tuple[PodInfo, ...]
+_ANYWHERE = ""
+
+
+class _AntiAffinity(NamedTuple):
+    rule: PodRule
+    home: str
+
+
+_IndexKey = tuple[Literal["node", "port", "claim"], str | int] | _AntiAffinity
+
+
+class _LabelIndex:
+    """The pods as they were read. Every copy of a `NodeInfos` shares it, and it fills in as it is asked."""
+
+    def __init__(self, pods: Sequence[PodInfo], namespaces: Mapping[str, LabelPairs]) -> None:
+        self._pods, self._namespaces = pods, namespaces
+        self._by_label: dict[str, dict[str, list[PodInfo]]] = {}
+        self._selected: dict[tuple[PodRule, str], _Pods] = {}
+
+    def selected_by(self, rule: PodRule, home: str) -> _Pods:
+        if (rule, home) not in self._selected:
+            found = (pod for pod in self._candidates(rule) if selects(rule, home, pod, self._namespaces))
+            self._selected[rule, home] = tuple(found)
+        return self._selected[rule, home]
+
+    def _candidates(self, rule: PodRule) -> Iterable[PodInfo]:
+        wanted = next((each for each in rule.selector or () if each.operator == "In"), None)
+        if wanted is None:
+            return self._pods
+        if wanted.key not in self._by_label:
+            by_value = self._by_label[wanted.key] = {}
+            for pod in self._pods:
+                if (value := dict(pod.labels).get(wanted.key)) is not None:
+                    by_value.setdefault(value, []).append(pod)
+        return (
+            pod for value in dict.fromkeys(wanted.values) for pod in self._by_label[wanted.key].get(value, ())
+        )
+
+
+class NodeInfos:
+    """Every collection of pods is a tuple that is replaced whole, so that copies can share it."""
+
+    def __init__(self, index: NodeIndex, related: RelatedObjects, pods: Iterable[PodInfo]) -> None:
+        self.index, self.related, pods = index, related, list(pods)
+        indexed: dict[_IndexKey, list[PodInfo]] = {}
+        for pod in pods:
+            for index_key in _index_keys(pod):
+                indexed.setdefault(index_key, []).append(pod)
+        self._indexed = {index_key: tuple(found) for index_key, found in indexed.items()}
+        self._rules = dict.fromkeys(
+            index_key for index_key in indexed if isinstance(index_key, _AntiAffinity)
+        )
+        self._requested: dict[str, Amounts] = {}
+        self._labels = _LabelIndex(pods, related.namespaces)
+        self._moves: list[tuple[PodInfo, bool]] = []
+        """Each pod that has come (True) or gone since."""
+        self._selected: dict[tuple[PodRule, str], tuple[int, _Pods]] = {}
+        """With how many of the moves each has taken in."""
+        self._lacking: dict[tuple[str, int], tuple[NodeSet, NodeSet]] = {}
+        """The nodes that were looked at, and those of them that lack it."""
+        self.lowest_priority = min((pod.priority for pod in pods), default=0)
+        self.read = index.all & ~union(map(index.named, related.unread_nodes))
+
+    def changed(self, index: NodeIndex, related: RelatedObjects) -> Self:
+        """A copy, with the same pods."""
+        other = copy(self)
+        other.index, other.related = index, related
+        other._indexed, other._rules, other._moves = dict(self._indexed), dict(self._rules), list(self._moves)
+        other._requested, other._selected = dict(self._requested), dict(self._selected)
+        other._lacking = dict(self._lacking) if index is self.index else {}
+        other.read = index.all & ~union(map(index.named, related.unread_nodes))
+        return other
+
+    def add(self, pod: PodInfo) -> None:
+        self.lowest_priority = min(self.lowest_priority, pod.priority)
+        for index_key in _index_keys(pod):
+            self._indexed[index_key] = (*self._indexed.get(index_key, ()), pod)
+            if isinstance(index_key, _AntiAffinity):
+                self._rules[index_key] = None
+        self._moves.append((pod, True))
+        self._recount(pod.node)
+
+    def remove(self, pod: PodInfo) -> None:
+        for index_key in _index_keys(pod):
+            self._indexed[index_key] = _without(pod, self._indexed.get(index_key, ()))
+        self._moves.append((pod, False))
+        self._recount(pod.node)
+
+    def on(self, node: str) -> _Pods:
+        return self._indexed.get(("node", node), ())
+
+    def with_port(self, number: int) -> _Pods:
+        return self._indexed.get(("port", number), ())
+
+    def with_claim(self, namespace: str, claim: str) -> _Pods:
+        return self._indexed.get(("claim", f"{namespace}/{claim}"), ())
+
+    def selected_by(self, rule: PodRule, home: str) -> _Pods:
+        seen, found = self._selected.get((rule, home)) or (0, self._labels.selected_by(rule, home))
+        for pod, has_come in self._moves[seen:]:
+            if selects(rule, home, pod, self.related.namespaces):
+                found = (*found, pod) if has_come else _without(pod, found)
+        self._selected[rule, home] = len(self._moves), found
+        return found
+
+    def terminating(self) -> list[PodInfo]:
+        on_nodes = (pods for (kind, _), pods in self._indexed.items() if kind == "node")
+        return [pod for pods in on_nodes for pod in pods if pod.terminating]
+
+    def repelling(self, pod: PodInfo) -> Iterator[tuple[PodRule, _Pods]]:
+        """Each anti-affinity rule that selects the pod, and the pods that have it."""
+        for rule, home in self._rules:
+            if home in {pod.namespace, _ANYWHERE} and selects(rule, home, pod, self.related.namespaces):
+                yield rule, self._indexed[_AntiAffinity(rule, home)]
+
+    def requested(self, node: str) -> Amounts:
+        if node not in self._requested:
+            total: Counter[str] = Counter(pods=1000 * len(self.on(node)))
+            for pod in self.on(node):
+                total.update(dict(pod.needs.requests))
+            self._requested[node] = total
+        return self._requested[node]
+
+    def free(self, node: Node, resource: str) -> int:
+        return node.allocatable.get(resource, 0) - self.requested(node.name).get(resource, 0)
+
+    def lacking(self, resource: str, amount: int, among: NodeSet) -> NodeSet:
+        known, short = self._lacking.get((resource, amount), (0, 0))
+        if unknown := among & ~known:
+            nodes = (node for node in self.index.members(unknown) if self.free(node, resource) < amount)
+            short = short & known | union(self.index.named(node.name) for node in nodes)
+            self._lacking[resource, amount] = known | unknown, short
+        return among & short
+
+    def domains_of(self, pods: Collection[PodInfo], key: str) -> NodeSet:
+        return union(self.index.domain(key, node) for node in {pod.node for pod in pods})
+
+    def _recount(self, name: str) -> None:
+        self._requested.pop(name, None)
+        others = ~self.index.named(name)
+        self._lacking = {asked: (known & others, short) for asked, (known, short) in self._lacking.items()}
+
+
+def _without(pod: PodInfo, pods: _Pods) -> _Pods:
+    return tuple(each for each in pods if each.name != pod.name or each.namespace != pod.namespace)
+
+
+def _index_keys(pod: PodInfo) -> set[_IndexKey]:
+    headings: set[_IndexKey] = {("node", pod.node)}
+    headings.update(("port", port.number) for port in pod.needs.host_ports)
+    headings.update(("claim", f"{pod.namespace}/{claim}") for claim in pod.claims)
+    for rule in pod.needs.rules:
+        if rule.kind == "anti_affinity":
+            headings.add(_AntiAffinity(rule, pod.namespace if stays_at_home(rule) else _ANYWHERE))
+    return headings

@@ -1,0 +1,1 @@
+"""The running exporter: its metrics, probes, history and pages."""

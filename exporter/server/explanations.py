@@ -1,0 +1,145 @@
+"""The server's closer looks. Questions that wait together share one snapshot, and answers are cached."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from exporter.diagnosis.advice import unmet_thing
+from exporter.diagnosis.diagnoser import Diagnoser
+from exporter.diagnosis.groups import Group
+from exporter.kube.api import Allowance, Api
+from exporter.model.cluster import Cluster
+from exporter.model.labels import Conventions
+from exporter.model.references import Workload
+from exporter.output.explanation import moment
+from exporter.output.model import WorkloadExplanation
+from exporter.server.monitor import Monitor
+
+if TYPE_CHECKING:
+    from exporter.look.question import Question
+
+Key = tuple[str, str, str]
+_Answer = asyncio.Future[WorkloadExplanation | None]
+
+_KEPT_FOR, _MOST_KEPT, _MOST_WAITING = 3, 128, 128
+_LONGEST_READING, _GATHER_FOR = 40, 0.03
+_REQUESTS_PER_SECOND, _SAVED_UP_FOR = 40, 10
+
+
+class BusyError(Exception):
+    pass
+
+
+class _Cached(NamedTuple):
+    explanation: WorkloadExplanation
+    of: object
+    """What the server knew of the workload. Once that changes, the look is void."""
+    until: float
+
+
+class Explanations:
+    def __init__(self, monitor: Monitor, api: Api, conventions: Conventions) -> None:
+        self._monitor, self._api, self._conventions = monitor, api, conventions
+        self._kept: dict[Key, _Cached] = {}
+        self._waiting: dict[Key, _Answer] = {}
+        self._worker: asyncio.Task[None] | None = None
+        self._not_before = self._paid_until = 0.0
+
+    def groups(self, key: Key) -> list[Group]:
+        snapshot = self._monitor.snapshot
+        return snapshot.workloads.get(key, []) if snapshot else []
+
+    async def at(self, key: Key) -> WorkloadExplanation | None:
+        """`None` for a workload that is not counted."""
+        if not self.groups(key) or self._is_current(key):
+            return self._kept[key].explanation if self._is_current(key) else None
+        if key not in self._waiting:
+            if len(self._waiting) >= _MOST_WAITING:
+                raise BusyError
+            self._waiting[key] = asyncio.get_running_loop().create_future()
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._answer_all())
+        return await asyncio.shield(self._waiting[key])
+
+    def _is_current(self, key: Key) -> bool:
+        look = self._kept.get(key)
+        return look is not None and time.monotonic() < look.until and look.of == _state(self.groups(key))
+
+    async def _answer_all(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(max(_GATHER_FOR, self._not_before - time.monotonic()))
+            keys = list(self._waiting)
+            try:
+                await self._answer(keys)
+            except Exception as error:  # Whoever waits gets it.
+                for key in filter(self._waiting.__contains__, keys):
+                    self._waiting.pop(key).set_exception(error)
+
+    async def _answer(self, keys: list[Key]) -> None:
+        # Most replicas are never asked, and need not hold these.
+        from exporter.kube.reader import ApiReader
+        from exporter.look import MOST_REQUESTS, read_for
+        from exporter.look.answer import answer
+
+        began, groups = time.monotonic(), {key: self.groups(key) for key in keys}
+        clusters = {key: self._monitor.cluster_of(key) for key in keys if groups[key]}
+        questions = await asyncio.to_thread(dict, self._posed(clusters, groups))
+        for key in (key for key in keys if key not in questions):
+            self._waiting.pop(key).set_result(None)
+        if not questions:
+            return
+        allowance = Allowance(MOST_REQUESTS * len(questions), began + _LONGEST_READING)
+        surveys = await read_for(list(questions.values()), ApiReader(self._api.drawing_on(allowance)))
+        reading = time.monotonic() - began
+        self._paid_until = (
+            max(self._paid_until, began - _SAVED_UP_FOR) + allowance.spent / _REQUESTS_PER_SECOND
+        )
+        self._not_before = max(self._paid_until, began + min(2 * reading, reading + 10))
+        for key, question in questions.items():
+            started = time.monotonic()
+            try:
+                explanation = await asyncio.to_thread(answer, question, surveys.pop(0))
+            except Exception as error:  # One workload's fault is not the others'.
+                self._waiting.pop(key).set_exception(error)
+                continue
+            self._keep(key, explanation, groups[key], reading + time.monotonic() - started)
+            self._waiting.pop(key).set_result(explanation)
+
+    def _posed(
+        self, clusters: dict[Key, Cluster], groups: dict[Key, list[Group]]
+    ) -> Iterator[tuple[Key, "Question"]]:
+        from exporter.look.question import pose
+
+        diagnoser = Diagnoser(self._conventions)
+        for key, cluster in clusters.items():
+            shared = {
+                unmet_thing(each.representative.diagnosis.blockers[0])
+                for each in groups[key]
+                if each.advice.shared
+            }
+            about = key[0], Workload(*key[1:])
+            if question := pose(cluster, self._conventions, time.time(), shared, *about, diagnoser=diagnoser):
+                yield key, question
+
+    def _keep(self, key: Key, explanation: WorkloadExplanation, groups: list[Group], took: float) -> None:
+        """A costly look is kept for longer, so that an open page does not keep the API server busy."""
+        explanation.since = moment(min(group.since for group in groups))  # The clock may be inherited.
+        self._kept.pop(key, None)
+        self._kept[key] = _Cached(
+            explanation, _state(groups), time.monotonic() + max(_KEPT_FOR, min(10 * took, 120))
+        )
+        if len(self._kept) > _MOST_KEPT:
+            del self._kept[next(iter(self._kept))]
+
+
+def _state(groups: list[Group]) -> object:
+    return {
+        (
+            each.representative.labels,
+            each.pods,
+            each.representative.revision,
+            *(b.finding for b in each.representative.diagnosis.blockers),
+        )
+        for each in groups
+    }

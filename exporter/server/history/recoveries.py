@@ -1,0 +1,83 @@
+"""Remembers for an hour what each workload waited for, once none of its pods is pending."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from exporter.diagnosis.case import Case
+from exporter.diagnosis.groups import Group
+from exporter.kube.watch.owners import CONTROLLERS
+from exporter.model.causes import Finding
+from exporter.model.references import WorkloadKey
+from exporter.server.results import Snapshot
+
+KEPT_FOR, MOST_KEPT = 3600, 2000
+_MOST_FINDINGS = 3
+_USUAL_START = 120
+
+
+class Wait(NamedTuple):
+    findings: tuple[Finding, ...]
+    """The last few, oldest first. Those that every pod has for a moment count only if there is no other."""
+    since: float
+    names_an_object: bool
+    """Whether a built-in object has the workload's type and name. A label or a generateName may give them."""
+    placed: bool = False
+    """Whether a pod has been seen to get a node after the wait began."""
+    until: float = 0
+
+    @property
+    def was_routine(self) -> bool:
+        return self.findings[0].cause.passing and self.until - self.since < _USUAL_START
+
+
+class Recoveries:
+    def __init__(self, workload_labels: Sequence[str]) -> None:
+        self._workload_labels = workload_labels
+        self._waiting: dict[WorkloadKey, Wait] = {}
+        # Apart, so that the ordinary starts of a busy cluster neither push out nor replace a real recovery.
+        self._recovered: OrderedDict[WorkloadKey, Wait] = OrderedDict()
+        self._started: OrderedDict[WorkloadKey, Wait] = OrderedDict()
+
+    def note(self, snapshot: Snapshot) -> None:
+        for key in snapshot.changed:
+            if groups := snapshot.workloads.get(key):
+                self._waiting[key] = self._continued(self._waiting.get(key), groups)
+            elif wait := self._waiting.pop(key, None):
+                wait = wait._replace(until=snapshot.taken_at)
+                if wait.was_routine and key in self._recovered:
+                    self._recovered[key] = self._recovered[key]._replace(placed=True)
+                ended = self._started if wait.was_routine else self._recovered
+                ended[key] = wait
+                ended.move_to_end(key)
+                if len(ended) > MOST_KEPT:
+                    ended.popitem(last=False)
+
+    def recent(self, now: float) -> dict[WorkloadKey, Wait]:
+        """Some may be pending again."""
+        ended = [*self._started.items(), *self._recovered.items()]
+        return {key: wait for key, wait in ended if now - wait.until < KEPT_FOR}
+
+    def _continued(self, wait: Wait | None, groups: list[Group]) -> Wait:
+        current = (group.representative.diagnosis.finding for group in groups)
+        seen = list(dict.fromkeys([*(wait.findings if wait else ()), *current]))
+        findings = [finding for finding in seen if not finding.cause.passing] or seen[-1:]
+        since = min(wait.since if wait else math.inf, *(group.since for group in groups))
+        bound = (group for group in groups if group.representative.pod and group.representative.pod.node)
+        placed = bool(wait and wait.placed) or any(group.since > since for group in bound)
+        return Wait(
+            tuple(findings[-_MOST_FINDINGS:]), since, self._names_an_object(groups[0].representative), placed
+        )
+
+    def _names_an_object(self, case: Case) -> bool:
+        kind, name = case.labels[1:3]
+        if case.pod is None:  # Only built-in controllers are known to be refused.
+            by_label = any(key in self._workload_labels for key, _ in case.pod_labels)
+            return not by_label or kind in {"deployment", "statefulset", "daemonset", "cronjob"}
+        if (owner := case.pod.owner) is None:
+            return case.pod.name == name
+        is_built_in = (owner.api_version, owner.kind) in CONTROLLERS
+        return is_built_in and (
+            kind in {"deployment", "cronjob"} or (owner.kind.lower(), owner.name) == (kind, name)
+        )

@@ -1,1 +1,0 @@
-"""Reads the Kubernetes API into the values of `exporter.values`, and keeps them current."""
