@@ -8,9 +8,9 @@ from itertools import count
 from typing import NamedTuple
 
 from accuracy.random_cluster import TEAMS, RandomCluster
+from exporter.diagnosis.question import pose
+from exporter.explain import read_for
 from exporter.kube.dump import read_dump
-from exporter.look import read_for
-from exporter.look.question import pose
 from exporter.model.labels import Conventions
 from exporter.model.references import Workload
 from exporter.simulation.filters import explained
@@ -103,9 +103,9 @@ def _listed(kube, kind):
 
 def _word_of_the_model(objects, namespace, name):
     """Before the scheduler has seen the pod, so with no message to lean on."""
-    saved = read_dump(objects)
-    question = pose(saved.cluster, Conventions(), saved.taken_at, (), namespace, Workload("barepod", name))
-    [(subject, *_)] = asyncio.run(read_for([question], saved.store))
+    dump = read_dump(objects)
+    question = pose(dump.cluster, Conventions(), dump.taken_at, (), namespace, Workload("barepod", name))
+    [subject] = asyncio.run(read_for([question], dump.reader))
     fit, _ = explained(subject.member(name).pod, State(subject.snapshot, spreads=False))
     nodes = () if fit.blockers else subject.index.members(fit.nodes)
     return {node.name for node in nodes}, [blocker.cause.name for blocker in fit.blockers]

@@ -12,7 +12,7 @@ from bench import realistic as r
 from bench.measure import cost_of, memory_of
 from bench.size import Load
 from bench.target import Target
-from exporter.look import MOST_REQUESTS
+from exporter.explain import MOST_REQUESTS
 from lab import objects as o
 from lab.exporter import COMMAND, Exporter, environment
 from lab.processes import fetch, wait_for

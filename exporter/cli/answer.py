@@ -8,12 +8,12 @@ from exporter.diagnosis.case import Case, cases
 from exporter.diagnosis.diagnoser import Diagnoser
 from exporter.diagnosis.find_workload import workloads_called
 from exporter.diagnosis.groups import Grouping
+from exporter.diagnosis.question import pose
 from exporter.errors import CommandError
+from exporter.explain import explain
 from exporter.kube import queries
 from exporter.kube.decode.pod_infos import PodInfoObject
 from exporter.kube.reader import Reader
-from exporter.look import closer_look
-from exporter.look.question import pose
 from exporter.model.cluster import Cluster
 from exporter.model.labels import Conventions
 from exporter.model.references import Workload, WorkloadKey
@@ -44,12 +44,12 @@ class Answers:
     def compare_with(self, everything: Cluster) -> None:
         self._shared_faults = Answers(everything, self._conventions, self._now, [])._shared_faults
 
-    async def report(self, store: Reader, namespace: str, selector: Term) -> Report:
+    async def report(self, reader: Reader, namespace: str, selector: Term) -> Report:
         """With a selector, the first few workloads get a closer look."""
         wanted = [case for case in self.cases if namespace in {"", case.labels.namespace}]
-        chosen = await self._selected(wanted, store, namespace, selector) if selector else wanted
+        chosen = await self._selected(wanted, reader, namespace, selector) if selector else wanted
         groups = Grouping(self._cluster, chosen).groups(self._shared_faults).values()
-        fresh = not (self.notes or store.is_dump)
+        fresh = not (self.notes or reader.is_dump)
         summed = partial(
             report, groups, self._cluster, self._index, now=self._now, as_of=self._now, fresh=fresh
         )
@@ -58,9 +58,13 @@ class Answers:
             (each.namespace, each.workload_type, each.workload) for each in whole.workloads
         )
         if selector and len(workloads) <= _MOST_EXPLAINED:
-            looks = {key: await self._look(store, key[0], Workload(*key[1:])) for key in workloads}
-            whole = summed(recovering={key for key, look in looks.items() if look.state == "recovering"})
-            whole.workloads = list(looks.values())
+            explanations = {key: await self._explain(reader, key[0], Workload(*key[1:])) for key in workloads}
+            whole = summed(
+                recovering={
+                    key for key, explanation in explanations.items() if explanation.state == "recovering"
+                }
+            )
+            whole.workloads = list(explanations.values())
         whole.notes += self.notes
         if wanted and not chosen:
             whole.notes.append("Pods with other labels are pending: leave out -l to see them.")
@@ -85,23 +89,23 @@ class Answers:
         pending = {case.labels[:3] for case in self.cases}
         return workloads_called(target, pending, self._cluster, self._conventions.workload_labels)
 
-    async def explanation(self, store: Reader, case: Case, target: Target) -> WorkloadExplanation:
+    async def explanation(self, reader: Reader, case: Case, target: Target) -> WorkloadExplanation:
         pod = target.name if case.pod and case.pod.name == target.name and target.type in {"", "pod"} else ""
-        explanation = await self._look(store, case.labels.namespace, Workload(*case.labels[1:3]), pod)
+        explanation = await self._explain(reader, case.labels.namespace, Workload(*case.labels[1:3]), pod)
         explanation.notes = list(dict.fromkeys([*explanation.notes, *self.notes]))
         return explanation
 
-    async def _look(
-        self, store: Reader, namespace: str, workload: Workload, pod: str = ""
+    async def _explain(
+        self, reader: Reader, namespace: str, workload: Workload, pod: str = ""
     ) -> WorkloadExplanation:
         question = pose(
             self._cluster, self._conventions, self._now, self._shared_faults, namespace, workload, pod
         )
         assert question
-        return await closer_look(question, store)
+        return await explain(question, reader)
 
     async def _selected(
-        self, wanted: list[Case], store: Reader, namespace: str, selector: Term
+        self, wanted: list[Case], reader: Reader, namespace: str, selector: Term
     ) -> list[Case]:
         """Refused pods go by the labels in their template."""
 
@@ -111,7 +115,7 @@ class Answers:
             return (metadata.namespace, metadata.name) if matches(selector, labels) else None
 
         pending = replace(queries.ACTIVE_PODS, convert=matching, labels=selector).only("status.phase=Pending")
-        chosen = set((await store.list(pending, namespace)).values())
+        chosen = set((await reader.list(pending, namespace)).values())
         return [
             case
             for case in wanted

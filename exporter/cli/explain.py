@@ -46,8 +46,8 @@ def _answer(settings: ExplainSettings) -> tuple[Report | Explanation, float]:
         from exporter.kube.documents import LONGEST_JSON, objects_in
         from exporter.kube.dump import read_dump
 
-        saved = read_dump(objects_in(_read(settings.dump, LONGEST_JSON + 1)), settings.workload_labels)
-        return asyncio.run(explain_from_dump(saved, settings)), saved.taken_at
+        loaded = read_dump(objects_in(_read(settings.dump, LONGEST_JSON + 1)), settings.workload_labels)
+        return asyncio.run(explain_from_dump(loaded, settings)), loaded.taken_at
     from exporter.cli.live import explain_live
 
     return asyncio.run(explain_live(settings)), time.time()

@@ -8,17 +8,16 @@ from itertools import starmap
 
 from exporter.cli.answer import Answers
 from exporter.errors import CommandError
+from exporter.kube import kinds
 from exporter.kube.access.credentials import Credentials
 from exporter.kube.api import Api, ApiError, Retries, connect
 from exporter.kube.decode.pods import PodObject
-from exporter.kube.reader import ApiReader
+from exporter.kube.kinds import WORKLOAD_KINDS
+from exporter.kube.reader import ApiReader, read_object
 from exporter.kube.responses import object_in
+from exporter.kube.snapshot.reads import left_out
 from exporter.kube.watch.cache import ClusterCache
-from exporter.kube.watch.lookups import read_object
 from exporter.kube.watch.scope import Scope
-from exporter.look.reading import left_out
-from exporter.model.controllers import CONTROLLER_KINDS
-from exporter.model.references import Reference
 from exporter.model.target import Target
 from exporter.output.failures import plainly
 from exporter.output.model import Report, WorkloadExplanation
@@ -83,16 +82,14 @@ async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str
 
 async def _why_not_pending(api: Api, target: Target, namespace: str) -> str:
     name = target.name
-    version, kind = (
-        ("v1", "Pod") if target.type in {"", "pod"} else CONTROLLER_KINDS.get(target.type, ("", ""))
-    )
+    kind = kinds.POD if target.type in {"", "pod"} else WORKLOAD_KINDS.get(target.type)
     try:
-        body = await read_object(api, Reference(version, kind, namespace, name)) if kind else b""
+        body = await read_object(api, kind.reference(namespace, name)) if kind else b""
     except ApiError:
         body = b""
     if body is None:
         return f"no {target} in namespace {namespace}"
-    pod = await object_in(body, PodObject) if kind == "Pod" and body else None
+    pod = await object_in(body, PodObject) if kind is kinds.POD and body else None
     if not isinstance(pod, PodObject):
         return f"{target} has no pending pod in namespace {namespace}"
     state = "being deleted" if pod.metadata.deletion_timestamp else f"{pod.status.phase}, not Pending"

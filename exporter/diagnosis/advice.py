@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from exporter.diagnosis.autoscaler import lacks_a_kind_of_node
 from exporter.diagnosis.case import Case
-from exporter.diagnosis.diagnosis import Blocker
-from exporter.diagnosis.evidence import Reported, UnmetRequirement
+from exporter.diagnosis.messages.evidence import Reported
 from exporter.model import causes
 from exporter.model.causes import Help, Responsible
 from exporter.model.cluster import Cluster, claims_of
 from exporter.model.labels import HOSTNAME
 from exporter.model.pods import Pod
+from exporter.rules.framework.evidence import Blocker
+from exporter.rules.node_affinity import UnmetRequirement
 
 _RULE_KINDS = {
     causes.POD_AFFINITY: "affinity",

@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from exporter.diagnosis.diagnosis import Diagnosis
-from exporter.diagnosis.evidence import UnmetRequirement
 from exporter.diagnosis.messages.wordings import KARPENTER_PREFIX
 from exporter.model import causes
 from exporter.model.events import Event, PodEvent
 from exporter.model.labels import Intent, intent
 from exporter.model.pods import Pod
 from exporter.model.selectors import requirements_in
+from exporter.rules.framework.diagnosis import Diagnosis
 from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.node_affinity import UnmetRequirement
 
 AutoscalerState = Literal["scaling_up", "cannot_help", "none"]
 

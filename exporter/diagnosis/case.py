@@ -12,7 +12,6 @@ from exporter.diagnosis.autoscaler import (
     lacks_a_kind_of_node,
 )
 from exporter.diagnosis.diagnoser import Diagnoser
-from exporter.diagnosis.diagnosis import Diagnosis
 from exporter.diagnosis.messages.choice import scheduler_message
 from exporter.diagnosis.naming import named, workload_of
 from exporter.diagnosis.refusals import refusal_blocker, refused_pods, refused_since
@@ -21,6 +20,9 @@ from exporter.model.cluster import Cluster
 from exporter.model.events import Event, PodEvent, Refusal
 from exporter.model.pods import Pod
 from exporter.model.selectors import LabelPairs
+from exporter.rules.framework.diagnosis import Diagnosis
+from exporter.rules.framework.node_index import EMPTY_INDEX, NodeIndex
+from exporter.rules.framework.pending_pod import PendingPod
 
 _SYSTEM_PRIORITY = 2_000_000_000
 
@@ -61,6 +63,11 @@ class Case(NamedTuple):
     pod_labels: LabelPairs = ()
     known_until: float = math.inf
     """If it is out of sight. It may have been placed since, and so gets no more overdue."""
+
+    def as_pending(self, cluster: Cluster, index: NodeIndex | None) -> PendingPod:
+        return PendingPod(
+            self.pod, self.labels[:3], self.diagnosis, self.message, self.pods, cluster, index or EMPTY_INDEX
+        )
 
 
 def cases(diagnoser: Diagnoser, cluster: Cluster, now: float) -> Iterator[Case]:

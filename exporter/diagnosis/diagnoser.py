@@ -3,27 +3,27 @@
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
-from exporter.diagnosis.checks import claims, holds
-from exporter.diagnosis.checks.check import Ask
-from exporter.diagnosis.diagnosis import Blocker, Diagnosis
-from exporter.diagnosis.evidence import StaleVerdict, Unreadable
 from exporter.diagnosis.messages.about_pod import about_pod
+from exporter.diagnosis.messages.evidence import StaleVerdict, Unreadable
 from exporter.diagnosis.messages.grammar import Verdict, parse
 from exporter.diagnosis.messages.ranking import from_message
-from exporter.diagnosis.narrowing import Narrowing, narrow
 from exporter.diagnosis.placement import place
 from exporter.diagnosis.startup import on_its_node
 from exporter.model import causes
 from exporter.model.causes import Responsible
-from exporter.model.cluster import Cluster, bound_claims_of
+from exporter.model.cluster import Cluster, RelatedObjects
 from exporter.model.events import Event
 from exporter.model.labels import Conventions
 from exporter.model.needs import Toleration
-from exporter.model.pods import UNDECODABLE, Pod
-from exporter.rules.framework.delayed_claims import DelayedClaims
-from exporter.rules.framework.node_index import NodeIndex
+from exporter.model.pods import UNDECODABLE, Pod, PodInfo
+from exporter.rules.filtering import Narrowing, narrow, pre_filter
+from exporter.rules.framework.delayed_claims import DelayedClaims, constraints_of
+from exporter.rules.framework.diagnosis import Diagnosis
+from exporter.rules.framework.evidence import Blocker
+from exporter.rules.framework.node_index import EMPTY_INDEX, NodeIndex
+from exporter.rules.framework.node_infos import NodeInfos
 
-_Question = tuple[Ask, str]
+_Question = tuple[PodInfo, str]
 MAKES_ITS_OWN_NODES = "fargate-scheduler"
 ADDS_TOLERATIONS = "kueue.x-k8s.io/admission"
 
@@ -34,6 +34,7 @@ class Diagnoser:
     def __init__(self, conventions: Conventions) -> None:
         self.conventions = conventions
         self._cluster = Cluster(pods={})
+        self._infos = NodeInfos(EMPTY_INDEX, RelatedObjects(self._cluster))
         self._delayed_claims: DelayedClaims | None = None
         self._answers: dict[_Question, Diagnosis] = {}
         # A pod is asked about before its verdict and after each, and the checks need none.
@@ -49,7 +50,10 @@ class Diagnoser:
                 None if cluster.nodes is None else NodeIndex(cluster.nodes.values(), self.conventions)
             )
             self.forget()
+        elif cluster.objects != self._cluster.objects:
+            self.forget()
         self._cluster, self._last = cluster, None
+        self._infos = NodeInfos(self.index or EMPTY_INDEX, RelatedObjects(cluster))
         self._delayed_claims = DelayedClaims(cluster, self.index) if self.index else None
 
     def forget(self) -> None:
@@ -69,7 +73,14 @@ class Diagnoser:
 
     def _of_unplaced(self, pod: Pod, message: str) -> Diagnosis:
         cluster, verdict = self._cluster, _verdict(message)
-        own = [*holds.gates(pod), *claims.check(pod, cluster), *holds.device_claims(pod, cluster)]
+        info = PodInfo(
+            pod.namespace,
+            needs=pod.needs,
+            claims=pod.claims,
+            gates=pod.gates,
+            device_claims=pod.device_claims,
+        )
+        own = pre_filter(info, self._infos)
         said = about_pod(pod, verdict, cluster, own)
         own += said or ()
 
@@ -86,27 +97,26 @@ class Diagnoser:
         return Diagnosis(blockers, pinned=bool(of_nodes and of_nodes.pinned))
 
     def _of_nodes(self, pod: Pod, message: str) -> Diagnosis:
-        needs = pod.needs
         if ADDS_TOLERATIONS in pod.gates:
-            needs = needs._replace(tolerations=(Toleration(operator="Exists"),))
-        late_claims = self._delayed_claims.of(pod) if self._delayed_claims else ()
-        question = Ask(needs, bound_claims_of(pod, self._cluster), late_claims), message
+            pod = pod._replace(needs=pod.needs._replace(tolerations=(Toleration(operator="Exists"),)))
+        delayed_claims = self._delayed_claims.of(pod) if self._delayed_claims else ()
+        question = constraints_of(pod, self._cluster, delayed_claims), message
         if (answer := self._answers.get(question)) is None:
             answer = self._answers[question] = self._answer(*question)
         return answer
 
-    def _answer(self, ask: Ask, message: str) -> Diagnosis:
+    def _answer(self, constraints: PodInfo, message: str) -> Diagnosis:
         if self.index:
-            return place(ask, self.index, _verdict(message), self._narrowed)
+            return place(constraints, self.index, _verdict(message), self._narrowed)
         if not message:
-            return Diagnosis((), pinned=ask.pinned)
+            return Diagnosis((), pinned=constraints.pinned)
         self.narrowings += 1
         diagnosis = from_message(parse(message), self.conventions.lifecycle_taints)
-        return diagnosis._replace(pinned=diagnosis.pinned or ask.pinned)
+        return diagnosis._replace(pinned=diagnosis.pinned or constraints.pinned)
 
-    def _narrow(self, ask: Ask, index: NodeIndex) -> Narrowing:
+    def _narrow(self, constraints: PodInfo) -> Narrowing:
         self.narrowings += 1
-        return narrow(ask, index)
+        return narrow(constraints, self._infos)
 
 
 def _verdict(message: str) -> Verdict | None:

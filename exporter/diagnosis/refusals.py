@@ -2,12 +2,13 @@
 
 import re
 
-from exporter.diagnosis.diagnosis import Blocker, resource_list
-from exporter.diagnosis.evidence import NoQuota, QuotaExceeded, QuotaUse, Refused
-from exporter.diagnosis.messages.wordings import NAME
 from exporter.model import causes
 from exporter.model.causes import Cause, Responsible
 from exporter.model.events import REFUSAL_LIFETIME, Refusal
+from exporter.rules.admission.refused import Refused
+from exporter.rules.admission.resource_quota import NoQuota, QuotaExceeded, QuotaUse
+from exporter.rules.framework.evidence import Blocker, resource_list
+from exporter.rules.framework.wording import NAME
 
 _NAMESPACE_ENDING = "because it is being terminated"
 _SERVERS_FAULT = re.compile(

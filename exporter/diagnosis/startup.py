@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from exporter.diagnosis.diagnosis import Blocker, Diagnosis, Funnel
-from exporter.diagnosis.evidence import ContainerTrouble, NodeGone, OutOfService, Preparing, SetupTrouble
+from exporter.diagnosis.startup_evidence import ContainerTrouble, NodeGone, Preparing, SetupTrouble
 from exporter.model import causes
 from exporter.model.causes import Cause
 from exporter.model.events import Event, PodEvent
 from exporter.model.needs import TinyMemory
 from exporter.model.pods import Container, Pod
 from exporter.model.taints import DEAD_NODE_TAINTS, node_state
+from exporter.rules.framework.diagnosis import Diagnosis, Funnel
+from exporter.rules.framework.evidence import Blocker
 from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.node_unschedulable import OutOfService
 
 _SETUP_STAGES: tuple[tuple[Cause, set[str]], ...] = (
     (causes.SANDBOX, {PodEvent.NETWORK_NOT_READY, PodEvent.FAILED_CGROUP}),

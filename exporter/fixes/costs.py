@@ -6,6 +6,7 @@ from exporter.fixes.subject import Subject
 from exporter.model.changes import AddNodes
 from exporter.model.parse_needs import needs_in
 from exporter.model.pod_spec import edited, qos_class
+from exporter.model.policies import HorizontalPodAutoscaler
 from exporter.model.text import count, pod_list
 from exporter.rules.framework.cure import Plan, edits_of, effects_of
 from exporter.simulation.run import Outcome
@@ -55,7 +56,7 @@ def _of_new_requests(plan: Plan, subject: Subject) -> Iterator[str]:
     if _QOS_BEST_FIRST.index(after) > _QOS_BEST_FIRST.index(before):
         yield f"It loses the {before} QoS class: as {after}, it is evicted sooner, and has no CPUs to itself."
     changed = changed_requests(plan, subject)
-    for name, target, by_utilization in subject.autoscalers:
+    for name, target, by_utilization in subject.snapshot.nodes.cluster.all(HorizontalPodAutoscaler).values():
         shares = sorted(by_utilization & changed)
         if shares and subject.top and target == subject.top.key:
             yield (

@@ -13,8 +13,8 @@ from exporter.model.controllers import JOB_LABELS, Controller
 from exporter.model.pod_spec import edited
 from exporter.model.selectors import LabelPairs
 from exporter.model.text import some_of
-from exporter.rules.framework import edits
 from exporter.rules.framework.cure import Cure, Harm, Renew, effects_of
+from exporter.rules.framework.edits import within
 from exporter.rules.framework.kubectl import Operation, kubectl, operations, patched_copy, spec_operations
 from exporter.simulation.controllers.job import has_later_pods, run_of
 
@@ -133,7 +133,7 @@ def _copy(job: Controller, cures: Sequence[Cure]) -> Controller:
     """Its pods are labelled with the new name, so rules that select them by the old one follow."""
     name, template = name_of_copy(job), with_edits(job, cures).template
     if not job.manual_selector:
-        renaming = (partial(edits.select_renamed, key, job.name, name) for key in JOB_LABELS)
+        renaming = (partial(_select_renamed, key, job.name, name) for key in JOB_LABELS)
         labels = tuple((key, name if key in JOB_LABELS else value) for key, value in template.labels)
         template = template._replace(spec=edited(template.spec, renaming), labels=labels)
     return job._replace(reference=job.reference._replace(name=name), template=template)
@@ -156,3 +156,14 @@ def _without_generated(labels: LabelPairs, path: str) -> list[Operation]:
     return (
         [{"op": "remove", "path": path}] if labels and not own else list(operations(dict(labels), own, path))
     )
+
+
+def _select_renamed(key: str, old: str, new: str, spec: object) -> None:
+    """In every label selector, wherever it stands."""
+    if isinstance(spec, dict):
+        if within(spec, "matchLabels").get(key) == old:
+            spec["matchLabels"][key] = new
+        if spec.get("key") == key and spec.get("values"):
+            spec["values"] = [new if each == old else each for each in spec["values"]]
+    for inner in spec.values() if isinstance(spec, dict) else spec if isinstance(spec, list) else ():
+        _select_renamed(key, old, new, inner)

@@ -1,15 +1,13 @@
 """What is still in the way after a plan, and the remedies that may clear it."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 
-from exporter.diagnosis.checks.service import states_of
-from exporter.diagnosis.diagnosis import Blocker, Diagnosis, Step, resource_list
-from exporter.diagnosis.evidence import AboutNeighbours
-from exporter.diagnosis.narrowing import funnel
-from exporter.diagnosis.sentences.scene import Scene
+from exporter.diagnosis.case import Case
+from exporter.fixes.context import Context
 from exporter.fixes.jobs import delete_command
-from exporter.fixes.remedies import cures_for
-from exporter.fixes.remedies.context import Context
+from exporter.fixes.strategies import make_way
 from exporter.fixes.subject import Subject
 from exporter.fixes.trial import Trial
 from exporter.model import causes
@@ -18,55 +16,66 @@ from exporter.model.controllers import Member
 from exporter.model.pod_spec import edited
 from exporter.model.pods import Pod
 from exporter.model.text import some_of
+from exporter.rules.filtering import funnel
 from exporter.rules.framework.cure import Cure, Harm, Plan, Renew, edits_of, effects_of
-from exporter.simulation.filters import ask_of
+from exporter.rules.framework.diagnosis import Diagnosis, Step
+from exporter.rules.framework.evidence import Blocker, OtherPodsEvidence, resource_list
+from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.node_unschedulable import states_of
+from exporter.simulation.filters import constraints
 from exporter.simulation.run import Outcome, Stuck, simulate
 
-Reported = Sequence[tuple[Blocker, Scene]]
-"""The blockers that the simulation does not find for itself."""
+ReportedBlockers = Sequence[tuple[Blocker, Case]]
+"""Those that only the cluster's messages show, and the simulation does not find."""
 
 GIVE_UP = "give up"
 """Deleting the waiting runs of a CronJob is no fix. But an edit does that too, and must add something."""
 
 
-def next_blockers(trial: Trial, reported: Reported, subject: Subject, *, shared: bool) -> Iterator[Context]:
-    """Where other pods refuse the nodes between them, curing any of those blockers may do."""
+def next_blockers(
+    trial: Trial, reported: ReportedBlockers, subject: Subject, *, shared: bool
+) -> Iterator[Context]:
+    """The first blocker that is left. Where several each refuse some of the nodes, curing any may do."""
     outcome = trial.outcome
+    context = partial(Context, subject=subject, outcome=outcome, is_platforms=shared)
     if reported:
-        blocker, scene = reported[0]
-        member = subject.member(scene.case.pod.name) if scene.case.pod else None
-        alike = [each for each in reported if each[0].finding == blocker.finding]
-        yield Context(blocker, member or _next_pod(subject, outcome), scene, subject, outcome, shared, alike)
+        blocker, case = reported[0]
+        member = subject.member(case.pod.name) if case.pod else None
+        alike = [(each, subject.pending(of)) for each, of in reported if each.finding == blocker.finding]
+        yield context(blocker, member or _next_pod(subject, outcome), subject.pending(case), reported=alike)
     elif outcome.stuck:
         stuck = outcome.stuck[0]
-        blockers, scene = stuck.blockers[:1], scene_of(stuck, outcome, subject)
-        if isinstance(blockers[0].evidence, AboutNeighbours):
-            tainted = scene.index.tainted(stuck.member.pod.needs.tolerations)
+        blockers, pending = stuck.blockers[:1], simulated_pod(stuck, outcome, subject)
+        if isinstance(blockers[0].evidence, OtherPodsEvidence):
+            tainted = pending.index.tainted(stuck.member.pod.needs.tolerations)
             blockers = (*stuck.blockers, *states_of(stuck.fit.narrowing.given_to(Step.IN_SERVICE), tainted))
-        yield from (Context(each, stuck.member, scene, subject, outcome, shared) for each in blockers)
+        yield from (context(each, stuck.member, pending) for each in blockers)
     else:
         for blocker in _refusals(trial, subject):
             case = subject.case._replace(diagnosis=Diagnosis((blocker,)))
-            scene = Scene(case, outcome.state.volumes.cluster, outcome.state.nodes.index)
-            yield Context(blocker, _next_pod(subject, outcome), scene, subject, outcome, shared)
+            pending = case.as_pending(outcome.state.volumes.cluster, outcome.state.nodes.index)
+            yield context(blocker, _next_pod(subject, outcome), pending)
 
 
-def options(at: Context, plan: Plan) -> Iterator[Cure]:
-    subject, before = at.subject, edited(at.subject.template.spec, edits_of(plan))
+def options(ctx: Context, plan: Plan) -> Iterator[Cure]:
+    subject, before = ctx.subject, edited(ctx.subject.template.spec, edits_of(plan))
     fresh = [job for job in subject.waiting_jobs if not subject.has_begun(job)]
     if subject.copy and fresh and not effects_of(plan, Delete):  # Anything else would run the work twice.
         summary = f"Delete {some_of((each.name for each in fresh), 3)}, now that {subject.copy} does the work"
         deletions = (Delete(each.key) for each in fresh)
-        yield at.cure("delete", Harm.CORRECTION, summary, *deletions, command=delete_command(fresh))
+        yield ctx.cure("delete", Harm.CORRECTION, summary, *deletions, command=delete_command(fresh))
         return
     rolls_by_itself = subject.top and subject.kind == "Deployment" and not subject.top.paused
     is_behind = subject.outdated and not (rolls_by_itself or subject.has_work_to_keep or renews(plan))
     if is_behind:
         summary = "Replace the waiting pods, which are of an older template"
-        yield at.cure("renew", Harm.CORRECTION, summary, Renew())
+        yield ctx.cure("renew", Harm.CORRECTION, summary, Renew())
     elif subject.kind == "CronJob" and fresh and not renews(plan):
-        yield at.cure(GIVE_UP, Harm.SACRIFICE, "Give up the runs that wait", Renew())
-    for cure in cures_for(at):
+        yield ctx.cure(GIVE_UP, Harm.SACRIFICE, "Give up the runs that wait", Renew())
+    evidence = ctx.blocker.evidence
+    # Not for a quota: after an old pod has freed it, the new ReplicaSet may back off for 17 minutes.
+    strategies = make_way(ctx) if isinstance(evidence, OtherPodsEvidence) else ()
+    for cure in chain(strategies, evidence.cures(ctx)):
         # What an outdated pod lacks says nothing of the template.
         if not (edits := edits_of([cure])) or (
             not is_behind and _helps(before, edited(before, edits), subject)
@@ -86,14 +95,14 @@ def shortfalls(lifted: Outcome) -> list[Blocker]:
     ]
 
 
-def scene_of(stuck: Stuck, outcome: Outcome, subject: Subject) -> Scene:
+def simulated_pod(stuck: Stuck, outcome: Outcome, subject: Subject) -> PendingPod:
     """For the words about a pod that may exist only in the simulation."""
     pod, state, case = stuck.member.pod, outcome.state, subject.case
-    ask, index = ask_of(pod, state), state.nodes.index
-    diagnosis = Diagnosis(stuck.blockers, (), funnel(stuck.fit.narrowing, ask, index), ask.pinned)
+    own, index = constraints(pod, state), state.nodes.index
+    diagnosis = Diagnosis(stuck.blockers, (), funnel(stuck.fit.narrowing, own, index), own.pinned)
     model = case.pod or Pod("", pod.namespace, pod.name, pod.workload, 0, 0)
     imagined = case._replace(diagnosis=diagnosis, pod=model._replace(needs=pod.needs, claims=pod.claims))
-    return Scene(imagined, state.volumes.cluster, index)
+    return imagined.as_pending(state.volumes.cluster, index)
 
 
 def _refusals(trial: Trial, subject: Subject) -> list[Blocker]:

@@ -10,7 +10,7 @@ from exporter.model.changes import Apply
 from exporter.model.controllers import Controller, Strategy
 from exporter.model.pod_spec import edited
 from exporter.rules.framework.cure import Cure, EditSpec, edits_of, effects_of
-from exporter.rules.framework.kubectl import Operation, json_patch, spec_operations
+from exporter.rules.framework.kubectl import Operation, json_patch, spec_operations, undone_by
 
 
 class Edits(NamedTuple):
@@ -55,13 +55,6 @@ def note_owners(controller: Controller, steps: Steps) -> str:
         return objection
     steps.costs += [undone_by(controller.managed_by)] if controller.managed_by else []
     return undone_by(controller.managed_by)
-
-
-def undone_by(managers: Sequence[str]) -> str:
-    if not managers:
-        return "A GitOps source needs the same edit."
-    names = " and ".join(managers)
-    return f"{names[0].upper()}{names[1:]} will undo this, unless its source gets the same edit."
 
 
 def with_edits(controller: Controller, cures: Sequence[Cure]) -> Controller:

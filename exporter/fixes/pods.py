@@ -7,7 +7,7 @@ from exporter.fixes.patches import sorted_out, text_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
 from exporter.model.changes import RecreatePod, UpdatePod
-from exporter.model.controllers import CONTROLLER_KINDS, Member, PodTemplate
+from exporter.model.controllers import BUILT_IN_WORKLOADS, Member, PodTemplate
 from exporter.model.pod_spec import edited, qos_class
 from exporter.rules.framework.cure import Cure, edits_of
 from exporter.rules.framework.kubectl import Operation, kubectl, patch_flags, spec_operations
@@ -56,7 +56,7 @@ def update_unmanaged_pods(cures: Sequence[Cure], subject: Subject, steps: Steps)
         return False
     if kind == "barepod":
         how = "A bare pod is immutable: save it, delete it, and create it again with this change."
-    elif kind in CONTROLLER_KINDS:
+    elif kind in BUILT_IN_WORKLOADS:
         how = f"Make the change in the template of the {kind} {name}, which was not read."
         steps.doubts.append(f"The {kind} {name} was not read.")
     else:

@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from exporter.diagnosis.closer import is_modelled
+from exporter.diagnosis.case import Case
 from exporter.diagnosis.diagnoser import ADDS_TOLERATIONS, MAKES_ITS_OWN_NODES
 from exporter.diagnosis.messages.grammar import parse
 from exporter.diagnosis.messages.own_nodes import without_unchecked_devices
-from exporter.diagnosis.sentences.scene import Scene
+from exporter.diagnosis.with_other_pods import is_modelled
 from exporter.fixes.costs import changed_requests, side_effects
 from exporter.fixes.jobs import KEEP_THE_JOB
+from exporter.fixes.new_nodes import ADD_NODES
 from exporter.fixes.recovery import awaited
-from exporter.fixes.remedies.nodes import ADD_NODES
 from exporter.fixes.reported import may_pass, reported_blockers
 from exporter.fixes.search import MOST_FIXES, Search
+from exporter.fixes.steps import FixStep
 from exporter.fixes.subject import Subject
 from exporter.fixes.trial import Trial
-from exporter.model.causes import Help
+from exporter.model.causes import Cause, Help
 from exporter.model.text import some_of
-from exporter.output.model import Explanation, Fix, Step
 from exporter.simulation.modelled import doubts_about_pod
 from exporter.simulation.run import Outcome
 
@@ -29,8 +29,24 @@ _FITS = (
 )
 
 
+class ProposedFix(NamedTuple):
+    summary: str
+    cost: str
+    steps: Sequence[FixStep]
+    doubts: Sequence[str]
+    """Why it is not checked. Without any, it is."""
+
+
+class Advised(NamedTuple):
+    """What the diagnosis says to do, which is the fix where the simulation finds none."""
+
+    cause: Cause
+    next_step: str
+    is_platforms: bool
+
+
 class Proposal(NamedTuple):
-    fixes: Sequence[Fix] = ()
+    fixes: Sequence[ProposedFix] = ()
     awaited: Sequence[str] = ()
     notes: Sequence[str] = ()
     more_nodes_help: Help | None = None
@@ -68,17 +84,15 @@ def left_to_others(subject: Subject) -> str:
     return ""
 
 
-def propose(
-    subject: Subject, unchanged: Outcome, scenes: Sequence[Scene], explanation: Explanation
-) -> Proposal:
-    reported = reported_blockers(scenes, unchanged, subject)
+def propose(subject: Subject, unchanged: Outcome, cases: Sequence[Case], advised: Advised) -> Proposal:
+    reported = reported_blockers(cases, unchanged, subject)
     lasting = [each for each in reported if not may_pass(*each, subject)]
     if not lasting and (waits := awaited(unchanged, subject)):
         return Proposal(awaited=waits)
     # Where the simulation has an account of its own, that is the more recent one.
     reported = lasting if unchanged.missing or lasting else reported
     notes = [_FITS] if subject.sees_other_pods and any(is_modelled(each) for each, _ in reported) else []
-    search = Search(subject, reported, shared=explanation.responsible == "platform")
+    search = Search(subject, reported, shared=advised.is_platforms)
     if not (fixes := [_fix_of(trial, subject) for trial in search.run(unchanged)]):
         why = unchanged.doubts or [
             "By the simulation it needs no change, but it has waited longer than usual."
@@ -88,10 +102,10 @@ def propose(
             if any(not each.plan for each in search.found)
             else ["The simulation found no way to get all of its pods running."]
         )
-        return Proposal([advised_fix(explanation, subject, *why)], notes=notes)
+        return Proposal([advised_fix(advised, subject, *why)], notes=notes)
     if subject.case.autoscaler.obstacle:
-        advised = advised_fix(explanation, subject, "What the autoscaler would add is not modelled.")
-        return Proposal([advised, *fixes][:MOST_FIXES], notes=notes)
+        first = advised_fix(advised, subject, "What the autoscaler would add is not modelled.")
+        return Proposal([first, *fixes][:MOST_FIXES], notes=notes)
     unread = any(kind in subject.snapshot.policies.unread for kind in ("nodes", "pods"))
     if unread or reported or search.cut_short or any(doubts_about_pod(each.spec) for each in subject.waiting):
         return Proposal(fixes, notes=notes)
@@ -99,15 +113,14 @@ def propose(
     return Proposal(fixes, notes=notes, more_nodes_help="yes" if by_nodes else "no")
 
 
-def advised_fix(explanation: Explanation, subject: Subject, *why_unchecked: str) -> Fix:
+def advised_fix(advised: Advised, subject: Subject, *why_unchecked: str) -> ProposedFix:
     keep = f" {KEEP_THE_JOB}" if subject.has_work_to_keep else ""
-    step = Step(cause=explanation.cause, text=explanation.next_step + keep)
-    return Fix(
-        summary=explanation.next_step, cost="Not known.", checked=False, steps=[step], notes=[*why_unchecked]
+    return ProposedFix(
+        advised.next_step, "Not known.", [FixStep(advised.cause, advised.next_step + keep)], why_unchecked
     )
 
 
-def _fix_of(trial: Trial, subject: Subject) -> Fix:
+def _fix_of(trial: Trial, subject: Subject) -> ProposedFix:
     plan, steps, outcome, *_ = trial
     unread = subject.snapshot.policies.unread
     assumed = [f'The simulation cannot try "{each.summary}".' for each in plan if each.is_assumed]
@@ -123,4 +136,4 @@ def _fix_of(trial: Trial, subject: Subject) -> Fix:
     cost = " ".join(filter(None, dict.fromkeys(costs))) or (
         "None that is known." if assumed else "Nothing is given up."
     )
-    return Fix(summary=f"{summary}.", cost=cost, checked=not notes, steps=steps.printed, notes=notes)
+    return ProposedFix(f"{summary}.", cost, steps.printed, notes)

@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 
-from exporter.diagnosis import evidence as e
-from exporter.diagnosis.closer import is_modelled
-from exporter.diagnosis.diagnosis import Blocker
-from exporter.diagnosis.sentences.scene import Scene
-from exporter.fixes.options import Reported
+from exporter.diagnosis.case import Case
+from exporter.diagnosis.messages.evidence import Nominated, NoVerdict
+from exporter.diagnosis.startup_evidence import ContainerTrouble, SetupTrouble
+from exporter.diagnosis.with_other_pods import is_modelled
+from exporter.fixes.options import ReportedBlockers
 from exporter.fixes.subject import Subject
 from exporter.model import causes
 from exporter.model.controllers import Key
 from exporter.model.pods import DEFAULT_SCHEDULER
 from exporter.model.quantities import parse_quantity
+from exporter.rules.admission.refused import Refused
+from exporter.rules.admission.resource_quota import QuotaExceeded, QuotaShort
+from exporter.rules.framework.evidence import Blocker, NodeEvidence, OtherPodsEvidence
 from exporter.simulation.admission.pod_security import level_of
 from exporter.simulation.kubelet import USUAL_START
 from exporter.simulation.run import Outcome
 
-_SIMULATED = e.AboutNodes | e.AboutNeighbours | e.QuotaShort
+_SIMULATED = NodeEvidence | OtherPodsEvidence | QuotaShort
 _USUAL_VERDICT = 60
 _DECIDED_BY = {
     causes.SERVICE_ACCOUNT_MISSING: "serviceaccounts",
@@ -25,52 +28,50 @@ _DECIDED_BY = {
 }
 
 
-def reported_blockers(scenes: Sequence[Scene], unchanged: Outcome, subject: Subject) -> Reported:
+def reported_blockers(cases: Sequence[Case], unchanged: Outcome, subject: Subject) -> ReportedBlockers:
     """Without those that the simulation finds for itself, and those of pods that are on their way out."""
     found = {each.cause for stuck in unchanged.stuck for each in stuck.blockers}
     found |= {each.blocker.cause for each in unchanged.refusals}
 
-    def is_found(blocker: Blocker, scene: Scene) -> bool:
-        if scene.case.pod and scene.case.pod.node:
+    def is_found(blocker: Blocker, case: Case) -> bool:
+        if case.pod and case.pod.node:
             return blocker.cause in found and _awaits_a_disk(blocker)
         return blocker.cause in found or isinstance(blocker.evidence, _SIMULATED)
 
     return [
-        (blocker, scene)
-        for scene in scenes
-        if not _has_moved_on(scene, unchanged, subject)
-        for blocker in scene.case.diagnosis.blockers
-        if not is_found(blocker, scene)
+        (blocker, case)
+        for case in cases
+        if not _has_moved_on(case, unchanged, subject)
+        for blocker in case.diagnosis.blockers
+        if not is_found(blocker, case)
     ]
 
 
-def may_pass(blocker: Blocker, scene: Scene, subject: Subject) -> bool:
+def may_pass(blocker: Blocker, case: Case, subject: Subject) -> bool:
     """Whether it ends by itself, if the simulation sees nothing in the way."""
-    pod, age = scene.case.pod, subject.snapshot.now - scene.case.since
+    pod, age = case.pod, subject.snapshot.now - case.since
     if pod is None:
         return _is_outdated_refusal(blocker, subject)
     if pod.node:
-        return _is_being_detached(blocker, scene, subject) or (blocker.cause.passing and age < USUAL_START)
-    if isinstance(blocker.evidence, e.NoVerdict):
+        return _is_being_detached(blocker, case, subject) or (blocker.cause.passing and age < USUAL_START)
+    if isinstance(blocker.evidence, NoVerdict):
         return pod.scheduler == DEFAULT_SCHEDULER and age < _USUAL_VERDICT
-    return subject.sees_other_pods and (is_modelled(blocker) or isinstance(blocker.evidence, e.Nominated))
+    return subject.sees_other_pods and (is_modelled(blocker) or isinstance(blocker.evidence, Nominated))
 
 
-def _is_being_detached(blocker: Blocker, scene: Scene, subject: Subject) -> bool:
-    pod, snapshot = scene.case.pod, subject.snapshot
+def _is_being_detached(blocker: Blocker, case: Case, subject: Subject) -> bool:
+    pod, snapshot = case.pod, subject.snapshot
     if not (pod and _awaits_a_disk(blocker) and subject.sees_other_pods):
         return False
     holders = [
         p for name in pod.claims for p in snapshot.nodes.with_claim(pod.namespace, name) if p.node != pod.node
     ]
-    began = max(scene.case.since, subject.top.changed if subject.top else 0)
+    began = max(case.since, subject.top.changed if subject.top else 0)
     return all(each.terminating for each in holders) if holders else snapshot.now - began < USUAL_START
 
 
 def _awaits_a_disk(blocker: Blocker) -> bool:
-    said = (
-        blocker.evidence.messages if isinstance(blocker.evidence, e.SetupTrouble | e.ContainerTrouble) else ()
-    )
+    said = blocker.evidence.messages if isinstance(blocker.evidence, SetupTrouble | ContainerTrouble) else ()
     return any("Multi-Attach" in message for message in said)
 
 
@@ -84,9 +85,9 @@ def still_lacks_pods(refused: Key | None, unchanged: Outcome, subject: Subject) 
     return refused not in state.controllers or refused in state.creators or refused in state.refusals
 
 
-def _has_moved_on(scene: Scene, unchanged: Outcome, subject: Subject) -> bool:
+def _has_moved_on(case: Case, unchanged: Outcome, subject: Subject) -> bool:
     """Since the case was made, or once its controller has done what it is about to."""
-    case, state = scene.case, unchanged.state
+    state = unchanged.state
     if case.pod is None:
         return not still_lacks_pods(
             ("ReplicaSet", case.revision.name) if case.revision.name else None, unchanged, subject
@@ -102,7 +103,7 @@ def _has_moved_on(scene: Scene, unchanged: Outcome, subject: Subject) -> bool:
 def _is_outdated_refusal(blocker: Blocker, subject: Subject) -> bool:
     """A controller's last refusal stands until it tries again."""
     snapshot, evidence = subject.snapshot, blocker.evidence
-    if isinstance(evidence, e.Refused) and blocker.cause is causes.POD_SECURITY:
+    if isinstance(evidence, Refused) and blocker.cause is causes.POD_SECURITY:
         # Without the label, the level comes from the API server's configuration, which cannot be read.
         labelled = any(key.endswith("/enforce") for key, _ in snapshot.policies.namespace.labels)
         return labelled and level_of(snapshot.policies.namespace) != evidence.by
@@ -110,7 +111,7 @@ def _is_outdated_refusal(blocker: Blocker, subject: Subject) -> bool:
         return _DECIDED_BY[blocker.cause] not in snapshot.policies.unread
     if blocker.cause in {causes.LIMIT_RANGE, causes.REQUEST_UNSPECIFIED}:  # Perhaps of a webhook's sidecar.
         return not subject.admit(subject.template.spec).doubts
-    if not isinstance(evidence, e.QuotaExceeded):
+    if not isinstance(evidence, QuotaExceeded):
         return False
     if "resourcequotas" in snapshot.policies.unread:
         return False

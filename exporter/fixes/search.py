@@ -1,15 +1,14 @@
 """Tries the remedies of one blocker after another, until the pods run. Then takes back all that it can."""
 
-from exporter.diagnosis.evidence import Repelled
-from exporter.fixes.options import GIVE_UP, Reported, next_blockers, options, renews
-from exporter.fixes.remedies.nodes import nodes_like_those_of
-from exporter.fixes.remedies.own import as_advised
+from exporter.fixes.new_nodes import nodes_like_those_of
+from exporter.fixes.options import GIVE_UP, ReportedBlockers, next_blockers, options, renews
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
 from exporter.fixes.trial import Trial, try_out
 from exporter.model.changes import AddNodes
 from exporter.model.pods import PodInfo
 from exporter.rules.framework.cure import Cure, Plan, edits_of, effects_of
+from exporter.rules.inter_pod_anti_affinity import Repelled
 from exporter.simulation.run import Outcome
 
 MOST_FIXES, _MOST_CURES = 3, 12
@@ -18,9 +17,9 @@ _MOST_SIMULATIONS, _MOST_EFFORT = 150, 30_000
 
 
 class Search:
-    def __init__(self, subject: Subject, reported: Reported, *, shared: bool) -> None:
+    def __init__(self, subject: Subject, reported: ReportedBlockers, *, shared: bool) -> None:
         self._subject, self._reported, self._shared = subject, reported, shared
-        self._held = {scene.case.pod.name for _, scene in reported if scene.case.pod}
+        self._held = {case.pod.name for _, case in reported if case.pod}
         self._simulations = self._effort = 0
         self._tried: dict[frozenset[str], bool] = {}
         self.found: list[Trial] = []
@@ -67,12 +66,12 @@ class Search:
         if len(trial.plan) >= _MOST_CURES:
             return False
         contexts = list(next_blockers(trial, self._still_reported(trial), self._subject, shared=self._shared))
-        cures = [cure for at in contexts for cure in options(at, trial.plan)]
+        cures = [cure for ctx in contexts for cure in options(ctx, trial.plan)]
         worked: set[str] = set()
         for cure in sorted(cures, key=lambda cure: cure.harm):
             if cure.kind not in worked and self._try(cure, trial):
                 worked.add(cure.kind)
-        return bool(worked or (contexts and self._try(as_advised(contexts[0]), trial)))
+        return bool(worked or (contexts and self._try(contexts[0].as_described(), trial)))
 
     def _with_nodes_for_its_victims(self, trial: Trial) -> list[Trial]:
         """New nodes may spare the pods that it would preempt, or else take those that have nowhere to go."""
@@ -105,12 +104,12 @@ class Search:
     def _is_done(self, trial: Trial) -> bool:
         return not trial.outcome.missing and not self._still_reported(trial)
 
-    def _still_reported(self, trial: Trial) -> Reported:
+    def _still_reported(self, trial: Trial) -> ReportedBlockers:
         """A Job that is deleted takes its pods' blockers with it."""
         state = trial.outcome.state
         if self._subject.copy and self._held.isdisjoint(state.members):
             return []
-        return [(each, scene) for each, scene in self._reported if each.finding not in state.assumed]
+        return [(each, case) for each, case in self._reported if each.finding not in state.assumed]
 
     def _standing(self, trial: Trial) -> tuple[object, ...]:
         """A remedy that leaves this as it was has achieved nothing."""

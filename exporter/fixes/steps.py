@@ -1,18 +1,25 @@
 """The steps of a fix: what a person reads and pastes, each beside the actions that simulate it."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from exporter.model.causes import Cause
 from exporter.model.changes import Action, AddNodes
-from exporter.output.model import NewNodes, Step
 from exporter.rules.framework.cure import Harm
 
 _DECIDE = "Only a person may decide to, so there is no command."
 
 
+class FixStep(NamedTuple):
+    cause: Cause
+    text: str
+    command: str | None = None
+    add_nodes: AddNodes | None = None
+
+
 @dataclass
 class Steps:
-    printed: list[Step] = field(default_factory=list)
+    printed: list[FixStep] = field(default_factory=list)
     change: list[list[Action]] = field(default_factory=list)
     costs: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
@@ -24,13 +31,11 @@ class Steps:
     def add(
         self, cause: Cause, text: str, *actions: Action, command: str | None = None, guard: str = ""
     ) -> None:
-        step = Step(cause=cause.name, text=text, command=command)
         if guard:
-            step.text, step.command = f"{text} {guard} {_DECIDE}", None
+            text, command = f"{text} {guard} {_DECIDE}", None
             self.doubts.append(guard)
             self.harm += Harm.SACRIFICE
-        for like, number in (each for each in actions if isinstance(each, AddNodes)):
-            step.add_nodes = NewNodes(like=like, count=number)
-        self.printed.append(step)
+        new_nodes = next((each for each in actions if isinstance(each, AddNodes)), None)
+        self.printed.append(FixStep(cause, text, command, new_nodes))
         if actions:
             self.change.append(list(actions))

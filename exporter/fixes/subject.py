@@ -8,9 +8,10 @@ from exporter.diagnosis.case import Case
 from exporter.model.controllers import Controller, Member, PodTemplate
 from exporter.model.events import Refusal
 from exporter.model.pod_spec import is_same
-from exporter.model.policies import HorizontalPodAutoscaler
+from exporter.model.quantities import Amounts
 from exporter.model.references import Workload
 from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.framework.pending_pod import PendingPod
 from exporter.simulation.admission import Admitted, admit
 from exporter.simulation.snapshot import Snapshot
 
@@ -18,7 +19,7 @@ from exporter.simulation.snapshot import Snapshot
 @dataclass(frozen=True)
 class Subject:
     case: Case
-    """The one that speaks for it."""
+    """The one that best shows its trouble."""
     snapshot: Snapshot
     top: Controller | None = None
     """The highest of its controllers that is one of Kubernetes' own and could be read."""
@@ -27,10 +28,13 @@ class Subject:
     """Its pods that have a node, and fail to start there."""
     cordons: Mapping[str, str] = field(default_factory=dict)
     """The nodes whose cordon is not merely forgotten, each with the sign of that."""
-    autoscalers: Sequence[HorizontalPodAutoscaler] = ()
+    usage: Mapping[str, Amounts] = field(default_factory=dict)
+    """By node, if there is a metrics API."""
     sees_other_pods: bool = True
     copy: str = ""
     """The Job that an earlier fix has created in the place of those that wait."""
+    notes: Sequence[str] = ()
+    """On what could not be read."""
 
     @property
     def namespace(self) -> str:
@@ -71,6 +75,9 @@ class Subject:
 
     def admit(self, spec: bytes) -> Admitted:
         return admit(self.template._replace(spec=spec), self.snapshot.policies, self.snapshot.sample)
+
+    def pending(self, case: Case) -> PendingPod:
+        return case.as_pending(self.snapshot.nodes.cluster, self.index)
 
     def member(self, name: str) -> Member | None:
         return next((member for member in self.snapshot.members if member.name == name), None)

@@ -109,22 +109,24 @@ class Api:
         other._pace, other._timeout = pace, min(timeout, self._timeout)
         return other
 
-    async def get(self, path: str, query: Parameters | None = None, most_bytes: float = math.inf) -> bytes:
+    async def get(
+        self, path: str, parameters: Parameters | None = None, most_bytes: float = math.inf
+    ) -> bytes:
         if self._pace:
             await self._pace.wait()
         timeout = min([self._timeout, *(allowance.spend() for allowance in self._allowances)])
         retried = 0
         while True:
             try:
-                return await self._body(path, query or {}, timeout, most_bytes)
+                return await self._body(path, parameters or {}, timeout, most_bytes)
             except ApiError as error:
                 if not (self._retries and self._retries.allows(error, retried)):
                     raise
                 retried += 1
                 await asyncio.sleep(error.retry_after)
 
-    async def _body(self, path: str, query: Parameters, timeout: float, most_bytes: float) -> bytes:
-        async with self._request(path, query, timeout) as reply:
+    async def _body(self, path: str, parameters: Parameters, timeout: float, most_bytes: float) -> bytes:
+        async with self._request(path, parameters, timeout) as reply:
             chunks, size = [], 0
             async for chunk in reply.content.iter_any():
                 chunks.append(chunk)
@@ -134,22 +136,22 @@ class Api:
 
     @asynccontextmanager
     async def stream(
-        self, path: str, query: Parameters, timeout: float
+        self, path: str, parameters: Parameters, timeout: float
     ) -> AsyncIterator[AsyncIterator[bytes]]:
         """The lines of a reply that the server should end within `timeout` seconds."""
-        async with self._request(path, query, timeout) as reply:
+        async with self._request(path, parameters, timeout) as reply:
             yield _lines(reply.content)
 
     @asynccontextmanager
     async def _request(
-        self, path: str, query: Parameters, timeout: float
+        self, path: str, parameters: Parameters, timeout: float
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         try:
             async with self._session.client(timeout) as used:
                 reply = await used.call_api(
                     path,
                     "GET",
-                    query_params=list(query.items()),
+                    query_params=list(parameters.items()),
                     header_params={"Accept": "application/json"},
                     auth_settings=["BearerToken"],
                     _preload_content=False,

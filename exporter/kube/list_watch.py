@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from http import HTTPStatus
 from typing import Generic, TypeVar
 
 import structlog
@@ -25,11 +26,11 @@ _LONGEST_STRETCH = 0.2
 log = structlog.get_logger()
 
 
-class Collection(Generic[T]):
-    def __init__(self, api: Api, resource: Query[T], namespace: str = "") -> None:
-        self._api, self.resource, self.namespace = api, resource, namespace
-        self._path = resource.path(namespace)
-        self._selector = ",".join(resource.selector)
+class ListWatch(Generic[T]):
+    def __init__(self, api: Api, query: Query[T], namespace: str = "") -> None:
+        self._api, self.query, self.namespace = api, query, namespace
+        self._path = query.path(namespace)
+        self._selector = ",".join(query.field_selector)
         self.version = ""
         """Where the next watch goes on from. Empty when only a list can bring us up to date."""
         self.unreadable, self._quiet_until = 0, 0.0
@@ -42,50 +43,59 @@ class Collection(Generic[T]):
         return items
 
     async def scan(self, keep: Callable[[str, T], None]) -> None:
-        """A list that hands over each object as it is read."""
+        """A list that hands over each object as it is read. It leaves no `version` if the kind is not served."""
         self.version, token = "", ""
-        limit, from_cache = self.resource.page_size, self.resource.from_cache
+        limit, from_cache = self.query.page_size, self.query.from_cache
         while True:
-            query: Parameters = {
+            parameters: Parameters = {
                 "fieldSelector": self._selector,
-                "labelSelector": selector_text(self.resource.labels),
+                "labelSelector": selector_text(self.query.labels),
                 "resourceVersion": "0" if from_cache and not token else "",
                 "limit": limit,
                 "continue": token,
             }
             try:
-                position, size = await self._read_page(query, keep)
+                position, size = await self._read_page(parameters, keep)
             except TooLargeError:
                 limit, from_cache = max(1, limit // 8), False
                 continue
+            except ApiError as error:
+                if self.is_not_served(error):
+                    return
+                raise
             if not (token := position.token):
                 self.version = position.version
                 return
-            limit = min(self.resource.page_size, 4 * limit, max(1, limit * _LARGEST_PAGE // 2 // size))
+            limit = min(self.query.page_size, 4 * limit, max(1, limit * _LARGEST_PAGE // 2 // size))
+
+    def is_not_served(self, error: ApiError) -> bool:
+        return self.query.kind.optional and error.status == HTTPStatus.NOT_FOUND
 
     @asynccontextmanager
     async def watch(self, seconds: int, grace: float) -> AsyncIterator[AsyncIterator[tuple[str, T | None]]]:
         """The changes after `version`, as a key and its new value, or `None` once it is gone."""
-        query: Parameters = {
+        parameters: Parameters = {
             "watch": "true",
             "fieldSelector": self._selector,
             "resourceVersion": self.version,
             "allowWatchBookmarks": "true",
             "timeoutSeconds": seconds,
         }
-        async with self._api.stream(self._path, query, seconds + grace) as lines:
+        async with self._api.stream(self._path, parameters, seconds + grace) as lines:
             self.heard_at = time.time()
             yield self._changes(lines)
 
-    async def _read_page(self, query: Parameters, keep: Callable[[str, T], None]) -> tuple[Position, int]:
+    async def _read_page(
+        self, parameters: Parameters, keep: Callable[[str, T], None]
+    ) -> tuple[Position, int]:
         """Returns where the page ends, and its size. Costly objects take turns with the probes."""
-        asked = {name: value for name, value in query.items() if value}
-        body = await self._api.get(self._path, asked, math.inf if query["limit"] == 1 else _LARGEST_PAGE)
+        asked = {name: value for name, value in parameters.items() if value}
+        body = await self._api.get(self._path, asked, math.inf if parameters["limit"] == 1 else _LARGEST_PAGE)
         page, deadline = await unwrap(Page, body), time.monotonic() + _LONGEST_STRETCH
         for written in page.items or ():
-            item = await object_in(written, self.resource.model)
+            item = await object_in(written, self.query.decoder)
             if (value := self._value(item)) is not None:
-                keep(self.resource.key(item.metadata), value)
+                keep(self.query.key(item.metadata), value)
             if time.monotonic() > deadline:
                 await asyncio.sleep(0)
         self.heard_at = time.time()
@@ -97,21 +107,21 @@ class Collection(Generic[T]):
             if change.type == "ERROR":
                 status = decode(Status, bytes(change.object))
                 raise ApiError(status.code, status.message)
-            item, self.heard_at = await object_in(change.object, self.resource.model), time.time()
+            item, self.heard_at = await object_in(change.object, self.query.decoder), time.time()
             if change.type == "DELETED":
-                yield self.resource.key(item.metadata), None
+                yield self.query.key(item.metadata), None
             elif change.type in {"ADDED", "MODIFIED"}:
-                yield self.resource.key(item.metadata), self._value(item)
+                yield self.query.key(item.metadata), self._value(item)
             self.version = item.metadata.resource_version
 
     def _value(self, item: Object) -> T | None:
-        resource, metadata = self.resource, item.metadata
-        if resource.within and metadata.namespace not in resource.within:
+        query, metadata = self.query, item.metadata
+        if query.within and metadata.namespace not in query.within:
             return None
         try:
-            if not isinstance(item, resource.model):
+            if not isinstance(item, query.decoder):
                 raise ValueError
-            return resource.convert(item)
+            return query.convert(item)
         except ValueError as error:
             self.unreadable += 1
             if time.monotonic() >= self._quiet_until:
@@ -119,9 +129,9 @@ class Collection(Generic[T]):
                 why = str(error) if isinstance(error, PastLimitError) else UNDECODABLE
                 log.warning(
                     "cannot decode an object",
-                    resource=resource.name,
+                    resource=query.name,
                     namespace=metadata.namespace,
                     name=metadata.name[:300],
                     has=why,
                 )
-            return resource.unreadable(item, error)
+            return query.unreadable(item, error)

@@ -1,15 +1,20 @@
 """Reads on demand, from a cluster or from a dump."""
 
+import re
 from copy import copy
+from http import HTTPStatus
 from typing import Any, Protocol, Self, TypeVar
+from urllib.parse import quote
 
-from exporter.kube.api import Api
-from exporter.kube.list_watch import Collection
+from exporter.kube.api import Api, ApiError
+from exporter.kube.kinds import collection_path, plural_of
+from exporter.kube.list_watch import ListWatch
 from exporter.kube.queries import Query
-from exporter.kube.watch.lookups import read_object
 from exporter.model.references import Reference
 
 T = TypeVar("T")
+
+_NO_NAME = re.compile(r"\A\.{0,2}\Z|[/%]")
 
 
 class Reader(Protocol):
@@ -26,14 +31,14 @@ class Reader(Protocol):
 
     async def get(self, reference: Reference) -> bytes | None: ...
 
-    async def list(self, resource: Query[T], namespace: str = "") -> dict[str, T]: ...
+    async def list(self, query: Query[T], namespace: str = "") -> dict[str, T]: ...
 
 
 class ApiReader:
     is_dump, holds_every_pod = False, True
 
     def __init__(self, api: Api) -> None:
-        self._api, self._lists = api, list[Collection[Any]]()
+        self._api, self._lists = api, list[ListWatch[Any]]()
 
     @property
     def unreadable(self) -> int:
@@ -47,7 +52,19 @@ class ApiReader:
     async def get(self, reference: Reference) -> bytes | None:
         return await read_object(self._api, reference)
 
-    async def list(self, resource: Query[T], namespace: str = "") -> dict[str, T]:
-        collection = Collection(self._api, resource, namespace)
-        self._lists.append(collection)
-        return await collection.list()
+    async def list(self, query: Query[T], namespace: str = "") -> dict[str, T]:
+        list_watch = ListWatch(self._api, query, namespace)
+        self._lists.append(list_watch)
+        return await list_watch.list()
+
+
+async def read_object(api: Api, reference: Reference) -> bytes | None:
+    if _NO_NAME.search(reference.name):  # An owner's name is any text, and these would be another path.
+        return None
+    path = collection_path(reference.api_version, reference.namespace, plural_of(reference.kind))
+    try:
+        return await api.get(f"{path}/{quote(reference.name, safe='')}")
+    except ApiError as error:
+        if error.status in {HTTPStatus.NOT_FOUND, HTTPStatus.BAD_REQUEST}:
+            return None
+        raise

@@ -1,14 +1,16 @@
 """All that is known of a cluster at one moment."""
 
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from exporter.model.events import Event, Refusal
-from exporter.model.nodes import Node
+from exporter.model.nodes import Node, NodeSet
 from exporter.model.pods import Pod, PodInfo
 from exporter.model.references import Reference, Workload
 from exporter.model.selectors import LabelPairs
 from exporter.model.storage import BoundClaim, Claim, StorageClass, Volume
+
+T = TypeVar("T")
 
 MOST_NAMESPACES = 100
 """That may be watched one by one. Their 400 connections take some 150 MiB."""
@@ -22,7 +24,8 @@ class Cluster(NamedTuple):
     claims: Mapping[str, Claim] | None = None
     """By `namespace/name`."""
     volumes: Mapping[str, Volume] | None = None
-    storage_classes: Mapping[str, StorageClass] | None = None
+    objects: Mapping[type, Mapping[str, Any]] = {}
+    """Of the kinds that the table of kinds gives a `kept_as`, by that type."""
     namespaces: Mapping[str, LabelPairs] = {}
     """Their labels that alerts are to carry."""
     pod_events: Mapping[tuple[str, str], Mapping[str, Event]] = {}
@@ -38,9 +41,17 @@ class Cluster(NamedTuple):
     unwatched_since: Mapping[str, float] = {}
     """The namespaces whose pods are as they last were, and when that was."""
 
+    def all(self, kept_as: type[T]) -> Mapping[str, T]:
+        """The objects of a kind, by name or by `namespace/name`. Empty if it was not read."""
+        return self.objects.get(kept_as, {})
+
+    @property
+    def storage_classes(self) -> Mapping[str, StorageClass] | None:
+        return self.objects.get(StorageClass)
+
 
 class RelatedObjects(NamedTuple):
-    """What the closer look has read beside the pods."""
+    """What the filters need beside the nodes and their pods."""
 
     cluster: Cluster
     namespaces: Mapping[str, LabelPairs] = {}
@@ -68,3 +79,22 @@ def bound_claims_of(pod: Pod | PodInfo, cluster: Cluster) -> tuple[BoundClaim, .
         for name, claim in claims_of(pod, cluster).items()
         if claim and claim.bound and (volume := cluster.volumes.get(claim.volume)) and volume.affinities
     )
+
+
+class PodsToRead(NamedTuple):
+    """Which other pods bear on one workload. In a large cluster, only those are read."""
+
+    own_pods: list[PodInfo]
+    """Those of its own that want a node. The pods that their rules select are read wherever they are."""
+    nearest: NodeSet
+    nodes: list[str]
+    """The nearest, then those that are only out of service, then those that a changed selector would open."""
+    everywhere: bool
+
+
+class OtherPods(NamedTuple):
+    bound: dict[str, PodInfo] | None
+    """`None` if they could not be read."""
+    unread_nodes: frozenset[str] = frozenset()
+    queue: Sequence[PodInfo] = ()
+    """Those that wait for the default scheduler."""

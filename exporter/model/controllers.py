@@ -1,5 +1,6 @@
 """A workload's controllers and pods."""
 
+import json
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,16 +13,16 @@ from exporter.model.storage import ClaimTemplate
 Key = tuple[str, str]
 """A controller's kind and name."""
 
-CONTROLLER_KINDS = {
-    "deployment": ("apps/v1", "Deployment"),
-    "statefulset": ("apps/v1", "StatefulSet"),
-    "daemonset": ("apps/v1", "DaemonSet"),
-    "replicaset": ("apps/v1", "ReplicaSet"),
-    "replicationcontroller": ("v1", "ReplicationController"),
-    "cronjob": ("batch/v1", "CronJob"),
-    "job": ("batch/v1", "Job"),
+BUILT_IN_WORKLOADS = {
+    "deployment",
+    "statefulset",
+    "daemonset",
+    "replicaset",
+    "replicationcontroller",
+    "cronjob",
+    "job",
 }
-"""The API version and kind of each built-in workload type."""
+"""As the `workload_type` label spells them."""
 
 JOB_LABELS = tuple(
     f"{p}{key}" for p in ("", "batch.kubernetes.io/") for key in ("controller-uid", "job-name")
@@ -146,3 +147,22 @@ class Member(NamedTuple):
     @property
     def is_unscheduled(self) -> bool:
         return not (self.pod.node or self.pod.terminating)
+
+
+class WorkloadObjects(NamedTuple):
+    top: Controller | None
+    """The highest of its controllers that is one of Kubernetes' own and could be read."""
+    controllers: dict[Key, Controller]
+    """That one, and the ReplicaSets or Jobs below it that have pods or are refused them."""
+    members: list[Member]
+
+    @property
+    def has_claims(self) -> bool:
+        top = self.top
+        written = top is not None and (bool(top.claim_templates) or b"Claim" in top.template.spec)
+        return written or any(each.pod.claims for each in self.members)
+
+    def values_of(self, field: str) -> set[str]:
+        """What its templates, or else its pods, have in that field of their spec."""
+        specs = {each.template.spec for each in self.controllers.values()} or {m.spec for m in self.members}
+        return {value for spec in specs if (value := json.loads(spec).get(field))}

@@ -15,6 +15,9 @@ class Taint(NamedTuple):
     effect: str = "NoSchedule"
 
 
+CORDON = Taint("node.kubernetes.io/unschedulable")
+
+
 class Node(NamedTuple):
     name: str
     labels: Mapping[str, str]

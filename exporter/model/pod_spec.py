@@ -8,7 +8,8 @@ from typing import Any, Literal
 from pydantic_core import to_json
 
 from exporter.model.controllers import PodTemplate
-from exporter.model.quantities import amounts
+from exporter.model.parse_needs import needs_in
+from exporter.model.quantities import Amounts, amounts
 
 Spec = dict[str, Any]
 Edit = Callable[[Spec], None]
@@ -56,3 +57,24 @@ def qos_class(admitted: bytes) -> Literal["Guaranteed", "Burstable", "BestEffort
     if not any(map(any, pairs)):
         return "BestEffort"
     return "Guaranteed" if all(0 < request == limit for request, limit in pairs) else "Burstable"
+
+
+@lru_cache(maxsize=64)
+def pod_totals(spec: bytes) -> tuple[Amounts, Amounts]:
+    """Its requests and its limits."""
+    return dict(needs_in(spec).requests), dict(needs_in(edited(spec, [_limits_as_requests])).requests)
+
+
+def _limits_as_requests(spec: Spec) -> None:
+    limited = {name for each in (spec, *containers(spec)) for name in resources(each, "limits")}
+    spec["overhead"] = {name: n for name, n in (spec.get("overhead") or {}).items() if name in limited}
+    for owner in (spec, *containers(spec)):
+        owner["resources"] = {"requests": (owner.get("resources") or {}).get("limits")}
+
+
+def bounded_amounts(spec: Spec) -> dict[str, list[tuple[Amounts, Amounts]]]:
+    """The requests and limits that each type of LimitRange applies to."""
+    return {
+        "Container": [(resources(each, "requests"), resources(each, "limits")) for each in containers(spec)],
+        "Pod": [pod_totals(to_json(spec))],
+    }

@@ -3,9 +3,11 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from exporter.model.labels import names_its_nodes
 from exporter.model.needs import Needs
 from exporter.model.references import Reference, Workload
-from exporter.model.selectors import LabelPairs
+from exporter.model.selectors import Affinity, LabelPairs
+from exporter.model.storage import BoundClaim, DelayedClaim
 
 DEFAULT_SCHEDULER = "default-scheduler"
 
@@ -85,7 +87,7 @@ _AFTER_AGE = Pod._fields.index("since") + 1
 
 
 class PodInfo(NamedTuple):
-    """A pod as other pods see it. Only the closer look reads these."""
+    """A pod of any phase, as the filters see it."""
 
     namespace: str = ""
     name: str = ""
@@ -101,6 +103,11 @@ class PodInfo(NamedTuple):
     """Of a terminating pod."""
     preempts: bool = True
     runs_to_completion: bool = False
+    gates: tuple[str, ...] = ()
+    device_claims: tuple[DeviceClaim, ...] = ()
+    bound_claims: tuple[BoundClaim, ...] | None = ()
+    """Those whose volume only some nodes can reach. `None` if volumes cannot be read."""
+    delayed_claims: tuple[DelayedClaim, ...] = ()
 
     @property
     def key(self) -> tuple[str, str]:
@@ -110,6 +117,24 @@ class PodInfo(NamedTuple):
     def stays_with_its_node(self) -> bool:
         return self.static or self.workload.type == "daemonset"
 
+    @property
+    def requests(self) -> dict[str, int]:
+        """With the pod slot that it takes."""
+        return {**dict(self.needs.requests), "pods": 1000}
 
-def device_claim_reference(pod: Pod, claim: DeviceClaim) -> Reference:
+    @property
+    def volume_affinities(self) -> list[Affinity]:
+        return [affinity for claim in self.bound_claims or () for affinity in claim.affinities]
+
+    @property
+    def affinities(self) -> list[Affinity]:
+        """The pod's own, and its volumes'."""
+        return [*self.needs.affinities, *self.volume_affinities]
+
+    @property
+    def pinned(self) -> bool:
+        return names_its_nodes(self.affinities)
+
+
+def device_claim_reference(pod: Pod | PodInfo, claim: DeviceClaim) -> Reference:
     return Reference("resource.k8s.io", "ResourceClaim", pod.namespace, claim.name)

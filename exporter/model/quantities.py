@@ -59,3 +59,7 @@ def is_bytes(resource: str) -> bool:
 
 def amounts(quantities: Mapping[str, str] | None) -> dict[str, int]:
     return {name: parse_quantity(text) for name, text in quantities.items()} if quantities else {}
+
+
+def is_extended(resource: str) -> bool:
+    return "/" in resource and "kubernetes.io/" not in resource

@@ -4,34 +4,29 @@ from datetime import UTC, datetime
 from typing import Any
 
 from exporter.diagnosis.advice import Advice
-from exporter.diagnosis.diagnosis import Blocker as Found
+from exporter.diagnosis.case import Case
 from exporter.diagnosis.groups import Group
 from exporter.diagnosis.messages.grammar import parse
 from exporter.diagnosis.messages.ranking import other_possible_reasons
-from exporter.diagnosis.sentences import words_for
-from exporter.diagnosis.sentences.scene import Description, Scene
+from exporter.diagnosis.next_step import MOST_BLOCKERS, next_step
 from exporter.model import causes
 from exporter.model.cluster import Cluster
-from exporter.model.text import count, quote, some_of
+from exporter.model.text import count, quote
 from exporter.output import words
 from exporter.output.model import Autoscaler, Blocker, Contributing, Explanation, WorkloadExplanation
+from exporter.rules.framework.evidence import Blocker as Found
+from exporter.rules.framework.evidence import Description
 from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.framework.pending_pod import PendingPod
 
-MOST_BLOCKERS, _MOST_CONTRIBUTING = 20, 10
+_MOST_CONTRIBUTING = 10
 _SUMMARY_LABELS = ("namespace", "workload_type", "workload", "reason", "cause", "detail", "node_pool")
-_SCALING_UP = "Wait: the autoscaler is adding a node for this pod. If none joins in 15 minutes, read its log."
-_OBSTACLES = {
-    "limit": "The autoscaler is at a limit, and adds no node for it: raise the limit of its pool{}.",
-    "capacity": "The autoscaler cannot get a node from the cloud: raise the cloud's quota, or allow more "
-    "instance types or zones.",
-}
-SHARED = "Pods in three or more namespaces lack the very same thing, so ask the platform's team first."
 
 
-def explain_scene(scene: Scene, advice: Advice) -> Explanation:
-    diagnosis, message = scene.case.diagnosis, scene.case.message
+def explain_case(case: Case, advice: Advice, cluster: Cluster, index: NodeIndex | None) -> Explanation:
+    diagnosis, message = case.diagnosis, case.message
     (cause, detail), verdict = diagnosis.finding, parse(message)
-    shown = _shown(scene)
+    shown = _shown(case.as_pending(cluster, index))
     left_out = len(diagnosis.blockers) - len(shown)
     return Explanation(
         reason=cause.reason,
@@ -41,7 +36,7 @@ def explain_scene(scene: Scene, advice: Advice) -> Explanation:
         blockers=[worded(each, said) for each, said in shown],
         more_nodes_help=advice.more_nodes_help,
         responsible=advice.responsible,
-        next_step=_next_step([said.step for _, said in shown], scene, advice),
+        next_step=next_step([said.step for _, said in shown], case, advice),
         contributing=[
             Contributing(reason=other.reason, cause=other.name, detail=about)
             for other, about in diagnosis.contributing[:_MOST_CONTRIBUTING]
@@ -53,8 +48,8 @@ def explain_scene(scene: Scene, advice: Advice) -> Explanation:
     )
 
 
-def _shown(scene: Scene) -> list[tuple[Found, Description]]:
-    return [(blocker, words_for(blocker, scene)) for blocker in scene.case.diagnosis.blockers[:MOST_BLOCKERS]]
+def _shown(pending: PendingPod) -> list[tuple[Found, Description]]:
+    return [(blocker, blocker.describe(pending)) for blocker in pending.diagnosis.blockers[:MOST_BLOCKERS]]
 
 
 def worded(blocker: Found, said: Description) -> Blocker:
@@ -63,21 +58,10 @@ def worded(blocker: Found, said: Description) -> Blocker:
     )
 
 
-def _next_step(steps: list[str], scene: Scene, advice: Advice) -> str:
-    word = scene.case.autoscaler
-    if word.state == "scaling_up" and advice.more_nodes_help == "yes":
-        return _SCALING_UP  # A pool that grows from zero looks like a wrong selector.
-    if word.obstacle:
-        pools = some_of(word.pools)
-        cure = _OBSTACLES[word.obstacle].format(f" ({pools})" if pools else "")
-        steps = [cure, *steps[1:]] if word.pool_exists else [cure, "If it has no such pool:", *steps]
-    return " ".join(dict.fromkeys([SHARED, *steps] if advice.shared else steps))
-
-
 def explain_group(group: Group, cluster: Cluster, index: NodeIndex | None) -> WorkloadExplanation:
     case = group.representative
     pod, labels, word = case.pod, case.labels, case.autoscaler
-    fields: dict[str, Any] = dict(explain_scene(Scene(case, cluster, index), group.advice))
+    fields: dict[str, Any] = dict(explain_case(case, group.advice, cluster, index))
     if group.outdated == group.pods:
         fields["notes"].append("These pods are of an older revision, which a newer one is replacing.")
     elif group.outdated:
@@ -109,7 +93,7 @@ def summary_of(group: Group, cluster: Cluster, index: NodeIndex | None) -> dict[
         "since": f"{moment(group.since):%Y-%m-%dT%H:%M:%SZ}",
         "more_nodes_help": group.advice.more_nodes_help,
         "responsible": group.advice.responsible,
-        "blockers": [worded(*each).model_dump() for each in _shown(Scene(case, cluster, index))],
+        "blockers": [worded(*each).model_dump() for each in _shown(case.as_pending(cluster, index))],
     }
 
 

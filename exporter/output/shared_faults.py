@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from exporter.diagnosis.advice import unmet_thing
-from exporter.diagnosis.evidence import UnmetRequirement
 from exporter.diagnosis.groups import Group
-from exporter.diagnosis.sentences.scene import Scene
 from exporter.model import causes
 from exporter.model.cluster import Cluster
 from exporter.model.text import count
 from exporter.output.model import SharedFault
 from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.node_affinity import UnmetRequirement
 
 MOST_FAULTS = 10
 _PREDICATES = {
@@ -36,9 +35,9 @@ def fault_of(group: Group, cluster: Cluster, index: NodeIndex | None) -> str:
     if group.held or passing or not (unmet_thing(blocker) or group.advice.responsible == "platform"):
         return ""
     if isinstance(evidence, UnmetRequirement) and evidence.requirement:
-        scene = Scene(group.representative, cluster, index)
-        among = f" with {scene.term(evidence.beside)}" if evidence.met_elsewhere and evidence.beside else ""
-        return f"want {scene.requirement(evidence.requirement)}, which no node{among} has"
+        pending = group.representative.as_pending(cluster, index)
+        among = f" with {pending.term(evidence.beside)}" if evidence.met_elsewhere and evidence.beside else ""
+        return f"want {pending.requirement(evidence.requirement)}, which no node{among} has"
     pool = f" in pool {labels.node_pool}" if labels.node_pool else ""
     if cause in _PREDICATES and (blocker.detail or not cause.detail):
         return _PREDICATES[cause].format(detail=blocker.detail, pool=pool)

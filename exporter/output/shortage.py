@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from exporter.diagnosis.diagnosis import Diagnosis
 from exporter.model import causes
 from exporter.model.nodes import Node
 from exporter.model.pods import Pod
 from exporter.model.quantities import Amounts, format_quantity
 from exporter.model.text import amount_of, count, some_of
 from exporter.output.model import NodeRoom, Observation, Shortage
+from exporter.rules.framework.diagnosis import Diagnosis
 from exporter.rules.framework.node_index import NodeIndex
 from exporter.rules.framework.node_infos import NodeInfos
 

@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from exporter.diagnosis.next_step import SHARED
 from exporter.errors import printable
 from exporter.model.causes import MORE_NODES, REASONS
 from exporter.model.text import count
-from exporter.output.explanation import SHARED
 from exporter.output.model import Explanation, Fix, Report, Shortage, WorkloadExplanation
 from exporter.output.words import RECOVERING, age, cause_of
 

@@ -1,31 +1,17 @@
 """Sentences about a diagnosis."""
 
-from exporter.diagnosis.diagnosis import Diagnosis, Step
-from exporter.diagnosis.messages.grammar import POST_FILTER, Verdict
+from exporter.diagnosis.messages.grammar import Verdict
 from exporter.model import causes
 from exporter.model.causes import Finding
 from exporter.model.pods import Pod
 from exporter.model.text import amount_of
 from exporter.output.model import Contributing, FunnelStep
+from exporter.rules.framework.diagnosis import Diagnosis, Step
+from exporter.rules.registry import RULE_BY_CAUSE, RULES
 
 RECOVERING = "Its pods are on their way, and nothing more needs to change."
-_STEPS = {
-    Step.SELECTOR: "match the selector",
-    Step.VOLUMES: "reach its volumes",
-    Step.OFFERED: "offer its devices",
-    Step.TOLERATED: "tolerated",
-    Step.LARGE_ENOUGH: "large enough",
-    Step.IN_SERVICE: "in service",
-}
-_LAST_STEPS = {
-    causes.HOST_PORT: "with its host ports free",
-    causes.DEVICE_CLAIM: "with its devices free",
-    causes.POD_AFFINITY: "beside the pods it follows",
-    causes.POD_ANTI_AFFINITY: "allowed by anti-affinity",
-    causes.TOPOLOGY_SPREAD: "allowed by its spread constraint",
-    causes.TOPOLOGY_LABEL_MISSING: "with its topology label",
-    causes.VOLUME_LIMIT: "able to attach its volumes",
-    causes.NO_VOLUME_AVAILABLE: "with a volume for it",
+_PASSED: dict[Step, str] = {
+    rule.step: rule.passed for rule in RULES if rule.passed and rule.step is not Step.ACCEPTED
 }
 _PREEMPTION = {
     "preemptionPolicy=Never": "The pod may not preempt: its preemptionPolicy is Never.",
@@ -48,7 +34,7 @@ def funnel(diagnosis: Diagnosis, pod: Pod) -> list[FunnelStep]:
     def text(step: Step, nodes: int) -> str:
         if step is Step.NODES:
             return "node" if nodes == 1 else "nodes"
-        return _STEPS.get(step) or _last_step(diagnosis, pod)
+        return _PASSED.get(step) or _last_step(diagnosis, pod)
 
     return [
         FunnelStep(step=step, nodes=nodes, text=text(step, nodes)) for step, nodes in diagnosis.funnel.steps
@@ -60,7 +46,8 @@ def _last_step(diagnosis: Diagnosis, pod: Pod) -> str:
     findings = (diagnosis.finding, *diagnosis.contributing)
     cause, detail = next((f for f in findings if f.cause.reason != "node-state"), diagnosis.finding)
     if cause is not causes.INSUFFICIENT:
-        return _LAST_STEPS.get(cause, "accepted by the scheduler")
+        rule = RULE_BY_CAUSE.get(cause)
+        return (rule.passed if rule and rule.step is Step.ACCEPTED else "") or "accepted by the scheduler"
     requests = dict(pod.needs.requests)
     wanted = [amount_of(name, requests.get(name)) for name in detail.split(",") if name]
     return f"with {' and '.join(wanted)} free" if wanted else "with room for it"
@@ -71,10 +58,6 @@ def preemption_outcome(verdict: Verdict, nominated: bool) -> str:
         return "It has been nominated for a node, where lower-priority pods are being evicted."
     _, mark, outcome = verdict.post_filter.partition("preemption:")
     return next((text for sign, text in _PREEMPTION.items() if sign in mark + outcome), "")
-
-
-def without_post_filter(message: str) -> str:
-    return POST_FILTER.split(message, maxsplit=1)[0].removesuffix(". not found")
 
 
 def cause_of(finding: Contributing) -> str:

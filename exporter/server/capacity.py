@@ -16,7 +16,7 @@ from exporter.diagnosis.groups import Group
 from exporter.kube import queries
 from exporter.kube.api import Api, ApiError
 from exporter.kube.decode.pod_infos import PodInfoObject
-from exporter.kube.list_watch import Collection
+from exporter.kube.list_watch import ListWatch
 from exporter.kube.queries import Query
 from exporter.model.cluster import Cluster, RelatedObjects
 from exporter.model.nodes import Node, NodeSet
@@ -25,7 +25,7 @@ from exporter.model.pods import PodInfo
 from exporter.model.references import WorkloadKey
 from exporter.rules.framework.node_index import NodeIndex
 from exporter.rules.framework.node_infos import NodeInfos
-from exporter.server.results import Snapshot
+from exporter.server.results import Results
 
 _READ_AGAIN_AFTER = 30
 _READS_A_ROUND, _MOST_PAGES = 2, 10
@@ -51,7 +51,7 @@ class _Want(NamedTuple):
 
     @property
     def lists(self) -> list[_List]:
-        residents = replace(queries.FEW_PODS.only(f"spec.nodeName={self.like.name}"), convert=_resident)
+        residents = replace(queries.pods_on(self.like.name), convert=_resident)
         return [(residents, ""), *self.counted_by_spreads]
 
 
@@ -71,11 +71,11 @@ class Capacity:
         self._reads: dict[_List, _Read] = {}
         self.nodes_needed: dict[str, int] = {}
 
-    def note(self, snapshot: Snapshot) -> None:
-        if snapshot.nodes is not self._index:
-            self._index, self._wants = snapshot.nodes, None
-        for key in snapshot.changed:
-            helped = list(filter(_is_helped, snapshot.workloads.get(key, ())))
+    def note(self, results: Results) -> None:
+        if results.nodes is not self._index:
+            self._index, self._wants = results.nodes, None
+        for key in results.changed:
+            helped = list(filter(_is_helped, results.workloads.get(key, ())))
             if list(map(_demand, helped)) != list(map(_demand, self._helped.pop(key, []))):
                 self._wants = None
             if helped:
@@ -110,7 +110,7 @@ class Capacity:
             if time.monotonic() - read_at < _READ_AGAIN_AFTER:
                 return
             with suppress(ApiError):  # The pool then keeps its last estimate, or goes without one.
-                pods = await Collection(self._api.limited(_MOST_PAGES), *each).list()
+                pods = await ListWatch(self._api.limited(_MOST_PAGES), *each).list()
             self._reads[each] = _Read(pods, time.monotonic())
 
 

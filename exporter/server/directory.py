@@ -73,7 +73,7 @@ class Directory:
         return answer
 
     def _pending(self) -> Collection[WorkloadKey]:
-        return self._monitor.snapshot.workloads.keys() if self._monitor.snapshot else ()
+        return self._monitor.results.workloads.keys() if self._monitor.results else ()
 
 
 def _target(key: WorkloadKey) -> Target:

@@ -17,7 +17,7 @@ from exporter.output.model import WorkloadExplanation
 from exporter.server.monitor import Monitor
 
 if TYPE_CHECKING:
-    from exporter.look.question import Question
+    from exporter.diagnosis.question import Question
 
 Key = tuple[str, str, str]
 _Answer = asyncio.Future[WorkloadExplanation | None]
@@ -47,8 +47,8 @@ class Explanations:
         self._not_before = self._paid_until = 0.0
 
     def groups(self, key: Key) -> list[Group]:
-        snapshot = self._monitor.snapshot
-        return snapshot.workloads.get(key, []) if snapshot else []
+        results = self._monitor.results
+        return results.workloads.get(key, []) if results else []
 
     async def at(self, key: Key) -> WorkloadExplanation | None:
         """`None` for a workload that is not counted."""
@@ -63,8 +63,10 @@ class Explanations:
         return await asyncio.shield(self._waiting[key])
 
     def _is_current(self, key: Key) -> bool:
-        look = self._kept.get(key)
-        return look is not None and time.monotonic() < look.until and look.of == _state(self.groups(key))
+        cached = self._kept.get(key)
+        return (
+            cached is not None and time.monotonic() < cached.until and cached.of == _state(self.groups(key))
+        )
 
     async def _answer_all(self) -> None:
         while self._waiting:
@@ -78,9 +80,9 @@ class Explanations:
 
     async def _answer(self, keys: list[Key]) -> None:
         # Most replicas are never asked, and need not hold these.
+        from exporter.explain import MOST_REQUESTS, read_for
         from exporter.kube.reader import ApiReader
-        from exporter.look import MOST_REQUESTS, read_for
-        from exporter.look.answer import answer
+        from exporter.output.workload import explain_workload
 
         began, groups = time.monotonic(), {key: self.groups(key) for key in keys}
         clusters = {key: self._monitor.cluster_of(key) for key in keys if groups[key]}
@@ -90,7 +92,7 @@ class Explanations:
         if not questions:
             return
         allowance = Allowance(MOST_REQUESTS * len(questions), began + _LONGEST_READING)
-        surveys = await read_for(list(questions.values()), ApiReader(self._api.drawing_on(allowance)))
+        subjects = await read_for(list(questions.values()), ApiReader(self._api.drawing_on(allowance)))
         reading = time.monotonic() - began
         self._paid_until = (
             max(self._paid_until, began - _SAVED_UP_FOR) + allowance.spent / _REQUESTS_PER_SECOND
@@ -99,7 +101,7 @@ class Explanations:
         for key, question in questions.items():
             started = time.monotonic()
             try:
-                explanation = await asyncio.to_thread(answer, question, surveys.pop(0))
+                explanation = await asyncio.to_thread(explain_workload, question, subjects.pop(0))
             except Exception as error:  # One workload's fault is not the others'.
                 self._waiting.pop(key).set_exception(error)
                 continue
@@ -109,7 +111,7 @@ class Explanations:
     def _posed(
         self, clusters: dict[Key, Cluster], groups: dict[Key, list[Group]]
     ) -> Iterator[tuple[Key, "Question"]]:
-        from exporter.look.question import pose
+        from exporter.diagnosis.question import pose
 
         diagnoser = Diagnoser(self._conventions)
         for key, cluster in clusters.items():

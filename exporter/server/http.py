@@ -23,14 +23,14 @@ def application(monitor: Monitor, api: Api, settings: ServeSettings) -> web.Appl
 
     async def ready(_: web.Request) -> web.Response:
         # It stays ready through an outage: an unready pod could drop out of scraping just when it matters.
-        if monitor.snapshot:
+        if monitor.results:
             return web.Response(text="ok\n")
         behind = ", ".join(name for name, health in monitor.source.health().items() if not health.up)
         return web.Response(status=503, text=f"waiting for the first sync of: {behind or 'the diagnosis'}\n")
 
     async def runbooks(request: web.Request) -> web.StreamResponse:
         may_see_pods = settings.page and (settings.open_pages or is_loopback(request.remote))
-        names = Names.of(request.query, monitor.snapshot if may_see_pods else None)
+        names = Names.of(request.query, monitor.results if may_see_pods else None)
         return await turns.reply(partial(runbook, names, flags, settings.page), request)
 
     flags = ClusterFlags.of(settings)

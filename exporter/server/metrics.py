@@ -12,15 +12,15 @@ from exporter.diagnosis.case import Labels
 from exporter.kube.watch.cache import Health
 from exporter.model.causes import CAUSES, REASONS
 from exporter.server.monitor import Monitor
-from exporter.server.results import Snapshot
+from exporter.server.results import Results
 from exporter.server.series import owners_of, requests_of, workload_series
 from exporter.settings import ServeSettings, metric_label
 
 Rows = Iterable[tuple[Sequence[str], float]]
 
 
-def pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metric]:
-    series, folded = workload_series(snapshot, settings.max_workload_series)
+def pod_families(results: Results, settings: ServeSettings) -> Iterator[Metric]:
+    series, folded = workload_series(results, settings.max_workload_series)
     by_reason: Counter[str] = Counter()
     for labels, values in series.items():
         by_reason[labels.reason] += values.pods
@@ -68,7 +68,7 @@ def pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metric
         "pending_pods_workload_labels",
         "The labels of --labels-allowlist, from each workload's pods or else from its namespace.",
         [*workload, *map(metric_label, keys)],
-        (([*names, *values], 1) for names, values in owners_of(series, snapshot.cluster, keys).items()),
+        (([*names, *values], 1) for names, values in owners_of(series, results.cluster, keys).items()),
     )
     yield GaugeMetricFamily(
         "pending_pods_exporter_folded_series", "Series folded into the workload (other).", value=folded
@@ -76,7 +76,7 @@ def pod_families(snapshot: Snapshot, settings: ServeSettings) -> Iterator[Metric
     yield GaugeMetricFamily(
         "pending_pods_exporter_message_only",
         "1 while nodes are not read, so that reasons come from the scheduler's messages alone.",
-        value=snapshot.cluster.nodes is None,
+        value=results.cluster.nodes is None,
     )
 
 

@@ -22,7 +22,7 @@ from exporter.server.history.endings import Endings
 from exporter.server.history.recoveries import Recoveries
 from exporter.server.history.unrecognized import Unrecognized
 from exporter.server.history.workload_log import WorkloadLog
-from exporter.server.results import Snapshot
+from exporter.server.results import Results
 
 _TICK = 1.0
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.4, 5
@@ -45,9 +45,9 @@ class Monitor:
         self.recoveries = Recoveries(diagnoser.conventions.workload_labels)
         source.listener = self.endings.saw
         self._groups = IncrementalGroups(diagnoser, overdue_after, self._with_history)
-        self.snapshot: Snapshot | None = None
+        self.results: Results | None = None
         """Absent until the first full sync, and left as it is through an outage."""
-        self.snapshots = 0
+        self.versions = 0
         self._cluster = Cluster({})
         self._sync_status = SyncStatus()
         self._confirmed_at = self._tidied_at = 0.0
@@ -107,24 +107,24 @@ class Monitor:
         self._tidy(now)
         touched = [*self.source.take_touched(), *self.endings.clocks.possible_heirs()]
         spent = await _in_slices(self._groups.update(cluster, touched, now))
-        if self.snapshot is None or self._groups.changed or cluster is not self._cluster:
+        if self.results is None or self._groups.changed or cluster is not self._cluster:
             self._publish(cluster, now)
         self._sync_status, self._confirmed_at = sync_status, now
         self._workload_log.write(now)
         return spent
 
     def _publish(self, cluster: Cluster, now: float) -> None:
-        if self.snapshot is None:
+        if self.results is None:
             log.info("synced", pending_pods=len(cluster.pods))
-        if cluster.nodes is None and (self.snapshot is None or self._cluster.nodes is not None):
+        if cluster.nodes is None and (self.results is None or self._cluster.nodes is not None):
             log.warning("nodes are not read: diagnosing from the scheduler's messages alone")
         self._cluster, census = cluster, self._groups
         rest, index = cluster._replace(pods={}, pod_events={}), self.diagnoser.index
-        self.snapshot = Snapshot(rest, index, census.groups.copy(), census.changed, now, self._overdue_after)
-        self.snapshots += 1
-        self._workload_log.note(self.snapshot)
-        self.recoveries.note(self.snapshot)
-        self.capacity.note(self.snapshot)
+        self.results = Results(rest, index, census.groups.copy(), census.changed, now, self._overdue_after)
+        self.versions += 1
+        self._workload_log.note(self.results)
+        self.recoveries.note(self.results)
+        self.capacity.note(self.results)
 
     def _tidy(self, now: float) -> None:
         if abs(now - self._tidied_at) > _TIDY_EVERY:

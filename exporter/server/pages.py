@@ -17,7 +17,7 @@ from exporter.server.filters import Filters
 from exporter.server.html import HEADERS, render
 from exporter.server.monitor import Monitor
 from exporter.server.replies import ReplyLimiter
-from exporter.server.results import Snapshot
+from exporter.server.results import Results
 
 _ROWS = 50
 
@@ -34,7 +34,7 @@ class Freshness(TypedDict):
 class Pages:
     def __init__(self, monitor: Monitor, flags: ClusterFlags, turns: ReplyLimiter) -> None:
         self._monitor, self._flags, self._turns = monitor, flags, turns
-        self._faults_of: Snapshot | None = None
+        self._faults_of: Results | None = None
         self._faults: list[tuple[str, Group]] = []
 
     async def json(self, request: web.Request) -> web.StreamResponse:
@@ -48,40 +48,40 @@ class Pages:
         return await self._turns.reply(make, request)
 
     def _json(self, filters: Filters, state: Freshness) -> web.Response:
-        if (snapshot := self._monitor.snapshot) is None:
+        if (results := self._monitor.results) is None:
             return not_synced()
-        text = self._flags.in_answer(self._report(snapshot, filters, MOST_WORKLOADS, state)).model_dump_json()
+        text = self._flags.in_answer(self._report(results, filters, MOST_WORKLOADS, state)).model_dump_json()
         return web.json_response(text=text, headers=HEADERS)
 
     def _page(self, filters: Filters, state: Freshness) -> web.Response:
-        if (snapshot := self._monitor.snapshot) is None:
+        if (results := self._monitor.results) is None:
             return render("syncing.html", status=503, **state)
         # The tiles lead to the other reasons, so they are not filtered by reason.
         tiles: Counter[str] = Counter(dict.fromkeys(REASONS, 0))
-        for _, group in self._matching(snapshot, filters._replace(reason="")):
+        for _, group in self._matching(results, filters._replace(reason="")):
             tiles[group.representative.labels.reason] += group.pods
-        matching = len(self._matching(snapshot, filters))
+        matching = len(self._matching(results, filters))
         pages = max(1, -(-matching // _ROWS))
         # The list may have shrunk under its reader.
         filters = filters._replace(page=min(filters.page, pages))
         return render(
             "pending.html",
-            report=self._report(snapshot, filters, _ROWS, state),
+            report=self._report(results, filters, _ROWS, state),
             filters=filters,
             tiles=tiles,
             first=(filters.page - 1) * _ROWS + 1,
             matching=matching,
             pages=pages,
-            all_pods=sum(group.pods for group in snapshot.groups()),
+            all_pods=sum(group.pods for group in results.groups()),
             **state,
         )
 
-    def _report(self, snapshot: Snapshot, filters: Filters, rows: int, state: Freshness) -> Report:
-        matching = self._matching(snapshot, filters)
+    def _report(self, results: Results, filters: Filters, rows: int, state: Freshness) -> Report:
+        matching = self._matching(results, filters)
         return report(
             [group for _, group in matching],
-            snapshot.cluster,
-            snapshot.nodes,
+            results.cluster,
+            results.nodes,
             now=time.time(),
             as_of=state["as_of"],
             fresh=state["fresh"],
@@ -89,10 +89,10 @@ class Pages:
             faults=self._whole_faults({fault for fault, _ in matching}),
         )
 
-    def _matching(self, snapshot: Snapshot, filters: Filters) -> list[tuple[str, Group]]:
-        if snapshot is not self._faults_of:
-            self._faults_of, groups = snapshot, snapshot.groups()
-            self._faults = [(fault_of(group, snapshot.cluster, snapshot.nodes), group) for group in groups]
+    def _matching(self, results: Results, filters: Filters) -> list[tuple[str, Group]]:
+        if results is not self._faults_of:
+            self._faults_of, groups = results, results.groups()
+            self._faults = [(fault_of(group, results.cluster, results.nodes), group) for group in groups]
         return [(fault, group) for fault, group in self._faults if filters.admit(group, fault)]
 
     def _whole_faults(self, present: set[str]) -> list[SharedFault]:

@@ -9,7 +9,7 @@ from exporter.model.references import WorkloadKey
 from exporter.rules.framework.node_index import NodeIndex
 
 
-class Snapshot(NamedTuple):
+class Results(NamedTuple):
     cluster: Cluster
     """Without its pods and their events."""
     nodes: NodeIndex | None

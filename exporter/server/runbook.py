@@ -10,7 +10,7 @@ from exporter.diagnosis.find_workload import pod_suffix
 from exporter.model import causes
 from exporter.output.cluster_flags import ClusterFlags
 from exporter.server.html import render
-from exporter.server.results import Snapshot
+from exporter.server.results import Results
 
 # Anyone can write a link, and what it holds is pasted into a shell. A name that is not plain is left out.
 _PLAIN = {
@@ -28,11 +28,11 @@ class Names(NamedTuple):
     pod: str
 
     @classmethod
-    def of(cls, query: Mapping[str, str], snapshot: Snapshot | None) -> Self:
-        """`snapshot` gives the pod, which an alert cannot name. It is for clients that may see the pages."""
+    def of(cls, query: Mapping[str, str], results: Results | None) -> Self:
+        """`results` gives the pod, which an alert cannot name. It is for clients that may see the pages."""
         given = ((query.get(name, ""), pattern) for name, pattern in _PLAIN.items())
         names = cls(*(text if re.fullmatch(pattern, text) else "" for text, pattern in given))
-        groups = snapshot.workloads.get(names[:3], []) if snapshot else []
+        groups = results.workloads.get(names[:3], []) if results else []
         pending = next((group.representative.pod.name for group in groups if group.representative.pod), "")
         return names._replace(pod=names.pod or pending)
 

@@ -77,11 +77,11 @@ class Scrapes:
         return rendered
 
     def _version(self) -> int:
-        return self._monitor.snapshots + self._monitor.endings.waits.observed
+        return self._monitor.versions + self._monitor.endings.waits.observed
 
     def _of_pods(self) -> Iterator[Metric]:
-        if snapshot := self._monitor.snapshot:
-            yield from pod_families(snapshot, self._settings)
+        if results := self._monitor.results:
+            yield from pod_families(results, self._settings)
         yield from self._monitor.endings.waits.histogram.collect()
         yield from constant_families(self._settings)
 

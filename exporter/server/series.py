@@ -11,7 +11,7 @@ from exporter.diagnosis.case import Labels
 from exporter.diagnosis.groups import Group
 from exporter.model.cluster import Cluster
 from exporter.model.quantities import is_bytes
-from exporter.server.results import Snapshot
+from exporter.server.results import Results
 
 OTHER = "(other)"
 _MOST_RESOURCES = 10
@@ -40,14 +40,14 @@ def _into_causes(labels: Labels) -> Labels:
     return _into_classes(labels)._replace(priority_class="", autoscaler="none")
 
 
-def workload_series(snapshot: Snapshot, limit: int) -> tuple[dict[Labels, Series], int]:
+def workload_series(results: Results, limit: int) -> tuple[dict[Labels, Series], int]:
     """The series, and how many groups were folded into `(other)`."""
-    groups = _most_important_first(snapshot.groups())
+    groups = _most_important_first(results.groups())
     names = [group.representative.labels for group in groups]
     kept, fold = _folding(names, limit)
     series: dict[Labels, Series] = {}
     for labels, group in zip([*names[:kept], *map(fold, names[kept:])], groups, strict=True):
-        own = Series(group.pods, snapshot.overdue(group), group.since, group.advice, [group])
+        own = Series(group.pods, results.overdue(group), group.since, group.advice, [group])
         series[labels] = _folded(series[labels], own) if labels in series else own
     return series, len(groups) - kept
 

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from exporter.kube.api import Api, ApiError, Pace
 from exporter.kube.decode.common import Condition, Moment, Object
-from exporter.kube.queries import collection_path
+from exporter.kube.kinds import WORKLOAD_KINDS, collection_path
+from exporter.kube.reader import read_object
 from exporter.kube.responses import Page, object_in, unwrap
-from exporter.kube.watch.lookups import read_object
 from exporter.model.api import ApiModel
-from exporter.model.controllers import CONTROLLER_KINDS
-from exporter.model.references import Reference, WorkloadKey
+from exporter.model.references import WorkloadKey
 from exporter.server.history.recoveries import Wait
 
 _REQUESTS_PER_SECOND, _LONGEST_WAIT = 5, 4
@@ -71,8 +70,8 @@ class Statuses:
         return Status(idle=_why_idle(key[1], found), ready=ready)
 
     async def _read(self, namespace: str, kind: str, name: str) -> bytes | None:
-        if kind in CONTROLLER_KINDS:
-            return await read_object(self._api, Reference(*CONTROLLER_KINDS[kind], namespace, name))
+        if kind in WORKLOAD_KINDS:
+            return await read_object(self._api, WORKLOAD_KINDS[kind].reference(namespace, name))
         # The exporter may list pods, and not get them.
         query = {"fieldSelector": f"metadata.name={name}"}
         page = await unwrap(Page, await self._api.get(collection_path("v1", namespace, "pods"), query))

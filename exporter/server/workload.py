@@ -33,7 +33,7 @@ class WorkloadPages:
         self._directory = Directory(monitor, api, settings)
 
     async def json(self, request: web.Request) -> web.StreamResponse:
-        if self._monitor.snapshot is None:
+        if self._monitor.results is None:
             return not_synced()
         key, candidates = self._find(request)
         try:
@@ -48,7 +48,7 @@ class WorkloadPages:
 
     async def page(self, request: web.Request) -> web.StreamResponse:
         root = "../" * (request.rel_url.raw_path.count("/") - 1)
-        if self._monitor.snapshot is None:
+        if self._monitor.results is None:
             return render("syncing.html", 503, root, **freshness(self._monitor))
         key, candidates = self._find(request)
         if candidates == [key] and request.rel_url.parts[2:] != key:
@@ -77,14 +77,14 @@ class WorkloadPages:
         """A copy, since the closer look is cached."""
         if not self._monitor.source.sync_status().pods:  # Each of its reads would fail, or hang.
             return self._without_fixes(key, _NO_API_SERVER)
-        if (looked := await self._explanations.at(key)) is None:
+        if (explanation := await self._explanations.at(key)) is None:
             return self._without_fixes(key, _CHANGING)
-        return with_plain_notes(self._flags.in_answer(looked))
+        return with_plain_notes(self._flags.in_answer(explanation))
 
     def _without_fixes(self, key: Key, why: str) -> WorkloadExplanation | None:
-        snapshot, groups = self._monitor.snapshot, self._explanations.groups(key)
-        if not (snapshot and groups):
+        results, groups = self._monitor.results, self._explanations.groups(key)
+        if not (results and groups):
             return None
-        explanation = explain_group(groups[0], snapshot.cluster, snapshot.nodes)
+        explanation = explain_group(groups[0], results.cluster, results.nodes)
         explanation.notes.append(why)
         return self._flags.in_answer(explanation)

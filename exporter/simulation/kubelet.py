@@ -1,10 +1,10 @@
 """The kubelets: pods that were deleted stop, and those that have a node start and become ready."""
 
-from exporter.diagnosis.diagnosis import Blocker
-from exporter.diagnosis.evidence import ClaimHeld
 from exporter.model import causes
 from exporter.model.causes import Finding
 from exporter.model.controllers import Member
+from exporter.rules.framework.evidence import Blocker
+from exporter.rules.volume_restrictions import ClaimHeld
 from exporter.simulation.state import State
 
 USUAL_START = 600

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from exporter.diagnosis.checks.neighbours.room import wants
 from exporter.model.controllers import Member
 from exporter.model.nodes import Node
 from exporter.model.pods import PodInfo
@@ -28,7 +27,7 @@ def nodes_needed(pods: Mapping[PodInfo, int], like: Node, present: NodeInfos) ->
     nodes = with_copies(closed, like.name, [_NEW])
 
     def share(pod: PodInfo) -> float:
-        return max(amount / max(1, like.allocatable.get(name, 0)) for name, amount in wants(pod).items())
+        return max(amount / max(1, like.allocatable.get(name, 0)) for name, amount in pod.requests.items())
 
     left = Counter({pod: pods[pod] for pod in sorted(pods, key=lambda p: (share(p), p.needs.requests))[::-1]})
     needed = 0

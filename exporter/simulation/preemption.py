@@ -1,6 +1,5 @@
 """The scheduler's choice of victims."""
 
-from exporter.diagnosis.checks.neighbours.room import wants
 from exporter.model.controllers import Member
 from exporter.model.nodes import Node, NodeSet
 from exporter.model.pods import PodInfo
@@ -52,7 +51,7 @@ def _note_ties(
         for node, found in best
         for each in state.nodes.on(node)
         if each.workload != pod.workload and each not in victims and not each.terminating
-        if each.priority in {victim.priority for victim in found} and wants(each).keys() > {"pods"}
+        if each.priority in {victim.priority for victim in found} and each.requests.keys() > {"pods"}
     ]
     state.evictions.equally_likely += tied
     if {each.workload for each in tied} - {each.workload for each in victims}:

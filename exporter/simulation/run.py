@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from exporter.diagnosis.closer import Fit
-from exporter.diagnosis.diagnosis import Blocker
 from exporter.model.changes import Action, Change, LiftQuotas, NextRun, Wait
 from exporter.model.controllers import Key, Member
+from exporter.rules.filtering import Fit
+from exporter.rules.framework.evidence import Blocker
 from exporter.simulation import actions, controllers, filters, kubelet
 from exporter.simulation.controllers.job import doubts_about_later_pods, start_next_run
 from exporter.simulation.eviction import doubts_about_moved

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from functools import lru_cache
 
-from exporter.diagnosis.checks.neighbours.room import wants
 from exporter.model.cluster import bound_claims_of
 from exporter.model.controllers import Member
 from exporter.model.nodes import NodeSet
@@ -110,7 +109,7 @@ def _in_the_smallest_domain(pod: PodInfo, state: State, nodes: NodeSet) -> NodeS
     infos, index = state.nodes, state.nodes.index
 
     def places(domain: NodeSet) -> int:
-        asked = [(name, amount) for name, amount in wants(pod).items() if amount]
+        asked = [(name, amount) for name, amount in pod.requests.items() if amount]
         return sum(min(infos.free(node, name) // n for name, n in asked) for node in index.members(domain))
 
     for rule in rules_of(pod, "affinity"):

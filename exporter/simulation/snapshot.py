@@ -8,12 +8,11 @@ from typing import NamedTuple
 from exporter.model.controllers import Controller, Key, Member, PodTemplate
 from exporter.model.pods import PodInfo
 from exporter.model.policies import (
-    DisruptionBudget,
     Policies,
     Quota,
 )
 from exporter.model.quantities import Amounts
-from exporter.model.storage import CsiDriver, StorageCapacity, Volume
+from exporter.model.storage import Volume
 from exporter.rules.framework.node_infos import NodeInfos
 
 _KUBELET_SLACK = 60
@@ -36,13 +35,13 @@ class Snapshot:
     queue: Sequence[PodInfo] = ()
     """Other workloads' pods that wait for a node, and would take any room that a change makes."""
     policies: Policies = field(default_factory=Policies)
-    quotas: Sequence[Quota] = ()
     reported_usage: Mapping[PodTemplate, Amounts] = field(default_factory=dict)
     """What the API server said that a refused pod needs, which includes what webhooks add."""
-    budgets: Sequence[DisruptionBudget] = ()
-    csi_drivers: Mapping[str, CsiDriver] = field(default_factory=dict)
-    storage_capacities: Sequence[StorageCapacity] = ()
     now: float = 0
+
+    @cached_property
+    def quotas(self) -> list[Quota]:
+        return list(self.nodes.cluster.all(Quota).values())
 
     @cached_property
     def sample(self) -> SamplePod | None:
@@ -70,6 +69,6 @@ class Snapshot:
     @cached_property
     def free_volumes(self) -> dict[str, Volume]:
         """The smallest first, as claims choose them."""
-        volumes = (self.nodes.related.cluster.volumes or {}).items()
+        volumes = (self.nodes.cluster.volumes or {}).items()
         sized = sorted((volume.free.size, name, volume) for name, volume in volumes if volume.free)
         return {name: volume for _, name, volume in sized}

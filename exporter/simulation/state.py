@@ -8,9 +8,6 @@ from functools import cache, lru_cache
 from itertools import count
 from typing import NamedTuple
 
-from exporter.diagnosis.diagnosis import Blocker
-from exporter.diagnosis.evidence import QuotaExceeded
-from exporter.diagnosis.narrowing import narrow
 from exporter.model import causes
 from exporter.model.api import claim_template
 from exporter.model.causes import Finding
@@ -21,6 +18,9 @@ from exporter.model.quantities import Amounts
 from exporter.model.references import Workload
 from exporter.model.selectors import LabelPairs
 from exporter.model.storage import ClaimTemplate
+from exporter.rules.admission.resource_quota import QuotaExceeded
+from exporter.rules.filtering import narrow
+from exporter.rules.framework.evidence import Blocker
 from exporter.simulation.admission import Admitted, admit, limit_ranger, refusal
 from exporter.simulation.admission.resource_quota import ONE, Quotas, claim_usage, pod_usage
 from exporter.simulation.snapshot import Snapshot

@@ -7,7 +7,16 @@ from exporter.model.labels import ZONE, names_its_nodes
 from exporter.model.nodes import Node, NodeSet
 from exporter.model.pods import PodInfo
 from exporter.model.selectors import Affinity, Requirement, matches
-from exporter.model.storage import Claim, ClaimRequest, ClaimTemplate, DelayedClaim, StorageClass, Volume
+from exporter.model.storage import (
+    Claim,
+    ClaimRequest,
+    ClaimTemplate,
+    CsiDriver,
+    DelayedClaim,
+    StorageCapacity,
+    StorageClass,
+    Volume,
+)
 from exporter.rules.framework.node_index import NodeIndex, union
 from exporter.simulation.modelled import doubts_about_claim
 from exporter.simulation.snapshot import Snapshot
@@ -17,11 +26,12 @@ class Volumes:
     def __init__(self, snapshot: Snapshot, doubts: dict[str, None]) -> None:
         """It holds the doubts and not their state: a cycle would keep every finished simulation in memory."""
         self._snapshot, self._doubts = snapshot, doubts
-        real = snapshot.nodes.related.cluster
+        real = snapshot.nodes.cluster
         self._claims: dict[str, Claim] = {}
         self._volumes: dict[str, Volume] = {}
         self._classes = real.storage_classes or {}
-        self._capacity_left = [each.capacity for each in snapshot.storage_capacities]
+        self._published = list(real.all(StorageCapacity).values())
+        self._capacity_left = [each.capacity for each in self._published]
         self.cluster = real._replace(
             claims=None if real.claims is None else ChainMap(self._claims, real.claims),  # type: ignore[arg-type]
             volumes=None if real.volumes is None else ChainMap(self._volumes, real.volumes),  # type: ignore[arg-type]
@@ -57,13 +67,13 @@ class Volumes:
             if len(index.values_on(ZONE, index.matching(storage_class.affinities))) > 1:
                 self._doubt(f"The class {name} makes each volume at once, in a zone of its own choosing.")
 
-    def late_claims(self, pod: PodInfo, index: NodeIndex) -> tuple[DelayedClaim, ...]:
+    def delayed_claims(self, pod: PodInfo, index: NodeIndex) -> tuple[DelayedClaim, ...]:
         found = []
         for key, claim, storage_class in self._waiting_for(pod):
             places = {self._snapshot.free_volumes[name].affinities for name in self._candidates(key, claim)}
             nodes = union(map(index.matching, places)) | self._provisionable(claim, storage_class, index)
             local = not storage_class.provisioner and all(map(names_its_nodes, places))
-            driver = self._snapshot.csi_drivers.get(storage_class.provisioner)
+            driver = self.cluster.all(CsiDriver).get(storage_class.provisioner)
             about = key.partition("/")[2], claim.storage_class or "", storage_class.provisioner
             found.append(DelayedClaim(*about, nodes, local, bool(driver and driver.publishes_capacity)))
         return tuple(found)
@@ -96,7 +106,7 @@ class Volumes:
             claim = self.claim(pod.namespace, name)
             volume = (self.cluster.volumes or {}).get(claim.volume) if claim else None
             if volume and volume.attaches_to_one_node:
-                driver = self._snapshot.csi_drivers.get(volume.driver)
+                driver = self.cluster.all(CsiDriver).get(volume.driver)
                 yield from [name] if driver is None or driver.attaches else []
 
     def _doubt(self, note: str) -> None:
@@ -130,7 +140,7 @@ class Volumes:
         if not storage_class.provisioner or _request(claim).selector:
             return 0
         nodes, unread = index.matching(storage_class.affinities), self._snapshot.policies.unread
-        driver = self._snapshot.csi_drivers.get(storage_class.provisioner)
+        driver = self.cluster.all(CsiDriver).get(storage_class.provisioner)
         if driver is None or not driver.publishes_capacity:
             self._doubt(unread.get("csidrivers", ""))
             return nodes
@@ -142,7 +152,7 @@ class Volumes:
     def _capacities(self, claim: Claim, index: NodeIndex) -> Iterator[tuple[int, NodeSet]]:
         """The position and the nodes of each that has room for it."""
         size = _request(claim).size
-        for position, each in enumerate(self._snapshot.storage_capacities):
+        for position, each in enumerate(self._published):
             left = self._capacity_left[position] if each.capacity else each.largest_volume
             has_room = each.storage_class == claim.storage_class and size <= min(left, each.largest_volume)
             if has_room and each.nodes is not None:

@@ -64,7 +64,7 @@ def test_a_pod_from_a_future_api_costs_at_most_its_own_diagnosis(
     with Proxy(plane) as proxy:
 
         def serve_the_list(request):
-            if request.path == queries.PODS.path(""):
+            if request.path == queries.PENDING_PODS.path(""):
                 proxy.heal() if "watch" in request.query else proxy.refuse(
                     200, body=json.dumps(page), only="/pods"
                 )

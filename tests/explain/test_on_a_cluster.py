@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from exporter.look import MOST_REQUESTS
+from exporter.explain import MOST_REQUESTS
 from lab import objects as o
 from lab import programs, scenario
 from lab.exporter import COMMAND, environment, run_command

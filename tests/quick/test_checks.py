@@ -2,21 +2,24 @@
 
 import random
 import string
-from typing import get_args
+from functools import partial
 
 import pytest
 
-from exporter.diagnosis.checks.check import Ask
-from exporter.diagnosis.evidence import Evidence, UnmetRequirement, Untolerated
 from exporter.diagnosis.placement import place
-from exporter.diagnosis.sentences import WRITERS
+from exporter.model.cluster import Cluster, RelatedObjects
 from exporter.model.labels import Conventions
 from exporter.model.needs import Needs, Toleration
 from exporter.model.nodes import Node, Taint
+from exporter.model.pods import PodInfo
 from exporter.model.selectors import Requirement
 from exporter.model.spelling import meant_by
 from exporter.model.storage import BoundClaim
+from exporter.rules.filtering import narrow
 from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.framework.node_infos import NodeInfos
+from exporter.rules.node_affinity import UnmetRequirement
+from exporter.rules.taint_toleration import Untolerated
 
 LABELS = {"pool": ["web", "batch", "db"], "zone": ["a", "b"], "disk": ["ssd", "hdd"]}
 TAINTS = ["team", "gpu", "node.kubernetes.io/unschedulable", "node.kubernetes.io/not-ready"]
@@ -54,26 +57,31 @@ def trials():
             and {taint.key for taint in node.taints} <= tolerated
             and all(node.allocatable.get(name, 0) >= amount for name, amount in requests.items())
         ]
-        yield nodes, Ask(needs, (BoundClaim("data", "pv", selecting(reach)),) if reach else ()), fitting
+        claims = (BoundClaim("data", "pv", selecting(reach)),) if reach else ()
+        yield nodes, PodInfo(needs=needs, bound_claims=claims), fitting
+
+
+def diagnose(pod, index):
+    return place(pod, index, None, partial(narrow, infos=NodeInfos(index, RelatedObjects(Cluster({})))))
 
 
 def test_there_is_a_blocker_exactly_when_no_node_would_do():
-    for nodes, ask, fitting in trials():
+    for nodes, pod, fitting in trials():
         index = NodeIndex(nodes, Conventions())
 
-        diagnosis = place(ask, index, None)
+        diagnosis = diagnose(pod, index)
 
-        assert bool(diagnosis.blockers) != bool(fitting), (nodes, ask)
+        assert bool(diagnosis.blockers) != bool(fitting), (nodes, pod)
         assert not fitting or index.members(diagnosis.funnel.candidates) == fitting
 
 
 def test_the_evidence_is_true_of_the_nodes_that_it_names_whatever_their_order():
-    for nodes, ask, _ in trials():
+    for nodes, pod, _ in trials():
         index = NodeIndex(nodes, Conventions())
 
-        blockers = place(ask, index, None).blockers
+        blockers = diagnose(pod, index).blockers
 
-        assert blockers == place(ask, NodeIndex(reversed(nodes), Conventions()), None).blockers
+        assert blockers == diagnose(pod, NodeIndex(reversed(nodes), Conventions())).blockers
         for evidence in (blocker.evidence for blocker in blockers):
             if isinstance(evidence, UnmetRequirement):
                 assert not evidence.nodes & index.meeting(evidence.requirement)
@@ -82,7 +90,7 @@ def test_the_evidence_is_true_of_the_nodes_that_it_names_whatever_their_order():
                 assert all(
                     {*evidence.keys} <= {t.key for t in n.taints} for n in index.members(evidence.nodes)
                 )
-                assert not {*evidence.keys} & {each.key for each in ask.needs.tolerations}
+                assert not {*evidence.keys} & {each.key for each in pod.needs.tolerations}
 
 
 def test_one_slip_of_the_pen_is_traced_to_its_name():
@@ -111,7 +119,3 @@ def test_one_slip_of_the_pen_is_traced_to_its_name():
 )
 def test_another_name_is_no_slip(written, names, expected):
     assert meant_by(written, names) == expected
-
-
-def test_every_type_of_evidence_has_its_words():
-    assert set(WRITERS) == set(get_args(Evidence))

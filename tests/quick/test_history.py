@@ -7,12 +7,13 @@ import pytest
 from structlog.testing import capture_logs
 
 from exporter.diagnosis.case import Case, Labels
-from exporter.diagnosis.diagnosis import Blocker, Diagnosis
-from exporter.diagnosis.evidence import Reported
+from exporter.diagnosis.messages.evidence import Reported
 from exporter.model import causes
 from exporter.model.pods import Pod
 from exporter.model.references import Workload
 from exporter.output.explanation import explain_group, summary_of
+from exporter.rules.framework.diagnosis import Diagnosis
+from exporter.rules.framework.evidence import Blocker
 from exporter.server.history.clocks import Clocks
 from exporter.server.history.waits import Waits
 from exporter.server.history.workload_log import WorkloadLog

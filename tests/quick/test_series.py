@@ -6,9 +6,10 @@ from collections import Counter
 import pytest
 
 from exporter.diagnosis.case import Case, Labels
-from exporter.diagnosis.diagnosis import Blocker, Diagnosis
-from exporter.diagnosis.evidence import Reported
+from exporter.diagnosis.messages.evidence import Reported
 from exporter.model import causes
+from exporter.rules.framework.diagnosis import Diagnosis
+from exporter.rules.framework.evidence import Blocker
 from exporter.server.series import workload_series
 from lab import objects as o
 from tests.situations.counted import snapshot_of, snapshot_of_cases

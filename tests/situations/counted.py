@@ -6,14 +6,14 @@ from exporter.diagnosis.groups import Grouping
 from exporter.kube.dump import read_dump
 from exporter.model.cluster import Cluster
 from exporter.model.labels import Conventions
-from exporter.server.results import Snapshot
+from exporter.server.results import Results
 
 
 def snapshot_of_cases(found, now=0, cluster=None, nodes=None, changed=()):
     cluster, workloads = cluster or Cluster({}), {}
     for labels, group in Grouping(cluster, found).groups().items():
         workloads.setdefault(labels[:3], []).append(group)
-    return Snapshot(cluster, nodes, workloads, [*workloads, *changed], now, overdue_after=0)
+    return Results(cluster, nodes, workloads, [*workloads, *changed], now, overdue_after=0)
 
 
 def snapshot_of(objects):

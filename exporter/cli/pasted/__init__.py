@@ -8,21 +8,20 @@ from exporter.cli.pasted.records import Record, as_event, clean, records_in
 from exporter.diagnosis.advice import advise
 from exporter.diagnosis.autoscaler import autoscaler_status
 from exporter.diagnosis.case import Case, Labels
-from exporter.diagnosis.diagnosis import Diagnosis
 from exporter.diagnosis.messages.choice import VERDICT_EVENTS
 from exporter.diagnosis.messages.grammar import parse
 from exporter.diagnosis.messages.ranking import from_message
 from exporter.diagnosis.messages.wordings import KARPENTER_PREFIX
 from exporter.diagnosis.refusals import recognize_refusal, refusal_blocker
-from exporter.diagnosis.sentences.scene import Scene
 from exporter.diagnosis.startup import startup_blockers
 from exporter.errors import CommandError
 from exporter.model import causes
 from exporter.model.cluster import Cluster
 from exporter.model.events import PodEvent
 from exporter.model.pods import Pod
-from exporter.output.explanation import explain_scene
+from exporter.output.explanation import explain_case
 from exporter.output.model import Explanation
+from exporter.rules.framework.diagnosis import Diagnosis
 
 LONGEST_INPUT = 1 << 20
 
@@ -38,7 +37,7 @@ def explain_pasted(text: str, lifecycle_taints: tuple[str, ...] = ()) -> Explana
     if not (text := clean(text)).strip():
         raise CommandError("the message is empty")
     newest, *older = _cases(text, lifecycle_taints)
-    explanation = explain_scene(Scene(newest, _NO_CLUSTER, None), advise(newest, _NO_CLUSTER))
+    explanation = explain_case(newest, advise(newest, _NO_CLUSTER), _NO_CLUSTER, None)
     if newest.diagnosis.from_message_alone and parse(newest.message).cut_off:
         explanation.notes.append("The message is cut off. The pod's PodScheduled condition has all of it.")
     if others := {repr(case.diagnosis.finding.cause) for case in older} - {

@@ -33,8 +33,8 @@ class Dependents:
 
 
 def nodes_differ(old: Cluster, new: Cluster) -> bool:
-    """Or the nodes on which a claim can get its volume."""
-    return (old.nodes, old.storage_classes) != (new.nodes, new.storage_classes)
+    """Or the objects that decide which nodes a pod may use, such as storage classes."""
+    return (old.nodes, old.objects) != (new.nodes, new.objects)
 
 
 def readability_differs(old: Cluster, new: Cluster) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 
 from exporter.diagnosis.case import Case, events_of
-from exporter.diagnosis.diagnosis import Diagnosis
 from exporter.model.cluster import Cluster
 from exporter.model.events import PodEvent
+from exporter.rules.framework.diagnosis import Diagnosis
 
 
 @dataclass(slots=True)

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from exporter.diagnosis.checks import claims
-from exporter.diagnosis.diagnosis import Blocker
-from exporter.diagnosis.evidence import Gang, Nominated, NoVerdict, Reported
+from exporter.diagnosis.messages.evidence import Gang, Nominated, NoVerdict, Reported
 from exporter.diagnosis.messages.grammar import Clause, Verdict
 from exporter.diagnosis.messages.ranking import reported
-from exporter.diagnosis.messages.wordings import Stage
 from exporter.model import causes
 from exporter.model.cluster import Cluster, claims_of
 from exporter.model.pods import Pod
+from exporter.rules import volume_binding
+from exporter.rules.framework.evidence import Blocker
+from exporter.rules.framework.wording import Stage
 
 _ERROR_REASONS = {"SchedulerError", "BindingError"}
 _AWAITS_A_VOLUME = {causes.CLAIM_UNBOUND, causes.PROVISIONING}
@@ -42,9 +42,11 @@ def _is_checked(clause: Clause, pod: Pod, cluster: Cluster, known: Sequence[Bloc
     if clause.cause is causes.NO_NODES:
         return cluster.nodes is not None
     seen = claims_of(pod, cluster).values()
-    if clause.cause not in claims.WORST_FIRST or not seen:
+    if clause.cause not in volume_binding.WORST_FIRST or not seen:
         return False
-    if clause.cause is causes.CLAIM_MISSING or any(blocker.cause in claims.WORST_FIRST for blocker in known):
+    if clause.cause is causes.CLAIM_MISSING or any(
+        blocker.cause in volume_binding.WORST_FIRST for blocker in known
+    ):
         return True
     # Fargate refuses even a claim that waits for its pod.
     return clause.cause in _AWAITS_A_VOLUME and all(claim and claim.bound for claim in seen)
@@ -53,5 +55,5 @@ def _is_checked(clause: Clause, pod: Pod, cluster: Cluster, known: Sequence[Bloc
 def _with_claim(blocker: Blocker, pod: Pod, cluster: Cluster) -> Blocker:
     for name, claim in claims_of(pod, cluster).items():
         if blocker.cause in _AWAITS_A_VOLUME and claim and not claim.bound:
-            return claims.claim_blocker(blocker.cause, name, claim, cluster)
+            return volume_binding.claim_blocker(blocker.cause, name, claim, cluster)
     return blocker

@@ -22,8 +22,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from exporter.diagnosis.messages.grammar import Clause, Verdict, fewest_nodes
-from exporter.diagnosis.messages.wordings import Stage
 from exporter.model import causes
+from exporter.rules.framework.wording import Stage
 
 
 class RuledOutNodes(NamedTuple):
@@ -37,7 +37,7 @@ class RuledOutNodes(NamedTuple):
 
 class Attribution(NamedTuple):
     clauses: list[Clause]
-    rivals: list[Clause]
+    alternatives: list[Clause]
     """Clauses that could be about our nodes instead, for all that the counts say."""
 
 

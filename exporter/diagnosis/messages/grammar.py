@@ -5,9 +5,10 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-from exporter.diagnosis.messages.wordings import BETWEEN_PODS, KARPENTER_PREFIX, Stage, recognize
+from exporter.diagnosis.messages.wordings import BETWEEN_PODS, KARPENTER_PREFIX, recognize
 from exporter.model import causes
 from exporter.model.causes import Cause
+from exporter.rules.framework.wording import Stage
 
 _HEADER = re.compile(r"\b0 ?/ ?(\d{1,9}) nodes (?:are )?(un)?available:? ?", re.IGNORECASE)
 _BATCH_HEADER = re.compile(

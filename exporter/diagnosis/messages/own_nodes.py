@@ -2,24 +2,24 @@
 
 from typing import NamedTuple
 
-from exporter.diagnosis.checks.check import Ask
-from exporter.diagnosis.checks.devices import is_extended
-from exporter.diagnosis.checks.late_claims import served
-from exporter.diagnosis.diagnosis import Blocker
 from exporter.diagnosis.messages.attribution import RuledOutNodes, attribute
 from exporter.diagnosis.messages.grammar import Clause, Verdict
 from exporter.diagnosis.messages.ranking import reported
-from exporter.diagnosis.messages.wordings import Stage
 from exporter.model import causes
 from exporter.model.causes import Finding
 from exporter.model.needs import Needs
 from exporter.model.nodes import NodeSet
+from exporter.model.pods import PodInfo
+from exporter.model.quantities import is_extended
+from exporter.rules.framework.evidence import Blocker
 from exporter.rules.framework.node_index import NodeIndex, union
+from exporter.rules.framework.wording import Stage
+from exporter.rules.volume_provisioning import served
 
 
-class Testimony(NamedTuple):
+class Reading(NamedTuple):
     blockers: list[Blocker]
-    rivals: tuple[Finding, ...] = ()
+    alternatives: tuple[Finding, ...] = ()
 
 
 def without_unchecked_devices(needs: Needs, verdict: Verdict, index: NodeIndex) -> Needs:
@@ -37,33 +37,36 @@ def without_unchecked_devices(needs: Needs, verdict: Verdict, index: NodeIndex) 
     return needs._replace(requests=checked)
 
 
-class Witness:
+class OwnNodesClauses:
     """Speaks of `ours`, the nodes nearest to the pod's intent."""
 
-    def __init__(self, verdict: Verdict, ask: Ask, index: NodeIndex, ours: NodeSet) -> None:
-        self._verdict, self._ask, self._index, self._ours = verdict, ask, index, ours
-        tainted = index.tainted(ask.needs.tolerations)
-        self._tried = index.matching(ask.needs.affinities) & ~tainted.reserved & ~tainted.out_of_service
+    def __init__(self, verdict: Verdict, pod: PodInfo, index: NodeIndex, ours: NodeSet) -> None:
+        self._verdict, self._pod, self._index, self._ours = verdict, pod, index, ours
+        tainted = index.tainted(pod.needs.tolerations)
+        self._tried = index.matching(pod.needs.affinities) & ~tainted.reserved & ~tainted.out_of_service
         """The nodes that pass the scheduler's first filters."""
 
-    def on_nodes_that_pass(self) -> Testimony:
+    def on_nodes_that_pass(self) -> Reading:
         """Empty if the nodes have changed since the verdict."""
-        clauses, rivals = attribute(
+        clauses, alternatives = attribute(
             self._with_unserved_out_of_reach(), self._ours.bit_count(), self._ruled_out()
         )
-        blockers = reported(clauses or self._standing(), self._ours, uncertain=bool(rivals))
+        blockers = reported(clauses or self._standing(), self._ours, uncertain=bool(alternatives))
         if any(clause.stage in {Stage.PORTS, Stage.FIT} for clause in clauses):
             # The pods that it follows may well be on the full nodes, and it never wanted the others.
             blockers = [blocker for blocker in blockers if blocker.cause is not causes.POD_AFFINITY]
-            rivals = [*rivals, *(clause for clause in clauses if clause.cause is causes.POD_AFFINITY)]
-        return Testimony(blockers, tuple(rival.finding for rival in reported(rivals)))
+            alternatives = [
+                *alternatives,
+                *(clause for clause in clauses if clause.cause is causes.POD_AFFINITY),
+            ]
+        return Reading(blockers, tuple(other.finding for other in reported(alternatives)))
 
     def on_nodes_that_fail(self) -> list[Blocker]:
         """The scheduler checks ports and room before volumes, and every resource at once."""
         if not self._ours or self._ours & ~self._tried or not self._verdict.first_failure_only:
             return []
         never_fit = {
-            name for name, amount in self._ask.needs.requests if self._too_small(name, amount) & self._ours
+            name for name, amount in self._pod.needs.requests if self._too_small(name, amount) & self._ours
         }
         on_all = [
             clause
@@ -74,7 +77,7 @@ class Witness:
 
     def _with_unserved_out_of_reach(self) -> Verdict:
         """A node without a volume for a late claim is a stranger, like one outside a bound volume's zone."""
-        unserved = (self._tried & ~served(self._ask, self._index.all) & ~self._ours).bit_count()
+        unserved = (self._tried & ~served(self._pod, self._index.all) & ~self._ours).bit_count()
         clauses = (
             clause._replace(stage=Stage.VOLUME_REACH)
             if clause.stage is Stage.VOLUME_BINDING and 0 < clause.nodes <= unserved
@@ -87,13 +90,13 @@ class Witness:
         return self._index.all & ~self._index.holding(resource, amount)
 
     def _ruled_out(self) -> RuledOutNodes:
-        verdict, volumes_checked = self._verdict, self._ask.mounts is not None
+        verdict, volumes_checked = self._verdict, self._pod.bound_claims is not None
         ruled_out = (self._tried if verdict.first_failure_only else self._index.all) & ~self._ours
         if verdict.resources_first or not verdict.total:
             # Which of them were counted under a shortage is not known, so none is taken off.
             return RuledOutNodes({}, ruled_out.bit_count(), volumes_checked)
         too_small = {
-            name: ruled_out & self._too_small(name, amount) for name, amount in self._ask.needs.requests
+            name: ruled_out & self._too_small(name, amount) for name, amount in self._pod.needs.requests
         }
         return RuledOutNodes(
             {name: nodes.bit_count() for name, nodes in too_small.items()},
@@ -112,7 +115,7 @@ class Witness:
         unseen = self._ours & index.newest(index.all.bit_count() - verdict.total) if verdict.total else 0
         if cured + unseen.bit_count() >= self._ours.bit_count():
             return []
-        out_of_reach = (self._tried & ~index.matching(self._ask.volume_affinities)).bit_count()
+        out_of_reach = (self._tried & ~index.matching(self._pod.volume_affinities)).bit_count()
         return [
             clause
             for clause in verdict.clauses

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Sequence
 
-from exporter.diagnosis.diagnosis import Blocker, Diagnosis, resource_list
-from exporter.diagnosis.evidence import Reported
+from exporter.diagnosis.messages.evidence import Reported
 from exporter.diagnosis.messages.grammar import Clause, Verdict
-from exporter.diagnosis.messages.wordings import BETWEEN_PODS, Stage
+from exporter.diagnosis.messages.wordings import BETWEEN_PODS
 from exporter.model import causes
 from exporter.model.causes import Finding
 from exporter.model.nodes import NodeSet
 from exporter.model.taints import CONTROL_PLANE_TAINTS, node_state
+from exporter.rules.framework.diagnosis import Diagnosis
+from exporter.rules.framework.evidence import Blocker, resource_list
+from exporter.rules.framework.wording import Stage
 
 _RELATIVE_TO_OTHER_PODS = {Stage.SPREAD, *BETWEEN_PODS}
 

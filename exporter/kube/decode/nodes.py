@@ -5,10 +5,8 @@ from typing_extensions import TypedDict
 
 from exporter.kube.decode.common import LabelledMetadata, Moment, Object, shared
 from exporter.model.api import ApiModel
-from exporter.model.nodes import Node, Taint
+from exporter.model.nodes import CORDON, Node, Taint
 from exporter.model.quantities import amounts
-
-_CORDON = Taint("node.kubernetes.io/unschedulable")
 
 
 class _Taint(ApiModel):
@@ -35,8 +33,8 @@ class NodeObject(Object):
         taints = {
             Taint(t.key, t.value, t.effect) for t in self.taints if t.effect in {"NoSchedule", "NoExecute"}
         }
-        bare_cordon = self.cordoned and _CORDON not in taints
-        taints.update([_CORDON] * bare_cordon)
+        bare_cordon = self.cordoned and CORDON not in taints
+        taints.update([CORDON] * bare_cordon)
         readiness = [condition for condition in self.conditions if condition.get("type") == "Ready"]
         return Node(
             name=self.metadata.name,

@@ -1,5 +1,7 @@
 """Admission webhooks and policies, as far as which pods they are asked about."""
 
+from typing import ClassVar
+
 from pydantic import AliasPath, Field
 
 from exporter.kube.decode.common import FullMetadata, Object
@@ -33,13 +35,19 @@ class _Match(ApiModel):
         return Webhook(name, mutates, namespaces, pods, metadata.changed())
 
 
-class WebhookConfigurationObject(Object):
+class ValidatingObject(Object):
+    mutates: ClassVar[bool] = False
+
     metadata: FullMetadata
     webhooks: tuple[_Match, ...] | None = None
 
-    def value(self, *, mutates: bool) -> list[Webhook]:
+    def value(self) -> list[Webhook]:
         asked = (each for each in self.webhooks or () if each.covers_new_pods())
-        return [each.value(f"webhook {each.name}", self.metadata, mutates=mutates) for each in asked]
+        return [each.value(f"webhook {each.name}", self.metadata, mutates=self.mutates) for each in asked]
+
+
+class MutatingObject(ValidatingObject):
+    mutates = True
 
 
 class AdmissionPolicyObject(Object):

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from exporter.kube import queries
+from exporter.kube import kinds, queries
 from exporter.kube.api import Api, ApiError
+from exporter.kube.kinds import Read, plural_of
 from exporter.kube.watch.events import PodEvents
 from exporter.kube.watch.failed_creates import Refusals
 from exporter.kube.watch.informer import Informer
-from exporter.kube.watch.lookups import Lookups, plural_of
+from exporter.kube.watch.lookups import Lookups
 from exporter.kube.watch.owners import Owners
 from exporter.kube.watch.reflector import Reflector, State
 from exporter.kube.watch.scope import Scope
@@ -45,9 +46,12 @@ class ClusterCache:
         tell = self.changed.set
         self._pods = Informer(queries.pods_keeping(scope.pod_labels), tell, self._saw_pod)
         self._pod_events = Informer(queries.POD_EVENTS, tell, self._saw_event)
-        self._failed_creates = Informer(queries.REFUSALS, tell, self._saw_refusal)
+        self._failed_creates = Informer(queries.FAILED_CREATES, tell, self._saw_refusal)
         self._claims, self._volumes = Informer(queries.CLAIMS, tell), Informer(queries.VOLUMES, tell)
-        self._nodes, self._classes = Informer(queries.NODES, tell), Informer(queries.STORAGE_CLASSES, tell)
+        self._nodes = Informer(queries.NODES, tell)
+        self._others = {
+            kept_as: Informer(queries.query(kind), tell) for kept_as, kind in kinds.kept(Read.WATCH).items()
+        }
         self._namespaces = Informer(queries.namespaces_keeping(scope.namespace_labels), tell)
 
         self._waiting: dict[str, Pod] = {}
@@ -69,12 +73,12 @@ class ClusterCache:
 
     async def open(self) -> None:
         scope, one_by_one = self._scope, await self._scope.is_watched_one_by_one(self._api)
-        feeds: list[Informer[Any]] = [self._pods, self._failed_creates, self._claims]
-        feeds += [self._nodes, self._volumes, self._classes]
-        feeds += [self._pod_events] * scope.pod_events + [self._namespaces] * bool(scope.namespace_labels)
-        for feed in feeds:
-            feed.open(self._api, *scope.watches_of(feed.resource, one_by_one))
-            self.watches += feed.watches.values()
+        informers: list[Informer[Any]] = [self._pods, self._failed_creates, self._claims]
+        informers += [self._nodes, self._volumes, *self._others.values()]
+        informers += [self._pod_events] * scope.pod_events + [self._namespaces] * bool(scope.namespace_labels)
+        for informer in informers:
+            informer.open(self._api, *scope.watches_of(informer.query, one_by_one))
+            self.watches += informer.watches.values()
         for namespace, watch in self._pod_events.watches.items():
             watch.after = self._pods.watches[namespace]  # Only then is it known which events to keep.
 
@@ -97,7 +101,7 @@ class ClusterCache:
                 self._saw_refusal(key, event, None, False)
         self.read()
         await self.lookups.read_once()
-        lists = zip((f"list {watch.collection.resource.plural}" for watch in others), errors, strict=True)
+        lists = zip((f"list {watch.list_watch.query.kind.plural}" for watch in others), errors, strict=True)
         gets = {f"get {plural_of(key.kind)}": error for key, error in self.lookups.failures()}
         return [(action, error) for action, error in (*lists, *gets.items()) if error]
 
@@ -106,7 +110,7 @@ class ClusterCache:
         """Some pods can be counted, and the other watches have had their chance to be read with them."""
         began = self._outage_ended()
         return bool(began) and not any(
-            time.time() - max(began, watch.collection.heard_at) < _AWAITED_AT_FIRST_FOR
+            time.time() - max(began, watch.list_watch.heard_at) < _AWAITED_AT_FIRST_FOR
             for watch in self.watches
             if {watch.state, (watch.after or watch).state}.isdisjoint([State.FORBIDDEN])
             and watch.state is not State.CURRENT
@@ -117,7 +121,7 @@ class ClusterCache:
         """About pods. On a quiet cluster, the API server sends a bookmark about once a minute."""
         watches = self._pods.watches.values()
         current = [watch for watch in watches if watch.state is State.CURRENT]
-        return min((watch.collection.heard_at for watch in current or watches), default=0)
+        return min((watch.list_watch.heard_at for watch in current or watches), default=0)
 
     def sync_status(self) -> SyncStatus:
         pods = self._pods.watches.items()
@@ -129,8 +133,8 @@ class ClusterCache:
 
     def missing(self) -> list[tuple[str, str]]:
         """The kinds that are not current, each with its namespace if it is only there."""
-        behind = (watch.collection for watch in self.watches if watch.state is not State.CURRENT)
-        found = {(each.resource.plural, each.namespace) for each in behind} | self._missing_lookups()
+        behind = (watch.list_watch for watch in self.watches if watch.state is not State.CURRENT)
+        found = {(each.query.kind.plural, each.namespace) for each in behind} | self._missing_lookups()
         return sorted(
             (kind, where) for kind, where in found if kind == "pods" or ("pods", where) not in found
         )
@@ -138,11 +142,11 @@ class ClusterCache:
     def health(self) -> dict[str, Health]:
         health: dict[str, Health] = {}
         for watch in self.watches:
-            up, errors, unreadable = health.get(watch.collection.resource.name, Health(True, 0))
-            health[watch.collection.resource.name] = Health(
+            up, errors, unreadable = health.get(watch.list_watch.query.name, Health(True, 0))
+            health[watch.list_watch.query.name] = Health(
                 up and watch.state is State.CURRENT,
                 errors + watch.errors,
-                unreadable + watch.collection.unreadable,
+                unreadable + watch.list_watch.unreadable,
             )
         lookups = self.lookups.all
         errors, unreadable = sum(each.errors for each in lookups), sum(each.unreadable for each in lookups)
@@ -160,7 +164,11 @@ class ClusterCache:
             claims=self._claims.copy(began),
             unread_claims=self._claims.unread(began),
             volumes=self._volumes.copy(began),
-            storage_classes=self._classes.copy(began),
+            objects={
+                kept_as: copy
+                for kept_as, each in self._others.items()
+                if (copy := each.copy(began)) is not None
+            },
             namespaces=self._namespaces.copy(float("inf")) or {},
             refusals=self._refusals.current(max(watch.listed_at for watch in pods.values()), watched),
             workloads=self._owners.parents.values,

@@ -10,15 +10,15 @@ from operator import attrgetter
 
 from exporter.kube import queries
 from exporter.kube.api import Api
-from exporter.kube.list_watch import Collection
+from exporter.kube.kinds import POD_CREATORS, plural_of
+from exporter.kube.list_watch import ListWatch
 from exporter.kube.watch.events import Discard, EventIndex
-from exporter.kube.watch.lookups import Lookup, plural_of
-from exporter.kube.watch.owners import CONTROLLERS, read_controller
+from exporter.kube.watch.lookups import Lookup
+from exporter.kube.watch.owners import read_controller
 from exporter.model.events import REFUSAL_LIFETIME, ControllerStatus, Event, Refusal
 from exporter.model.pods import Pod
 from exporter.model.references import Reference
 
-_CREATIONS = queries.events("creations", "reason=SuccessfulCreate")
 _POD_CREATED = re.compile(r"created? pod\b", re.IGNORECASE)
 _FIRST_READ_WITHIN, _OUTDATED_AFTER = 5, 45
 _MOST_CREATORS, _MOST_NAMED = 5000, 10
@@ -143,7 +143,7 @@ class Refusals:
             if event.subject in self._histories and is_pod_creation(event):
                 latest[event.subject.uid] = max(event.last, latest.get(event.subject.uid, 0))
 
-        await Collection(self._api, _CREATIONS, scan.namespace).scan(note)
+        await ListWatch(self._api, queries.SUCCESSFUL_CREATES, scan.namespace).scan(note)
         return latest
 
 
@@ -156,7 +156,7 @@ def latest_failures(failed_creates: Iterable[Event], now: float) -> Iterator[tup
     """Each controller's newest FailedCreate event, if it is recent, and when its failures began."""
     by_subject = defaultdict(list)
     for event in failed_creates:
-        if (event.subject.api_version, event.subject.kind) in CONTROLLERS:
+        if (event.subject.api_version, event.subject.kind) in POD_CREATORS:
             by_subject[event.subject].append(event)
     for events in by_subject.values():
         events.sort(key=attrgetter("last", "first"), reverse=True)

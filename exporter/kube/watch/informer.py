@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, TypeVar
 
 from exporter.kube.api import Api
-from exporter.kube.list_watch import Collection
+from exporter.kube.list_watch import ListWatch
 from exporter.kube.queries import Query
 from exporter.kube.watch.reflector import Listener, Reflector, State
 
@@ -17,18 +17,18 @@ _OLD_COPY_SERVES_FOR = 60
 
 class Informer(Generic[T]):
     def __init__(
-        self, resource: Query[T], on_change: Callable[[], None], listener: Listener[T] | None = None
+        self, query: Query[T], on_change: Callable[[], None], listener: Listener[T] | None = None
     ) -> None:
-        self.resource, self._on_change, self._listener = resource, on_change, listener
+        self.query, self._on_change, self._listener = query, on_change, listener
         self.watches: dict[str, Reflector[T]] = {}
         """By namespace, which is empty for all."""
         self._copy: Mapping[str, T] | None = None
         self._copied: object = None
 
-    def open(self, api: Api, resource: Query[T], namespaces: Iterable[str]) -> None:
+    def open(self, api: Api, query: Query[T], namespaces: Iterable[str]) -> None:
         for namespace in namespaces:
             self.watches[namespace] = Reflector(
-                Collection(api, resource, namespace), self._on_change, self._listener
+                ListWatch(api, query, namespace), self._on_change, self._listener
             )
 
     def discard(self, namespace: str, key: str) -> None:

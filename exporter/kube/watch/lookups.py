@@ -3,21 +3,18 @@
 import asyncio
 import heapq
 import math
-import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from http import HTTPStatus
 from itertools import chain, zip_longest
 from typing import Any, Generic, NoReturn, TypeVar
-from urllib.parse import quote
 
 import structlog
 
-from exporter.kube.api import Api, ApiError
-from exporter.kube.queries import collection_path
+from exporter.kube.api import ApiError
+from exporter.kube.kinds import plural_of
 from exporter.model.references import Reference
 
 T = TypeVar("T")
@@ -25,25 +22,8 @@ T = TypeVar("T")
 _AT_ONCE, _AT_ONCE_IN_A_QUEUE = 16, 4
 _RETRY_AFTER = 5
 _IDLE = 0.25
-_NO_NAME = re.compile(r"\A\.{0,2}\Z|[/%]")
 
 log = structlog.get_logger()
-
-
-async def read_object(api: Api, reference: Reference) -> bytes | None:
-    if _NO_NAME.search(reference.name):  # An owner's name is any text, and these would be another path.
-        return None
-    path = collection_path(reference.api_version, reference.namespace, plural_of(reference.kind))
-    try:
-        return await api.get(f"{path}/{quote(reference.name, safe='')}")
-    except ApiError as error:
-        if error.status in {HTTPStatus.NOT_FOUND, HTTPStatus.BAD_REQUEST}:
-            return None
-        raise
-
-
-def plural_of(kind: str) -> str:
-    return f"{kind.lower()}s"
 
 
 @dataclass(slots=True)

@@ -11,20 +11,15 @@ from pydantic import AliasPath, Field
 from exporter.kube.api import Api, ApiError
 from exporter.kube.decode.common import Object
 from exporter.kube.decode.controllers import ControllerObject
+from exporter.kube.kinds import POD_CREATORS
+from exporter.kube.reader import read_object
 from exporter.kube.responses import decode
-from exporter.kube.watch.lookups import Lookup, read_object
+from exporter.kube.watch.lookups import Lookup
 from exporter.model.api import ApiModel
 from exporter.model.events import ControllerStatus
 from exporter.model.pods import Pod, device_claim_reference
 from exporter.model.references import Reference, Workload
 
-CONTROLLERS = {
-    ("apps/v1", "ReplicaSet"),
-    ("apps/v1", "StatefulSet"),
-    ("apps/v1", "DaemonSet"),
-    ("batch/v1", "Job"),
-    ("v1", "ReplicationController"),
-}
 _OWNER_IS_READ = {"deployment", "replicaset", "job"}
 """For its revision, or because it may have a parent."""
 _MOST_PODS_START_WITHIN = 2
@@ -113,7 +108,7 @@ class Owners:
 
 
 def _references(pod: Pod) -> Iterable[Reference]:
-    is_known = pod.owner and pod.owner[:2] in CONTROLLERS
+    is_known = pod.owner and pod.owner[:2] in POD_CREATORS
     if pod.owner and is_known and pod.workload.type in _OWNER_IS_READ:
         yield pod.owner
     if pod.device_claims and not (pod.message or pod.node):

@@ -10,14 +10,16 @@ from typing import Any, Generic, NoReturn, TypeVar
 
 import structlog
 
+from exporter.kube import kinds
 from exporter.kube.api import ApiError
-from exporter.kube.list_watch import Collection
+from exporter.kube.list_watch import ListWatch
 
 T = TypeVar("T")
 Listener = Callable[[str, T | None, T | None, bool], None]
 """Gets an object's key, its old and new value, and whether the watch showed the change and not a list."""
 
 _FIRST_DELAY, _LONGEST_DELAY = 1.0, 16.0
+_LOOK_FOR_A_CRD_EVERY = 30
 _STEADY_AFTER = 0.9
 """A watch that ends sooner than this was turned away, however politely."""
 
@@ -33,9 +35,9 @@ class State(Enum):
 
 class Reflector(Generic[T]):
     def __init__(
-        self, collection: Collection[T], on_change: Callable[[], None], listener: Listener[T] | None = None
+        self, list_watch: ListWatch[T], on_change: Callable[[], None], listener: Listener[T] | None = None
     ) -> None:
-        self.collection, self._on_change, self._listener = collection, on_change, listener
+        self.list_watch, self._on_change, self._listener = list_watch, on_change, listener
         self.items: dict[str, T] = {}
         self.after: Reflector[Any] | None = None
         """It lists only while that one is current."""
@@ -43,7 +45,7 @@ class Reflector(Generic[T]):
         self.listed_at = self.lost_at = 0.0
         self.errors = self.changes = 0
         self._is_current = asyncio.Event()
-        self._log = log.bind(resource=collection.resource.name, namespace=collection.namespace)
+        self._log = log.bind(resource=list_watch.query.name, namespace=list_watch.namespace)
         self._last_error = ""
 
     async def load_once(self) -> ApiError | None:
@@ -66,8 +68,8 @@ class Reflector(Generic[T]):
             except ApiError as error:
                 if self.state is State.CURRENT and time.monotonic() - began > _LONGEST_DELAY:
                     delay = _FIRST_DELAY
-                if was_current and self._expired_while_quiet(error) and delay == _FIRST_DELAY:
-                    self.collection.version = ""
+                if was_current and self._needs_only_a_list(error) and delay == _FIRST_DELAY:
+                    self.list_watch.version = ""
                 else:
                     self._fail(error)
                     await asyncio.sleep(max(error.retry_after, delay * random.uniform(0.5, 1)))
@@ -80,20 +82,24 @@ class Reflector(Generic[T]):
             unseen.discard(key)
             self._store(key, value, watched=False)
 
-        await self.collection.scan(keep)
+        await self.list_watch.scan(keep)
         for key in unseen:
             self._store(key, None, watched=False)
         self.listed_at = time.time()
 
     async def _list_and_watch(self, watch_seconds: float) -> None:
-        if not self.collection.version:
+        if not self.list_watch.version:
             if self.after:
                 await self.after._is_current.wait()
             await self._load()
+        if not self.list_watch.version:  # An optional kind that is not served, until its CRD is installed.
+            self._recover()
+            await asyncio.sleep(min(watch_seconds, _LOOK_FOR_A_CRD_EVERY))
+            return
         began = time.monotonic()
         # The server ends each watch, so one that outlives its time is a connection that has gone silent.
         seconds = max(1, round(watch_seconds * random.uniform(0.75, 1)))
-        async with self.collection.watch(seconds, grace=min(watch_seconds + 2, 15)) as changes:
+        async with self.list_watch.watch(seconds, grace=min(watch_seconds + 2, 15)) as changes:
             self._recover()
             async for key, value in changes:
                 self._store(key, value, watched=True)
@@ -113,9 +119,11 @@ class Reflector(Generic[T]):
             self._listener(key, stored, value, watched)
         self._on_change()
 
-    def _expired_while_quiet(self, error: ApiError) -> bool:
-        """Without bookmarks, a quiet watch falls behind etcd's compaction every few minutes."""
-        return error.status == HTTPStatus.GONE and not self.collection.resource.has_bookmarks
+    def _needs_only_a_list(self, error: ApiError) -> bool:
+        """Events bypass the API server's watch cache, which is what sends bookmarks. So a quiet watch of them
+        falls behind etcd's compaction every few minutes, and that is no failure."""
+        has_expired = error.status == HTTPStatus.GONE and self.list_watch.query.kind is kinds.EVENT
+        return has_expired or self.list_watch.is_not_served(error)
 
     def _recover(self) -> None:
         if self.state is State.CURRENT:
@@ -136,14 +144,14 @@ class Reflector(Generic[T]):
     def _fail(self, error: ApiError) -> None:
         # Going on from where we were could say "current" before the gap is filled, and after a restore
         # of etcd it would wait in silence for a version from the future.
-        self.collection.version = ""
+        self.list_watch.version = ""
         self._enter(State.FORBIDDEN if error.forbidden else State.FAILING)
         self.errors += 1
         # One missing permission is worded in two ways: "cannot watch", then "cannot list".
         if (what := "forbidden" if error.forbidden else str(error)) != self._last_error:
             self._last_error = what
             if error.forbidden:
-                needs = f"list and watch {self.collection.resource.plural}"
+                needs = f"list and watch {self.list_watch.query.kind.plural}"
                 self._log.error("missing permission", needs=needs, error=str(error))
             else:
                 self._log.warning("watch failed", error=str(error))

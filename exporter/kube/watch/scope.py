@@ -34,14 +34,14 @@ class Scope(NamedTuple):
     def chosen(self) -> list[str]:
         return [name for name in self.namespaces if name not in self.denylist]
 
-    def watches_of(self, resource: Query[T], one_by_one: bool) -> tuple[Query[T], list[str]]:
+    def watches_of(self, query: Query[T], one_by_one: bool) -> tuple[Query[T], list[str]]:
         """What to watch, and in which namespaces; the empty one is all of them."""
-        if not resource.namespaced:
-            return resource, [""] if self.cluster_wide_reads else []
+        if not query.kind.namespaced:
+            return query, [""] if self.cluster_wide_reads else []
         if one_by_one:
-            return resource, self.chosen
+            return query, self.chosen
         denied = (f"metadata.namespace!={name}" for name in self.denylist)
-        return replace(resource.only(*denied), within=frozenset(self.chosen)), [""]
+        return replace(query.only(*denied), within=frozenset(self.chosen)), [""]
 
     async def is_watched_one_by_one(self, api: Api) -> bool:
         """Each namespace costs four connections, so many are picked out of one watch if that is allowed."""
@@ -60,8 +60,8 @@ class Scope(NamedTuple):
 async def _may_list_everywhere(api: Api) -> bool:
     while True:
         try:
-            for resource in queries.PODS, queries.REFUSALS, queries.CLAIMS:
-                await api.get(resource.path(""), {"limit": 1})
+            for query in queries.PENDING_PODS, queries.FAILED_CREATES, queries.CLAIMS:
+                await api.get(query.path(""), {"limit": 1})
             return True
         except ApiError as error:
             if error.forbidden:

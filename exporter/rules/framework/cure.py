@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from exporter.model.causes import Cause
@@ -81,3 +82,8 @@ def effects_of(cures: Iterable[Cure], kind: type[E]) -> list[E]:
 
 def edits_of(cures: Iterable[Cure]) -> list[Edit]:
     return [each.edit for each in effects_of(cures, EditSpec)]
+
+
+def edit(change: Callable[..., None], *arguments: object) -> EditSpec:
+    """`change` takes the arguments, and then the spec."""
+    return EditSpec(partial(change, *arguments))

@@ -1,9 +1,9 @@
-"""Where a pod's claims let it run."""
+"""Where a claim that waits for its pod (WaitForFirstConsumer) can get a volume."""
 
 from collections import defaultdict
 from functools import cached_property
 
-from exporter.model.cluster import Cluster, claims_of
+from exporter.model.cluster import Cluster, bound_claims_of, claims_of
 from exporter.model.labels import names_its_nodes
 from exporter.model.pods import Pod, PodInfo
 from exporter.model.selectors import Affinity
@@ -39,3 +39,8 @@ class DelayedClaims:
             nodes, local = union(map(self._index.matching, places)), all(map(names_its_nodes, places))
             found[name] = DelayedClaim("", name, storage_class.provisioner, nodes, local)
         return found
+
+
+def constraints_of(pod: Pod | PodInfo, cluster: Cluster, delayed: tuple[DelayedClaim, ...]) -> PodInfo:
+    """The pod's equivalence class for `Phase.NODES`: all that it asks of a node, without its name or labels."""
+    return PodInfo(needs=pod.needs, bound_claims=bound_claims_of(pod, cluster), delayed_claims=delayed)

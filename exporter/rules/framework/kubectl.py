@@ -1,4 +1,8 @@
-"""kubectl calls, quoted for a POSIX shell."""
+"""kubectl commands, quoted for a POSIX shell.
+
+Patches are worked out here because the jsonpatch library's may repeat a value that must not be shown, and
+have no `test` operations to make a second paste harmless.
+"""
 
 import json
 import shlex
@@ -79,3 +83,10 @@ def _list_operations(old: list[Any], new: list[Any], path: str) -> Iterator[Oper
         yield {"op": "remove", "path": f"{path}/{position}"}
     for added in new[len(kept) :]:
         yield {"op": "add", "path": f"{path}/-", "value": added}
+
+
+def undone_by(managers: Sequence[str]) -> str:
+    if not managers:
+        return "A GitOps source needs the same edit."
+    names = " and ".join(managers)
+    return f"{names[0].upper()}{names[1:]} will undo this, unless its source gets the same edit."

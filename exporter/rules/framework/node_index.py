@@ -227,3 +227,7 @@ def _at_least(by_amount: Mapping[int, NodeSet]) -> tuple[list[int], list[NodeSet
     amounts = sorted(by_amount)
     largest_first = accumulate((by_amount[amount] for amount in reversed(amounts)), or_, initial=0)
     return amounts, list(largest_first)[::-1]
+
+
+EMPTY_INDEX = NodeIndex((), Conventions())
+"""Stands in where nodes were not read."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import Literal, NamedTuple, Self
 
-from exporter.model.cluster import RelatedObjects
+from exporter.model.cluster import Cluster, RelatedObjects
 from exporter.model.needs import PodRule
 from exporter.model.nodes import Node, NodeSet
 from exporter.model.pod_selection import selects, stays_at_home
@@ -57,7 +57,7 @@ class _LabelIndex:
 class NodeInfos:
     """Every collection of pods is a tuple that is replaced whole, so that copies can share it."""
 
-    def __init__(self, index: NodeIndex, related: RelatedObjects, pods: Iterable[PodInfo]) -> None:
+    def __init__(self, index: NodeIndex, related: RelatedObjects, pods: Iterable[PodInfo] = ()) -> None:
         self.index, self.related, pods = index, related, list(pods)
         indexed: dict[_IndexKey, list[PodInfo]] = {}
         for pod in pods:
@@ -77,6 +77,10 @@ class NodeInfos:
         """The nodes that were looked at, and those of them that lack it."""
         self.lowest_priority = min((pod.priority for pod in pods), default=0)
         self.read = index.all & ~union(map(index.named, related.unread_nodes))
+
+    @property
+    def cluster(self) -> Cluster:
+        return self.related.cluster
 
     def changed(self, index: NodeIndex, related: RelatedObjects) -> Self:
         """A copy, with the same pods."""

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from exporter.kube import queries
 from exporter.kube.api import Api, ApiError
-from exporter.kube.list_watch import Collection
+from exporter.kube.list_watch import ListWatch
 from exporter.model.pods import Pod
 from exporter.model.references import Workload
 from exporter.server.history.clocks import Clocks
@@ -51,7 +51,7 @@ class Endings:
         asked = missed if len(missed) >= _WORTH_A_WHOLE_LIST else missed[:1]
         wanted = "spec.nodeName!=" if asked is missed else f"metadata.name={asked[0][0].name}"
         try:
-            bound = await Collection(self._api, queries.BINDINGS.only(wanted), namespace).list()
+            bound = await ListWatch(self._api, queries.BINDINGS.only(wanted), namespace).list()
         except ApiError:
             self._missed[namespace] += missed
             await asyncio.sleep(_RETRY_AFTER)

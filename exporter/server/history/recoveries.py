@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from exporter.diagnosis.case import Case
 from exporter.diagnosis.groups import Group
-from exporter.kube.watch.owners import CONTROLLERS
+from exporter.kube.kinds import POD_CREATORS
 from exporter.model.causes import Finding
 from exporter.model.references import WorkloadKey
-from exporter.server.results import Snapshot
+from exporter.server.results import Results
 
 KEPT_FOR, MOST_KEPT = 3600, 2000
 _MOST_FINDINGS = 3
@@ -40,12 +40,12 @@ class Recoveries:
         self._recovered: OrderedDict[WorkloadKey, Wait] = OrderedDict()
         self._started: OrderedDict[WorkloadKey, Wait] = OrderedDict()
 
-    def note(self, snapshot: Snapshot) -> None:
-        for key in snapshot.changed:
-            if groups := snapshot.workloads.get(key):
+    def note(self, results: Results) -> None:
+        for key in results.changed:
+            if groups := results.workloads.get(key):
                 self._waiting[key] = self._continued(self._waiting.get(key), groups)
             elif wait := self._waiting.pop(key, None):
-                wait = wait._replace(until=snapshot.taken_at)
+                wait = wait._replace(until=results.taken_at)
                 if wait.was_routine and key in self._recovered:
                     self._recovered[key] = self._recovered[key]._replace(placed=True)
                 ended = self._started if wait.was_routine else self._recovered
@@ -77,7 +77,7 @@ class Recoveries:
             return not by_label or kind in {"deployment", "statefulset", "daemonset", "cronjob"}
         if (owner := case.pod.owner) is None:
             return case.pod.name == name
-        is_built_in = (owner.api_version, owner.kind) in CONTROLLERS
+        is_built_in = (owner.api_version, owner.kind) in POD_CREATORS
         return is_built_in and (
             kind in {"deployment", "cronjob"} or (owner.kind.lower(), owner.name) == (kind, name)
         )

@@ -10,7 +10,7 @@ from exporter.model import causes
 from exporter.model.causes import Finding
 from exporter.model.references import WorkloadKey
 from exporter.output.explanation import summary_of
-from exporter.server.results import Snapshot
+from exporter.server.results import Results
 
 _LINES_PER_SECOND, _BURST = 5, 100
 _RECOVERED_AFTER = 3
@@ -30,30 +30,30 @@ class WorkloadLog:
 
     def __init__(self) -> None:
         self._told: dict[WorkloadKey, _Told] = {}
-        self._snapshot: Snapshot | None = None
+        self._results: Results | None = None
         self._unsettled: dict[WorkloadKey, float] = {}
         """The workloads that may need a line, and since when each has had no overdue pod."""
         self._lines, self._counted_at = float(_BURST), 0.0
 
-    def note(self, snapshot: Snapshot) -> None:
-        for key in snapshot.changed:
-            if _largest_overdue(snapshot, key):
+    def note(self, results: Results) -> None:
+        for key in results.changed:
+            if _largest_overdue(results, key):
                 self._unsettled[key] = math.inf
             elif key in self._told:
-                self._unsettled[key] = min(snapshot.taken_at, self._unsettled.get(key, math.inf))
+                self._unsettled[key] = min(results.taken_at, self._unsettled.get(key, math.inf))
             else:
                 self._unsettled.pop(key, None)
-        self._snapshot = snapshot
+        self._results = results
 
     def write(self, now: float) -> None:
         self._lines = min(_BURST, self._lines + max(0, now - self._counted_at) * _LINES_PER_SECOND)
         self._counted_at = now
         for key, clear_since in list(self._unsettled.items()):
-            if self._lines < 1 or self._snapshot is None:
+            if self._lines < 1 or self._results is None:
                 return
-            if group := _largest_overdue(self._snapshot, key):
+            if group := _largest_overdue(self._results, key):
                 if self._is_news(key, group):
-                    self._tell(key, group, self._snapshot)
+                    self._tell(key, group, self._results)
             elif now - clear_since >= _RECOVERED_AFTER:
                 told, self._lines = self._told.pop(key), self._lines - 1
                 log.info("workload recovered", waited_seconds=round(clear_since - told.since), **told.fields)
@@ -66,15 +66,13 @@ class WorkloadLog:
         # A replacement is without a verdict for a moment.
         return told is None or (finding != told.finding and finding.cause is not causes.WAITING)
 
-    def _tell(self, key: WorkloadKey, group: Group, snapshot: Snapshot) -> None:
-        fields = summary_of(group, snapshot.cluster, snapshot.nodes)
+    def _tell(self, key: WorkloadKey, group: Group, results: Results) -> None:
+        fields = summary_of(group, results.cluster, results.nodes)
         told, self._lines = self._told.get(key), self._lines - 1
         log.info("workload changed cause" if told else "workload overdue", **fields)
         self._told[key] = _Told(group.representative.diagnosis.finding, (told or group).since, fields)
 
 
-def _largest_overdue(snapshot: Snapshot, key: WorkloadKey) -> Group | None:
-    overdue = (
-        group for group in snapshot.workloads.get(key, ()) if not group.held and snapshot.overdue(group)
-    )
+def _largest_overdue(results: Results, key: WorkloadKey) -> Group | None:
+    overdue = (group for group in results.workloads.get(key, ()) if not group.held and results.overdue(group))
     return max(overdue, key=lambda group: (group.pods, group.representative.labels), default=None)

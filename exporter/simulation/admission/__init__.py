@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from exporter.diagnosis.diagnosis import Blocker
-from exporter.diagnosis.evidence import Refused
 from exporter.model import causes
 from exporter.model.causes import Cause
 from exporter.model.controllers import PodTemplate
 from exporter.model.pod_spec import Spec, containers
 from exporter.model.policies import Policies
+from exporter.rules.admission.refused import Refused
+from exporter.rules.framework.evidence import Blocker
 from exporter.simulation.admission import limit_ranger, pod_security, webhooks
 from exporter.simulation.modelled import doubts_about_namespace
 from exporter.simulation.snapshot import SamplePod

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from pydantic_core import to_json
-
-from exporter.model.pod_spec import Spec, containers, resources
+from exporter.model.pod_spec import Spec, bounded_amounts, containers, resources
 from exporter.model.policies import LimitRange
 from exporter.model.quantities import Amounts, exact_quantity
-from exporter.simulation.admission.resource_quota import pod_totals
 
 
 def set_defaults(spec: Spec, limit_ranges: Sequence[LimitRange]) -> None:
@@ -24,14 +21,6 @@ def requests_above_limits(spec: Spec) -> Iterator[str]:
         for name, limit in resources(container, "limits").items():
             if requests.get(name, 0) > limit:
                 yield f"the {name} request of its container {container.get('name')} is above its limit"
-
-
-def bounded_amounts(spec: Spec) -> dict[str, list[tuple[Amounts, Amounts]]]:
-    """The requests and limits that each type of LimitRange applies to."""
-    return {
-        "Container": [(resources(each, "requests"), resources(each, "limits")) for each in containers(spec)],
-        "Pod": [pod_totals(to_json(spec))],
-    }
 
 
 def violations(spec: Spec, limit_ranges: Sequence[LimitRange]) -> Iterator[tuple[str, str]]:

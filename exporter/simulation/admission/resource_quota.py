@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from exporter.diagnosis.evidence import QuotaNeed, QuotaShort
 from exporter.model.parse_needs import needs_in
-from exporter.model.pod_spec import Spec, containers, edited, qos_class, resources
+from exporter.model.pod_spec import containers, pod_totals, qos_class, resources
 from exporter.model.policies import Quota
 from exporter.model.quantities import Amounts
 from exporter.model.selectors import Requirement
+from exporter.rules.admission.resource_quota import QuotaNeed, QuotaShort
 
 ONE = 1000
 _MUST_BE_SET = {f"{kind}{name}" for kind in ("", "requests.", "limits.") for name in ("cpu", "memory")}
@@ -72,19 +72,6 @@ class Quotas:
         for quota in self._at_first.values():
             if all(spec is not None and _in_scope(scope, spec) for scope in quota.scopes):
                 yield quota.name
-
-
-@lru_cache(maxsize=64)
-def pod_totals(spec: bytes) -> tuple[Amounts, Amounts]:
-    """Its requests and its limits."""
-    return dict(needs_in(spec).requests), dict(needs_in(edited(spec, [_limits_as_requests])).requests)
-
-
-def _limits_as_requests(spec: Spec) -> None:
-    limited = {name for each in (spec, *containers(spec)) for name in resources(each, "limits")}
-    spec["overhead"] = {name: n for name, n in (spec.get("overhead") or {}).items() if name in limited}
-    for owner in (spec, *containers(spec)):
-        owner["resources"] = {"requests": (owner.get("resources") or {}).get("limits")}
 
 
 @lru_cache(maxsize=64)

@@ -1,1 +1,0 @@
-"""One rule in each module. A check needs no scheduler's message, and ends no other check."""

@@ -1,0 +1,93 @@
+"""The evidence that comes from what the scheduler says, or from its silence."""
+
+from collections.abc import Iterator
+
+from exporter.diagnosis.messages.grammar import POST_FILTER
+from exporter.diagnosis.messages.wordings import KARPENTER_PREFIX
+from exporter.model.changes import Assume
+from exporter.model.pods import DEFAULT_SCHEDULER
+from exporter.model.text import quoted
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm, edit
+from exporter.rules.framework.cure_context import CureContext
+from exporter.rules.framework.evidence import Blocker, Description, Evidence, MessageEvidence
+from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.registry import RULE_BY_CAUSE
+
+
+class Reported(MessageEvidence, frozen=True):
+    uncertain: bool = False
+    """Nodes that the pod cannot use could account for it."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        rule = RULE_BY_CAUSE.get(blocker.cause)
+        described = None
+        if rule and rule.describe_reported and pending.pod:
+            described = rule.describe_reported(self, blocker, pending)
+        if described is None:
+            source = "Karpenter" if KARPENTER_PREFIX.match(pending.message) else "The scheduler"
+            filters = POST_FILTER.split(pending.message, maxsplit=1)[0].removesuffix(". not found")
+            return Description(f"{source} says: {quoted(filters)}", blocker.cause.fix)
+        doubt = " The message counts other nodes too, so this is not certain." if self.uncertain else ""
+        return Description(described.text + doubt, described.step)
+
+
+class NoVerdict(Evidence, frozen=True):
+    scheduler: str
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        name = self.scheduler
+        check = "kube-scheduler runs" if name == "default-scheduler" else f"a scheduler named {name} runs"
+        return Description(
+            f"Its scheduler, {name}, has given no verdict.",
+            f"If this lasts over a few seconds, check that {check}.",
+        )
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        yield ctx.as_described()
+        if self.scheduler != DEFAULT_SCHEDULER:
+            yield ctx.cure(
+                "default scheduler",
+                Harm.WEAKENING,
+                f"Leave it to the default scheduler, not {self.scheduler}",
+                edit(edits.set_fields, {"schedulerName": DEFAULT_SCHEDULER}),
+                Assume(ctx.blocker.finding),
+                cost=f"It loses what {self.scheduler} does for it, such as gangs and queues.",
+            )
+
+
+class StaleVerdict(Evidence, frozen=True):
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        return Description(
+            "What the scheduler last complained of has changed since.",
+            "Wait: it tries again within about five minutes.",
+        )
+
+
+class Nominated(Evidence, frozen=True):
+    node: str
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        return Description(
+            f"Lower-priority pods on {self.node} are being evicted to make room for it.", blocker.cause.fix
+        )
+
+
+class Gang(Evidence, frozen=True):
+    name: str
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        return Description(
+            f"It belongs to the group {self.name}, which the scheduler takes up only once it is complete.",
+            f"Check that {self.name} exists, and that at least its minCount of pods do.",
+        )
+
+
+class Unreadable(Evidence, frozen=True):
+    why: str
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        return Description(
+            f"The exporter does not read this pod, because it has {self.why}.",
+            "See what `kubectl describe pod` says of it.",
+        )

@@ -1,0 +1,131 @@
+"""Which pods an explanation of one workload is about, and which of them best shows its trouble."""
+
+from collections.abc import Collection, Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from exporter.diagnosis.case import Case, cases
+from exporter.diagnosis.diagnoser import Diagnoser
+from exporter.diagnosis.groups import Group, Grouping
+from exporter.diagnosis.naming import named, workload_of
+from exporter.model import causes
+from exporter.model.cluster import Cluster
+from exporter.model.controllers import PodTemplate, WorkloadObjects
+from exporter.model.events import Refusal
+from exporter.model.labels import Conventions
+from exporter.model.quantities import Amounts, parse_quantity
+from exporter.model.references import Reference, Workload
+from exporter.rules.admission.resource_quota import QuotaExceeded
+from exporter.rules.framework.node_index import NodeIndex
+
+
+@dataclass(frozen=True)
+class Question:
+    cluster: Cluster
+    index: NodeIndex | None
+    group: Group
+    """Its speaker is the pod that is asked about, or the one that best shows the workload's trouble."""
+    cases: list[Case]
+    """Those that a fix must see to, the speaker first."""
+    refusals: list[Refusal]
+    """Of those cases."""
+    about_one_pod: bool
+    now: float
+
+    @property
+    def owner(self) -> Reference | None:
+        """The controller of the representative pod, or the one that was refused it."""
+        if pod := self.group.representative.pod:
+            return pod.owner
+        return self.refusals[0].event.subject if self.refusals else None
+
+    @property
+    def lacks_resources(self) -> bool:
+        found = {blocker.cause for case in self.cases for blocker in case.diagnosis.blockers}
+        return bool(found & {causes.INSUFFICIENT, causes.TOO_LARGE})
+
+    @property
+    def not_starting(self) -> frozenset[str]:
+        """The pods that have a node, and fail to start there."""
+        failing = (case for case in self.cases if not case.diagnosis.finding.cause.passing)
+        return frozenset(case.pod.name for case in failing if case.pod and case.pod.node)
+
+    def reported_usage(self, workload: WorkloadObjects) -> dict[PodTemplate, Amounts]:
+        """What a quota's refusal says that one pod of each template needs."""
+        found: dict[PodTemplate, Amounts] = {}
+        for case in self.cases:
+            evidence = case.diagnosis.blockers[0].evidence
+            refused = (each.event.subject for each in self.refusals if each.event.message == case.message)
+            controller = next((workload.controllers.get((each.kind, each.name)) for each in refused), None)
+            if controller and isinstance(evidence, QuotaExceeded):
+                of_pods = (
+                    u for u in evidence.uses if not u.resource.endswith(("volumeclaims", "requests.storage"))
+                )
+                with suppress(ValueError):
+                    found[controller.template] = {use.resource: parse_quantity(use.needed) for use in of_pods}
+        return found
+
+
+def pose(
+    cluster: Cluster,
+    conventions: Conventions,
+    now: float,
+    shared_faults: Collection[Hashable],
+    namespace: str,
+    workload: Workload,
+    pod: str = "",
+    diagnoser: Diagnoser | None = None,
+) -> Question | None:
+    """`None` if the workload has no pod that waits. Questions that share a diagnostician share its nodes."""
+    keys = conventions.workload_labels
+    pods = {
+        uid: each
+        for uid, each in cluster.pods.items()
+        if each.namespace == namespace and workload_of(each, cluster, keys) == workload
+    }
+    refusals = tuple(
+        each
+        for each in cluster.refusals
+        if each.event.subject.namespace == namespace
+        and named(each.controller.workload, each.controller.pod_labels, keys) == workload
+    )
+    own, diagnoser = (
+        cluster._replace(pods=pods, refusals=refusals),
+        diagnoser or Diagnoser(conventions),
+    )
+    found = list(cases(diagnoser, own, now))
+    asked = [case for case in found if not pod or (case.pod and case.pod.name == pod)]
+    if not (groups := Grouping(own, asked).groups(set(shared_faults)).values()):
+        return None
+    whole = min(groups, key=_most_telling_first)._replace(
+        pods=sum(each.pods for each in groups),
+        since=min(each.since for each in groups),
+        outdated=sum(each.outdated for each in groups),
+    )
+    representative = whole.representative
+    others = [case for case in found if case is not representative and _matters_beside(representative, case)]
+    refused = [
+        each for case in (representative, *others) for each in refusals if case.message == each.event.message
+    ]
+    return Question(cluster, diagnoser.index, whole, [representative, *others], refused, bool(pod), now)
+
+
+def _most_telling_first(group: Group) -> tuple[object, ...]:
+    pod = group.representative.pod
+    passing = group.representative.diagnosis.finding.cause.passing
+    return (
+        passing,
+        group.outdated == group.pods,
+        bool(pod and pod.node),
+        not pod,
+        group.since,
+        group.representative.labels,
+    )
+
+
+def _matters_beside(representative: Case, case: Case) -> bool:
+    """A Deployment's other revisions go by themselves."""
+    replaced = (
+        case.labels.workload_type == "deployment" and case.revision.name != representative.revision.name
+    )
+    return not (replaced or case.diagnosis.finding.cause.passing)

@@ -1,0 +1,72 @@
+"""Reads what decides whether one workload's pods are admitted, get volumes, or may evict others."""
+
+import asyncio
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+from exporter.kube import kinds, queries
+from exporter.kube.decode.policies import OwnNamespaceObject
+from exporter.kube.decode.webhooks import bound
+from exporter.kube.kinds import Read
+from exporter.kube.snapshot.reads import Reads
+from exporter.model.controllers import WorkloadObjects
+from exporter.model.policies import (
+    DisruptionBudget,
+    Namespace,
+    Policies,
+    PriorityClass,
+    RuntimeClass,
+    Webhook,
+)
+from exporter.model.storage import CsiDriver, StorageCapacity
+
+Objects = dict[type, Mapping[str, Any]]
+
+
+async def read_policies(
+    namespace: str, workload: WorkloadObjects, reads: Reads, *, may_evict: bool
+) -> tuple[Policies, Objects]:
+    """With the kinds for `Cluster.objects`."""
+    own_namespace = queries.query(kinds.NAMESPACE, OwnNamespaceObject).only(f"metadata.name={namespace}")
+    accounts_named = workload.values_of("serviceAccountName") - {"default"}
+    namespaces, limit_ranges, accounts, webhooks, objects = await asyncio.gather(
+        reads.list(own_namespace),
+        reads.all(kinds.LIMIT_RANGE, namespace),
+        reads.all(kinds.SERVICE_ACCOUNT, namespace, needed=accounts_named),
+        _read_webhooks(reads),
+        _read_objects(namespace, workload, reads, may_evict),
+    )
+    if (own := (namespaces or {}).get(namespace)) is None:
+        reads.unread.setdefault("namespaces", f"Its namespace, {namespace}, was not read.")
+    policies = Policies(
+        own or Namespace(namespace),
+        list(chain.from_iterable(limit_ranges.values())),
+        objects[PriorityClass],
+        objects[RuntimeClass],
+        frozenset(accounts.values()),
+        webhooks,
+        reads.unread,
+    )
+    return policies, objects
+
+
+async def _read_objects(namespace: str, workload: WorkloadObjects, reads: Reads, may_evict: bool) -> Objects:
+    kept = kinds.kept(Read.LIST_ON_DEMAND)
+    lists = (reads.all(kind, namespace, needed=kind.needed_by(workload)) for kind in kept.values())
+    objects: Objects = dict(zip(kept, await asyncio.gather(*lists), strict=True))
+    has_capacity = any(driver.publishes_capacity for driver in objects[CsiDriver].values())
+    objects[DisruptionBudget], objects[StorageCapacity] = await asyncio.gather(
+        reads.all(kinds.BUDGET, needed=may_evict), reads.all(kinds.STORAGE_CAPACITY, needed=has_capacity)
+    )
+    return objects
+
+
+async def _read_webhooks(reads: Reads) -> list[Webhook]:
+    asked = kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS, kinds.ADMISSION_POLICY
+    mutating, validating, policies = await asyncio.gather(*map(reads.all, asked))
+    bindings = await reads.all(kinds.POLICY_BINDING, needed=policies)
+    return [
+        *chain(*mutating.values(), *validating.values()),
+        *(bound(policies[each.name], each) for each in bindings.values() if each.name in policies),
+    ]

@@ -1,0 +1,51 @@
+"""All that the rules and the scheduler's message say of one pod."""
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from exporter.model.causes import Finding
+from exporter.model.nodes import NodeSet
+from exporter.rules.framework.evidence import Blocker
+
+
+class Step(StrEnum):
+    """Of the funnel. These names are in the JSON."""
+
+    NODES = auto()
+    SELECTOR = auto()
+    VOLUMES = auto()
+    OFFERED = auto()
+    TOLERATED = auto()
+    LARGE_ENOUGH = auto()
+    IN_SERVICE = auto()
+    ACCEPTED = auto()
+
+
+class Funnel(NamedTuple):
+    """How the filters narrowed the nodes down, as far as the first step that left none."""
+
+    steps: tuple[tuple[Step, int], ...] = ()
+    """How many nodes were left after each step that applied."""
+    candidates: NodeSet = 0
+    """The nodes that got furthest."""
+    behind_taints: NodeSet = 0
+    node_pool: str = ""
+
+
+class Diagnosis(NamedTuple):
+    blockers: tuple[Blocker, ...]
+    """The finding first."""
+    background: tuple[Finding, ...] = ()
+    """What adds to the trouble, or might, without being known to block the pod."""
+    funnel: Funnel = Funnel()
+    pinned: bool = False
+    """The pod names its node, or its volume does."""
+    from_message_alone: bool = False
+
+    @property
+    def finding(self) -> Finding:
+        return self.blockers[0].finding
+
+    @property
+    def contributing(self) -> list[Finding]:
+        return list(dict.fromkeys([*(blocker.finding for blocker in self.blockers), *self.background]))[1:]

@@ -1,0 +1,59 @@
+"""How a scheduler words a complaint.
+
+A pattern matches from the start of a clause, once "node(s) " and every apostrophe have been removed. A group
+in it captures the blocker's detail.
+"""
+
+import re
+from enum import IntEnum, auto
+from functools import cache
+from typing import NamedTuple
+
+from exporter.model.causes import Cause
+
+NAME = r"[a-z0-9](?:[\w./-]{0,315}[a-z0-9])?"
+
+
+class Stage(IntEnum):
+    """The scheduler's filters, in its order. A node is reported under the first that it fails."""
+
+    PINNED = auto()
+    CORDON = auto()
+    TAINT = auto()
+    SELECTOR = auto()
+    UNKNOWN = auto()
+    """Says more than a filter that only sorts out unwanted nodes, and less than a known blocker."""
+    PROFILE_AFFINITY = auto()
+    PORTS = auto()
+    FIT = auto()
+    VOLUME_LIMITS = auto()
+    VOLUME_REACH = auto()
+    VOLUME_BINDING = auto()
+    SPREAD = auto()
+    INTER_POD = auto()
+    OTHER_PODS_RULES = auto()
+    DEVICES = auto()
+    LAST = auto()
+    POD = auto()
+    """About the pod itself, whichever the node."""
+
+
+class Wording(NamedTuple):
+    stage: Stage
+    cause: Cause
+    written: str
+    detail: str
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        return _compiled(self.written)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On demand, because most clusters never get past the first rows."""
+    return re.compile(pattern, re.IGNORECASE)
+
+
+def worded_as(stage: Stage, cause: Cause, *patterns: str, detail: str = "") -> list[Wording]:
+    return [Wording(stage, cause, pattern, detail) for pattern in patterns]

@@ -1,0 +1,127 @@
+"""InterPodAffinity: the pods that a pod must be beside."""
+
+from collections.abc import Iterator
+
+from exporter.model import causes
+from exporter.model.changes import Start
+from exporter.model.needs import PodRule
+from exporter.model.nodes import NodeSet
+from exporter.model.pod_selection import rules_of, selects
+from exporter.model.pod_spec import Spec
+from exporter.model.pods import PodInfo
+from exporter.model.references import Workload
+from exporter.model.selectors import Requirement
+from exporter.model.spelling import is_typo, meant_by
+from exporter.model.text import pod_list
+from exporter.rules.framework.cure import Cure, Harm, edit
+from exporter.rules.framework.cure_context import CureContext
+from exporter.rules.framework.edits import within, written_as
+from exporter.rules.framework.evidence import Blocker, Description, MessageEvidence, OtherPodsEvidence
+from exporter.rules.framework.node_infos import NodeInfos
+from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.rule import Phase, Rule, Status
+from exporter.rules.framework.shared_cures import preferring
+from exporter.rules.framework.wording import Stage, worded_as
+
+
+def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
+    if not (rules := rules_of(pod, "affinity")):
+        return None
+    labelled = nodes & infos.index.matching([(tuple(Requirement(r.topology_key, "Exists") for r in rules),)])
+    if any(not nodes & infos.index.meeting(Requirement(rule.topology_key, "Exists")) for rule in rules):
+        return None  # That is the topology check's blocker.
+
+    def is_followed(other: PodInfo) -> bool:
+        """One pod must match all the rules: a pod for each is not enough."""
+        return all(selects(rule, pod.namespace, other, infos.related.namespaces) for rule in rules)
+
+    followed = tuple(filter(is_followed, infos.selected_by(rules[0], pod.namespace)))
+    domains = [infos.domains_of(followed, rule.topology_key) for rule in rules]
+    # The first of a group that follows itself may go anywhere.
+    beside = labelled
+    for each in () if not any(domains) and is_followed(pod) else domains:
+        beside &= each
+    if beside:
+        return Status(beside)
+    return Status(nodes, (Blocker(causes.POD_AFFINITY, NotBeside(nodes, tuple(rules), followed)),))
+
+
+class NotBeside(OtherPodsEvidence, frozen=True):
+    rules: tuple[PodRule, ...]
+    followed: tuple[PodInfo, ...]
+    """The pods that match all the rules, wherever they are."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        nodes, rules, followed = self.nodes, self.rules, self.followed
+        text = f"Its own affinity keeps it beside {pending.selections(rules)}."
+        if followed:
+            text += (
+                f" {pending.refusing(nodes, 'is', 'are')} not beside any: there is only {pod_list(followed)}."
+            )
+        else:
+            text += " No such pod is on any node" + (", and one must match every rule." if rules[1:] else ".")
+        return Description(
+            text, "Start those pods where it may run, or correct the rule's selector and namespaces."
+        )
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        nodes, rules = self.nodes, self.rules
+        yield preferring(rules, ctx)
+        yield from (correction for rule in rules for correction in _corrected_labels(rule, ctx))
+        wanted = (each for rule in rules for each in rule.selector or () if each.operator in {"In", "Exists"})
+        labels = tuple({each.key: (*each.values, "")[0] for each in wanted}.items())
+        written = ctx.pending.term(each for rule in rules for each in rule.selector or ()) or "any labels"
+        home = (*rules[0].namespaces, ctx.pod.namespace)[0]
+        for node in ctx.existing(nodes)[:1]:
+            followed = PodInfo(home, f"(followed on {node.name})", Workload("", ""), node.name, labels)
+            yield ctx.cure(
+                "start followed",
+                Harm.ADAPTATION,
+                f"Start a pod with {written} in {home}, on {node.name}",
+                Start(followed),
+            )
+
+
+def describe_reported(evidence: MessageEvidence, _: Blocker, pending: PendingPod) -> Description | None:
+    if not (rules := pending.pod_rules("affinity")):
+        return None
+    return Description(
+        f"Its own affinity keeps it beside {pending.selections(rules)}. "
+        f"{pending.refusing(evidence.nodes, 'is', 'are')} not beside any.",
+        "Start those pods where it may run, or correct the rule's selector and namespaces.",
+    )
+
+
+def _corrected_labels(rule: PodRule, ctx: CureContext) -> Iterator[Cure]:
+    infos = ctx.infos
+    for key, operator, values, _ in rule.selector or ():
+        labelled = infos.selected_by(rule._replace(selector=(Requirement(key, "Exists"),)), ctx.pod.namespace)
+        present = tuple(sorted({dict(pod.labels)[key] for pod in labelled}))
+        meant = meant_by(values[0], present) if operator == "In" and len(values) == 1 else None
+        if meant and is_typo(values[0], meant):
+            summary = f"Correct {key}={values[0]} to {key}={meant} in its pod affinity"
+            yield ctx.cure("followed", Harm.CORRECTION, summary, edit(_select_by, rule, key, meant))
+
+
+def _select_by(rule: PodRule, key: str, value: str, spec: Spec) -> None:
+    for selector in (within(written, "labelSelector") for written in written_as(rule, spec)):
+        if key in within(selector, "matchLabels"):
+            selector["matchLabels"][key] = value
+        for expression in selector.get("matchExpressions") or ():
+            if (expression.get("key"), expression.get("operator")) == (key, "In"):
+                expression["values"] = [value]
+
+
+RULE = Rule(
+    Phase.OTHER_PODS,
+    filter_nodes,
+    causes.POD_AFFINITY,
+    passed="beside the pods it follows",
+    wordings=worded_as(
+        Stage.INTER_POD,
+        causes.POD_AFFINITY,
+        r"didnt match (?:pod affinity rules|service affinity|pod affinity/anti-affinity)",
+    ),
+    describe_reported=describe_reported,
+    goes_first=True,  # The pod never wanted the nodes that are not beside those pods.
+)

@@ -1,0 +1,323 @@
+"""NodeAffinity: the node selector and the required node affinity."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice, product
+from typing import NamedTuple
+
+from exporter.model import causes
+from exporter.model.changes import UpdateNodes
+from exporter.model.labels import Intent, intent, names_its_nodes
+from exporter.model.nodes import Node, NodeSet
+from exporter.model.pods import PodInfo
+from exporter.model.selectors import Requirement, Term
+from exporter.model.spelling import is_typo, meant_by
+from exporter.model.text import some_of
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm, edit
+from exporter.rules.framework.cure_context import MOST_NAMED, CureContext
+from exporter.rules.framework.diagnosis import Step
+from exporter.rules.framework.evidence import Blocker, Description, NodeEvidence
+from exporter.rules.framework.kubectl import kubectl
+from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.framework.node_infos import NodeInfos
+from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.rule import Phase, Rule, Status
+from exporter.rules.framework.shared_cures import dropping
+from exporter.rules.framework.wording import Stage, worded_as
+
+_MOST_ALTERNATIVES, _MOST_REQUIREMENTS = 16, 32
+_MOST_TYPOS, _MOST_COMPARED_VALUES = 6, 4
+"""Comparing spellings is the costliest thing that a pod can ask for."""
+_LABEL = re.compile(r"\w[\w./-]*=(?:[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)
+_MACHINE_TYPE = re.compile(r".*(?:instance|machine|sku)-(?:type|family|size|name|category)")
+_WHAT_AN_IMAGE_IS_BUILT_FOR = ("kubernetes.io/arch", "kubernetes.io/os")
+
+
+class _Attempt(NamedTuple):
+    """How close the nodes come to one way of satisfying the pod."""
+
+    nodes: NodeSet
+    met: tuple[Requirement, ...]
+    missed: dict[Requirement, Requirement | None]
+    """Each with what it looks like a slip for."""
+
+
+def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
+    index = infos.index
+    affinities = pod.needs.affinities
+    if not affinities:
+        return None
+    if selected := nodes & index.matching(affinities):
+        return Status(selected)
+
+    alternatives = islice(product(*(filter(None, terms) for terms in affinities)), _MOST_ALTERNATIVES)
+    ways = [list(chain(*terms))[:_MOST_REQUIREMENTS] for terms in alternatives]
+    unmet = (each for each in dict.fromkeys(chain(*ways)) if not index.meeting(each))
+    typos = {each: meant for each in islice(unmet, _MOST_TYPOS) if (meant := _meant(each, index))}
+    attempts = [_attempt(requirements, typos, index, nodes) for requirements in ways]
+    best = min(attempts, key=lambda a: (len(a.missed), not any(a.missed.values())), default=None)
+    if best is None or not best.missed:
+        return Status(0, (Blocker(causes.NO_MATCHING_NODE, UnmetRequirement(None)),))
+
+    closest, fallback = _closest(best, pod, index)
+    blockers = (
+        Blocker(
+            causes.NO_MATCHING_NODE,
+            UnmetRequirement(missed, closest or best.nodes, best.met, bool(index.meeting(missed)), meant),
+            missed.key,
+        )
+        for missed, meant in best.missed.items()
+    )
+    return Status(closest, tuple(sorted(blockers, key=_met_elsewhere)), fallback)
+
+
+def _attempt(
+    requirements: list[Requirement], typos: dict[Requirement, Requirement], index: NodeIndex, nodes: NodeSet
+) -> _Attempt:
+    """Keeps the requirements in the order of intent, each as long as some node is left."""
+    ordered = sorted(dict.fromkeys(requirements), key=lambda each: intent(each, index.conventions.pool_label))
+    meeting = {each: index.meeting(typos.get(each, each)) for each in ordered}
+    for each in ordered:
+        if intent(each) is Intent.HOST:
+            nodes = nodes & meeting[each] or nodes
+    nodes = _missing_at_most_one(nodes, [each for each in meeting.values() if each]) or nodes
+
+    met, missed = [], {}
+    for each in ordered:
+        holds = nodes & meeting[each]
+        nodes = holds or nodes
+        if holds and each not in typos:
+            met.append(each)
+        else:
+            missed[each] = typos[each] if holds else None
+    return _Attempt(nodes, tuple(met), missed)
+
+
+def _missing_at_most_one(nodes: NodeSet, wanted: list[NodeSet]) -> NodeSet:
+    missing_none = at_most_one = nodes
+    for meeting in wanted:
+        at_most_one = at_most_one & meeting | missing_none
+        missing_none &= meeting
+    return at_most_one
+
+
+def _key_meant_by(key: str, index: NodeIndex) -> str:
+    """A long prefix makes any two of its keys look alike, so the names after it must be alike too."""
+    meant = meant_by(key, index.label_keys()) or ""
+    name, other = key.rpartition("/")[2], meant.rpartition("/")[2]
+    return meant if is_typo(name, other) or meant_by(name, (other,)) else ""
+
+
+def _meant(requirement: Requirement, index: NodeIndex) -> Requirement | None:
+    """A requirement that no node meets, with its key or its value put right."""
+    if intent(requirement) is Intent.HOST:
+        return None
+    if values := index.label_values(requirement.key):
+        meant = (meant_by(written, values) for written in requirement.values[:_MOST_COMPARED_VALUES])
+        mended = requirement._replace(values=tuple(filter(None, meant)))
+    else:
+        mended = requirement._replace(key=_key_meant_by(requirement.key, index))
+    return mended if requirement.operator in {"In", "Exists"} and index.meeting(mended) else None
+
+
+def _closest(attempt: _Attempt, pod: PodInfo, index: NodeIndex) -> tuple[NodeSet, bool]:
+    """The nodes for the later checks, and whether they are merely what is left of the cluster."""
+    pool_label = index.conventions.pool_label
+    absent = {intent(each, pool_label) for each, meant in attempt.missed.items() if not meant}
+    if Intent.HOST in absent:
+        return 0, False
+    singled_out = any(attempt.missed.values()) or any(intent(e) is not Intent.BROAD for e in attempt.met)
+    if singled_out or names_its_nodes(pod.volume_affinities):
+        return attempt.nodes, False
+    return attempt.nodes & ~index.tainted(pod.needs.tolerations).system, Intent.POOL in absent
+
+
+def _met_elsewhere(blocker: Blocker) -> bool:
+    return isinstance(blocker.evidence, UnmetRequirement) and blocker.evidence.met_elsewhere
+
+
+class UnmetRequirement(NodeEvidence, frozen=True):
+    requirement: Requirement | None
+    """`None` for a node affinity without any."""
+    nodes: NodeSet = 0
+    beside: Term = ()
+    """The pod's requirements that those nodes do meet."""
+    met_elsewhere: bool = False
+    meant: Requirement | None = None
+    """What it looks like a slip for."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        wanted, nodes, beside, met_elsewhere, meant = (
+            self.requirement,
+            self.nodes,
+            self.beside,
+            self.met_elsewhere,
+            self.meant,
+        )
+        if wanted is None:
+            return Description(
+                "No node meets its required node affinity.", "Give the affinity a term that some node meets."
+            )
+        if intent(wanted) is Intent.HOST and not met_elsewhere:
+            return _missing_host(wanted, pending)
+
+        written, source = pending.requirement(wanted), _source(wanted, pending)
+        instead = _instead(meant or wanted, nodes, pending)
+        if any(intent(each) is Intent.HOST for each in beside):
+            text = f"{pending.its_nodes(nodes, 'lacks', 'lack')} {written}. It has {instead}. {source}"
+            return Description(
+                text, f"Label {pending.names(nodes)} with {written}, or remove that requirement."
+            )
+        if meant:
+            text = f"No node has {written}. {pending.nearest(nodes, 'has', 'have')} {instead}. {source}"
+            return Description(
+                text,
+                f"Correct {written} to {pending.requirement(meant)}, if those are the nodes that it means.",
+            )
+        if rival := pending.term(each for each in beside if each.key == wanted.key and met_elsewhere):
+            return Description(
+                f"It asks for both {rival} and {written}, which no node meets.", "Drop one of the two."
+            )
+        drop = f"Change or drop the requirement of {written}"
+        if met_elsewhere and beside:
+            others = pending.term(beside)
+            text = f"No node with {others} has {written}, though other nodes do. Those with {others} have {instead}."
+            return Description(f"{text} {source}", f"{drop}, or add nodes with both that and {others}.")
+        nearest = f"Those with {pending.term(beside)}" if beside else "The nodes"
+        is_pool = intent(wanted, pending.index.conventions.pool_label) is Intent.POOL
+        cure = "bring up that pool" if is_pool else "label the nodes that it is meant for"
+        return Description(
+            f"No node has {written}. {nearest} have {instead}. {source}", f"{drop}, or {cure}."
+        )
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        wanted, nodes, beside, meant = self.requirement, self.nodes, self.beside, self.meant
+        if wanted is None:
+            return
+        written, kind = ctx.pending.requirement(wanted), intent(wanted, ctx.index.conventions.pool_label)
+        typo = meant is not None and _is_surely(wanted, meant)
+        if not meant and kind is not Intent.HOST and wanted.operator == "In":
+            # Such as spot-v1 where it asks for spot-v2: another thing, but the only one of its kind.
+            others = ctx.index.values_on(wanted.key, nodes)
+            meant = wanted._replace(values=tuple(others)) if len(others) == 1 else None
+        built_for = wanted.key.endswith(_WHAT_AN_IMAGE_IS_BUILT_FOR) and not typo
+        if meant and not built_for:
+            yield _pointing(wanted, meant, Harm.CORRECTION if typo else Harm.ADAPTATION, ctx)
+        if not typo and kind is not Intent.HOST:
+            singled_out = ctx.pending.pinned or any(intent(each) is not Intent.BROAD for each in beside)
+            may_label = kind is Intent.TRAIT and (singled_out or ctx.has_work_to_keep)
+            yield from _labelling(wanted, nodes, ctx) if may_label else ()
+            harm = Harm.CAPACITY if ctx.is_platforms or built_for else Harm.DISRUPTION
+            also = f" and {ctx.pending.term(beside)}" if beside else ""
+            if not ctx.pending.pinned:
+                yield ctx.by_hand(harm, f"Provide nodes with {written}{also}", cost="More nodes to pay for.")
+        yield dropping([wanted], ctx)
+
+
+def _missing_host(wanted: Requirement, pending: PendingPod) -> Description:
+    names = some_of(wanted.values)
+    by = "" if wanted.is_field else f" by {wanted.key}"
+    text = f"{pending.pin()} {names}{by}, and there is no such node."
+    if pending.in_daemon_set and wanted.is_field:
+        return Description(
+            text, "Delete the pod, if its DaemonSet does not: it was made for that node alone."
+        )
+    return Description(text, f"Name a node that exists, drop the pin, or bring {names} back.")
+
+
+def _instead(wanted: Requirement, nodes: NodeSet, pending: PendingPod) -> str:
+    key = wanted.key
+    if wanted.is_field:
+        return "other names"
+    values = pending.index.values_on(key, nodes)
+    return f"{key}={pending.values(key, values)}" if values else f"no label {key}"
+
+
+def _source(wanted: Requirement, pending: PendingPod) -> str:
+    """Admission adds to a nodeSelector, and leaves no mark of what it added."""
+    if wanted.operator != "In" or len(wanted.values) != 1:
+        return ""
+    if runtime_class := pending.needs.runtime_class:
+        return f"If its template does not ask for that, the RuntimeClass {runtime_class} adds it."
+    if pending.in_daemon_set:
+        return (
+            "A DaemonSet picks only nodes that match its own template, so admission has added this: see the "
+            "namespace's annotation scheduler.alpha.kubernetes.io/node-selector."
+        )
+    return ""
+
+
+def _is_surely(wanted: Requirement, meant: Requirement) -> bool:
+    """A key that is nearly another's is a slip. A value may well be that of a pool that has no nodes now."""
+    if _MACHINE_TYPE.fullmatch(wanted.key) and wanted.key == meant.key:
+        return False  # One letter tells m6i from m6g.
+    return wanted.key != meant.key or any(is_typo(a, b) for a in wanted.values for b in meant.values)
+
+
+def _pointing(wanted: Requirement, other: Requirement, harm: Harm, ctx: CureContext) -> Cure:
+    verb = "Correct" if harm is Harm.CORRECTION else "Change"
+    secret = any(value and ctx.index.is_taint(other.key, value) for value in other.values)
+    return ctx.cure(
+        "point",
+        harm,
+        f"{verb} {ctx.pending.requirement(wanted)} to {ctx.pending.requirement(other)}",
+        edit(edits.change_requirement, wanted, other)._replace(showable=not secret),
+        detail=f"`kubectl get nodes -L {other.key}` shows the value." if secret else "",
+        cost="" if harm is Harm.CORRECTION else "Those nodes are not the ones that it asked for.",
+    )
+
+
+def _labelling(wanted: Requirement, nodes: NodeSet, ctx: CureContext) -> Iterator[Cure]:
+    """Never in place of another value, which other pods may select."""
+    for other in ctx.all_like(UnmetRequirement(wanted)):
+        nodes |= other.nodes if other.requirement == wanted else 0
+    names = tuple(node.name for node in ctx.existing(nodes) if wanted.key not in node.labels)
+    value = wanted.values[0] if wanted.values else ""
+    label = f"{wanted.key}={value}"
+    usable = wanted.operator in {"In", "Exists"} and _LABEL.fullmatch(label)
+
+    def labelled(node: Node) -> Node:
+        return node._replace(labels={**node.labels, wanted.key: value})
+
+    if usable and 0 < len(names) <= MOST_NAMED and not (value and ctx.index.is_taint(wanted.key, value)):
+        yield ctx.cure(
+            "label",
+            Harm.ADAPTATION,
+            f"Label {some_of(names, 4)} with {label}",
+            UpdateNodes(names, labelled),
+            command=kubectl("", "label", "nodes", *names, label),
+            detail="Their replacements will need the label too.",
+            cost=f"Every pod that selects {label} may then go there: do it only if it is true of them.",
+        )
+
+
+RULE = Rule(
+    Phase.NODES,
+    filter_nodes,
+    causes.NO_MATCHING_NODE,
+    Step.SELECTOR,
+    passed="match the selector",
+    wordings=[
+        *worded_as(
+            Stage.PINNED,
+            causes.NO_MATCHING_NODE,
+            r"didnt satisfy plugin",
+            r"node is filtered out by the prefilter result",
+            r"didnt match the requested (?:hostname|node name)",
+            r"nodeinfo not found for node name",
+        ),
+        *worded_as(
+            Stage.SELECTOR,
+            causes.NO_MATCHING_NODE,
+            r"didnt match (?:node selector|pods node affinity)",
+            r"pod affinity terms conflict",  # Despite the words, these are terms of node affinity.
+        ),
+        *worded_as(
+            Stage.PROFILE_AFFINITY,
+            causes.NO_MATCHING_NODE,
+            r"didnt match scheduler-enforced node affinity",
+            r"didnt have the requested labels",
+        ),
+    ],
+)

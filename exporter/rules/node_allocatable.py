@@ -1,0 +1,187 @@
+"""NodeResourcesFit, on empty nodes: whether any is large enough for the pod."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+
+from exporter.model import causes
+from exporter.model.nodes import NodeSet
+from exporter.model.pod_spec import containers, resources
+from exporter.model.pods import PodInfo
+from exporter.model.quantities import amounts, exact_quantity, format_quantity, is_extended
+from exporter.model.text import amount_of, some_of
+from exporter.rules.framework import edits
+from exporter.rules.framework.cure import Cure, Harm, edit
+from exporter.rules.framework.cure_context import CureContext
+from exporter.rules.framework.diagnosis import Step
+from exporter.rules.framework.evidence import Blocker, Description, NodeEvidence, resource_list
+from exporter.rules.framework.node_index import NodeIndex, union
+from exporter.rules.framework.node_infos import NodeInfos
+from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.requests import lowering, request_sources, with_overhead
+from exporter.rules.framework.rule import Phase, Rule, Status
+
+_MEGA_CPU = 10**9
+_IMPLAUSIBLE_CPU = 100_000
+
+
+def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
+    index = infos.index
+    down = index.tainted(pod.needs.tolerations).out_of_service
+    too_small = {
+        name: small
+        for name, amount in pod.needs.requests
+        if (small := nodes & ~index.holding(name, amount) & ~_unknown(name, index, nodes, down))
+    }
+    if not too_small:
+        return None
+    if large_enough := nodes & ~union(too_small.values()):
+        return Status(large_enough)
+
+    on_all = tuple(name for name, small in too_small.items() if small == nodes)
+    names = on_all or tuple(too_small)
+    blocker = Blocker(causes.TOO_LARGE, TooLarge(names, nodes, not on_all), resource_list(names))
+    if all(is_extended(name) and not nodes & index.holding(name, 1) for name in names):
+        # Their device plugin is down. It may or may not be on a new node.
+        blocker = blocker._replace(more_nodes_help="maybe", responsible="platform")
+    return Status(nodes, (blocker,))
+
+
+def _unknown(resource: str, index: NodeIndex, nodes: NodeSet, down: NodeSet) -> NodeSet:
+    """The nodes whose amount of it says nothing."""
+    if not is_extended(resource):
+        return down & ~index.holding("cpu", 1)  # A starting node may have reported no sizes yet.
+    if not nodes & index.offering(resource):
+        return nodes  # That is the device check's blocker.
+    return down & ~index.holding(resource, 1)
+
+
+class TooLarge(NodeEvidence, frozen=True):
+    resources: tuple[str, ...]
+    nodes: NodeSet
+    only_together: bool
+    """Some node is large enough for each, but none for all."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        names, nodes, only_together = self.resources, self.nodes, self.only_together
+        requests = dict(pending.needs.requests)
+        asked = " and ".join(amount_of(name, requests[name]) for name in names)
+        if only_together:
+            sentences = [f"No node that it may use has {asked} together.", *request_sources(names, pending)]
+        elif any(name in dict(pending.needs.overhead) for name in names):
+            sentences = [with_overhead(name, pending) for name in names]
+        else:
+            sentences = [f"It asks for {asked}.", *request_sources(names, pending)]
+        nearest = [_against_nearest(name, nodes, pending) for name in names]
+        sentences += [
+            *(each.text for each in nearest),
+            *_typos(names, pending),
+            _larger_behind_taints(pending),
+        ]
+        steps = [each.step for each in nearest]
+        return Description(" ".join(sentences), steps[0] if only_together else " ".join(steps))
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        requests = dict(ctx.pod.needs.requests)
+        for name in self.resources if self.only_together else self.resources[:1]:
+            if corrections := list(_cpu_in_thousandths(ctx) if name == "cpu" else ()):
+                yield from corrections
+            elif largest := ctx.index.largest(name, self.nodes):
+                most = min(largest, requests[name] - 1)
+                yield from lowering(name, most, most // 8, Harm.ADAPTATION, ctx)
+        if not ctx.pending.pinned and all(ctx.index.largest(name, self.nodes) for name in self.resources):
+            asked = " and ".join(amount_of(name, requests[name]) for name in self.resources)
+            summary = f"Provide nodes like {ctx.index.first(self.nodes).name} with room for {asked}"
+            yield ctx.by_hand(Harm.SACRIFICE, summary, cost="Larger nodes to pay for.")
+
+
+def _against_nearest(name: str, nodes: NodeSet, pending: PendingPod) -> Description:
+    """One resource, against the largest of the nodes that could hold the rest."""
+    index = pending.index
+    holding_rest = (
+        nodes & index.holding_all(item for item in pending.needs.requests if item[0] != name) or nodes
+    )
+    if not (largest := index.largest(name, holding_rest)):
+        return Description(
+            f"{pending.its_nodes(holding_rest, 'has', 'have')} no {name} to give.", _get_some(name)
+        )
+
+    best = index.first(holding_rest & index.holding(name, largest)).name
+    if nodes.bit_count() == 1:
+        subject = pending.its_nodes(nodes, "has", "have")
+    elif holding_rest == nodes:
+        subject = f"The largest of its nodes, {best}, has"
+    else:
+        lacking = (
+            item for item in pending.needs.requests if item[0] != name and nodes & ~index.holding(*item)
+        )
+        subject = f"The largest node with {' and '.join(starmap(amount_of, lacking))}, {best}, has"
+    text, overhead = f"{subject} {amount_of(name, largest)}.", dict(pending.needs.overhead).get(name, 0)
+    if overhead >= largest:
+        return Description(text, f"Correct the overhead of the RuntimeClass {pending.needs.runtime_class}.")
+    if meant := _cpu_meant(name, pending):
+        return Description(text, f"Write its cpu request as {meant}, if that is what it means.")
+    larger = "" if pending.pinned else ", or add a larger kind of node"
+    return Description(
+        text, f"Lower its {name} request to at most {format_quantity(name, largest - overhead)}{larger}."
+    )
+
+
+def _get_some(name: str) -> str:
+    if name.startswith("hugepages-"):
+        return f"Reserve {name} on the nodes and restart their kubelets, or stop asking for it."
+    return (
+        f"Check the device plugin for {name} on those nodes."
+        if is_extended(name)
+        else f"Stop asking for {name}."
+    )
+
+
+def _larger_behind_taints(pending: PendingPod) -> str:
+    large = pending.diagnosis.funnel.behind_taints & pending.index.holding_all(pending.needs.requests)
+    by_keys = pending.index.tainted(pending.needs.tolerations).by_keys
+    keys = some_of(key for keys, nodes in by_keys.items() if nodes & large for key in keys)
+    return f"There are larger nodes ({pending.names(large)}) behind the taint {keys}." if large else ""
+
+
+def _typos(names: Sequence[str], pending: PendingPod) -> Iterator[str]:
+    if "cpu" in names and dict(pending.needs.requests)["cpu"] >= _MEGA_CPU:
+        yield "M stands for millions of CPUs, and m for thousandths of one."
+    elif any(_cpu_meant(name, pending) for name in names):
+        yield "A number without a unit is whole CPUs, and m stands for thousandths of one."
+
+
+def _cpu_meant(name: str, pending: PendingPod) -> str:
+    own = dict(pending.needs.requests)[name] - dict(pending.needs.overhead).get(name, 0)
+    return _in_thousandths(own) if name == "cpu" else ""
+
+
+def _in_thousandths(cpu: int) -> str:
+    """What was meant, if the amount's unit is surely a slip."""
+    unit = _MEGA_CPU if cpu >= _MEGA_CPU else 1000
+    return f"{cpu // unit}m" if cpu >= _IMPLAUSIBLE_CPU and not cpu % unit else ""
+
+
+def _cpu_in_thousandths(ctx: CureContext) -> Iterator[Cure]:
+    """Each request whose unit is surely a slip, and the limits with the same slip."""
+    spec = json.loads(ctx.spec)
+    requests = (resources(c, "requests") for c in (spec, *containers(spec)))
+
+    def correct(_: str, quantities: dict[str, str]) -> None:
+        if meant := _in_thousandths(amounts(quantities).get("cpu", 0)):
+            quantities["cpu"] = meant
+
+    if _in_thousandths(largest := max(each.get("cpu", 0) for each in requests)):
+        summary = (
+            f"Correct its cpu request from {exact_quantity('cpu', largest)} to {_in_thousandths(largest)}"
+        )
+        yield ctx.cure("unit", Harm.CORRECTION, summary, edit(edits.change_quantities, correct))
+
+
+RULE = Rule(
+    Phase.NODES,
+    filter_nodes,
+    causes.TOO_LARGE,
+    Step.LARGE_ENOUGH,
+    passed="large enough",
+)

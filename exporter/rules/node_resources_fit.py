@@ -1,0 +1,131 @@
+"""NodeResourcesFit: whether enough of a node is left unrequested."""
+
+from collections.abc import Iterator, Sequence
+from heapq import nlargest
+
+from exporter.model import causes
+from exporter.model.labels import HOSTNAME
+from exporter.model.nodes import NodeSet
+from exporter.model.pods import PodInfo
+from exporter.model.quantities import is_extended
+from exporter.model.text import amount_of, pod_list
+from exporter.rules.framework.cure import Cure, Harm
+from exporter.rules.framework.cure_context import CureContext
+from exporter.rules.framework.evidence import (
+    Blocker,
+    Description,
+    MessageEvidence,
+    OtherPodsEvidence,
+    resource_list,
+)
+from exporter.rules.framework.node_index import union
+from exporter.rules.framework.node_infos import NodeInfos
+from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.requests import lowering, request_sources
+from exporter.rules.framework.rule import Phase, Rule, Status
+from exporter.rules.framework.wording import NAME, Stage, worded_as
+
+
+def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status:
+    short = {
+        name: lacking
+        for name, amount in pod.requests.items()
+        # Where no node could hold it even when empty, the size check has said so.
+        if nodes & infos.index.holding(name, amount) and (lacking := infos.lacking(name, amount, nodes))
+    }
+    if with_room := nodes & ~union(short.values()):
+        return Status(with_room)
+    names = sorted([name for name, lacking in short.items() if lacking == nodes] or short)
+    most_free = tuple(
+        (name, max(0, *(infos.free(node, name) for node in infos.index.members(short[name]))))
+        for name in names
+    )
+    others = (other for node in infos.index.members(nodes) for other in infos.on(node.name))
+    requesting = (other for other in others if names[0] in dict(other.needs.requests))
+    largest = nlargest(3, requesting, key=lambda other: dict(other.needs.requests)[names[0]])
+    evidence = NoRoom(nodes, most_free, tuple(largest))
+    return Status(nodes, (Blocker(causes.INSUFFICIENT, evidence, resource_list(names)),))
+
+
+class NoRoom(OtherPodsEvidence, frozen=True):
+    most_free: tuple[tuple[str, int], ...]
+    """Each resource that is short, and the most of it that any of the nodes has left."""
+    largest: tuple[PodInfo, ...]
+    """The pods that request the most of the first."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        nodes, most_free, largest = self.nodes, self.most_free, self.largest
+        text, step = _describe_shortage(nodes, [name for name, _ in most_free], pending)
+        if free := " and ".join(amount_of(name, n) for name, n in most_free if n and name != "pods"):
+            text += (
+                f" It has {free} free."
+                if nodes.bit_count() == 1
+                else f" The most that one has free is {free}."
+            )
+        if largest:
+            name = most_free[0][0]
+            amount = amount_of(name, dict(largest[0].needs.requests)[name])
+            text += f" The largest request there, {amount}, is that of {pod_list(largest[:1])}."
+        return Description(text, step)
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        yield from ctx.add_nodes(self.nodes)
+        yield from ctx.make_room()
+        requests = dict(ctx.pod.needs.requests)
+        for name, _ in self.most_free:
+            if name in requests:
+                # Less than half of what its author asked for is another workload, unless it serves with that now.
+                original = ctx.original_requests().get(name, 0)
+                least = min(original, ctx.index.largest(name, self.nodes)) // 2
+                serving = (dict(each.pod.needs.requests).get(name) for each in ctx.members if each.serves)
+                least = min([least, *filter(None, serving)])
+                yield from lowering(name, requests[name] - 1, least, Harm.WEAKENING, ctx)
+
+
+def describe_reported(evidence: MessageEvidence, _: Blocker, pending: PendingPod) -> Description | None:
+    if not (evidence.short_of or evidence.nodes):
+        return None
+    return _describe_shortage(evidence.nodes, evidence.short_of, pending)
+
+
+def _describe_shortage(nodes: NodeSet, short_of: Sequence[str], pending: PendingPod) -> Description:
+    requests = dict(pending.needs.requests)
+    names = [name for name in short_of if name != "pods"]
+    sentences, steps = [], []
+    if names or not short_of:
+        amounts = " and ".join(amount_of(name, requests.get(name)) for name in names) or "enough room"
+        sentences += [
+            f"{pending.refusing(nodes, 'does', 'do')} not have {amounts} left unrequested.",
+            *request_sources(names, pending),
+        ]
+        devices = names and all(map(is_extended, names))
+        steps.append("free one of those devices" if devices else "lower requests that exceed real use")
+    if "pods" in short_of:
+        most = pending.index.largest("pods", nodes) // 1000
+        sentences.append(
+            f"{pending.refusing(nodes, 'has', 'have')} no pod slot left{f' of {most}' if most else ''}."
+        )
+        steps.append("raise the kubelet's maxPods")
+    return Description(" ".join(sentences), f"{_more_room(nodes, pending)}, or {' and '.join(steps)}.")
+
+
+def _more_room(nodes: NodeSet, pending: PendingPod) -> str:
+    if pending.pinned:
+        return f"Move other pods off {pending.names(nodes) or 'its node'}, give it a priority that lets it preempt"
+    if any(rule.kind == "affinity" and rule.topology_key == HOSTNAME for rule in pending.needs.rules):
+        return "Make room on the nodes of the pods that it follows"
+    return f"Add {pending.more_like(nodes)}"
+
+
+RULE = Rule(
+    Phase.OTHER_PODS,
+    filter_nodes,
+    causes.INSUFFICIENT,
+    wordings=[
+        *worded_as(Stage.FIT, causes.INSUFFICIENT, r"too many pods", detail="pods"),
+        *worded_as(
+            Stage.FIT, causes.INSUFFICIENT, rf'insufficient (?!quotas\b)({NAME})(?:[.,;"]* ?$|[.,;"]+ | \()'
+        ),
+    ],
+    describe_reported=describe_reported,
+)

@@ -1,0 +1,183 @@
+"""NodeUnschedulable, and the taints of nodes that are down, under pressure, starting or leaving."""
+
+from collections.abc import Iterator, Sequence
+
+from exporter.model import causes
+from exporter.model.changes import UpdateNodes
+from exporter.model.labels import HOSTNAME, Intent, intent
+from exporter.model.nodes import Node, NodeSet
+from exporter.model.pods import PodInfo
+from exporter.model.selectors import requirements_in
+from exporter.model.taints import STATES_WORST_FIRST, node_state
+from exporter.model.text import count, some_of
+from exporter.rules.framework.cure import Cure, Harm
+from exporter.rules.framework.cure_context import MOST_NAMED, CureContext
+from exporter.rules.framework.diagnosis import Step
+from exporter.rules.framework.evidence import Blocker, Description, NodeEvidence
+from exporter.rules.framework.kubectl import kubectl
+from exporter.rules.framework.node_index import TaintedNodes, union
+from exporter.rules.framework.node_infos import NodeInfos
+from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.rule import Phase, Rule, Status
+from exporter.rules.framework.wording import Stage, worded_as
+
+_STATES = {
+    causes.CORDONED: ("cordoned", "Uncordon {} once the maintenance is over."),
+    causes.NOT_READY: ("not ready", "Repair or replace {}: check the machine, its kubelet and its network."),
+    causes.PRESSURE: ("under {} pressure", "Find what fills {}, and limit or remove it."),
+    causes.STARTING: (
+        "still being set up",
+        "Wait for {}. If the taint stays, check the agent that removes it.",
+    ),
+    causes.DRAINING: ("being removed", "Check that a replacement for {} is coming."),
+}
+
+
+def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status:
+    tainted = infos.index.tainted(pod.needs.tolerations)
+    if in_service := nodes & ~tainted.out_of_service:
+        return Status(in_service)
+    return Status(nodes, states_of(nodes, tainted))
+
+
+def states_of(nodes: NodeSet, tainted: TaintedNodes) -> tuple[Blocker, ...]:
+    """Every state that some of them are in. The one that is the worst of the most nodes comes first."""
+    in_service, uncounted, counted = (nodes & ~tainted.out_of_service).bit_count(), nodes, []
+    for state in STATES_WORST_FIRST:
+        if affected := nodes & tainted.by_state.get(state, 0):
+            worst_of = uncounted & (tainted.starting if state.cause is causes.STARTING else affected)
+            uncounted &= ~worst_of
+            blocker = Blocker(state.cause, OutOfService(affected, in_service), state.detail, "yes")
+            counted.append((worst_of.bit_count(), blocker))
+    return tuple(blocker for _, blocker in sorted(counted, key=lambda pair: -pair[0]))
+
+
+class OutOfService(NodeEvidence, frozen=True):
+    nodes: NodeSet
+    others: int = 0
+    """How many of the pod's nodes are still in service."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        nodes, others = self.nodes, self.others
+        state = _STATES[blocker.cause][0]
+        names, pod = pending.names(nodes), pending.pod
+        if pod and pod.node:
+            subject = f"It is on {names}, which is"
+        elif pending.pinned and nodes.bit_count() == 1:
+            subject = pending.its_nodes(nodes, "is", "are")
+        else:
+            subject = f"{names} {'is' if nodes.bit_count() == 1 else 'are'}"
+        patterns = pending.index.conventions.lifecycle_taints
+        keys = {taint.key for node in pending.index.members(nodes) for taint in node.taints}
+        signs = some_of(key for key in keys if node_state(key, patterns) == blocker.finding)
+        place = pending.place(nodes)
+        text = f"{subject} {state.format(blocker.detail)} ({signs or 'its Ready condition'})."
+        text += f" {'It is' if nodes.bit_count() == 1 else 'They are'}{place}." if place else ""
+        text += f" That leaves {count(others, 'node')} in service for it." if others else ""
+        return Description(f"{text} {_needed_domain(nodes, pending)}", _way_back(blocker, nodes, pending))
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        """Its taint is never tolerated: a pod would be bound there, and not run."""
+        if ctx.pod.node:
+            return
+        nodes, state = self.nodes, ctx.blocker.finding
+        for other in ctx.all_like(self):
+            nodes |= other.nodes
+        yield from ctx.add_nodes(self.nodes)
+        patterns = ctx.index.conventions.lifecycle_taints
+        held = [node.name for node in ctx.existing(nodes) if ctx.is_kept_out_of_service(node)]
+        # A node that is down as well is left as it is, if another would do.
+        others = union(each for s, each in ctx.index.tainted(()).by_state.items() if s != state)
+        free = nodes & ~union(map(ctx.index.named, held))
+        names = tuple(node.name for node in ctx.existing(free & ~others) or ctx.existing(free))
+
+        def in_service(node: Node) -> Node:
+            return node._replace(taints=tuple(t for t in node.taints if node_state(t.key, patterns) != state))
+
+        def bringing_back(names: Sequence[str], advice: str) -> Cure:
+            summary, cost = (
+                f"Bring {some_of(names, 4)} back into service",
+                "It waits until the nodes are back.",
+            )
+            update = UpdateNodes(tuple(names), in_service)
+            return ctx.cure(f"mend {state.cause}", Harm.ADAPTATION, summary, update, detail=advice, cost=cost)
+
+        if state.cause is causes.CORDONED and names:
+            yield ctx.cure(
+                "uncordon",
+                Harm.SETTING,
+                f"Uncordon {some_of(names[:MOST_NAMED], 4)}",
+                UpdateNodes(names[:MOST_NAMED], in_service),
+                command=kubectl("", "uncordon", *names[:MOST_NAMED]),
+                cost="Whoever cordoned them may not be done: ask first.",
+            )
+        elif names:
+            yield bringing_back(
+                names, _way_back(ctx.blocker, union(map(ctx.index.named, names)), ctx.pending)
+            )
+        if held and ctx.pending.pinned:
+            yield bringing_back(held, "It is pinned there, so wait for that work to end, or call it off.")
+
+    @property
+    def leaves_other_nodes(self) -> bool:
+        return self.others > 0
+
+
+def _way_back(blocker: Blocker, nodes: NodeSet, pending: PendingPod) -> str:
+    taints = {taint.key for node in pending.index.members(nodes) for taint in node.taints}
+    return _step_for(blocker, nodes, taints, pending).format(pending.names(nodes))
+
+
+def _step_for(blocker: Blocker, nodes: NodeSet, taints: set[str], pending: PendingPod) -> str:
+    """One state often follows from another: a node that is leaving is cordoned, and a new one not ready."""
+    tainted, cause = pending.index.tainted(()), blocker.cause
+    if not nodes & ~tainted.by_state.get(causes.Finding(causes.DRAINING), 0):
+        cause = causes.DRAINING
+    elif cause is causes.NOT_READY and not nodes & ~tainted.starting:
+        cause = causes.STARTING
+    elif cause is causes.STARTING and not nodes & ~tainted.dead:
+        cause = causes.NOT_READY
+    elif cause is causes.NOT_READY and not any(key.startswith("node.") for key in taints):
+        return "Find out who put that taint on {}, and when it is to go."
+    return _STATES[cause][1]
+
+
+def _needed_domain(nodes: NodeSet, pending: PendingPod) -> str:
+    """Why a node in another zone is no substitute."""
+    if (pod := pending.pod) is None or pod.node or pending.pinned:
+        return ""
+    for bound in pending.bound_claims:
+        if any(intent(requirement) is Intent.BROAD for requirement in requirements_in(bound.affinities)):
+            return f"The volume of its claim {bound.claim} is there, so nodes elsewhere do not help."
+    if all(blocker.cause is not causes.TOPOLOGY_SPREAD for blocker in pending.diagnosis.blockers):
+        return ""
+    for key in (
+        r.topology_key for r in pending.needs.rules if r.kind == "spread" and r.topology_key != HOSTNAME
+    ):
+        if lost := pending.index.values_on(key, nodes) - pending.index.values_on(
+            key, pending.diagnosis.funnel.candidates
+        ):
+            return (
+                f"Its spread constraint still counts {key}={pending.values(key, lost)}, which has no node in "
+                "service, so nodes elsewhere do not help."
+            )
+    return ""
+
+
+RULE = Rule(
+    Phase.NODES,
+    filter_nodes,
+    causes.NOT_READY,
+    Step.IN_SERVICE,
+    passed="in service",
+    wordings=[
+        *worded_as(Stage.CORDON, causes.CORDONED, r"were unschedulable"),
+        *worded_as(
+            Stage.CORDON,
+            causes.NOT_READY,
+            r"were not ready",
+            r"had (?:unknown conditions|unavailable network)",
+        ),
+        *worded_as(Stage.CORDON, causes.PRESSURE, r"had (memory|disk|pid) pressure"),
+    ],
+)

@@ -1,0 +1,147 @@
+"""TaintToleration, for taints that someone set on purpose."""
+
+import json
+from collections.abc import Iterator
+
+from exporter.model import causes
+from exporter.model.labels import asks_for_a_kind
+from exporter.model.nodes import NodeSet
+from exporter.model.pod_spec import Spec
+from exporter.model.pods import PodInfo
+from exporter.model.selectors import requirements_in
+from exporter.model.spelling import is_typo
+from exporter.model.taints import CONTROL_PLANE_TAINTS, SYSTEM_TAINTS
+from exporter.model.text import some_of
+from exporter.rules.framework.cure import Cure, Harm, edit
+from exporter.rules.framework.cure_context import CureContext
+from exporter.rules.framework.diagnosis import Step
+from exporter.rules.framework.evidence import Blocker, Description, NodeEvidence
+from exporter.rules.framework.node_infos import NodeInfos
+from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.rule import Phase, Rule, Status
+from exporter.rules.framework.wording import NAME, Stage, worded_as
+
+
+def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status:
+    tainted = infos.index.tainted(pod.needs.tolerations)
+    if tolerated := nodes & ~tainted.reserved:
+        return Status(tolerated)
+
+    large_enough = infos.index.holding_all(pod.needs.requests)
+
+    def distance(keys: tuple[str, ...]) -> tuple[bool, bool, bool, int, int, tuple[str, ...]]:
+        group = nodes & tainted.by_keys[keys]
+        fitting = group & large_enough
+        in_service = (fitting or group) & ~tainted.out_of_service
+        return (
+            not SYSTEM_TAINTS.isdisjoint(keys),
+            not fitting,
+            not in_service,
+            len(keys),
+            -group.bit_count(),
+            keys,
+        )
+
+    keys = min((keys for keys, group in tainted.by_keys.items() if nodes & group), key=distance)
+    closest = nodes & tainted.by_keys[keys]
+    detail = min(keys, key=SYSTEM_TAINTS.__contains__)
+    if SYSTEM_TAINTS.isdisjoint(keys) or pod.pinned or asks_for_a_kind(pod.needs.affinities):
+        return Status(closest, (Blocker(causes.UNTOLERATED, Untolerated(keys, closest, False), detail),))
+    # The workers are missing, and nothing is known of what they would be like.
+    return Status(
+        0, (Blocker(causes.UNTOLERATED, Untolerated(keys, closest, True), detail, "maybe", "platform"),)
+    )
+
+
+class Untolerated(NodeEvidence, frozen=True):
+    keys: tuple[str, ...]
+    nodes: NodeSet
+    unwanted: bool
+    """They are the control plane's, and the pod does not ask for them."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        keys, nodes, unwanted = self.keys, self.nodes, self.unwanted
+        taints = f"the {'taint' if len(keys) == 1 else 'taints'} {some_of(keys, most=20)}"
+        if unwanted:
+            return Description(
+                f"Only system nodes ({pending.names(nodes)}) are there for it, with {taints}. "
+                "It does not ask for them.",
+                "Find out why there are no workers for it, and add some.",
+            )
+        subject = pending.its_nodes(nodes, "has", "have")
+        if not pending.pinned and nodes != pending.diagnosis.funnel.candidates:
+            subject = pending.nearest(nodes, "has", "have")
+        tolerations = ", ".join(f"{{key: {json.dumps(key)}, operator: Exists}}" for key in keys[:20])
+        tolerated = some_of({each.key for each in pending.needs.tolerations}.intersection(keys))
+        mismatch = f"Its toleration of {tolerated} has another value or effect." if tolerated else ""
+        return Description(
+            f"{subject} {taints}, which it does not tolerate. {mismatch}",
+            f"It needs tolerations: [{tolerations}], if it belongs there.",
+        )
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        keys, nodes, unwanted = self.keys, self.nodes, self.unwanted
+        asked_for = {requirement.key for requirement in requirements_in(ctx.pod.needs.affinities)}
+        trespasses = CONTROL_PLANE_TAINTS.intersection(keys) and not (
+            ctx.pending.pinned or CONTROL_PLANE_TAINTS & asked_for
+        )
+        protected = map(ctx.has_guarding_taint, ctx.existing(nodes))
+        if unwanted or trespasses or (not ctx.pending.pinned and any(protected)):
+            yield ctx.by_hand(Harm.CAPACITY, "Add worker nodes that suit it", cost="More nodes to pay for.")
+        if unwanted or trespasses:
+            return
+        present = {
+            (t.key, t.effect) for node in ctx.index.members(nodes) for t in node.taints if t.key in keys
+        }
+        tolerations = [
+            {"key": key, "operator": "Exists", "effect": effect} for key, effect in sorted(present)
+        ]
+        selected = ctx.existing(nodes | ctx.index.matching(ctx.pod.needs.affinities))
+        holders = {taint[:2]: node.name for node in selected for taint in node.taints if taint.key in keys}
+        several = ", for all of its purposes" if len(holders) > len(keys) else ""
+        yield from _corrected_tolerations(holders, ctx) if several else ()
+        yield ctx.cure(
+            "tolerate",
+            Harm.SETTING,
+            f"Tolerate the {'taint' if len(keys) == 1 else 'taints'} {some_of(keys)}",
+            edit(_tolerate, tolerations),
+            cost=f"It may then run on every node that {some_of(keys)} reserves{several}: "
+            "check that it belongs there.",
+        )
+
+
+def _corrected_tolerations(holders: dict[tuple[str, str], str], ctx: CureContext) -> Iterator[Cure]:
+    """`holders` has a node for each taint's key and value. The value is not to be shown."""
+    for own in ctx.pod.needs.tolerations:
+        for (key, value), node in holders.items():
+            if own.key == key and own.value and is_typo(own.value, value):
+                yield ctx.cure(
+                    "toleration's value",
+                    Harm.CORRECTION,
+                    f"Correct the value in its toleration of {key} to that of {node}",
+                    edit(_change_toleration, key, own.value, value)._replace(showable=False),
+                    detail=f"`kubectl describe node {node}` shows it.",
+                )
+
+
+def _tolerate(tolerations: list[Spec], spec: Spec) -> None:
+    present = spec.get("tolerations") or []
+    spec["tolerations"] = [*present, *(each for each in tolerations if each not in present)]
+
+
+def _change_toleration(key: str, old: str, new: str, spec: Spec) -> None:
+    for toleration in spec.get("tolerations") or ():
+        if (toleration.get("key"), toleration.get("value")) == (key, old):
+            toleration["value"] = new
+
+
+RULE = Rule(
+    Phase.NODES,
+    filter_nodes,
+    causes.UNTOLERATED,
+    Step.TOLERATED,
+    passed="tolerated",
+    wordings=worded_as(
+        Stage.TAINT, causes.UNTOLERATED, rf"had (?:untolerated )?taint(?: ?\{{ ?({NAME}) ?[:}}])?"
+    ),
+)

@@ -1,0 +1,219 @@
+"""VolumeBinding, before any node is tried: claims that are missing or have no volume."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from exporter.model import causes
+from exporter.model.causes import Cause
+from exporter.model.changes import CreateClaim
+from exporter.model.cluster import Cluster, claims_of
+from exporter.model.nodes import NodeSet
+from exporter.model.pod_spec import Spec
+from exporter.model.pods import PodInfo
+from exporter.model.spelling import meant_by
+from exporter.model.storage import Claim, ClaimRequest, ClaimTemplate, StorageClass
+from exporter.model.text import some_of
+from exporter.rules.framework.cure import Cure, Harm, edit
+from exporter.rules.framework.cure_context import CureContext
+from exporter.rules.framework.edits import within
+from exporter.rules.framework.evidence import Blocker, Description, Evidence, MessageEvidence
+from exporter.rules.framework.node_infos import NodeInfos
+from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.rule import Phase, Rule, Status
+from exporter.rules.framework.wording import NAME, Stage, worded_as
+
+WORST_FIRST = (
+    causes.CLAIM_MISSING,
+    causes.VOLUME_MISSING,
+    causes.STORAGE_CLASS_MISSING,
+    causes.CLAIM_UNBOUND,
+    causes.PROVISIONING,
+)
+_CLAIM = r"persistentvolumeclaim \S+"
+
+
+def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status:
+    blockers = [
+        claim_blocker(cause, name, claim, infos.cluster)
+        for name, claim in claims_of(pod, infos.cluster).items()
+        if (cause := _trouble(claim, infos.cluster.storage_classes))
+    ]
+    return Status(nodes, tuple(sorted(blockers, key=lambda blocker: WORST_FIRST.index(blocker.cause))))
+
+
+def claim_blocker(cause: Cause, name: str, claim: Claim | None, cluster: Cluster) -> Blocker:
+    if claim is None or not cause.detail:
+        return Blocker(cause, UnusableClaim(name, claim))
+    class_name = claim.storage_class or ""
+    storage_class = (cluster.storage_classes or {}).get(class_name)
+    provisioner = claim.provisioner or (storage_class.provisioner if storage_class else "")
+    by_hand = bool(claim.volume) or not class_name
+    evidence = UnusableClaim(name, claim, "" if by_hand else provisioner)
+    return Blocker(cause, evidence, class_name, responsible="application" if by_hand else None)
+
+
+def _trouble(claim: Claim | None, classes: Mapping[str, StorageClass] | None) -> Cause | None:
+    if claim is None or claim.deleting:
+        return causes.CLAIM_MISSING
+    if claim.lost:
+        return causes.VOLUME_MISSING
+    if claim.bound:
+        return None
+    name = claim.storage_class
+    if name == "" or claim.volume:  # It asks for a volume that someone makes by hand.
+        return causes.CLAIM_UNBOUND
+    if name is None:  # Kubernetes fills in the default class, if there is one.
+        has_default = any(storage_class.default for storage_class in (classes or {}).values())
+        return causes.CLAIM_UNBOUND if has_default else causes.STORAGE_CLASS_MISSING
+    if classes is not None and name not in classes:
+        return causes.STORAGE_CLASS_MISSING
+    if classes is not None and not classes[name].waits_for_pod:
+        return causes.CLAIM_UNBOUND
+    return causes.PROVISIONING if claim.node_selected else None
+
+
+class UnusableClaim(Evidence, frozen=True):
+    name: str
+    claim: Claim | None
+    provisioner: str = ""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        name, claim, provisioner = self.name, self.claim, self.provisioner
+        if claim is None:
+            return _missing_claim(name, pending)
+        if blocker.cause is causes.CLAIM_MISSING:
+            step = f"End the pods that still use {name}, so that it can go, and create it again."
+            return Description(f"Its claim {name} is being deleted.", step)
+        if blocker.cause is causes.VOLUME_MISSING:
+            text = f"Its claim {name} is bound to the volume {claim.volume}, which no longer exists."
+            return Description(text, f"Restore {claim.volume}. Creating {name} again gives up its data.")
+        if blocker.cause is causes.STORAGE_CLASS_MISSING:
+            return _missing_class(name, claim, pending)
+        if provisioner:
+            return Description(
+                f"Its claim {name}, of class {claim.storage_class}, waits for a volume from {provisioner}.",
+                f"Check that {provisioner} is installed and running, and read the events of {name}.",
+            )
+        if claim.volume:
+            text = f"Its claim {name} asks for the volume {claim.volume}, and is not bound to it."
+            return Description(text, f"Check that {claim.volume} exists, is free, and matches the claim.")
+        of_class = f" of class {claim.storage_class}" if claim.storage_class else " without a class"
+        return Description(
+            f"Its claim {name} has found no free volume{of_class}.", f"Create a volume that matches {name}."
+        )
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        name, claim = self.name, self.claim
+        infos, pod = ctx.infos, ctx.pod
+        if claim is not None:
+            lost = ctx.blocker.cause is causes.VOLUME_MISSING
+            yield ctx.as_described()._replace(cost="Without the volume, its data is lost." if lost else "")
+            return
+        prefix, known = f"{pod.namespace}/", infos.cluster.claims or {}
+        missing = [each for each in pod.claims if prefix + each not in known]
+        # A claim that another pod mounts holds that pod's data.
+        unused = (key.removeprefix(prefix) for key in known if key.startswith(prefix))
+        meant = meant_by(name, tuple(each for each in unused if each not in pod.claims))
+        if (
+            meant
+            and len(missing) == 1
+            and known[prefix + meant].bound
+            and not infos.with_claim(pod.namespace, meant)
+        ):
+            yield ctx.cure(
+                "claim name",
+                Harm.CORRECTION,
+                f"Correct the claim's name from {name} to {meant}",
+                edit(_rename_claim, name, meant),
+                cost=f"It gets the data in {meant}: check that it is meant to.",
+            )
+        summary = (
+            f"Create the {'claim' if len(missing) == 1 else 'claims'} {', '.join(missing)} in {pod.namespace}"
+        )
+        detail = "Its class must give a volume that the pod's nodes can reach."
+        classes = infos.cluster.storage_classes or {}
+        if default := next(
+            (name for name, each in classes.items() if each.default and each.provisioner), None
+        ):
+            claims = (CreateClaim(ClaimTemplate(each, default, ClaimRequest())) for each in missing)
+            detail = f"The default class, {default}, can give it an empty volume."
+            yield ctx.cure("create claim", Harm.SETTING, summary, *claims, detail=detail)
+        else:
+            yield ctx.by_hand(Harm.SETTING, summary, detail=detail)
+
+
+def _missing_claim(name: str, pending: PendingPod) -> Description:
+    prefix = f"{pending.workload[0]}/"
+    present = tuple(
+        key.removeprefix(prefix) for key in pending.cluster.claims or () if key.startswith(prefix)
+    )
+    if similar := meant_by(name, present):
+        text = f"Its claim {name} does not exist, but {similar} does."
+        return Description(text, f"Correct the claim's name to {similar}, or create {name}.")
+    return Description(f"Its claim {name} does not exist.", f"Create the claim {name} in its namespace.")
+
+
+def _missing_class(name: str, claim: Claim, pending: PendingPod) -> Description:
+    classes = pending.cluster.storage_classes
+    present = (
+        f"These exist: {some_of(classes)}." if classes else "" if classes is None else "There is none at all."
+    )
+    if claim.storage_class is None:
+        text = f"Its claim {name} names no storage class, and there is no default. {present}"
+        return Description(text, f"Make one class the default, or create {name} again with a class.")
+    similar = meant_by(claim.storage_class, tuple(classes or ()))
+    other = f"the class {similar}" if similar else "a class that exists"
+    return Description(
+        f"Its claim {name} names the storage class {claim.storage_class}, which does not exist. {present}",
+        f"Create {name} again with {other}, or create the class {claim.storage_class}.",
+    )
+
+
+def describe_reported(_: MessageEvidence, __: Blocker, pending: PendingPod) -> Description | None:
+    found = re.search(r'persistentvolumeclaim "([\w.-]{1,253})" not found', pending.message)
+    return _missing_claim(found[1], pending) if found else None
+
+
+def _rename_claim(old: str, new: str, spec: Spec) -> None:
+    for volume in spec.get("volumes") or ():
+        if within(volume, "persistentVolumeClaim").get("claimName") == old:
+            volume["persistentVolumeClaim"]["claimName"] = new
+
+
+RULE = Rule(
+    Phase.POD,
+    filter_nodes,
+    causes.CLAIM_MISSING,
+    wordings=[
+        *worded_as(
+            Stage.POD,
+            causes.CLAIM_MISSING,
+            rf"{_CLAIM} (?:not found|is being deleted)",
+            r"waiting for ephemeral volume controller",
+            r"(?:error )?looking up PVC ",
+            r"persistentvolumeclaim had no name",
+        ),
+        *worded_as(
+            Stage.POD,
+            causes.CLAIM_UNBOUND,
+            r"pod has unbound (?:immediate )?persistentvolumeclaims",
+            r"persistentvolume had no name",
+            r"volumebindingmode not set for storageclass",
+        ),
+        *worded_as(
+            Stage.POD,
+            causes.STORAGE_CLASS_MISSING,
+            rf'storageclass\.storage\.k8s\.io "({NAME})" not found',
+            r"persistentvolumeclaim had no pv name",
+        ),
+        *worded_as(
+            Stage.POD,
+            causes.VOLUME_MISSING,
+            rf"{_CLAIM} bound to non-existent persistentvolume",
+            r"persistentvolume \S+ not found",
+            r"(?:unavailable due to one or more )?pvc\(s\) bound to non-existent pv",
+        ),
+        *worded_as(Stage.POD, causes.PROVISIONING, r"(?:binding|failed to bind) volumes:"),
+    ],
+    describe_reported=describe_reported,
+)

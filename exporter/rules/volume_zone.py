@@ -1,0 +1,146 @@
+"""VolumeZone, and VolumeBinding's node affinity: from where the pod's bound volumes can be reached."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from exporter.model import causes
+from exporter.model.labels import asks_for_a_kind
+from exporter.model.nodes import NodeSet
+from exporter.model.pods import PodInfo
+from exporter.model.selectors import Affinity, requirements_in
+from exporter.model.storage import BoundClaim
+from exporter.model.text import some_of
+from exporter.rules.framework.cure import Cure
+from exporter.rules.framework.cure_context import CureContext
+from exporter.rules.framework.diagnosis import Step
+from exporter.rules.framework.evidence import Blocker, Description, NodeEvidence
+from exporter.rules.framework.node_index import union
+from exporter.rules.framework.node_infos import NodeInfos
+from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.rule import Phase, Rule, Status
+from exporter.rules.framework.shared_cures import toward
+from exporter.rules.framework.wording import Stage, worded_as
+
+
+def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
+    index = infos.index
+    if not pod.bound_claims:
+        return None
+    in_reach = index.matching(pod.volume_affinities)
+    if nodes & in_reach:
+        return Status(nodes & in_reach)
+
+    reach = {bound: index.matching(bound.affinities) for bound in pod.bound_claims}
+    apart = (all(reach.values()) and not in_reach) or _contradict(pod.volume_affinities)
+    at_fault = tuple(bound for bound, reaching in reach.items() if apart or not nodes & reaching)
+    hopeless = apart or _contradict(pod.affinities)
+    blocker = Blocker(
+        causes.VOLUME_NODE_AFFINITY,
+        VolumesOutOfReach(at_fault or pod.bound_claims, nodes, apart),
+        more_nodes_help="no" if hopeless else "maybe",
+        responsible="application" if hopeless or in_reach else "platform",
+    )
+    if pod.pinned and in_reach:  # A local volume cannot move, so the pod must.
+        return Status(in_reach, (blocker,))
+    if apart and (reaching_one := nodes & union(reach.values())):
+        return Status(reaching_one, (blocker,))
+    if asks_for_a_kind(pod.needs.affinities):
+        return Status(nodes, (blocker,))
+    return Status(nodes & ~index.tainted(pod.needs.tolerations).system, (blocker,), fallback=True)
+
+
+def _contradict(affinities: Sequence[Affinity]) -> bool:
+    """Whether two of them allow different values of one label, so that no node ever meets both."""
+    allowed = [_values_allowed(terms) for terms in affinities]
+    return any(
+        one[key].isdisjoint(other[key])
+        for one, other in combinations(allowed, 2)
+        for key in one.keys() & other
+    )
+
+
+def _values_allowed(terms: Affinity) -> dict[str, set[str]]:
+    """For each label that every term sets. A zone is a zone under any of its keys."""
+    by_term = [
+        {each.key.rpartition("/")[2]: each.values for each in term if each.operator == "In"} for term in terms
+    ]
+    shared = [key for key in by_term[0] if all(key in term for term in by_term)] if by_term else []
+    return {key: {value for term in by_term for value in term[key]} for key in shared}
+
+
+class VolumesOutOfReach(NodeEvidence, frozen=True):
+    bound_claims: tuple[BoundClaim, ...]
+    nodes: NodeSet
+    apart: bool
+    """No node could reach them all, wherever it stood."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        bound_claims, nodes, apart = self.bound_claims, self.nodes, self.apart
+        text = " ".join(_whereabouts(bound, pending) for bound in bound_claims[:6])
+        if apart:
+            claims = some_of(bound.claim for bound in bound_claims)
+            step = (
+                f"Its claims ({claims}) need volumes in one place: copy one's contents to a new volume there."
+            )
+            return Description(
+                f"{text} No node can reach {'both' if len(bound_claims) == 2 else 'them all'}.", step
+            )
+        where = _where(bound_claims[0], pending)
+        there = pending.index.matching(bound_claims[0].affinities)
+        missed = [
+            each
+            for each in requirements_in(pending.needs.affinities)
+            if not there & pending.index.meeting(each)
+        ]
+        if there and missed:
+            text += f" Its selector wants {pending.term(missed)}, which no node there has."
+        for key in dict.fromkeys(
+            requirement.key for requirement in requirements_in(bound_claims[0].affinities)
+        ):
+            if pending.needs.affinities and (values := pending.index.values_on(key, nodes)):
+                text += f" The nodes that it selects have {key}={pending.values(key, values)}."
+                break
+        if there or (blocker.more_nodes_help == "no" and not pending.pinned):
+            return Description(text, f"Let its selector allow a node with {where}.")
+        if pending.pinned:
+            return Description(
+                text,
+                f"Bring back the node with {where}. Creating {bound_claims[0].claim} again gives up its data.",
+            )
+        return Description(text, f"Add a node with {where}. Nodes elsewhere do not help.")
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        reaching = ctx.index.matching(
+            affinity for bound in self.bound_claims for affinity in bound.affinities
+        )
+        yield from toward(reaching, ctx)
+
+
+def _where(bound: BoundClaim, pending: PendingPod) -> str:
+    """The first term is the volume's own. Any others may be our translations of it."""
+    terms = bound.affinities[0]
+    keys = {requirement.key for requirement in terms[0]} if terms else set()
+    own = [term for term in terms if {requirement.key for requirement in term} == keys]
+    return " or ".join(pending.term(term) for term in own[:4])
+
+
+def _whereabouts(bound: BoundClaim, pending: PendingPod) -> str:
+    there = pending.index.matching(bound.affinities)
+    reach = f"which {pending.names(there)} can reach" if there else "and no node is there"
+    return f"Its claim {bound.claim} is bound to {bound.volume} at {_where(bound, pending)}, {reach}."
+
+
+RULE = Rule(
+    Phase.NODES,
+    filter_nodes,
+    causes.VOLUME_NODE_AFFINITY,
+    Step.VOLUMES,
+    passed="reach its volumes",
+    wordings=worded_as(
+        Stage.VOLUME_REACH,
+        causes.VOLUME_NODE_AFFINITY,
+        r"had volume node affinity conflict",
+        r"didnt match persistentvolumes node affinity",
+        r"had no available volume zone",
+    ),
+)
