@@ -20,8 +20,8 @@ groups:
           or on (cluster, shard)
           topk by (cluster, shard) (1, replica:pending_pods_exporter_fresh:sharded and on (cluster, job, instance) pending_pods_by_workload)
 
-      # A stale replica keeps an alert firing, and starts none. An exporter older than these rules has no
-      # advice for each series, and gets the cause's usual one.
+      # The overdue pods that may alert, with their advice. A replica that is not counting serves old numbers,
+      # so it can keep an alert firing but cannot start one.
       - record: workload:pending_pods_overdue:alerting
         expr: |
           max by (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) (
@@ -36,17 +36,7 @@ groups:
             )
           )
           * on (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) group_left (more_nodes_help, responsible)
-            topk by (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) (1,
-              pending_pods_advice_info and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen
-              or on (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler)
-                (pending_pods_overdue and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen) ^ 0
-                * on (reason, cause) group_left (more_nodes_help, responsible)
-                  label_replace(
-                    label_replace(
-                      topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info)),
-                      "responsible", "application", "", ""),
-                    "responsible", "platform", "cause", "insufficient|device_claim|awaiting_preemption|node_features|claim_unbound|provisioning|volume_missing|volume_limit|no_volume_available|usage_unknown|webhook_unreachable|cordoned|not_ready|pressure|starting|draining|no_nodes|node_gone|waiting|error|sandbox|device_setup|creating|unrecognized")
-            )
+            topk by (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) (1, pending_pods_advice_info and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen)
 
       # The same, with the pool's estimate in a label, where there is one.
       - record: workload:pending_pods_overdue:sized

@@ -25,13 +25,9 @@ def manifests():
     return _banner("the Helm chart") + re.sub(r"\n{2,}", "\n", text)
 
 
-def cause_patterns():
-    banner = "{{/* Made by `make generate` from exporter/diagnose/causes.py. Edit that, not this. */}}\n"
-    patterns = {"heldCauses": queries.HELD, "platformCauses": queries.PLATFORMS}
-    return banner + "".join(
-        '{{- define "ppe.' + name + '" -}}\n' + pattern + "\n{{- end }}\n"
-        for name, pattern in patterns.items()
-    )
+def held_causes():
+    banner = "{{/* Made by `make generate` from the exporter's catalogue of causes. Edit that, not this. */}}\n"
+    return banner + '{{- define "ppe.heldCauses" -}}\n' + queries.HELD + "\n{{- end }}\n"
 
 
 def files():
@@ -40,7 +36,7 @@ def files():
         CHART / "values.schema.json",
         _json(chart_schema.schema(yaml.safe_load((CHART / "values.yaml").read_text()))),
     )
-    yield CHART / "templates/_causes.tpl", cause_patterns()
+    yield CHART / "templates/_causes.tpl", held_causes()
     for module in (overview, workload):
         dashboard = panels.to_json(module.dashboard())
         for folder in (ROOT / "dashboards", CHART / "dashboards"):

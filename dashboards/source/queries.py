@@ -14,10 +14,9 @@ CHOSEN = f"topk by (cluster, shard) (1, {_RANK} and on ({REPLICA}) pending_pods_
 # Zeros come from the exporter's own series, so that a missing exporter is "No data" and not all clear.
 SYNCED = 'pending_pods_by_reason{cluster=~"$cluster"}'
 ZERO = f"0 * count({SYNCED})"
-USUAL = "topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))"
 HELD = "|".join(cause.name for cause in CAUSES if cause.held)
-PLATFORMS = "|".join(cause.name for cause in CAUSES if cause.responsible == "platform")
 NOT_HELD = f'cause!~"{HELD}"'
+IN_SCOPE = 'cluster=~"$cluster", namespace=~"$namespace"'
 SERIES = ", ".join([REPLICA, *Labels._fields])
 
 PENDING = "pending_pods_by_workload"
@@ -27,10 +26,10 @@ SINCE = "pending_pods_since_timestamp_seconds"
 
 
 def series(metric, *matchers):
-    selector = ", ".join(['cluster=~"$cluster"', 'namespace=~"$namespace"', *matchers])
-    # `unless`, so that an exporter too old to say who is responsible is still shown.
-    others = f'{ADVICE}{{responsible!~"$responsible"}}'
-    return f"({metric}{{{selector}}} and on ({REPLICA}) {CHOSEN} unless on ({SERIES}) {others})"
+    """The chosen replicas' series that match the dashboard's variables."""
+    selector = ", ".join([IN_SCOPE, *matchers])
+    advice = f'{ADVICE}{{{IN_SCOPE}, responsible=~"$responsible"}}'
+    return f"({metric}{{{selector}}} and on ({REPLICA}) {CHOSEN} and on ({SERIES}) {advice})"
 
 
 def labelled(expression, label, value):
@@ -52,20 +51,22 @@ def by_reason(pods, reasons):
 
 
 def with_advice(pods):
-    """With its cause's usual answer where an exporter is too old to advise on each series."""
-    advice = f'topk by ({SERIES}) (1, {ADVICE}{{cluster=~"$cluster", namespace=~"$namespace"}})'
-    own = f"{pods} * on ({SERIES}) group_left (more_nodes_help, responsible) {advice}"
-    return f"({own} or on ({SERIES}) {pods} * on (reason, cause) group_left (more_nodes_help) {USUAL})"
+    """Adds the labels `more_nodes_help` and `responsible` to each series."""
+    advice = f"topk by ({SERIES}) (1, {ADVICE}{{{IN_SCOPE}}})"
+    return f"({pods} * on ({SERIES}) group_left (more_nodes_help, responsible) {advice})"
+
+
+def _sum_by(label, values, pods):
+    """Each of `values` gets a series, which is zero if no pod has that value."""
+    return " or ".join([f"sum by ({label}) ({pods})", *(labelled(ZERO, label, value) for value in values)])
 
 
 def by_help(pods):
-    zeros = f"0 * count by (more_nodes_help) (pending_pods_cause_info and on ({REPLICA}) {SYNCED})"
-    return f"sum by (more_nodes_help) ({with_advice(pods)}) or {zeros}"
+    return _sum_by("more_nodes_help", ("yes", "no", "maybe"), with_advice(pods))
 
 
 def by_autoscaler(pods):
-    zeros = (labelled(ZERO, "autoscaler", state) for state in ("scaling_up", "cannot_help", "none"))
-    return " or ".join([f"sum by (autoscaler) ({pods})", *zeros])
+    return _sum_by("autoscaler", ("scaling_up", "cannot_help", "none"), pods)
 
 
 def of_cluster(metric, *matchers):

@@ -38,9 +38,6 @@ class Replica:
         own = {"namespace": "monitoring"}
         self._add("pending_pods_exporter_fresh", own, {m: int(m not in stale) for m in up})
         self._add("pending_pods_exporter_shard_info", own | {"shard": shard}, dict.fromkeys(up, 1))
-        for cause in CAUSES:
-            labels = {"reason": cause.reason, "cause": cause.name, "more_nodes_help": cause.more_nodes_help}
-            self._add("pending_pods_cause_info", own | labels, dict.fromkeys(up, 1))
 
     def pods(
         self,
@@ -50,12 +47,13 @@ class Replica:
         count=3,
         since=None,
         helps=None,
-        whose="platform",
+        whose=None,
         **labels,
     ):
         """`since` gives, for a minute, the minute at which the oldest pod began to wait.
 
-        `helps` gives each answer's minutes. Without it there is no advice, as from an exporter of 0.1.0.
+        `helps` gives the minutes of each value of `more_nodes_help`, and `whose` is `responsible`.
+        Both default to the cause's usual answer.
         """
         reason, cause, detail = [*why.split("/"), ""][:3]
         labels = {
@@ -72,8 +70,9 @@ class Replica:
             "pending_pods_since_timestamp_seconds", labels, {m: 60 * start for m, start in began.items()}
         )
         self._add("pending_pods_overdue", labels, {m: count for m, start in began.items() if m - start >= 15})
-        for answer, when in (helps or {}).items():
-            advice = {"more_nodes_help": answer, "responsible": whose}
+        [usual] = [each for each in CAUSES if (each.reason, each.name) == (reason, cause)]
+        for answer, when in (helps or {usual.more_nodes_help: began}).items():
+            advice = {"more_nodes_help": answer, "responsible": whose or usual.responsible}
             self._add("pending_pods_advice_info", labels | advice, dict.fromkeys(when, 1))
         return self
 
@@ -210,7 +209,7 @@ def test_a_new_cause_changes_the_text_and_not_the_alert(promtool):
     why, from_zero = "affinity/no_matching_node/pool", lambda _: 0
     replica = Replica().pods(range(25), count=1)
     for minutes, word in ((range(25, 40), "cannot_help"), (range(40, END), "scaling_up")):
-        replica.pods(minutes, why, count=1, since=from_zero, autoscaler=word, helps={"no": minutes})
+        replica.pods(minutes, why, count=1, since=from_zero, autoscaler=word, whose="platform")
     start = "deployment shop/web has 1 pod pending for too long: affinity/no_matching_node (pool). "
     texts = [
         page(
@@ -385,12 +384,6 @@ def test_the_commonest_cause_is_summed_over_its_series(promtool):
     text = f"deployment shop/web has 9 pods {SHORT_OF_CPU}"
 
     promtool([replica], {stuck(): range(17, END)}, texts=[page(20, "resource/insufficient/cpu", text, "yes")])
-
-
-def test_an_older_exporter_gets_its_causes_usual_responsible(promtool):
-    promtool(
-        [Replica().pods(ALWAYS, "taint/untolerated/x")], {stuck(responsible="application"): range(17, END)}
-    )
 
 
 @pytest.mark.parametrize("values", [{}, {"labelsAllowlist": ["team", "example.com/costCentre"]}])

@@ -62,8 +62,8 @@ groups:
           or on (cluster, shard)
           topk by (cluster, shard) (1, {{ $fresh }} and on ({{ $replica }}) pending_pods_by_workload)
 
-      # A stale replica keeps an alert firing, and starts none. An exporter older than these rules has no
-      # advice for each series, and gets the cause's usual one.
+      # The overdue pods that may alert, with their advice. A replica that is not counting serves old numbers,
+      # so it can keep an alert firing but cannot start one.
       - record: {{ $overdue }}
         expr: |
           max by ({{ $series }}) (
@@ -81,17 +81,7 @@ groups:
             )
           )
           * on ({{ $series }}) group_left (more_nodes_help, responsible)
-            topk by ({{ $series }}) (1,
-              pending_pods_advice_info and on ({{ $replica }}) {{ $chosen }}
-              or on ({{ $series }})
-                (pending_pods_overdue and on ({{ $replica }}) {{ $chosen }}) ^ 0
-                * on (reason, cause) group_left (more_nodes_help, responsible)
-                  label_replace(
-                    label_replace(
-                      topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info)),
-                      "responsible", "application", "", ""),
-                    "responsible", "platform", "cause", "{{ include "ppe.platformCauses" . }}")
-            )
+            topk by ({{ $series }}) (1, pending_pods_advice_info and on ({{ $replica }}) {{ $chosen }})
 
       # The same, with the pool's estimate in a label, where there is one.
       - record: {{ $sized }}
