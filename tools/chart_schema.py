@@ -1,4 +1,4 @@
-"""The chart's values.schema.json, made from values.yaml so that the two cannot differ."""
+"""What is derived from the chart's values.yaml, so that the two cannot differ: its schema and its keys."""
 
 DURATION = {"type": "string", "pattern": r"^([0-9]+(ms|[smhd]))+$"}
 OPTIONAL_DURATION = {"type": "string", "pattern": r"^([0-9]+(ms|[smhd]))*$"}
@@ -19,9 +19,9 @@ PROBE = only(
     *("failureThreshold", "successThreshold", "terminationGracePeriodSeconds"),
 )
 
-# By the last part of a value's path, where the default does not tell all that is allowed.
+# The schemas that cannot be inferred from a default, by the last key in the value's path.
 SPECIAL = {
-    "global": OPEN,  # A parent chart passes all of its own.
+    "global": OPEN,  # As a subchart, it is given all of its parent's global values.
     "labels": OPEN,
     "securityContext": OPEN,
     "containerSecurityContext": OPEN,
@@ -35,7 +35,7 @@ SPECIAL = {
     **dict.fromkeys(("for", "keepFiringFor", "interval", "scrapeTimeout"), OPTIONAL_DURATION),
     **dict.fromkeys(("minAvailable", "maxUnavailable"), NUMBER_OR_PERCENT),
     **dict.fromkeys(("jobSelector", "muteSelector"), SELECTOR),
-    "open": {"type": ["boolean", "null"]},
+    "open": {"type": "boolean"},
     "tag": {"type": ["string", "integer"]},
     "pullPolicy": {"enum": ["Always", "IfNotPresent", "Never"]},
     "logLevel": {"enum": ["debug", "info", "warning", "error"]},
@@ -55,10 +55,33 @@ def _describe(value):
         return PLAIN[type(value)]
     if not value:
         return OPEN
-    return only() | {"properties": {key: SPECIAL.get(key) or _describe(item) for key, item in value.items()}}
+    properties = {key: _or_null(SPECIAL.get(key) or _describe(item)) for key, item in value.items()}
+    return only() | {"properties": properties}
+
+
+def _or_null(described):
+    """A user removes a default by setting it to null. Helm usually drops such a key before it validates the
+    values, but under `--reuse-values` it leaves the null in place."""
+    if "enum" in described:
+        return {"enum": [*described["enum"], None]}
+    types = described["type"]
+    return described | {"type": [*([types] if isinstance(types, str) else types), "null"]}
 
 
 def schema(values):
     described = _describe(values)
-    described["properties"]["enabled"] = PLAIN[bool]  # A parent chart's condition lands here.
+    # A parent chart switches a subchart on with `condition: NAME.enabled`, which Helm passes on as a value.
+    described["properties"]["enabled"] = PLAIN[bool]
     return {"$schema": "http://json-schema.org/draft-07/schema#", **described}
+
+
+def paths(values, prefix=""):
+    """The dotted path of each value that the templates may rely on, a section before the keys inside it.
+
+    What is inside a section in SPECIAL, such as `resources`, is the user's to choose.
+    """
+    for key, value in values.items():
+        if value is not None:
+            yield prefix + key
+        if isinstance(value, dict) and key not in SPECIAL:
+            yield from paths(value, f"{prefix}{key}.")

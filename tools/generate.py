@@ -1,5 +1,6 @@
 """Each generated file, and what it is made from."""
 
+import hashlib
 import json
 import re
 
@@ -25,18 +26,31 @@ def manifests():
     return _banner("the Helm chart") + re.sub(r"\n{2,}", "\n", text)
 
 
-def held_causes():
-    banner = "{{/* Made by `make generate` from the exporter's catalogue of causes. Edit that, not this. */}}\n"
-    return banner + '{{- define "ppe.heldCauses" -}}\n' + queries.HELD + "\n{{- end }}\n"
+def _named_templates(source, **texts):
+    banner = "{{/* Made by `make generate` from " + source + ". Edit that, not this. */}}\n"
+    return banner + "".join(
+        '{{- define "ppe.' + name + '" -}}\n' + text + "\n{{- end }}\n" for name, text in texts.items()
+    )
+
+
+def from_values(chart):
+    """The chart's files that follow from its values.yaml. templates/checks/ explains the checksum."""
+    text = (chart / "values.yaml").read_text()
+    values = yaml.safe_load(text)
+    paths = "\n".join(path for path in chart_schema.paths(values) if path != "defaultsChecksum")
+    checksum = hashlib.sha256(paths.encode()).hexdigest()[:12]
+    yield chart / "values.yaml", re.sub(r"(?m)^(defaultsChecksum:).*", rf'\1 "{checksum}"', text)
+    yield chart / "values.schema.json", _json(chart_schema.schema(values))
+    yield (
+        chart / "templates/_values.tpl",
+        _named_templates("values.yaml", defaultsChecksum=checksum, valuePaths=paths),
+    )
 
 
 def files():
-    """Path and content, in order: the manifests and rules are rendered with what precedes them."""
-    yield (
-        CHART / "values.schema.json",
-        _json(chart_schema.schema(yaml.safe_load((CHART / "values.yaml").read_text()))),
-    )
-    yield CHART / "templates/_causes.tpl", held_causes()
+    """Each path and its content. Write each before taking the next: Helm renders the last from the first."""
+    yield from from_values(CHART)
+    yield CHART / "templates/_causes.tpl", _named_templates(reference.SOURCE, heldCauses=queries.HELD)
     for module in (overview, workload):
         dashboard = panels.to_json(module.dashboard())
         for folder in (ROOT / "dashboards", CHART / "dashboards"):

@@ -2,7 +2,8 @@
 
 from exporter.diagnose.causes import CAUSES, REASONS, runbook
 
-BANNER = "<!-- Made by `make generate` from exporter/diagnose/causes.py. Edit that, not this. -->"
+SOURCE = "the exporter's catalogue of causes"
+BANNER = f"<!-- Made by `make generate` from {SOURCE}. Edit that, not this. -->"
 
 
 def reasons():

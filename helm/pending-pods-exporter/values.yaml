@@ -242,3 +242,7 @@ dashboards:
     folder: ""
     allowCrossNamespaceImport: true
     resyncPeriod: 10m
+
+# Do not set this, or copy it to your own values. `make generate` writes it, and the chart uses it to notice
+# that `helm upgrade --reuse-values` has replaced this file with an older chart's.
+defaultsChecksum: "bfd2e604d6d3"

@@ -46,6 +46,25 @@ def test_a_mistake_is_refused_by_name(values, named):
         objects(values)
 
 
+@pytest.mark.parametrize("major", [3, 4])
+def test_another_charts_defaults_are_refused_only_if_they_lack_a_key(major):
+    older = {"defaultsChecksum": None}
+
+    assert objects(older, major=major) == objects()
+    with pytest.raises(HelmError, match=r"lack: page\.enabled, ingress\. Upgrade with --reset-then-reuse"):
+        objects(older | {"ingress": None, "page": {"enabled": None}}, major=major)
+
+
+def test_a_default_can_be_removed_with_null():
+    spec = pod_spec({"resources": None, "tolerations": None, "securityContext": {"runAsUser": None}})
+
+    assert not {"resources", "tolerations", "runAsUser"} & {
+        *spec["containers"][0],
+        *spec,
+        *spec["securityContext"],
+    }
+
+
 def test_the_role_only_reads_and_never_secrets():
     rules = one("ClusterRole")["rules"]
 

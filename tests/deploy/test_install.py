@@ -2,21 +2,22 @@
 
 import json
 import re
+import shutil
 import sys
 
 import pytest
 
-from exporter import __version__
 from lab import ROOT, scenario
 from lab import objects as o
-from lab.chart import CHART, helm
+from lab.chart import CHART, HelmError, helm
 from lab.kubelet import Kubelet
 from lab.processes import assert_becomes, wait_for
+from tools import generate
 
 NAME = "pending-pods-exporter"
-PREEMPTING_CHART = ROOT / "tests/released/chart-0.2.0.tgz"
+CHART_0_2_0 = ROOT / "tests/released/chart-0.2.0.tgz"  # Its PriorityClass preempts.
 RESTRICTED = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
-# The library's paths for a pod's credentials are fixed, and a test must not write there.
+# kubernetes_asyncio reads a service account's token and CA from fixed paths, where a test must not write.
 IN_A_POD = """
 import sys
 from kubernetes_asyncio.config import incluster_config as paths
@@ -82,25 +83,40 @@ def test_install_upgrade_and_uninstall(kube, install, major):
         assert kube.list(kind, labelSelector=f"app.kubernetes.io/name={NAME}") == []
 
 
-@pytest.mark.parametrize("major", [3, 4])
-def test_an_upgrade_from_the_first_release_reuses_its_values(plane, kube, install, major):
-    monitoring = {"enabled": True, "alerts": {"PendingPodsStuck": {"for": "9m"}}}
-    values = {"replicas": 2, "dashboards": {"configMap": {"enabled": True}}}
-    install("install", ROOT / "tests/released/chart-0.1.0.tgz", values=values, major=major)
-
-    install("upgrade", CHART, "--reuse-values", major=major)
-
-    spec = kube.get("Deployment", NAME)["spec"]
-    assert (spec["replicas"], spec["template"]["spec"]["containers"][0]["image"][-6:]) == (
-        2,
-        f":{__version__}",
+@pytest.fixture
+def newer_chart(tmp_path):
+    """A copy of the chart with two more values, added as a developer would add them."""
+    chart = shutil.copytree(CHART, tmp_path / NAME)
+    values = (chart / "values.yaml").read_text().replace("\npage:\n", "\npage:\n  rows: 50\n")
+    (chart / "values.yaml").write_text(values + "zebra: {stripes: 7}\n")
+    (chart / "templates/zebra.yaml").write_text(
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: zebra}, data: {s: '{{ .Values.zebra.stripes }}'}}"
     )
+    for path, content in generate.from_values(chart):
+        path.write_text(content)
+    return chart
 
-    new = {"prometheusRule": monitoring, "ingress": {"enabled": True}, "externalUrl": "https://p.example"}
-    kube.define_kind("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules")
-    install("upgrade", CHART, "--reuse-values", values=new, major=major)
-    manifest = helm("get", "manifest", NAME, "-n", kube.namespace, kubeconfig=plane.kubeconfig, major=major)
-    assert all(text in manifest for text in ("for: 9m", "kind: Ingress", "https://p.example/runbook"))
+
+@pytest.mark.parametrize("major", [3, 4])
+def test_reusing_values_that_lack_a_key_fails_with_advice_that_works(kube, install, newer_chart, major):
+    own = {"replicas": 2, "overdueAfter": "9m", "livenessProbe": None}
+    install("install", CHART_0_2_0, values=own, major=major)
+
+    with pytest.raises(
+        HelmError, match=r"lack: page\.rows, .*zebra\. Upgrade with --reset-then-reuse-values"
+    ):
+        install("upgrade", newer_chart, "--reuse-values", major=major)
+
+    # Once the release has the newer chart's defaults, --reuse-values works again.
+    for flag in ("--reset-then-reuse-values", "--reuse-values"):
+        install("upgrade", newer_chart, flag, major=major)
+
+        spec = kube.get("Deployment", NAME)["spec"]
+        [container] = spec["template"]["spec"]["containers"]
+        assert spec["replicas"] == 2
+        assert "--overdue-after=9m" in container["args"]
+        assert "livenessProbe" not in container
+        assert kube.get("ConfigMap", "zebra")["data"] == {"s": "7"}
 
 
 def classes(kube):
@@ -118,10 +134,10 @@ def roll_out(kube, policy):
         assert_becomes(pods, [(policy, "Running")])
 
 
-@pytest.mark.parametrize(("major", "flags"), [(3, ["--reuse-values"]), (4, [])])
+@pytest.mark.parametrize(("major", "flags"), [(3, ["--reset-then-reuse-values"]), (4, [])])
 def test_an_upgrade_replaces_the_preempting_class_and_can_be_rolled_back(kube, install, major, flags):
     kube.create(o.node("only"))
-    install("install", PREEMPTING_CHART, major=major)
+    install("install", CHART_0_2_0, major=major)
     roll_out(kube, "PreemptLowerPriority")
 
     notes = install("upgrade", CHART, *flags, major=major)
@@ -204,7 +220,7 @@ def test_the_plain_manifests(plane, kube, run_its_pod):
 def test_the_plain_manifests_apply_over_those_with_the_preempting_class(plane, kube, tmp_path):
     kube, before = kube.within("pending-pods"), tmp_path / "before.yaml"
     kube.create(o.node("only"))
-    before.write_text(helm("template", NAME, PREEMPTING_CHART, "-n", "pending-pods"))
+    before.write_text(helm("template", NAME, CHART_0_2_0, "-n", "pending-pods"))
     assert plane.kubectl("apply", "-f", before).returncode == 0
     roll_out(kube, "PreemptLowerPriority")
     [clean_up] = re.findall(r"kubectl (delete priorityclass \S+)$", (ROOT / "CHANGELOG.md").read_text(), re.M)

@@ -85,13 +85,13 @@ metadata:
 {{- end }}
 {{- end }}
 
-{{/* Values that came after 0.1.0 are missing under `helm upgrade --reuse-values`, so each has a default here. */}}
+{{/* The address at which people reach the exporter: externalUrl, else the Ingress's first host, else empty. */}}
 {{- define "ppe.externalUrl" -}}
-{{- $ingress := .Values.ingress | default dict }}
+{{- $ingress := .Values.ingress }}
 {{- if .Values.externalUrl }}
 {{- trimSuffix "/" .Values.externalUrl }}
 {{- else if and $ingress.enabled $ingress.hosts }}
-{{- printf "%s://%s%s" (empty $ingress.tls | ternary "http" "https") (first $ingress.hosts) ($ingress.path | default "" | trimSuffix "/") }}
+{{- printf "%s://%s%s" (empty $ingress.tls | ternary "http" "https") (first $ingress.hosts) (trimSuffix "/" $ingress.path) }}
 {{- end }}
 {{- end }}
 
@@ -106,7 +106,7 @@ kubectl -n {{ include "ppe.namespace" . }} port-forward service/{{ include "ppe.
 
 {{/* Not empty if the pages answer beyond loopback. */}}
 {{- define "ppe.pagesAreOpen" -}}
-{{- $published := or .Values.externalUrl (.Values.ingress | default dict).enabled }}
+{{- $published := or .Values.externalUrl .Values.ingress.enabled }}
 {{- if and .Values.page.enabled (kindIs "bool" .Values.page.open | ternary .Values.page.open $published) }}yes{{ end }}
 {{- end }}
 
@@ -115,7 +115,7 @@ kubectl -n {{ include "ppe.namespace" . }} port-forward service/{{ include "ppe.
 {{- end }}
 
 {{- define "ppe.grafanaUrl" -}}
-{{ .Values.grafanaUrl | default "" | trimSuffix "/" }}
+{{ trimSuffix "/" .Values.grafanaUrl }}
 {{- end }}
 
 {{/* The names that the keys of labelsAllowlist have in Prometheus. */}}

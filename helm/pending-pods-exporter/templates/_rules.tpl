@@ -18,11 +18,11 @@ keep_firing_for: {{ . }}
 labels:
   {{- $labels := dict "severity" (.severity | default .alert.severity) "responsible" .responsible }}
   {{- range .hidden }}{{ $_ := set $labels . "" }}{{ end }}
-  {{- $added := mergeOverwrite dict .root.Values.prometheusRule.additionalRuleLabels (.alert.labels | default dict) }}
+  {{- $added := mergeOverwrite dict .root.Values.prometheusRule.additionalRuleLabels .alert.labels }}
   {{- include "ppe.textMap" (mergeOverwrite $labels $added) | nindent 2 }}
 annotations:
   {{- $annotations := include .annotations .root | fromYaml }}
-  {{- include "ppe.textMap" (mergeOverwrite $annotations (.alert.annotations | default dict)) | nindent 2 }}
+  {{- include "ppe.textMap" (mergeOverwrite $annotations .alert.annotations) | nindent 2 }}
 {{- end }}
 
 {{- define "ppe.ruleGroups" -}}

@@ -1,6 +1,6 @@
 {{- with .Values.ingress }}
 {{- if .enabled }}
-{{- $ofAddress := urlParse ($.Values.externalUrl | default "") }}
+{{- $ofAddress := urlParse $.Values.externalUrl }}
 {{- $hosts := .hosts | default (list $ofAddress.hostname | compact) }}
 {{- if not $hosts }}
 {{- fail "an ingress needs ingress.hosts or externalUrl" }}
@@ -23,7 +23,7 @@ spec:
       http:
         paths:
           - path: {{ $ingress.path | default "/" | quote }}
-            pathType: {{ $ingress.pathType | default "Prefix" }}
+            pathType: {{ $ingress.pathType }}
             backend:
               service:
                 name: {{ include "ppe.fullname" $ | quote }}
