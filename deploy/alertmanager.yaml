@@ -5,13 +5,13 @@ route:
   routes:
     - matchers:
         - alertname =~ "PendingPods.*"
-      # One notification for each workload, and one for the platform's faults of the moment.
+      # One notification for each workload. Alerts without these labels are grouped by cluster and name.
       group_by: [cluster, namespace, alertname, workload_type, workload]
       routes:
         - receiver: pager
           matchers:
             - severity = "critical"
-        # No application's team can add nodes or mend a webhook.
+        # Faults that an application's team cannot fix, such as too few nodes or a webhook that is down.
         - receiver: platform
           matchers:
             - responsible = "platform"
@@ -27,7 +27,8 @@ receivers:
   - name: team-payments
 
 inhibit_rules:
-  # The platform's team is paged already. Critical alerts and applications' own mistakes still arrive.
+  # While the platform's team is paged for a shared fault, mute its warnings about single workloads.
+  # Critical alerts, and those with responsible="application", still arrive.
   - source_matchers:
       - alertname =~ "PendingPodsWidespread|PendingPodsSchedulerSilent"
     target_matchers:

@@ -2,6 +2,7 @@
 groups:
   - name: pending-pods
     rules:
+      # Each replica's freshness, with its shard: the set of namespaces that it covers.
       - record: replica:pending_pods_exporter_fresh:sharded
         expr: |
           max by (cluster, job, instance, shard) (
@@ -10,8 +11,9 @@ groups:
             or on (cluster, job, instance) pending_pods_exporter_fresh
           )
 
-      # One replica speaks for each shard. Merging would count a pod twice while replicas differ.
-      # The value is 1 if its counts are current, though it may lack a namespace or an optional kind.
+      # Chooses one replica for each shard, since merging replicas would count a pod twice while they disagree.
+      # In order: a fresh one; one that still counts the pods that it can read; any that has workload series.
+      # The value is 1 for the first two, whose counts are current, and 0 for the last.
       - record: replica:pending_pods_exporter_fresh:chosen
         expr: |
           topk by (cluster, shard) (1, replica:pending_pods_exporter_fresh:sharded == 1)
@@ -38,7 +40,7 @@ groups:
           * on (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) group_left (more_nodes_help, responsible)
             topk by (cluster, namespace, workload_type, workload, priority_class, node_pool, reason, cause, detail, autoscaler) (1, pending_pods_advice_info and on (cluster, job, instance) replica:pending_pods_exporter_fresh:chosen)
 
-      # The same, with the pool's estimate in a label, where there is one.
+      # The same series, with the number of nodes that their pool lacks in the label nodes_needed, if known.
       - record: workload:pending_pods_overdue:sized
         expr: |
           workload:pending_pods_overdue:alerting{more_nodes_help="yes"}
@@ -48,7 +50,8 @@ groups:
             )
           or ignoring (nodes_needed) workload:pending_pods_overdue:alerting
 
-      # Without the exporter's own target labels, which would make a new alert of each restart.
+      # Each workload's label_* labels, for routing. The exporter's target labels are dropped: they change when
+      # it restarts, which would resolve the alert and fire a new one.
       - record: workload:pending_pods_workload_labels:chosen
         expr: |
           topk by (cluster, namespace, workload_type, workload) (1,
@@ -191,7 +194,8 @@ groups:
             }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else if ne $labels.namespace
             "(other)" }}?namespace={{ $labels.namespace }}{{ end }}
 
-      # One fault must not page twice: as itself and as its folded series, or as a silent scheduler.
+      # The platform's overdue pods, without those that would fire a second alert for the same fault: series
+      # folded into workload="(other)", which have lost their detail, and pods that SchedulerSilent covers.
       - record: workload:pending_pods_overdue:platform
         expr: |
           workload:pending_pods_overdue:sized{responsible="platform"}
@@ -261,7 +265,8 @@ groups:
             }}/{{ $labels.workload_type }}/{{ $labels.workload }} {{- else if ne $labels.namespace
             "(other)" }}?namespace={{ $labels.namespace }}{{ end }}
 
-      # An old pod is without a verdict for a moment when its claim arrives, so it must have waited then too.
+      # Pods that the default scheduler has not tried. Age is not enough: a pod that has long waited for a claim
+      # is briefly in this state when the claim arrives. So the series must also have existed at the offset.
       - record: workload:pending_pods_by_workload:unanswered
         expr: |
           sum by (cluster, namespace, workload_type, workload) (
@@ -298,7 +303,8 @@ groups:
             }}&workload={{ $labels.workload }}{{ end }}{{ end }}#waiting
           summary: The default scheduler is not answering.
 
-      # A shard or cluster that has vanished is missed for an hour, unless its job now covers another shard.
+      # Fires if a shard has no fresh replica, if there is no exporter at all, or if a shard that was seen in
+      # the last hour has gone. If its job is still scraped, the shard was only given other namespaces.
       - alert: PendingPodsExporterBlind
         expr: |
           group by (cluster) (

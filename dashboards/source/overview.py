@@ -46,7 +46,7 @@ def _why(board):
     board.with_row(Row("Why?")).with_panel(
         p.over_time(
             "Pods by reason",
-            "What keeps pods from getting a node. Only `resource` is usually mended by adding nodes.",
+            "What keeps pods from getting a node. Only `resource` is usually fixed by adding nodes.",
             q.by_reason(PODS, p.BLOCKING),
             "{{reason}}",
             (16, 9),
@@ -98,7 +98,7 @@ def _would_nodes_help(board):
     ).with_panel(
         p.bars(
             "Autoscaler",
-            "Its latest word. `none` does not mean that no node is coming.",
+            "The autoscaler's latest event on these pods. `none` does not mean that no node is coming.",
             q.by_autoscaler(UNPLACED),
             "autoscaler",
             (12, 5),

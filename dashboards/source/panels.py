@@ -22,7 +22,8 @@ from dashboards.source import queries as q
 from exporter.diagnose.causes import CAUSES
 
 DATASOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
-EXPORTER = "http://127.0.0.1:10742"  # A port-forward's. The chart replaces this, and the runbook's.
+# The address of a port-forward. The chart replaces it with externalUrl, and the runbook's with runbookUrl.
+EXPORTER = "http://127.0.0.1:10742"
 
 # Grafana's usual units round: 1,499 pods would be "1 K", and 90 minutes "1 hours".
 COUNT, DURATION = "locale", "dtdurations"
@@ -204,7 +205,7 @@ def timeline(title, description, expression, legend, size):
 
 
 def _table(title, description, expression, size, unit, decimals):
-    """Labels are text, even a workload named 2048."""
+    """The unit applies only to numeric fields, so that a workload named 2048 is not shown as "2,048"."""
     query = _query(expression).instant().format(PromQueryFormat.TABLE)
     numbers = [setting("unit", unit), *([] if decimals is None else [setting("decimals", decimals)])]
     return _panel(table, title, description, query, size, "string").override_by_field_type("number", numbers)
@@ -243,7 +244,7 @@ def page_link():
 def with_advice(panel):
     """Shows the `advice` column, a copy of the cause, as that cause's usual fix."""
     fixes = texts({cause.name: cause.fix for cause in CAUSES})
-    # Grafana before 12.2 reads the second.
+    # Grafana 12.2 and later read custom.wrapText. Earlier releases read custom.cellOptions.
     wrapping = [
         setting("custom.wrapText", True),
         setting("custom.cellOptions", {"type": "auto", "wrapText": True}),
@@ -253,7 +254,7 @@ def with_advice(panel):
 
 
 def headline(board, *matchers):
-    """Is anything stuck?"""
+    """Adds the three numbers that open both dashboards: overdue pods, pending pods and the longest wait."""
     stuck = q.series(q.OVERDUE, q.NOT_HELD, *matchers)
     since = q.series(q.SINCE, q.NOT_HELD, *matchers)
     held = "Pods that are held on purpose (gated, or in a batch queue) are left out."

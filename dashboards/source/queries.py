@@ -9,7 +9,9 @@ FRESH = (
     f'pending_pods_exporter_shard_info or on ({REPLICA}) pending_pods_exporter_fresh{{cluster=~"$cluster"}})'
 )
 _RANK = f"({FRESH} + 0.5 and on ({REPLICA}) pending_pods_exporter_counting == 1 or on ({REPLICA}) {FRESH})"
-# One replica for each shard: a fresh one, else one that still counts, and never one that has yet to sync.
+# One replica for each shard: a fresh one, else one that still counts the pods that it can read, else any that
+# has synced. The rule replica:pending_pods_exporter_fresh:chosen in the chart's _rules.tpl has the same
+# order: change both together. The dashboards cannot use that rule, since they must work without the rules.
 CHOSEN = f"topk by (cluster, shard) (1, {_RANK} and on ({REPLICA}) pending_pods_by_reason)"
 # Zeros come from the exporter's own series, so that a missing exporter is "No data" and not all clear.
 SYNCED = 'pending_pods_by_reason{cluster=~"$cluster"}'
@@ -79,7 +81,7 @@ def chosen(expression):
 
 
 def over_the_range(expression):
-    """Added up step by step, so that it carries on over restarts and counts one replica at a time."""
+    """Sums a subquery over the time range. Each step chooses its own replica, so a restart loses nothing."""
     return f"sum_over_time(({expression})[$__range:$__interval])"
 
 
@@ -96,7 +98,10 @@ def wait_percentiles():
 
 
 def share_within_target():
-    """A pod that was deleted after the target has missed it. One deleted sooner says nothing."""
+    """The share of pods scheduled within the target wait.
+
+    A pod that was deleted unscheduled after the target counts as a miss. One deleted sooner is left out.
+    """
 
     def pods(part, *matchers):
         return over_the_range(f"sum({wait_rate(part, *matchers)})")

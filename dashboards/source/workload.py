@@ -45,7 +45,7 @@ def dashboard():
         .with_panel(
             p.over_time(
                 "Autoscaler",
-                "The autoscaler's latest word on these pods. `none` does not mean that no node is coming.",
+                "The autoscaler's latest event on these pods. `none` does not mean that no node is coming.",
                 q.by_autoscaler(PODS),
                 "{{autoscaler}}",
                 (8, 8),

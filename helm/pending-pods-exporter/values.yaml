@@ -22,15 +22,16 @@ namespaces: []
 namespacesDenylist: []
 # How long a pod waits before it is overdue, and so before anyone is alerted.
 overdueAfter: 15m
+# Series beyond this number are summed under workload="(other)".
 maxWorkloadSeries: 2000
 # The node label that names a pool, if not Karpenter's, EKS's, GKE's or AKS's.
 nodePoolLabel: ""
-# More taint keys that mean a node is out of service.
+# Taint keys that mean a node is out of service, in addition to the well-known ones.
 lifecycleTaints: []
-# Labels of pods, or else of their namespaces, for the alerts to carry: [team] gives label_team.
+# Labels to copy onto alerts, from the pod or else its namespace: [team] gives label_team.
 labelsAllowlist: []
-# Pod labels that name a pipeline's workload. Empty for those of Argo Workflows, Tekton, Spark, Airflow and
-# Actions Runner Controller; [none] for none.
+# Pod labels that group the runs of a pipeline into one workload. Empty for those of Argo Workflows, Tekton,
+# Spark, Airflow and Actions Runner Controller; [none] for none.
 workloadLabels: []
 logLevel: info
 # "::" on an IPv6 cluster.
@@ -45,7 +46,7 @@ extraArgs: []
 env: []
 extraVolumes: []
 extraVolumeMounts: []
-# Such as a proxy that authenticates. Set page.open=false with one, so that nobody can go round it.
+# Sidecars, such as an authenticating proxy. With a proxy, set page.open=false so that nobody can bypass it.
 extraContainers: []
 # More objects to install. Each is rendered as a template.
 extraManifests: []
@@ -70,7 +71,7 @@ resources:
     memory: 128Mi
   limits:
     memory: 384Mi
-# Of the Deployment.
+# The Deployment's annotations.
 annotations: {}
 podAnnotations: {}
 podLabels: {}
@@ -116,11 +117,11 @@ affinity:
         - matchExpressions:
             - {key: kubernetes.io/os, operator: NotIn, values: [windows]}
 tolerations:
-  # It can run on the system nodes when the workers are gone,
+  # Lets the exporter run on system nodes when the workers are gone.
   - {key: CriticalAddonsOnly, operator: Exists}
   - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
   - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
-  # and leaves a dead node after one minute instead of five.
+  # Evicts it from a dead node after one minute instead of the default five.
   - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 60}
   - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 60}
 topologySpreadConstraints: []
@@ -188,11 +189,11 @@ prometheusRule:
   additionalRuleLabels: {}
   # Label matchers for the exporter's targets, such as job="pending-pods-exporter". Empty for all.
   jobSelector: ""
-  # Label matchers for more pods that alert nobody, such as priority_class="overprovisioning".
+  # Label matchers for pods that should never alert, such as priority_class="overprovisioning".
   muteSelector: ""
   # Pods of these classes make PendingPodsStuck critical.
   criticalPriorityClasses: [system-cluster-critical, system-node-critical]
-  # keepFiringFor carries an alert over a restart of the exporter. It needs Prometheus 2.42; "" omits it.
+  # keepFiringFor keeps an alert firing while the exporter restarts. It needs Prometheus 2.42; "" omits it.
   alerts:
     PendingPodsStuck:
       enabled: true

@@ -26,7 +26,7 @@ LOOKING_BACK = ("Scheduled within ${target} s", "Wait percentiles", "Pod-hours l
 
 
 def results(prometheus, dashboard, **variables):
-    """Each panel's values of this moment. A wait is only told apart from no wait."""
+    """Each panel's current values. A duration varies, so it becomes whether it is between 0 and 600 s."""
     found = {}
     for panel in panels(dashboard):
         if panel["title"] not in LOOKING_BACK:
@@ -149,7 +149,7 @@ def test_a_replica_that_still_counts_is_shown_before_a_frozen_one(plane, kube, s
     with Proxy(plane) as first, Proxy(plane) as second:
         exporters = [start_exporter(kubeconfig=proxy.kubeconfig).ready() for proxy in (first, second)]
         with Prometheus(tmp_path, exporters) as prometheus:
-            # Each takes both parts, because Prometheus breaks a tie the same way every time.
+            # The replicas swap roles: topk breaks a tie the same way each time, and could be right by luck.
             for pods, (counting, frozen) in enumerate([(first, second), (second, first)], start=1):
                 counting.refuse(403, only="events")
                 frozen.refuse(503)
@@ -180,7 +180,8 @@ def test_the_record_of_waits_counts_two_replicas_once(kube, start_exporter, tmp_
         kube.create(o.node("m", pool="late"))
         time.sleep(12)
 
-        # Of three waits that count, one was short. A rate spreads each over some seconds.
+        # `quick` met the target, `slow` and `b` missed it, and `a` was deleted too soon to count.
+        # The share is approximate because rate() spreads each observation over several seconds.
         assert shown("Scheduled within ${target} s", __rate_interval="4s") == {
             "": pytest.approx(1 / 3, abs=0.1)
         }

@@ -9,7 +9,8 @@ from exporter.publish.loopback import is_loopback
 from lab import objects as o
 from lab.processes import wait_for
 
-# Other pods arrive from here under Istio, so a server on loopback can meet a client that it must refuse.
+# Istio's sidecar forwards other pods' connections from this address, so the exporter refuses it. That lets
+# these tests play a remote client without leaving loopback.
 ANOTHER_POD = "127.0.0.6"
 PUBLIC = ["/metrics", "/healthz", "/readyz", "/runbook", "/runbook?namespace=shop"]
 

@@ -29,7 +29,7 @@ class Chain:
         return [alert for alert in self.received if alert["status"] == status]
 
     def told(self):
-        """Who has been told of what."""
+        """The alerts that each Alertmanager receiver has been sent."""
         return {
             (alert["receiver"], alert["labels"]["alertname"], alert["labels"].get("workload"))
             for alert in self.alerts()

@@ -318,7 +318,7 @@ def widespread(why):
 
 
 def in_each(replica, namespaces, why, whose="platform", **options):
-    """The Stuck alerts that follow."""
+    """Adds a stuck workload to each namespace, and returns the Stuck alerts that should fire."""
     workload = options.pop("workload", "web")
     for name in namespaces:
         replica.pods(

@@ -4,11 +4,11 @@ const grafana = require("@grafana/data");
 
 const { panel, result, variables } = JSON.parse(require("fs").readFileSync(0, "utf8"));
 
-// The two things that the package expects of a browser.
+// The browser globals that @grafana/data needs in order to load.
 globalThis.window = {};
 globalThis.navigator ??= { languages: ["en-US"] };
 
-// Grafana's application fills these two registries. The package only brings their parts.
+// Grafana fills these two registries at start-up. @grafana/data exports their entries, but leaves them empty.
 grafana.standardTransformersRegistry.setInit(() =>
   Object.values(grafana.standardTransformers)
     .filter((each) => panel.transformations?.some(({ id }) => id === each.id))

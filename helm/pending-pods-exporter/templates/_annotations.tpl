@@ -76,7 +76,8 @@ runbook_url: {{ printf "%s#blind" (include "ppe.runbookUrl" .) | quote }}
 {{ include "ppe.workloadRunbook" (list . "[[ $labels.cause ]]") }}
 {{- end }}
 
-{{/* Ends a description. Takes the root, and whether the alert links to a page as well as to a runbook. */}}
+{{/* Says how to start the port-forward, if one of the alert's links needs it.
+Takes the root context, and whether the alert links to a workload's page as well as to a runbook. */}}
 {{- define "ppe.portForwardText" -}}
 {{- $root := first . }}
 {{- if and (not (include "ppe.externalUrl" $root)) (or (last .) (not $root.Values.runbookUrl)) }}
@@ -84,12 +85,13 @@ runbook_url: {{ printf "%s#blind" (include "ppe.runbookUrl" .) | quote }}
 {{- end }}
 {{- end }}
 
-{{/* A name that is not plain, such as (other), reaches no shell or link: its namespace stands in for it. */}}
+{{/* Whether the workload's name is safe in a shell command and a URL path. If it is not, as with (other) or an
+owner's odd name, commands and links name only the namespace. */}}
 {{- define "ppe.hasPlainName" -}}
 match "^[a-z0-9]+/[A-Za-z0-9][A-Za-z0-9_.-]*$" (print $labels.workload_type "/" $labels.workload)
 {{- end }}
 
-{{/* Takes the root and an anchor. The exporter's own runbook fills in its commands from the query. */}}
+{{/* Takes the root context and an anchor. The exporter's /runbook puts the query's names into its commands. */}}
 {{- define "ppe.workloadRunbook" -}}
 {{- $root := first . -}}
 runbook_url: >-

@@ -12,7 +12,7 @@
 {{ .Values.namespaceOverride | default .Release.Namespace }}
 {{- end }}
 
-{{/* For objects outside the release's namespace, which releases of one name would otherwise share. */}}
+{{/* Names objects outside the release's namespace. Releases of one name in two namespaces must not collide. */}}
 {{- define "ppe.uniqueName" -}}
 {{ include "ppe.fullname" . }}-{{ include "ppe.namespace" . }}
 {{- end }}
@@ -26,7 +26,7 @@ app.kubernetes.io/name: {{ include "ppe.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{/* Takes the root and a map of more labels. The selector's labels cannot be overridden. */}}
+{{/* Takes the root context and a map of more labels. The selector's labels cannot be overridden. */}}
 {{- define "ppe.labels" -}}
 {{- $root := first . }}
 {{- $labels := dict
@@ -37,7 +37,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- include "ppe.textMap" (mergeOverwrite $labels $root.Values.commonLabels (last . | default dict) $selector) }}
 {{- end }}
 
-{{/* Labels and annotations must be text, and --set makes 1 and true something else. */}}
+{{/* Makes every value a string, as labels and annotations must be: --set parses 1 as a number and true as a bool. */}}
 {{- define "ppe.textMap" -}}
 {{- $text := dict }}
 {{- range $key, $value := . }}
@@ -46,7 +46,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- toYaml $text }}
 {{- end }}
 
-{{/* Takes the root, and optionally name, namespace, labels and annotations. */}}
+{{/* Takes a dict of root (the root context), and optionally name, namespace, clusterWide, labels and annotations. */}}
 {{- define "ppe.metadata" -}}
 metadata:
   name: {{ .name | default (include "ppe.fullname" .root) | quote }}
@@ -69,7 +69,7 @@ metadata:
 {{- with $image.sha }}@sha256:{{ trimPrefix "sha256:" . }}{{ end }}
 {{- end }}
 
-{{/* A list, or text with commas, as comma-separated text. */}}
+{{/* Turns a list, or a string of names, into one comma-separated string. */}}
 {{- define "ppe.commas" -}}
 {{ regexSplit "[,\\s]+" (join "," .) -1 | compact | uniq | join "," }}
 {{- end }}
@@ -78,7 +78,8 @@ metadata:
 {{ include "ppe.commas" .Values.namespaces | default (.Values.rbac.useClusterRole | ternary "" (include "ppe.namespace" .)) }}
 {{- end }}
 
-{{/* preemptionPolicy is immutable, so an upgrade must replace the preempting class of 0.2.0 with one of another name. */}}
+{{/* The name of the chart's PriorityClass, or empty if it makes none. Chart 0.2.0 installs a preempting class
+without the suffix. preemptionPolicy is immutable, so an upgrade can only replace that class under a new name. */}}
 {{- define "ppe.ownPriorityClass" -}}
 {{- if and .Values.priorityClass.create .Values.rbac.useClusterRole (not .Values.priorityClassName) }}
 {{- include "ppe.uniqueName" . }}-nonpreempting
@@ -118,7 +119,7 @@ kubectl -n {{ include "ppe.namespace" . }} port-forward service/{{ include "ppe.
 {{ trimSuffix "/" .Values.grafanaUrl }}
 {{- end }}
 
-{{/* The names that the keys of labelsAllowlist have in Prometheus. */}}
+{{/* The Prometheus label for each key of labelsAllowlist, as the exporter spells it: costCentre is label_cost_centre. */}}
 {{- define "ppe.ownerLabels" -}}
 {{- $names := list }}
 {{- range include "ppe.commas" .Values.labelsAllowlist | splitList "," | compact }}

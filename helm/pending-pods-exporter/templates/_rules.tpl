@@ -1,14 +1,17 @@
 {{/*
 The one source of the rules: `make generate` writes deploy/prometheus-rules.yaml from it.
-Prometheus's own templates are written [[ like this ]], and get their braces at the end.
+Helm and Prometheus both use double braces, so Prometheus's templates are written [[ like this ]] and are
+converted once Helm has rendered the rest.
+In the expressions, `x ^ 0` is 1 with the labels of x: multiplying by it copies labels and keeps the value.
 */}}
 {{- define "ppe.rules" -}}
 {{ include "ppe.ruleGroups" . | replace "[[" "{{" | replace "]]" "}}" }}
 {{- end }}
 
 {{/*
-An alert's times, labels and annotations. Its expression carries the diagnosis in labels, for the annotations
-to read. Setting those to "" here removes them from the alert, so that a new cause is still the same alert.
+An alert's `for`, labels and annotations. Annotations can only read labels, so the expression returns the
+diagnosis as labels. But labels are also the alert's identity, and a change of cause would resolve it and
+fire a new one. So those named in `hidden` are set to "", which removes them from the alert.
 */}}
 {{- define "ppe.alertFields" -}}
 for: {{ .alert.for | default "0s" }}
@@ -44,6 +47,7 @@ annotations:
 groups:
   - name: pending-pods
     rules:
+      # Each replica's freshness, with its shard: the set of namespaces that it covers.
       - record: {{ $fresh }}
         expr: |
           max by ({{ $replica }}, shard) (
@@ -52,8 +56,10 @@ groups:
             or on ({{ $replica }}) pending_pods_exporter_fresh{{ $ofJob }}
           )
 
-      # One replica speaks for each shard. Merging would count a pod twice while replicas differ.
-      # The value is 1 if its counts are current, though it may lack a namespace or an optional kind.
+      # Chooses one replica for each shard, since merging replicas would count a pod twice while they disagree.
+      # In order: a fresh one; one that still counts the pods that it can read; any that has workload series.
+      # The value is 1 for the first two, whose counts are current, and 0 for the last.
+      {{- /* CHOSEN in dashboards/source/queries.py has the same order: change both together. */}}
       - record: {{ $chosen }}
         expr: |
           topk by (cluster, shard) (1, {{ $fresh }} == 1)
@@ -83,7 +89,7 @@ groups:
           * on ({{ $series }}) group_left (more_nodes_help, responsible)
             topk by ({{ $series }}) (1, pending_pods_advice_info and on ({{ $replica }}) {{ $chosen }})
 
-      # The same, with the pool's estimate in a label, where there is one.
+      # The same series, with the number of nodes that their pool lacks in the label nodes_needed, if known.
       - record: {{ $sized }}
         expr: |
           {{ $overdue }}{more_nodes_help="yes"}
@@ -104,7 +110,8 @@ groups:
         (dict "pods" (printf "%s{priority_class=~\"%s\"}" $sized $classes) "severity" "critical") }}
       {{- end }}
 
-      # Without the exporter's own target labels, which would make a new alert of each restart.
+      # Each workload's label_* labels, for routing. The exporter's target labels are dropped: they change when
+      # it restarts, which would resolve the alert and fire a new one.
       - record: {{ $labelled }}
         expr: |
           topk by ({{ $workload }}) (1,
@@ -149,7 +156,8 @@ groups:
       {{- $identity := printf "cluster, %s" (join ", " $fault) }}
       {{- $example := concat (list "namespace" "workload_type" "workload") $advice }}
 
-      # One fault must not page twice: as itself and as its folded series, or as a silent scheduler.
+      # The platform's overdue pods, without those that would fire a second alert for the same fault: series
+      # folded into workload="(other)", which have lost their detail, and pods that SchedulerSilent covers.
       - record: {{ $platform }}
         expr: |
           {{ $sized }}{responsible="platform"}
@@ -179,7 +187,8 @@ groups:
       {{- if .enabled }}
       {{- $silent := "workload:pending_pods_by_workload:unanswered" }}
 
-      # An old pod is without a verdict for a moment when its claim arrives, so it must have waited then too.
+      # Pods that the default scheduler has not tried. Age is not enough: a pod that has long waited for a claim
+      # is briefly in this state when the claim arrives. So the series must also have existed at the offset.
       - record: {{ $silent }}
         expr: |
           sum by ({{ $workload }}) (
@@ -204,7 +213,8 @@ groups:
       {{- with $alerts.PendingPodsExporterBlind }}
       {{- if .enabled }}
 
-      # A shard or cluster that has vanished is missed for an hour, unless its job now covers another shard.
+      # Fires if a shard has no fresh replica, if there is no exporter at all, or if a shard that was seen in
+      # the last hour has gone. If its job is still scraped, the shard was only given other namespaces.
       - alert: PendingPodsExporterBlind
         expr: |
           group by (cluster) (
