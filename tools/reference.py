@@ -40,8 +40,9 @@ def runbooks():
         BANNER,
         "# Runbooks",
         "",
-        "Start with the [workload's page](explain.md#the-pages) or `pending-pods-exporter explain`,",
-        "which do these checks and give a fix. In the commands, set `NS` and `POD` to your own names.",
+        "Start with the [workload's page](troubleshooting.md#explain-a-workload) or",
+        "`pending-pods-exporter explain`, which do these checks and give a fix.",
+        "In the commands, set `NS` and `POD` to your own names.",
     ]
     for reason, causes in runbook().items():
         lines += ["", f"## {reason}"]

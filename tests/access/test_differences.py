@@ -1,4 +1,4 @@
-"""Where the two part on purpose, as docs/credentials.md says."""
+"""Where the two part on purpose, as docs/configuration.md says."""
 
 import pytest
 import yaml

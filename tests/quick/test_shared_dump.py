@@ -1,4 +1,4 @@
-"""The jq filter of docs/dumps.md. tests/cluster/test_secrets.py runs its whole recipe."""
+"""The jq filter of docs/troubleshooting.md. tests/cluster/test_secrets.py runs its whole recipe."""
 
 import json
 import subprocess

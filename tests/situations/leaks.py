@@ -75,5 +75,6 @@ def with_secret(wording, plain=SECRET, quoted=rf"{SECRET} \"{SECRET}\", {SECRET}
 
 
 def recipe():
-    """The commands that docs/dumps.md gives for a dump to share."""
-    return re.search(r"```sh\n(.*?)```", (ROOT / "docs/dumps.md").read_text(), re.DOTALL)[1]
+    """The commands that docs/troubleshooting.md gives for a dump to share."""
+    page = (ROOT / "docs/troubleshooting.md").read_text()
+    return re.search(r"## Make a dump for a bug report.*?```sh\n(.*?)```", page, re.DOTALL)[1]
