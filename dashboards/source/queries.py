@@ -9,15 +9,16 @@ FRESH = (
     f'pending_pods_exporter_shard_info or on ({REPLICA}) pending_pods_exporter_fresh{{cluster=~"$cluster"}})'
 )
 _RANK = f"({FRESH} + 0.5 and on ({REPLICA}) pending_pods_exporter_counting == 1 or on ({REPLICA}) {FRESH})"
-# One replica for each shard: a fresh one, else one that still counts, and never one that has yet to sync.
+# One replica for each shard: a fresh one, else one that still counts the pods that it can read, else any that
+# has synced. The rule replica:pending_pods_exporter_fresh:chosen in the chart's _rules.tpl has the same
+# order: change both together. The dashboards cannot use that rule, since they must work without the rules.
 CHOSEN = f"topk by (cluster, shard) (1, {_RANK} and on ({REPLICA}) pending_pods_by_reason)"
 # Zeros come from the exporter's own series, so that a missing exporter is "No data" and not all clear.
 SYNCED = 'pending_pods_by_reason{cluster=~"$cluster"}'
 ZERO = f"0 * count({SYNCED})"
-USUAL = "topk by (reason, cause) (1, group by (reason, cause, more_nodes_help) (pending_pods_cause_info))"
 HELD = "|".join(cause.name for cause in CAUSES if cause.held)
-PLATFORMS = "|".join(cause.name for cause in CAUSES if cause.responsible == "platform")
 NOT_HELD = f'cause!~"{HELD}"'
+IN_SCOPE = 'cluster=~"$cluster", namespace=~"$namespace"'
 SERIES = ", ".join([REPLICA, *Labels._fields])
 
 PENDING = "pending_pods_by_workload"
@@ -27,10 +28,10 @@ SINCE = "pending_pods_since_timestamp_seconds"
 
 
 def series(metric, *matchers):
-    selector = ", ".join(['cluster=~"$cluster"', 'namespace=~"$namespace"', *matchers])
-    # `unless`, so that an exporter too old to say who is responsible is still shown.
-    others = f'{ADVICE}{{responsible!~"$responsible"}}'
-    return f"({metric}{{{selector}}} and on ({REPLICA}) {CHOSEN} unless on ({SERIES}) {others})"
+    """The chosen replicas' series that match the dashboard's variables."""
+    selector = ", ".join([IN_SCOPE, *matchers])
+    advice = f'{ADVICE}{{{IN_SCOPE}, responsible=~"$responsible"}}'
+    return f"({metric}{{{selector}}} and on ({REPLICA}) {CHOSEN} and on ({SERIES}) {advice})"
 
 
 def labelled(expression, label, value):
@@ -52,20 +53,22 @@ def by_reason(pods, reasons):
 
 
 def with_advice(pods):
-    """With its cause's usual answer where an exporter is too old to advise on each series."""
-    advice = f'topk by ({SERIES}) (1, {ADVICE}{{cluster=~"$cluster", namespace=~"$namespace"}})'
-    own = f"{pods} * on ({SERIES}) group_left (more_nodes_help, responsible) {advice}"
-    return f"({own} or on ({SERIES}) {pods} * on (reason, cause) group_left (more_nodes_help) {USUAL})"
+    """Adds the labels `more_nodes_help` and `responsible` to each series."""
+    advice = f"topk by ({SERIES}) (1, {ADVICE}{{{IN_SCOPE}}})"
+    return f"({pods} * on ({SERIES}) group_left (more_nodes_help, responsible) {advice})"
+
+
+def _sum_by(label, values, pods):
+    """Each of `values` gets a series, which is zero if no pod has that value."""
+    return " or ".join([f"sum by ({label}) ({pods})", *(labelled(ZERO, label, value) for value in values)])
 
 
 def by_help(pods):
-    zeros = f"0 * count by (more_nodes_help) (pending_pods_cause_info and on ({REPLICA}) {SYNCED})"
-    return f"sum by (more_nodes_help) ({with_advice(pods)}) or {zeros}"
+    return _sum_by("more_nodes_help", ("yes", "no", "maybe"), with_advice(pods))
 
 
 def by_autoscaler(pods):
-    zeros = (labelled(ZERO, "autoscaler", state) for state in ("scaling_up", "cannot_help", "none"))
-    return " or ".join([f"sum by (autoscaler) ({pods})", *zeros])
+    return _sum_by("autoscaler", ("scaling_up", "cannot_help", "none"), pods)
 
 
 def of_cluster(metric, *matchers):
@@ -78,7 +81,7 @@ def chosen(expression):
 
 
 def over_the_range(expression):
-    """Added up step by step, so that it carries on over restarts and counts one replica at a time."""
+    """Sums a subquery over the time range. Each step chooses its own replica, so a restart loses nothing."""
     return f"sum_over_time(({expression})[$__range:$__interval])"
 
 
@@ -95,7 +98,10 @@ def wait_percentiles():
 
 
 def share_within_target():
-    """A pod that was deleted after the target has missed it. One deleted sooner says nothing."""
+    """The share of pods scheduled within the target wait.
+
+    A pod that was deleted unscheduled after the target counts as a miss. One deleted sooner is left out.
+    """
 
     def pods(part, *matchers):
         return over_the_range(f"sum({wait_rate(part, *matchers)})")
