@@ -31,8 +31,9 @@ metadata:
     app.kubernetes.io/name: pending-pods-exporter
     app.kubernetes.io/version: 0.2.0
 rules:
+  # Watched.
   - apiGroups: [""]
-    resources: [pods, events, persistentvolumeclaims]
+    resources: [pods, persistentvolumeclaims, events]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [nodes, persistentvolumes]
@@ -41,17 +42,17 @@ rules:
     resources: [storageclasses]
     verbs: [list, watch]
   # Read one at a time, and only for a pod that is stuck or refused.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get]
   - apiGroups: [apps]
-    resources: [replicasets, statefulsets, daemonsets]
+    resources: [daemonsets, replicasets, statefulsets]
     verbs: [get]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get]
   - apiGroups: [""]
     resources: [replicationcontrollers]
-    verbs: [get]
-  - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims]
     verbs: [get]
   # Read when someone opens a workload's page.
   - apiGroups: [apps]
@@ -60,11 +61,9 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs]
     verbs: [get]
+  # Listed when someone opens a workload's page.
   - apiGroups: [""]
     resources: [resourcequotas, limitranges, serviceaccounts]
-    verbs: [list]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
     verbs: [list]
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
@@ -72,21 +71,20 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list]
-  - apiGroups: [storage.k8s.io]
-    resources: [csinodes, csidrivers, csistoragecapacities]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
     verbs: [list]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list]
   - apiGroups: [admissionregistration.k8s.io]
-    resources:
-      - mutatingwebhookconfigurations
-      - validatingwebhookconfigurations
-      - validatingadmissionpolicies
-      - validatingadmissionpolicybindings
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations, validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [list]
-  - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes, csidrivers, csistoragecapacities]
     verbs: [list]
   - apiGroups: [metrics.k8s.io]
     resources: [nodes]

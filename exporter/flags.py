@@ -1,4 +1,8 @@
-"""Makes command-line flags from a settings class."""
+"""Makes command-line flags from a settings class.
+
+pydantic-settings' own parser is not used: it cannot take a name in several words between flags, as kubectl
+does, and its errors do not say whether a flag or a variable was wrong.
+"""
 
 import argparse
 from collections.abc import Mapping, Sequence

@@ -9,7 +9,7 @@ import yaml
 from dashboards.source import overview, panels, queries, workload
 from lab import ROOT
 from lab.chart import CHART, render, rules
-from tools import chart_schema, reference
+from tools import chart_schema, rbac, reference
 
 
 def _banner(source):
@@ -51,6 +51,7 @@ def files():
     """Each path and its content. Write each before taking the next: Helm renders the last from the first."""
     yield from from_values(CHART)
     yield CHART / "templates/_causes.tpl", _named_templates(reference.SOURCE, heldCauses=queries.HELD)
+    yield CHART / "templates/_rbac.tpl", _named_templates("exporter/kube/kinds.py", rbacRules=rbac.rules())
     for module in (overview, workload):
         dashboard = panels.to_json(module.dashboard())
         for folder in (ROOT / "dashboards", CHART / "dashboards"):

@@ -61,8 +61,10 @@ def _serve(arguments: list[str]) -> int:
         from exporter.settings import ServeSettings
 
         settings = flags.parse(ServeSettings, flags.parser_for(ServeSettings, PROGRAM, about), arguments)
+        from exporter.cli import logs
         from exporter.server.run import serve
 
+    logs.configure(settings.log_level, settings.log_format)
     return asyncio.run(serve(settings))
 
 

@@ -11,6 +11,7 @@ from http import HTTPStatus
 from typing import Self
 
 import aiohttp
+from aiolimiter import AsyncLimiter
 from kubernetes_asyncio import client
 from pydantic import ValidationError
 
@@ -49,6 +50,8 @@ class Status(ApiModel):
 
 
 class Allowance:
+    """The most requests that one task may make, and the time by which it must be done."""
+
     def __init__(self, requests: int, deadline: float = math.inf) -> None:
         self.spent, self._requests, self._deadline = 0, requests, deadline
 
@@ -60,18 +63,6 @@ class Allowance:
             raise ApiError(0, "that takes too long")
         self.spent += 1
         return left
-
-
-class Pace:
-    """A budget of requests a second. Whoever asks first goes first."""
-
-    def __init__(self, per_second: float, saved_up_for: float) -> None:
-        self._gap, self._saved_up_for, self._next = 1 / per_second, saved_up_for, -math.inf
-
-    async def wait(self) -> None:
-        now = time.monotonic()
-        self._next = max(self._next, now - self._saved_up_for) + self._gap
-        await asyncio.sleep(self._next - now)
 
 
 class Retries:
@@ -93,7 +84,7 @@ class Api:
         self._retries = retries
         self._session, self._timeout, self.host = session, timeout, session.host
         self._allowances: tuple[Allowance, ...] = ()
-        self._pace: Pace | None = None
+        self._limiter: AsyncLimiter | None = None
 
     def limited(self, requests: int) -> Self:
         return self.drawing_on(Allowance(requests))
@@ -104,16 +95,16 @@ class Api:
         other._allowances = (*self._allowances, allowance)
         return other
 
-    def paced(self, pace: Pace, timeout: float) -> Self:
+    def paced(self, per_second: int, timeout: float) -> Self:
         other = copy(self)
-        other._pace, other._timeout = pace, min(timeout, self._timeout)
+        other._limiter, other._timeout = AsyncLimiter(per_second, 1), min(timeout, self._timeout)
         return other
 
     async def get(
         self, path: str, parameters: Parameters | None = None, most_bytes: float = math.inf
     ) -> bytes:
-        if self._pace:
-            await self._pace.wait()
+        if self._limiter:
+            await self._limiter.acquire()
         timeout = min([self._timeout, *(allowance.spend() for allowance in self._allowances)])
         retried = 0
         while True:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from aiolimiter import AsyncLimiter
+
 from exporter.diagnosis.advice import unmet_thing
 from exporter.diagnosis.diagnoser import Diagnoser
 from exporter.diagnosis.groups import Group
@@ -24,7 +26,7 @@ _Answer = asyncio.Future[WorkloadExplanation | None]
 
 _KEPT_FOR, _MOST_KEPT, _MOST_WAITING = 3, 128, 128
 _LONGEST_READING, _GATHER_FOR = 40, 0.03
-_REQUESTS_PER_SECOND, _SAVED_UP_FOR = 40, 10
+_MOST_REQUESTS_IN_TEN_SECONDS = 400
 
 
 class BusyError(Exception):
@@ -44,7 +46,7 @@ class Explanations:
         self._kept: dict[Key, _Cached] = {}
         self._waiting: dict[Key, _Answer] = {}
         self._worker: asyncio.Task[None] | None = None
-        self._not_before = self._paid_until = 0.0
+        self._limiter, self._not_before = AsyncLimiter(_MOST_REQUESTS_IN_TEN_SECONDS, 10), 0.0
 
     def groups(self, key: Key) -> list[Group]:
         results = self._monitor.results
@@ -94,10 +96,7 @@ class Explanations:
         allowance = Allowance(MOST_REQUESTS * len(questions), began + _LONGEST_READING)
         subjects = await read_for(list(questions.values()), ApiReader(self._api.drawing_on(allowance)))
         reading = time.monotonic() - began
-        self._paid_until = (
-            max(self._paid_until, began - _SAVED_UP_FOR) + allowance.spent / _REQUESTS_PER_SECOND
-        )
-        self._not_before = max(self._paid_until, began + min(2 * reading, reading + 10))
+        self._not_before = began + min(2 * reading, reading + 10)
         for key, question in questions.items():
             started = time.monotonic()
             try:
@@ -107,6 +106,8 @@ class Explanations:
                 continue
             self._keep(key, explanation, groups[key], reading + time.monotonic() - started)
             self._waiting.pop(key).set_result(explanation)
+        for _ in range(allowance.spent):  # Afterwards, so that it delays the next questions and not these.
+            await self._limiter.acquire()
 
     def _posed(
         self, clusters: dict[Key, Cluster], groups: dict[Key, list[Group]]

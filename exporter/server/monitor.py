@@ -110,7 +110,7 @@ class Monitor:
         if self.results is None or self._groups.changed or cluster is not self._cluster:
             self._publish(cluster, now)
         self._sync_status, self._confirmed_at = sync_status, now
-        self._workload_log.write(now)
+        await self._workload_log.write(now)
         return spent
 
     def _publish(self, cluster: Cluster, now: float) -> None:

@@ -9,11 +9,10 @@ import structlog
 from aiohttp import web
 
 from exporter import __version__
-from exporter.cli import logs
 from exporter.diagnosis.diagnoser import Diagnoser
 from exporter.errors import CommandError
 from exporter.kube.access.credentials import Credentials
-from exporter.kube.api import Pace, connect
+from exporter.kube.api import connect
 from exporter.kube.watch.cache import ClusterCache
 from exporter.kube.watch.scope import Scope
 from exporter.server.http import application
@@ -31,7 +30,6 @@ log = structlog.get_logger()
 
 
 async def serve(settings: ServeSettings) -> int:
-    logs.configure(settings.log_level, settings.log_format)
     sys.setswitchinterval(_SWITCH_THREADS_EVERY)
     serving = asyncio.create_task(_serve(settings))
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -56,7 +54,7 @@ async def _serve(settings: ServeSettings) -> None:
             pod_labels=(*settings.workload_labels, *settings.labels_allowlist),
             namespace_labels=settings.labels_allowlist,
         )
-        lookups = api.paced(Pace(_LOOKUPS_PER_SECOND, saved_up_for=1), _LONGEST_LOOKUP)
+        lookups = api.paced(_LOOKUPS_PER_SECOND, _LONGEST_LOOKUP)
         source = ClusterCache(api, scope, lookups)
         monitor = Monitor(lookups, source, Diagnoser(settings.conventions), settings.overdue_after)
         runner = web.AppRunner(application(monitor, api, settings), access_log=None, shutdown_timeout=2)

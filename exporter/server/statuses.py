@@ -3,7 +3,7 @@
 import asyncio
 from typing import NamedTuple
 
-from exporter.kube.api import Api, ApiError, Pace
+from exporter.kube.api import Api, ApiError
 from exporter.kube.decode.common import Condition, Moment, Object
 from exporter.kube.kinds import WORKLOAD_KINDS, collection_path
 from exporter.kube.reader import read_object
@@ -44,7 +44,7 @@ class _WorkloadObject(Object):
 
 class Statuses:
     def __init__(self, api: Api) -> None:
-        self._api = api.paced(Pace(_REQUESTS_PER_SECOND, saved_up_for=1), _LONGEST_WAIT)
+        self._api = api.paced(_REQUESTS_PER_SECOND, _LONGEST_WAIT)
         self._turn = asyncio.Lock()
 
     async def of(self, key: WorkloadKey, wait: Wait) -> Status | None:

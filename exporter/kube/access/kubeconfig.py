@@ -1,4 +1,4 @@
-"""Merges kubeconfig files. The library lets the last file choose the context, and so the cluster."""
+"""Merges kubeconfig files. kubernetes_asyncio lets the last file choose the context, and so the cluster."""
 
 import json
 import os

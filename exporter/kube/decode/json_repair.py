@@ -1,6 +1,7 @@
 """JSON that the API server passes on and parsers refuse.
 
 Whoever may write an object can put bytes that are not UTF-8, and thousands of levels, in its `managedFields`.
+The libraries that repair JSON are for syntax, and bound neither.
 """
 
 import re

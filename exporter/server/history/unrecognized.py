@@ -35,6 +35,7 @@ class Unrecognized:
                 self._seen.popitem(last=False)
 
     def _log(self, clause: str) -> None:
+        """The diagnosis cannot await, so this has no use for aiolimiter."""
         now = time.monotonic()
         if len(self._logged_at) < _LINES_A_MINUTE or now - self._logged_at[0] > 60:
             self._logged_at.append(now)

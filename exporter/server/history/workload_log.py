@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import structlog
+from aiolimiter import AsyncLimiter
 
 from exporter.diagnosis.groups import Group
 from exporter.model import causes
@@ -33,7 +34,7 @@ class WorkloadLog:
         self._results: Results | None = None
         self._unsettled: dict[WorkloadKey, float] = {}
         """The workloads that may need a line, and since when each has had no overdue pod."""
-        self._lines, self._counted_at = float(_BURST), 0.0
+        self._limiter = AsyncLimiter(_BURST, _BURST / _LINES_PER_SECOND)
 
     def note(self, results: Results) -> None:
         for key in results.changed:
@@ -45,17 +46,17 @@ class WorkloadLog:
                 self._unsettled.pop(key, None)
         self._results = results
 
-    def write(self, now: float) -> None:
-        self._lines = min(_BURST, self._lines + max(0, now - self._counted_at) * _LINES_PER_SECOND)
-        self._counted_at = now
+    async def write(self, now: float) -> None:
         for key, clear_since in list(self._unsettled.items()):
-            if self._lines < 1 or self._results is None:
+            if not self._limiter.has_capacity() or self._results is None:
                 return
             if group := _largest_overdue(self._results, key):
                 if self._is_news(key, group):
+                    await self._limiter.acquire()
                     self._tell(key, group, self._results)
             elif now - clear_since >= _RECOVERED_AFTER:
-                told, self._lines = self._told.pop(key), self._lines - 1
+                await self._limiter.acquire()
+                told = self._told.pop(key)
                 log.info("workload recovered", waited_seconds=round(clear_since - told.since), **told.fields)
             else:
                 continue
@@ -68,7 +69,7 @@ class WorkloadLog:
 
     def _tell(self, key: WorkloadKey, group: Group, results: Results) -> None:
         fields = summary_of(group, results.cluster, results.nodes)
-        told, self._lines = self._told.get(key), self._lines - 1
+        told = self._told.get(key)
         log.info("workload changed cause" if told else "workload overdue", **fields)
         self._told[key] = _Told(group.representative.diagnosis.finding, (told or group).since, fields)
 

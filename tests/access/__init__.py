@@ -1,1 +1,0 @@
-"""Credentials, side by side with the real kubectl."""

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.fixes.stuck import Stuck
-
-
-@pytest.fixture
-def stuck(plane, kube, exporter):
-    return Stuck(plane, kube, exporter)
