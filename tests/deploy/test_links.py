@@ -9,10 +9,6 @@ import pytest
 
 from lab import ROOT
 
-# docs/development.md is becoming CONTRIBUTING.md. Until it is gone, neither is checked.
-MOVING = {ROOT / "docs/development.md", ROOT / "CONTRIBUTING.md"}
-EXEMPT = MOVING if (ROOT / "docs/development.md").exists() else set()
-
 
 def files(*suffixes):
     for folder, subfolders, names in os.walk(ROOT):
@@ -37,10 +33,10 @@ def resolves(link, source):
     path, _, anchor = link.partition("#")
     folder = ROOT if path.startswith("/") else source.parent
     target = (folder / path.lstrip("/")).resolve() if path else source
-    return target in EXEMPT or (target.exists() and (not anchor or anchor in anchors(target)))
+    return target.exists() and (not anchor or anchor in anchors(target))
 
 
-@pytest.mark.parametrize("document", sorted(set(files(".md")) - EXEMPT), ids=lambda path: path.name)
+@pytest.mark.parametrize("document", sorted(files(".md")), ids=lambda path: path.name)
 def test_links_and_anchors_in_markdown(document):
     links = re.findall(r"\]\((?!\w+:)([^)\s]+)", prose(document))
 
@@ -60,6 +56,6 @@ def test_pages_named_in_the_chart_and_the_code():
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text().partition("\n## Docs\n")[2]
-    pages = set((ROOT / "docs").glob("*.md")) - EXEMPT
+    pages = (ROOT / "docs").glob("*.md")
 
     assert [page.name for page in pages if f"(docs/{page.name})" not in readme] == []
