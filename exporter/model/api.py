@@ -20,7 +20,7 @@ class Expression(ApiModel):
     operator: str = ""
     values: tuple[str, ...] | None = None
 
-    def value(self, is_field: bool) -> Requirement:
+    def value(self, *, is_field: bool = False) -> Requirement:
         return Requirement(self.key, self.operator, self.values or (), is_field)
 
 
@@ -29,7 +29,7 @@ class LabelSelector(ApiModel):
     match_expressions: tuple[Expression, ...] | None = None
 
     def value(self) -> Term:
-        return (*equalities(self.match_labels), *(each.value(False) for each in self.match_expressions or ()))
+        return (*equalities(self.match_labels), *(each.value() for each in self.match_expressions or ()))
 
 
 def equalities(labels: Mapping[str, str] | None) -> Term:
@@ -40,15 +40,16 @@ class NodeSelectorTerm(ApiModel):
     match_expressions: tuple[Expression, ...] = ()
     match_fields: tuple[Expression, ...] = ()
 
+    def value(self) -> Term:
+        fields = (each.value(is_field=True) for each in self.match_fields)
+        return (*(each.value() for each in self.match_expressions), *fields)
+
 
 class NodeSelector(ApiModel):
     node_selector_terms: tuple[NodeSelectorTerm, ...] | None = None
 
     def value(self) -> Affinity:
-        return tuple(
-            (*(e.value(False) for e in term.match_expressions), *(e.value(True) for e in term.match_fields))
-            for term in self.node_selector_terms or ()
-        )
+        return tuple(term.value() for term in self.node_selector_terms or ())
 
 
 class _Request(ApiModel):

@@ -1,4 +1,4 @@
-"""A cache of one. Lists are sorted by name, so a workload's replicas come one after another."""
+"""A cache of the last call. The API sorts lists by name, so a workload's replicas come one after another."""
 
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
@@ -8,7 +8,7 @@ Result = TypeVar("Result")
 
 
 def cache_last(work: Callable[[*Arguments], Result]) -> Callable[[*Arguments], Result]:
-    """The arguments are compared, which costs far less than a key. They must not change afterwards."""
+    """Compares the arguments, which costs far less than hashing them. They must not be mutated afterwards."""
     last: tuple[tuple[*Arguments], Result] | None = None
 
     def cached(*arguments: *Arguments) -> Result:

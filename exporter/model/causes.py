@@ -22,7 +22,6 @@ MORE_NODES = {
     "maybe": "Adding nodes may help.",
 }
 
-
 Help = Literal["yes", "no", "maybe"]
 Responsible = Literal["platform", "application"]
 
@@ -33,7 +32,7 @@ class Cause:
     name: str
     more_nodes_help: Help
     responsible: Responsible
-    """Like `more_nodes_help`, the usual answer. Each pod gets its own."""
+    """This and `more_nodes_help` are the usual answers, which a blocker may override."""
     meaning: str
     fix: str
     confirm: tuple[str, ...]
@@ -42,7 +41,7 @@ class Cause:
     held: bool = False
     """The pod waits on purpose: it alerts nobody, is listed last and folds first."""
     passing: bool = False
-    """Every pod has it for a moment."""
+    """Every pod has this cause for a moment on its way to running."""
 
     def __post_init__(self) -> None:
         if self.reason in REASONS:
@@ -72,7 +71,7 @@ _CLAIM = "kubectl -n $NS describe pvc"
 _CLAIMS = "kubectl -n $NS get pvc"
 _CLASSES = "kubectl get storageclass"
 _LABELS = "kubectl get nodes --show-labels"
-_NEIGHBOURS = "kubectl -n $NS get pods -o wide --show-labels"
+_PODS = "kubectl -n $NS get pods -o wide --show-labels"
 _TAINTS = "kubectl get nodes -o 'custom-columns=NAME:.metadata.name,TAINTS:.spec.taints[*].key'"
 _QUOTA = "kubectl -n $NS describe resourcequota"
 _WEBHOOKS = "kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"
@@ -170,7 +169,7 @@ POD_AFFINITY = Cause(
     "application",
     meaning="The pod must run beside other pods, and no node that it may use is beside them.",
     fix="Start the pods that it follows, or correct the rule's selector, namespaces and topology key.",
-    confirm=(_field(".spec.affinity.podAffinity"), _NEIGHBOURS),
+    confirm=(_field(".spec.affinity.podAffinity"), _PODS),
 )
 POD_ANTI_AFFINITY = Cause(
     "affinity",
@@ -179,7 +178,7 @@ POD_ANTI_AFFINITY = Cause(
     "application",
     meaning="An anti-affinity rule keeps the pod off every node that it may use.",
     fix="Run fewer replicas, make the rule preferred, or add a node or zone, whichever the rule counts.",
-    confirm=(_field(".spec.affinity.podAntiAffinity"), _NEIGHBOURS),
+    confirm=(_field(".spec.affinity.podAntiAffinity"), _PODS),
 )
 TOPOLOGY_SPREAD = Cause(
     "affinity",
@@ -188,7 +187,7 @@ TOPOLOGY_SPREAD = Cause(
     "application",
     meaning="Every node that the pod may use would break its topology spread constraint.",
     fix="Add room in the emptiest domain, raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway.",
-    confirm=(_field(".spec.topologySpreadConstraints"), _NEIGHBOURS),
+    confirm=(_field(".spec.topologySpreadConstraints"), _PODS),
 )
 TOPOLOGY_LABEL_MISSING = Cause(
     "affinity",

@@ -19,7 +19,7 @@ class Apply(NamedTuple):
 
 
 class Delete(NamedTuple):
-    """A controller, with its pods."""
+    """Deletes a controller, with its pods."""
 
     key: Key
 
@@ -34,7 +34,7 @@ class UpdatePod(NamedTuple):
 
 
 class RecreatePod(NamedTuple):
-    """One that no simulated controller makes."""
+    """Replaces a pod that no simulated controller would create again."""
 
     member: Member
     template: PodTemplate
@@ -51,13 +51,13 @@ class AddNodes(NamedTuple):
 
 
 class Evict(NamedTuple):
-    """Other workloads' pods, which then need other nodes."""
+    """Evicts other workloads' pods, which then need other nodes."""
 
     pods: tuple[PodInfo, ...]
 
 
 class Start(NamedTuple):
-    """Another workload's pod, on its node."""
+    """Starts another workload's pod, on the node that the pod names."""
 
     pod: PodInfo
 
@@ -72,7 +72,7 @@ class SetLimitRange(NamedTuple):
 
 
 class LiftQuotas(NamedTuple):
-    """Each quota grows whenever nothing else would let a pod be created, which shows how much it lacks."""
+    """Grows each quota whenever it alone keeps a pod from being created, which shows how much it lacks."""
 
 
 class CreateClaim(NamedTuple):
@@ -84,7 +84,7 @@ class CreateServiceAccount(NamedTuple):
 
 
 class Assume(NamedTuple):
-    """Such blockers are taken to be gone, by some means that is not simulated. So it proves nothing."""
+    """Treats the blockers with this finding as cured, by means that are not simulated, so proves nothing."""
 
     finding: Finding
 
@@ -96,7 +96,7 @@ class Disregard(NamedTuple):
 
 
 class Wait(NamedTuple):
-    """Until nothing more happens."""
+    """Lets the simulation run until nothing more happens."""
 
 
 class NextRun(NamedTuple):

@@ -13,11 +13,11 @@ from exporter.model.storage import BoundClaim, Claim, StorageClass, Volume
 T = TypeVar("T")
 
 MOST_NAMESPACES = 100
-"""That may be watched one by one. Their 400 connections take some 150 MiB."""
+"""The most namespaces that may be watched one by one. Their 400 connections take some 150 MiB."""
 
 
 class Cluster(NamedTuple):
-    """Everything known at one moment. `None` means that the exporter may not read that kind."""
+    """A field that is `None` stands for a kind that the exporter may not read."""
 
     pods: Mapping[str, Pod]
     nodes: Mapping[str, Node] | None = None
@@ -25,21 +25,21 @@ class Cluster(NamedTuple):
     """By `namespace/name`."""
     volumes: Mapping[str, Volume] | None = None
     objects: Mapping[type, Mapping[str, Any]] = {}
-    """Of the kinds that the table of kinds gives a `kept_as`, by that type."""
+    """The objects of each kind that has a `kept_as` in the table of kinds, by that type."""
     namespaces: Mapping[str, LabelPairs] = {}
-    """Their labels that alerts are to carry."""
+    """Each namespace's labels that alerts are to carry."""
     pod_events: Mapping[tuple[str, str], Mapping[str, Event]] = {}
-    """By their own namespace and their pod's UID, so that no other namespace can speak of a pod."""
+    """By the event's namespace and the pod's UID, so that events from other namespaces do not count."""
     refusals: tuple[Refusal, ...] = ()
     workloads: Mapping[Reference, Workload] = {}
-    """What the pods' owners belong to, where the pods do not show it."""
+    """The workload of each pod's owner, where the pod itself does not show it."""
     revisions: Mapping[Reference, int] = {}
-    """Of the ReplicaSets of a Deployment that has Pending pods in several."""
+    """The revision of each ReplicaSet, for Deployments that have Pending pods in several."""
     unusable_device_claims: Mapping[Reference, Literal["missing", "deleting"]] = {}
     unread_claims: frozenset[str] = frozenset()
     """The namespaces that `claims` leaves out."""
     unwatched_since: Mapping[str, float] = {}
-    """The namespaces whose pods are as they last were, and when that was."""
+    """The namespaces whose pods are no longer being updated, and since when."""
 
     def all(self, kept_as: type[T]) -> Mapping[str, T]:
         """The objects of a kind, by name or by `namespace/name`. Empty if it was not read."""
@@ -58,7 +58,7 @@ class RelatedObjects(NamedTuple):
     attach_limits: Mapping[str, Mapping[str, int]] = {}
     """By node and driver."""
     unread_nodes: frozenset[str] = frozenset()
-    """Only the pods that a rule selects are known on these."""
+    """On these nodes, only the pods that an affinity term or spread constraint selects were read."""
 
 
 def claims_of(pod: Pod | PodInfo, cluster: Cluster) -> dict[str, Claim | None]:
@@ -69,7 +69,7 @@ def claims_of(pod: Pod | PodInfo, cluster: Cluster) -> dict[str, Claim | None]:
 
 
 def bound_claims_of(pod: Pod | PodInfo, cluster: Cluster) -> tuple[BoundClaim, ...] | None:
-    """`None` if they cannot be read."""
+    """The bound claims whose volumes have a node affinity. `None` if claims or volumes cannot be read."""
     if not pod.claims:
         return ()
     if cluster.claims is None or cluster.volumes is None or pod.namespace in cluster.unread_claims:
@@ -85,16 +85,17 @@ class PodsToRead(NamedTuple):
     """Which other pods bear on one workload. In a large cluster, only those are read."""
 
     own_pods: list[PodInfo]
-    """Those of its own that want a node. The pods that their rules select are read wherever they are."""
+    """The workload's pods that need a node. The pods that their rules select are read wherever they are."""
     nearest: NodeSet
     nodes: list[str]
-    """The nearest, then those that are only out of service, then those that a changed selector would open."""
+    """The nearest nodes, then any that are only out of service, then any that another selector would open."""
     everywhere: bool
+    """The pods on every node matter."""
 
 
 class OtherPods(NamedTuple):
     bound: dict[str, PodInfo] | None
-    """`None` if they could not be read."""
+    """The pods that have a node. `None` if they could not be read."""
     unread_nodes: frozenset[str] = frozenset()
     queue: Sequence[PodInfo] = ()
-    """Those that wait for the default scheduler."""
+    """The pods that wait for the default scheduler."""

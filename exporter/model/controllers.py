@@ -29,7 +29,6 @@ JOB_LABELS = tuple(
 )
 """The API server adds them to a Job's template."""
 
-
 PODS_OR_PERCENT = r"^\d{1,10}%?$"
 """The form of maxSurge and maxUnavailable."""
 
@@ -39,7 +38,7 @@ class PodTemplate(NamedTuple):
     """As JSON, without the fields that hold a program's own settings, such as its variables."""
     labels: LabelPairs = ()
     rest: int = 0
-    """A hash of those fields, its labels and its annotations, which tells templates apart."""
+    """A hash of the fields left out of `spec`, the labels and the annotations. It tells templates apart."""
     apparmor_profiles: tuple[str, ...] = ()
     """From its annotations."""
 
@@ -64,7 +63,7 @@ def _pods(written: str, replicas: int, rounded: Callable[[float], int]) -> int:
 
 
 class Controller(NamedTuple):
-    """One of Kubernetes' own. A CronJob has the fields of its Jobs."""
+    """One of Kubernetes' own workload controllers. A CronJob has the fields of its Jobs."""
 
     reference: Reference
     template: PodTemplate
@@ -74,17 +73,17 @@ class Controller(NamedTuple):
     managed_by: tuple[str, ...] = ()
     """The GitOps tools and package managers that apply it."""
     fields: tuple[str, ...] = ()
-    """The names of those that its spec sets."""
+    """The names of the fields that its spec sets."""
     version: str = ""
     created: float = 0
     changed: float = 0
     replicas: int = 1
-    """A Job's parallelism."""
+    """For a Job, its parallelism."""
     strategy: Strategy = Strategy()
     paused: bool = False
-    """Or suspended."""
+    """For a Job or CronJob, suspended."""
     revision: str = ""
-    """What a StatefulSet's or DaemonSet's pods of this template are labelled with."""
+    """The revision label that a StatefulSet or DaemonSet gives the pods of this template."""
 
     # StatefulSet
     current_revision: str = ""
@@ -119,11 +118,11 @@ class Controller(NamedTuple):
 
 
 class Member(NamedTuple):
-    """A pod that is simulated: one of the workload's own."""
+    """One of the workload's own pods, in the simulation."""
 
     pod: PodInfo
     spec: bytes
-    """As a template's."""
+    """In the form of `PodTemplate.spec`."""
     owner: Key | None = None
     revision: str = ""
     created: float = 0
@@ -153,7 +152,7 @@ class WorkloadObjects(NamedTuple):
     top: Controller | None
     """The highest of its controllers that is one of Kubernetes' own and could be read."""
     controllers: dict[Key, Controller]
-    """That one, and the ReplicaSets or Jobs below it that have pods or are refused them."""
+    """`top`, and the ReplicaSets or Jobs below it that have pods or whose pods are refused."""
     members: list[Member]
 
     @property
@@ -163,6 +162,6 @@ class WorkloadObjects(NamedTuple):
         return written or any(each.pod.claims for each in self.members)
 
     def values_of(self, field: str) -> set[str]:
-        """What its templates, or else its pods, have in that field of their spec."""
+        """The values of a field of the pod spec, in the templates or, without any, in the pods."""
         specs = {each.template.spec for each in self.controllers.values()} or {m.spec for m in self.members}
         return {value for spec in specs if (value := json.loads(spec).get(field))}

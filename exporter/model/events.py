@@ -48,7 +48,7 @@ class ControllerStatus(NamedTuple):
     """Pods that it wants now and has not created."""
     priority_class: str = ""
     next_pod: str = ""
-    """Of a StatefulSet that creates its pods one at a time."""
+    """The name of the next pod, for a StatefulSet that creates its pods one at a time."""
     failing_since: float | None = None
     """From the ReplicaFailure condition, on the kinds that have one."""
     revision: int = 0
@@ -69,4 +69,4 @@ class Refusal(NamedTuple):
     last_created: float = 0
     last_satisfied: float = 0
     known_until: float = math.inf
-    """Set once its controller has gone unread for too long."""
+    """When the refusal stops counting. Set once its controller has gone unread for too long."""

@@ -27,13 +27,13 @@ _BROAD = re.compile(r"(?:.*/)?(?:zone|region|os|arch)")
 
 
 class Intent(IntEnum):
-    """The strongest first."""
+    """How narrowly a requirement picks the pod's nodes, the narrowest first."""
 
     HOST = auto()
     POOL = auto()
     TRAIT = auto()
     BROAD = auto()
-    """Nodes of every kind meet it: a zone, an operating system, or the absence of something."""
+    """Nodes of every kind meet such a requirement: a zone, an operating system, or a label's absence."""
 
 
 class Conventions(NamedTuple):
@@ -64,7 +64,7 @@ def _intent_of_key(key: str) -> Intent:
 
 
 def names_its_nodes(affinities: Iterable[Affinity]) -> bool:
-    """Whether no new node could ever match."""
+    """Whether the affinities name particular nodes, so that no new node could match."""
     return any(
         terms and all(any(intent(requirement) is Intent.HOST for requirement in term) for term in terms)
         for terms in affinities
@@ -72,4 +72,5 @@ def names_its_nodes(affinities: Iterable[Affinity]) -> bool:
 
 
 def asks_for_a_kind(affinities: Iterable[Affinity]) -> bool:
+    """Whether the affinities select a host, a pool or a trait, and not just a zone or the like."""
     return any(intent(requirement) is not Intent.BROAD for requirement in requirements_in(affinities))

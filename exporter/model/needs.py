@@ -13,15 +13,15 @@ class Toleration(NamedTuple):
 
 
 class PodRule(NamedTuple):
-    """A required rule about where other pods are."""
+    """A required pod affinity or anti-affinity term, or a DoNotSchedule topology spread constraint."""
 
     kind: Literal["affinity", "anti_affinity", "spread"]
     topology_key: str
     selector: Term | None = None
-    """An empty one selects every pod, and a missing one none."""
+    """An empty selector selects every pod, and a missing one selects none."""
     namespaces: tuple[str, ...] = ()
     namespace_selector: Term | None = None
-    """With neither, it is about its pod's own namespace."""
+    """Without this or `namespaces`, the rule selects in its own pod's namespace."""
     same_keys: tuple[str, ...] = ()
     other_keys: tuple[str, ...] = ()
     """matchLabelKeys and mismatchLabelKeys."""
@@ -35,15 +35,14 @@ class HostPort(NamedTuple):
     number: int
     protocol: str = "TCP"
     address: str = ""
-    """Empty for all of the node's."""
+    """Empty for all of the node's addresses."""
 
     def __str__(self) -> str:
         return f"{self.number}/{self.protocol}"
 
     def clashes_with(self, other: "HostPort") -> bool:
-        return self[:2] == other[:2] and (
-            self.address == other.address or not (self.address and other.address)
-        )
+        overlap = self.address == other.address or not (self.address and other.address)
+        return overlap and self[:2] == other[:2]
 
 
 class TinyMemory(NamedTuple):
@@ -55,13 +54,13 @@ class TinyMemory(NamedTuple):
 
 
 class Needs(NamedTuple):
-    """What a pod asks of a node. Replicas share one, and so share their diagnosis."""
+    """What a pod needs of a node. Replicas have equal needs, and so share a diagnosis."""
 
     affinities: tuple[Affinity, ...] = ()
     """The node selector and the required node affinity. All must hold."""
     tolerations: tuple[Toleration, ...] = ()
     requests: tuple[tuple[str, int], ...] = ()
-    """With the overhead."""
+    """The pod's effective requests, with the overhead."""
     overhead: tuple[tuple[str, int], ...] = ()
     runtime_class: str = ""
     host_ports: tuple[HostPort, ...] = ()

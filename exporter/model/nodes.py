@@ -22,11 +22,12 @@ class Node(NamedTuple):
     name: str
     labels: Mapping[str, str]
     taints: tuple[Taint, ...]
-    """Those that keep pods away, with a cordon among them."""
+    """The taints that keep pods away. A cordon counts as one."""
     allocatable: Amounts
     offers: frozenset[str] = frozenset()
+    """The resources that the node lists, even with an amount of zero."""
     ready: bool = True
     created: float = 0
     ready_since: float = 0
     bare_cordon: bool = False
-    """The node controller is yet to turn its cordon into a taint."""
+    """The node is cordoned, and the node controller is yet to add the taint."""

@@ -12,14 +12,6 @@ from exporter.model.quantities import amounts, parse_quantity
 from exporter.model.selectors import Affinity
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-
-
-_REQUESTS = AliasPath("resources", "requests")
-
-
-_LIMITS = AliasPath("resources", "limits")
-
-
 _LEAST_MEMORY = 1000 << 20
 
 
@@ -45,8 +37,8 @@ class _Port(ApiModel):
 
 class _Resources(ApiModel):
     name: str = ""
-    requests: dict[str, str] | None = Field(None, validation_alias=_REQUESTS)
-    limits: dict[str, str] | None = Field(None, validation_alias=_LIMITS)
+    requests: dict[str, str] | None = Field(None, validation_alias=AliasPath("resources", "requests"))
+    limits: dict[str, str] | None = Field(None, validation_alias=AliasPath("resources", "limits"))
 
     def tiny_memory(self) -> Iterator[TinyMemory]:
         for is_limit, quantities in ((True, self.limits), (False, self.requests)):

@@ -10,7 +10,7 @@ NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
 def rules_of(pod: PodInfo, kind: str) -> list[PodRule]:
-    """With its own values for matchLabelKeys, in place of any that the API server has filled in."""
+    """The pod's rules of one kind. matchLabelKeys get the pod's own values, in place of any filled in."""
     return [_with_own_values(rule, pod.labels) for rule in pod.needs.rules if rule.kind == kind]
 
 
@@ -24,7 +24,7 @@ def _with_own_values(rule: PodRule, labels: LabelPairs) -> PodRule:
 
 
 def stays_at_home(rule: PodRule) -> bool:
-    """Whether it is only about its own pod's namespace."""
+    """Whether the rule selects only in the namespace of the pod that has it."""
     return not rule.namespaces and rule.namespace_selector is None
 
 

@@ -27,7 +27,7 @@ def containers(spec: Spec) -> list[Spec]:
 
 
 def resources(owner: Spec, kind: Literal["requests", "limits"]) -> dict[str, int]:
-    """Of a container, or of the pod as a whole."""
+    """`owner` is a container, or the pod's spec for pod-level resources."""
     return amounts((owner.get("resources") or {}).get(kind))
 
 
@@ -37,7 +37,7 @@ def is_same(one: PodTemplate, other: PodTemplate) -> bool:
 
 @lru_cache(maxsize=64)
 def _canonical(spec: bytes) -> str:
-    """As to the API server, an empty field is an absent one."""
+    """The API server treats an empty field as an absent one, and so does this."""
 
     def filled(pairs: list[tuple[str, object]]) -> Spec:
         return {name: value for name, value in pairs if value not in ({}, [])}
@@ -61,7 +61,7 @@ def qos_class(admitted: bytes) -> Literal["Guaranteed", "Burstable", "BestEffort
 
 @lru_cache(maxsize=64)
 def pod_totals(spec: bytes) -> tuple[Amounts, Amounts]:
-    """Its requests and its limits."""
+    """The pod's effective requests and limits."""
     return dict(needs_in(spec).requests), dict(needs_in(edited(spec, [_limits_as_requests])).requests)
 
 

@@ -10,14 +10,12 @@ from exporter.model.selectors import Affinity, LabelPairs
 from exporter.model.storage import BoundClaim, DelayedClaim
 
 DEFAULT_SCHEDULER = "default-scheduler"
-
-
 UNDECODABLE = "a field that cannot be decoded"
 
 
 class DeviceClaim(NamedTuple):
     name: str
-    """Empty until it has been made from its template."""
+    """Empty until the ResourceClaim has been made from its template."""
     template: str = ""
 
 
@@ -25,7 +23,7 @@ class Exit(NamedTuple):
     code: int
     reason: str = ""
     message: str = ""
-    """The runtime's words if it never ran. Otherwise its own output, which may hold secrets."""
+    """The runtime's error if the container never ran. Otherwise its own output, which may hold secrets."""
 
     @property
     def never_ran(self) -> bool:
@@ -33,7 +31,7 @@ class Exit(NamedTuple):
 
 
 class Container(NamedTuple):
-    """One that its pod still waits for."""
+    """A container that its pod still waits for."""
 
     name: str
     image: str = ""
@@ -49,12 +47,12 @@ class Pod(NamedTuple):
     namespace: str
     name: str
     workload: Workload
-    """As far as the pod itself shows it."""
+    """As far as the pod itself shows. `Cluster.workloads` may know better."""
     created: float
     since: float
     owner: Reference | None = None
     labels: LabelPairs = ()
-    """Only those that name its workload or its owners, or that its own rules go by."""
+    """Only the labels that name its workload or its owners, or that its own rules select by."""
     revision: str = ""
     """Equal for the pods of one version of a workload's template."""
     ungated: bool = False
@@ -62,7 +60,7 @@ class Pod(NamedTuple):
     priority: int = 0
     needs: Needs = Needs()
     defaulted_requests: str = ""
-    """What a LimitRange filled in, in its own words."""
+    """The requests that a LimitRange filled in, as LimitRanger's annotation words them."""
     claims: tuple[str, ...] = ()
     device_claims: tuple[DeviceClaim, ...] = ()
     gang: str = ""
@@ -76,10 +74,10 @@ class Pod(NamedTuple):
     """In the order in which they start. Empty until the kubelet reports."""
     sandbox_ready: bool = False
     unreadable: str = ""
-    """The limit that it is past, or `UNDECODABLE`."""
+    """Why the pod was not decoded: the exporter's limit that it is past, or `UNDECODABLE`."""
 
     def equivalence_key(self) -> Hashable:
-        """All but its name and age."""
+        """Equal for the pods of an equivalence class, which differ only in name and age."""
         return self.namespace, self.workload, self[_AFTER_AGE:]
 
 
@@ -100,13 +98,13 @@ class PodInfo(NamedTuple):
     terminating: bool = False
     static: bool = False
     grace_ends: float = 0
-    """Of a terminating pod."""
+    """When a terminating pod's grace period ends."""
     preempts: bool = True
     runs_to_completion: bool = False
     gates: tuple[str, ...] = ()
     device_claims: tuple[DeviceClaim, ...] = ()
     bound_claims: tuple[BoundClaim, ...] | None = ()
-    """Those whose volume only some nodes can reach. `None` if volumes cannot be read."""
+    """The claims whose volume only some nodes can reach. `None` if volumes cannot be read."""
     delayed_claims: tuple[DelayedClaim, ...] = ()
 
     @property
@@ -119,7 +117,7 @@ class PodInfo(NamedTuple):
 
     @property
     def requests(self) -> dict[str, int]:
-        """With the pod slot that it takes."""
+        """The pod's requests, with the pod slot that it takes."""
         return {**dict(self.needs.requests), "pods": 1000}
 
     @property

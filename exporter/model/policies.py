@@ -12,7 +12,7 @@ class Namespace(NamedTuple):
     name: str
     labels: LabelPairs = ()
     annotations: tuple[str, ...] = ()
-    """Their keys."""
+    """Only the keys."""
 
 
 class Quota(NamedTuple):
@@ -53,10 +53,10 @@ class RuntimeClass(NamedTuple):
 
 
 class Webhook(NamedTuple):
-    """A webhook, or an admission policy with a binding, that is asked about new pods."""
+    """A webhook, or an admission policy with a binding, that applies to new pods."""
 
     name: str
-    """With its kind, for a sentence."""
+    """With its kind in front, ready for a sentence."""
     mutates: bool
     namespaces: Term
     pods: Term
@@ -89,4 +89,4 @@ class Policies:
     service_accounts: frozenset[str] = frozenset()
     webhooks: Sequence[Webhook] = ()
     unread: Mapping[str, str] = field(default_factory=dict)
-    """Why, for each kind that could not be read, by its plural. It matters only once that kind is needed."""
+    """Why each unread kind could not be read, by its plural. That matters only once the kind is needed."""

@@ -53,7 +53,7 @@ def exact_quantity(resource: str, thousandths: int) -> str:
 
 
 def is_bytes(resource: str) -> bool:
-    """A quota spells them with a prefix, such as `limits.memory`."""
+    """Goes by part of the name, because a quota adds a prefix, as in `limits.memory`."""
     return resource.endswith(("memory", "storage")) or "hugepages-" in resource
 
 

@@ -16,7 +16,6 @@ class Requirement(NamedTuple):
 Term = tuple[Requirement, ...]
 """A node must meet every requirement of a term."""
 
-
 Affinity = tuple[Term, ...]
 """A node must match at least one term."""
 

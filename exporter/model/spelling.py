@@ -1,4 +1,4 @@
-"""Tells a slip of the pen from another name."""
+"""Tells a typo from a different name."""
 
 import re
 from collections import Counter
@@ -12,13 +12,13 @@ _ALIKE = 0.75
 
 @lru_cache(maxsize=256)
 def meant_by(written: str, names: tuple[str, ...]) -> str | None:
-    """The one name that `written` looks like a slip for."""
+    """The one name that `written` looks like a typo for."""
     if len(names) > _MOST_NAMES or any(_are_siblings(written, name) for name in names):
         return None
     letters = Counter(written := written.lower())
 
     def rough_likeness(name: str) -> float:
-        """Where it is under `_ALIKE`, so is the real one."""
+        """A cheap bound: if this is under `_ALIKE`, so is `_likeness`."""
         common = (letters & Counter(name.lower())).total()
         return 2 * (written.startswith(name.lower()) + common / (len(written) + len(name) or 1))
 
@@ -30,7 +30,7 @@ def meant_by(written: str, names: tuple[str, ...]) -> str | None:
 
 
 def _are_siblings(one: str, other: str) -> bool:
-    """As spot-v1 and spot-v2 are, or us-east-1a and us-east-1b."""
+    """Whether the names differ only in numbering, like spot-v1 and spot-v2, or us-east-1a and us-east-1b."""
     numbering = r"\d+(?:[a-z]$)?|(?<=-)[a-z]$"
     return re.sub(numbering, "#", one) == re.sub(numbering, "#", other)
 
@@ -43,7 +43,7 @@ def _likeness(written: str, name: str) -> float:
 
 
 def is_typo(written: str, name: str) -> bool:
-    """Surely one: apart from case and punctuation, at most one letter is added, lost, changed or swapped."""
+    """Whether, case and punctuation aside, at most one letter is added, lost, changed or swapped."""
     one, other = (re.sub(r"[\W_]", "", text.lower()) for text in (written, name))
     same = next((at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), None)
     one, other = (text[min(len(one), len(other)) if same is None else same :] for text in (one, other))

@@ -14,7 +14,7 @@ class ClaimRequest(NamedTuple):
     volume_mode: str = "Filesystem"
     selector: Term | None = None
     fields: tuple[str, ...] = ()
-    """The names of those that its spec sets."""
+    """The names of the fields that the claim's spec sets."""
 
 
 class Claim(NamedTuple):
@@ -25,15 +25,15 @@ class Claim(NamedTuple):
     deleting: bool = False
     node_selected: bool = False
     provisioner: str = ""
-    """The one that it has been handed to."""
+    """The provisioner that the claim has been handed to."""
     for_one_pod: bool = False
     for_one_node: bool = False
     request: ClaimRequest | None = None
-    """Kept only until it has a volume."""
+    """Kept only until the claim has a volume."""
 
 
 class FreeVolume(NamedTuple):
-    """What a claim goes by in choosing a volume."""
+    """The fields by which a claim chooses among unbound volumes."""
 
     size: int
     access_modes: tuple[str, ...]
@@ -58,7 +58,7 @@ class StorageClass(NamedTuple):
     provisioner: str = ""
     """Empty if its volumes are made by hand."""
     affinities: tuple[Affinity, ...] = ()
-    """Where it may provision."""
+    """Its allowedTopologies."""
 
 
 class ClaimTemplate(NamedTuple):
@@ -76,17 +76,17 @@ class BoundClaim(NamedTuple):
 
 
 class DelayedClaim(NamedTuple):
-    """A claim that gets its volume once the scheduler has chosen a node."""
+    """A claim with delayed binding (WaitForFirstConsumer): it gets its volume once a node is chosen."""
 
     name: str
     storage_class: str
     provisioner: str
     nodes: NodeSet
-    """Those where the class can provision, or has a free volume."""
+    """The nodes where the class can provision, or has a free volume."""
     local: bool = False
-    """All of its volumes are made by hand, each on one node."""
+    """All of the class's volumes are made by hand, each on one node."""
     needs_capacity: bool = False
-    """Its driver must have published room for it. Only the closer look reads that."""
+    """Its driver must have published a CSIStorageCapacity with room. Set only in a workload's explanation."""
 
 
 class CsiDriver(NamedTuple):

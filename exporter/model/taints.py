@@ -15,7 +15,7 @@ CONTROL_PLANE_TAINTS = {
     for role in ("control-plane", "master", "controlplane", "etcd", "api-server")
 }
 SYSTEM_TAINTS = {*CONTROL_PLANE_TAINTS, "CriticalAddonsOnly"}
-"""Of nodes that a pod is meant for only if it says so."""
+"""The taints of nodes that a pod is meant for only if it selects them."""
 
 # What kured, Flatcar's and OpenShift's updaters, Cluster API, Talos and their like mark a node with.
 MAINTENANCE = re.compile(
@@ -63,7 +63,7 @@ _OTHERWISE_NOT_READY = (
     "NodeWithImpairedVolumes",
 )
 STATES_WORST_FIRST = (*_LIFECYCLE, Finding(causes.NOT_READY), *_CONDITIONS.values())
-"""A node often has several lifecycle taints. The earliest of these says best what is wrong with it."""
+"""A node often has several lifecycle taints. The state that comes first here says best what is wrong."""
 
 _TAINT_VALUE = re.compile(
     r"(?<=taint \{)([^:{}]{0,320}):[^{}]{0,320}?(?=\}|$)"  # the scheduler's {key: value}
@@ -92,14 +92,11 @@ def tolerates(toleration: Toleration, taint: Taint) -> bool:
     if toleration.operator in {"Gt", "Lt"}:
         # Unlike a node affinity, a toleration takes no plus sign and no leading zero.
         plain = all(re.fullmatch(r"0|-?[1-9][0-9]*", text) for text in (taint.value, toleration.value))
-        return plain and compares(taint.value, toleration.operator, toleration.value)
+        value, bound = whole_number(taint.value), whole_number(toleration.value)
+        if not plain or value is None or bound is None:
+            return False
+        return value > bound if toleration.operator == "Gt" else value < bound
     return toleration.operator == "Exists" or toleration.value == taint.value
-
-
-def compares(value: str, operator: str, bound: str) -> bool:
-    """Kubernetes' Gt and Lt, which hold only between whole numbers."""
-    one, other = whole_number(value), whole_number(bound)
-    return one is not None and other is not None and (one > other if operator == "Gt" else one < other)
 
 
 def whole_number(text: str) -> int | None:

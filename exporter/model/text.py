@@ -20,7 +20,7 @@ def some_of(names: Iterable[str], most: int = 8) -> str:
 
 
 def pod_list(pods: Iterable[PodInfo], most: int = 3) -> str:
-    """Each with its workload and its node."""
+    """Names each pod with its workload and its node."""
 
     def described(pod: PodInfo) -> str:
         of = "" if pod.workload.type == "barepod" else f"{pod.workload.type} {pod.workload.name}, "
@@ -43,5 +43,5 @@ def quote(message: str) -> str:
 
 
 def quoted(message: str) -> str:
-    """To end a sentence. The words have quotation marks of their own, so none are added."""
+    """`quote` with a full stop. Messages have quotation marks of their own, so none are added."""
     return f"{quote(message).rstrip('. ')}."
