@@ -18,7 +18,7 @@ _ABOUT_INTENT = {Step.SELECTOR, Step.VOLUMES, Step.OFFERED}
 
 
 def pre_filter(pod: PodInfo, infos: NodeInfos) -> list[Blocker]:
-    """`Phase.POD`: what blocks the pod whichever the node."""
+    """`Phase.POD`: what blocks the pod on every node."""
     statuses = (rule.filter(pod, infos, infos.index.all) for rule in RULES_BY_PHASE[Phase.POD])
     return [blocker for status in statuses if status for blocker in status.blockers]
 
@@ -29,6 +29,8 @@ class NoNodes(NodeEvidence, frozen=True):
 
 
 class Pass(NamedTuple):
+    """One filter's run: the nodes that it was given, and its answer."""
+
     step: Step
     given: NodeSet
     status: Status
@@ -37,7 +39,7 @@ class Pass(NamedTuple):
 class Narrowing(NamedTuple):
     passes: tuple[Pass, ...]
     nearest: NodeSet
-    """The nodes nearest to the pod's intent. There are none if it is meant for nodes that do not exist."""
+    """The nodes that came closest to passing. Empty if the pod is meant for nodes that do not exist."""
 
     @property
     def blockers(self) -> list[Blocker]:
@@ -55,14 +57,15 @@ class Narrowing(NamedTuple):
 def narrow(pod: PodInfo, infos: NodeInfos) -> Narrowing:
     """`Phase.NODES`: each filter gets the nodes that came closest so far. `pod` is from `constraints_of`."""
     nodes, fallback = infos.index.all, False
-    passes = [Pass(Step.NODES, nodes, Status(nodes, () if nodes else (Blocker(causes.NO_NODES, NoNodes()),)))]
+    no_nodes = () if nodes else (Blocker(causes.NO_NODES, NoNodes()),)
+    passes = [Pass(Step.NODES, nodes, Status(nodes, no_nodes))]
     for rule in RULES_BY_PHASE[Phase.NODES]:
         status = rule.filter(pod, infos, nodes) if nodes else None
         if status is None:
             continue
         if fallback and rule.step not in _ABOUT_INTENT:
             # The pod was not meant for these nodes. A blocker counts only if they all have it, since the
-            # missing nodes would then have it too. Their being out of service says nothing of those.
+            # missing nodes would then have it too. Being out of service says nothing of the missing nodes.
             if rule.step is not Step.IN_SERVICE and status.nodes == nodes:
                 passes.append(Pass(rule.step, nodes, status))
             continue
@@ -92,9 +95,9 @@ class Fit(NamedTuple):
     narrowing: Narrowing
     among_pods: tuple[Blocker, ...]
     nodes: NodeSet
-    """Those of its nearest nodes where no other pod is in its way."""
+    """The nearest nodes on which no other pod is in the way."""
     whole: bool
-    """The pods on all of its nearest nodes were read."""
+    """The pods on all of the nearest nodes were read."""
 
     @property
     def blockers(self) -> tuple[Blocker, ...]:
@@ -117,14 +120,14 @@ def fit(pod: PodInfo, narrowing: Narrowing, infos: NodeInfos) -> Fit:
             else:
                 refused[rule.filter] = nodes & ~status.nodes
     if not (passing := nodes & ~union(refused.values())):
-        # Some filters each refuse a part of the nodes. Given only that part, each says why.
+        # No node passes, but each filter rejects only some. Run on just those, each returns its blockers.
         for filter_nodes, part in _fewest_that_cover(nodes, refused).items():
             blockers += status.blockers if (status := filter_nodes(pod, infos, part)) else ()
     return Fit(narrowing, tuple(blockers), 0 if blockers else passing, whole)
 
 
 def _fewest_that_cover(nodes: NodeSet, refused: dict[Filter, NodeSet]) -> dict[Filter, NodeSet]:
-    """Where one could stand for another, the earlier filter is kept."""
+    """The fewest filters that together reject all of `nodes`. Of two that would do, the earlier is kept."""
     for spared in reversed(list(refused)):
         others = {each: part for each, part in refused.items() if each is not spared}
         if not nodes & ~union(others.values()):

@@ -28,7 +28,7 @@ RULES = (
     volume_binding.RULE,
     dynamic_resources.RULE,
     # Phase.NODES. This is not the scheduler's order: the rules that tell which nodes the pod is meant for
-    # come first, so that the others are asked about those nodes.
+    # come first, so that the other filters run on those nodes.
     node_affinity.RULE,
     volume_zone.RULE,
     extended_resources.RULE,

@@ -1,1 +1,1 @@
-"""What the API server refuses: evidence, sentences and cures. `simulation.admission` has the checks."""
+"""What the API server refuses: evidence, sentences and cures. `simulation.admission` does the refusing."""

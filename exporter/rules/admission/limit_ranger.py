@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from exporter.model.changes import SetLimitRange
 from exporter.model.pod_spec import Spec, containers, resources
 from exporter.model.policies import LimitRange
-from exporter.model.quantities import amounts, exact_quantity, parse_quantity
+from exporter.model.quantities import amounts, exact_quantity
 from exporter.model.references import Reference
 from exporter.rules.framework.cure import Cure, Harm, edit
 from exporter.rules.framework.cure_context import CureContext
@@ -37,15 +37,15 @@ def within_limit_ranges(ctx: CureContext) -> Iterator[Cure]:
 
 
 def wider_limit_ranges(ctx: CureContext) -> Iterator[Cure]:
-    """For pods whose template cannot be changed. Bounds on containers only, one item at a time."""
+    """Widens a LimitRange, for pods whose template cannot be changed. Only items of type Container."""
     written = containers(json.loads(ctx.template.spec))
-    asked = [resources(each, "limits") | resources(each, "requests") for each in written]
+    limits = [resources(each, "limits") for each in written]
+    requests = [resources(each, "limits") | resources(each, "requests") for each in written]
     for item in ctx.changed_policies.limit_ranges if ctx.has_work_to_keep else ():
-        wider = _admitting(item, asked, [resources(each, "limits") for each in written])
+        wider = _admitting(item, requests, limits)
         before, after = _bounds(item), _bounds(wider)
-        if item.type == "Container" and (
-            patch := list(operations(before, after, f"/spec/limits/{item.position}"))
-        ):
+        patch = list(operations(before, after, f"/spec/limits/{item.position}"))
+        if item.type == "Container" and patch:
             yield ctx.cure(
                 "widen the LimitRange",
                 Harm.CAPACITY,
@@ -59,15 +59,10 @@ def wider_limit_ranges(ctx: CureContext) -> Iterator[Cure]:
 
 def _admitting(item: LimitRange, requests: list[dict[str, int]], limits: list[dict[str, int]]) -> LimitRange:
     """A default limit must be no lower than the request of a container that has no limit."""
-    defaults = {
-        name: max(
-            [
-                parse_quantity(default),
-                *(r.get(name, 0) for r, own in zip(requests, limits, strict=True) if name not in own),
-            ]
-        )
-        for name, default in item.default_limits.items()
-    }
+    defaults = amounts(item.default_limits)
+    for requested, limited in zip(requests, limits, strict=True):
+        for name in defaults.keys() - limited.keys():
+            defaults[name] = max(defaults[name], requested.get(name, 0))
     return item._replace(
         default_limits={name: exact_quantity(name, amount) for name, amount in defaults.items()},
         most={
@@ -82,7 +77,7 @@ def _admitting(item: LimitRange, requests: list[dict[str, int]], limits: list[di
 
 
 def _bounds(item: LimitRange) -> dict[str, dict[str, str]]:
-    """Under the API's names."""
+    """The item's bounds, as the API spells them."""
     fields = {"max": item.most, "min": item.least, "default": amounts(item.default_limits)}
     return {
         field: {name: exact_quantity(name, n) for name, n in each.items()} for field, each in fields.items()
@@ -90,10 +85,12 @@ def _bounds(item: LimitRange) -> dict[str, dict[str, str]]:
 
 
 def _difference(before: dict[str, dict[str, str]], after: dict[str, dict[str, str]]) -> str:
-    changed = (
-        (field, name) for field in after for name in after[field] if after[field][name] != before[field][name]
+    return ", ".join(
+        f"{field}.{name}={amount}"
+        for field, bounds in after.items()
+        for name, amount in bounds.items()
+        if amount != before[field][name]
     )
-    return ", ".join(f"{field}.{name}={after[field][name]}" for field, name in changed)
 
 
 def _nearest_allowed(container: Spec, ranges: list[LimitRange]) -> dict[tuple[str, str], str]:
@@ -117,7 +114,7 @@ def _nearest_allowed(container: Spec, ranges: list[LimitRange]) -> dict[tuple[st
 
 
 def _set_resources(by_container: Mapping[str, Mapping[tuple[str, str], str]], spec: Spec) -> None:
-    """Each amount is under `requests` or `limits`, and a resource's name."""
+    """Each amount's key is `requests` or `limits`, with a resource's name."""
     for container in containers(spec):
         for (kind, name), amount in by_container.get(container.get("name", ""), {}).items():
             container.setdefault("resources", {}).setdefault(kind, {})[name] = amount

@@ -1,4 +1,4 @@
-"""Every other refusal: by a webhook, a policy or an admission plugin."""
+"""Refusals by a webhook, a policy, or an admission plugin that has no module of its own."""
 
 from collections.abc import Iterator
 
@@ -15,8 +15,7 @@ from exporter.rules.framework.kubectl import kubectl
 from exporter.rules.framework.pending_pod import PendingPod
 
 _CHANGE_IT = "Change what it names in the pod's template"
-
-
+# Each cause's sentence and step, with a place for `Refused.by`. An empty step stands for the cause's `fix`.
 _REFUSERS = {
     causes.REQUEST_UNSPECIFIED: ("The quota {} needs a request or limit that is not set", ""),
     causes.USAGE_UNKNOWN: ("A quota's usage is not known", ""),
@@ -61,7 +60,7 @@ class Refused(Evidence, frozen=True):
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
         name = self.by
-        # What only the API server reports, the simulation cannot see to be cured.
+        # The simulation cannot show that a refusal is cured unless it foresaw the refusal.
         unseen = () if self.foreseen else (Assume(ctx.blocker.finding),)
         if ctx.blocker.cause is causes.SERVICE_ACCOUNT_MISSING:
             yield ctx.cure(

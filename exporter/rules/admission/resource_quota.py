@@ -1,4 +1,4 @@
-"""ResourceQuota."""
+"""ResourceQuota: a quota that has too little left for the workload's pods, or that is missing."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from exporter.rules.framework.pending_pod import PendingPod
 
 
 class QuotaUse(NamedTuple):
-    """As the API server spells them."""
+    """The amounts are spelt as in the API server's message."""
 
     resource: str
     needed: str
@@ -25,25 +25,26 @@ class QuotaUse(NamedTuple):
 
 
 class QuotaExceeded(Evidence, frozen=True):
+    """From the API server's refusal of one pod."""
+
     quota: str
     uses: tuple[QuotaUse, ...]
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        quota, uses = self.quota, self.uses
         figures = (
             f"{use.resource} has {use.used or '?'} used of {use.hard or '?'}, and one more needs {use.needed}"
-            for use in uses[:8]
+            for use in self.uses[:8]
         )
-        names, pods = some_of(use.resource for use in uses), pending.pods
-        missing = f" for {pods:,} more pods" if pods > 1 else ""
+        names = some_of(use.resource for use in self.uses)
+        missing = f" for {pending.pods:,} more pods" if pending.pods > 1 else ""
         return Description(
-            f"The quota {quota} has too little left: {quote('; '.join(figures))}.",
-            f"Raise {names} in the quota {quota}{missing}, or free some in its namespace. "
+            f"The quota {self.quota} has too little left: {quote('; '.join(figures))}.",
+            f"Raise {names} in the quota {self.quota}{missing}, or free some in its namespace. "
             "The controller can take up to 17 minutes to try again.",
         )
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        """The API server's last refusal stands until the controller tries again, though the quota has room."""
+        """Once the quota has room again, the last refusal still stands until the controller retries."""
         exists = any(each.name == self.quota for each in ctx.infos.cluster.all(Quota).values())
         if exists and (command := ctx.retry_command()):
             summary = f"Make its controller try again, for the quota {self.quota} has room now"
@@ -59,7 +60,7 @@ class QuotaNeed(NamedTuple):
 
 
 class QuotaShort(Evidence, frozen=True):
-    """On a closer look, for all the pods that are yet to be created."""
+    """From the simulation in a workload's explanation. It counts all the pods that are yet to be created."""
 
     quota: str
     needs: tuple[QuotaNeed, ...]
@@ -69,10 +70,9 @@ class QuotaShort(Evidence, frozen=True):
             used, hard, each, in_all = (exact_quantity(need.resource, amount) for amount in need[1:])
             return f"{need.resource} has {used} used of {hard}, and its pods need {in_all} more ({each} each)"
 
-        quota, needs = self.quota, self.needs
         return Description(
-            f"The quota {quota} has too little left: {'; '.join(map(figures, needs))}.",
-            f"Raise {some_of(need.resource for need in needs)} in the quota {quota}, "
+            f"The quota {self.quota} has too little left: {'; '.join(map(figures, self.needs))}.",
+            f"Raise {some_of(need.resource for need in self.needs)} in the quota {self.quota}, "
             "or free some in its namespace.",
         )
 
@@ -104,6 +104,7 @@ class NoQuota(Evidence, frozen=True):
         needed_for = quote(self.needed_for)
         covering = f"with the scope {needed_for}" if self.is_scope else f"for {needed_for}"
         return Description(
-            f"The API server admits such pods only under a ResourceQuota {covering}, and its namespace has none.",
+            f"The API server admits such pods only under a ResourceQuota {covering}, "
+            "and its namespace has none.",
             f"Create a ResourceQuota {covering} in its namespace.",
         )

@@ -1,4 +1,4 @@
-"""One part of a fix: its words, and its effects."""
+"""A cure is one part of a fix: the words for a person, and the effects for the simulation."""
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum
@@ -16,7 +16,7 @@ E = TypeVar("E")
 class EditSpec(NamedTuple):
     edit: Edit
     showable: bool = True
-    """Not if it writes a taint's value."""
+    """False if the edit writes a taint's value, which no command may show."""
 
 
 class SetStrategy(NamedTuple):
@@ -28,11 +28,11 @@ class Renew(NamedTuple):
 
 
 Effect = EditSpec | SetStrategy | Renew | Action
-"""The first three are on the workload, whose kind decides what actions they take."""
+"""The first three change the workload, whose kind decides which actions they become."""
 
 
 class Harm(IntEnum):
-    """How far a remedy departs from what the workload's author meant. A fix's is the sum of its remedies'."""
+    """How far a cure departs from what the workload's author meant. A fix adds up its cures' harms."""
 
     CORRECTION = 1
     SETTING = 2
@@ -45,7 +45,7 @@ class Harm(IntEnum):
 
 class Cure(NamedTuple):
     kind: str
-    """Fixes that are made of the same kinds are no alternatives to each other."""
+    """Tells alternatives apart: two fixes made of the same kinds of cure count as one."""
     cause: Cause
     harm: Harm
     summary: str
@@ -55,7 +55,7 @@ class Cure(NamedTuple):
     detail: str = ""
     """Sentences that follow the summary in the step."""
     command: str | None = None
-    """For an edit to the workload, it is worked out from the edit."""
+    """Not set for an edit to the workload, whose command is worked out from the edit."""
     level: int = 1
     at_level: "Callable[[int], Cure] | None" = None
 
@@ -72,7 +72,7 @@ Plan = tuple[Cure, ...]
 
 
 def graded(at_level: Callable[[int], Cure], highest: int) -> Cure:
-    """A remedy in sizes from 1 up. The search tries the largest, and then keeps the least that works."""
+    """A cure with levels from 1 up. The search tries the highest, then keeps the lowest that works."""
     return at_level(highest)._replace(level=highest, at_level=at_level)
 
 
@@ -85,5 +85,5 @@ def edits_of(cures: Iterable[Cure]) -> list[Edit]:
 
 
 def edit(change: Callable[..., None], *arguments: object) -> EditSpec:
-    """`change` takes the arguments, and then the spec."""
+    """An effect that calls `change(*arguments, spec)`."""
     return EditSpec(partial(change, *arguments))

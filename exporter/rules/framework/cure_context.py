@@ -24,25 +24,26 @@ MOST_NAMED = 50
 class CureContext(ABC):
     blocker: Blocker
     pod: PodInfo
-    """One that has the blocker. It may exist only in the simulation."""
+    """A pod that has the blocker. It may exist only in the simulation."""
     spec: bytes
-    """That pod's, as admission left it."""
+    """That pod's spec, after admission."""
     pending: PendingPod
     infos: NodeInfos
     """The nodes and their pods after the fix's earlier cures."""
     missing: int
     """How many of the workload's pods are still not ready."""
     is_platforms: bool
+    """The platform team is responsible for the blocker."""
 
     controller: Controller | None
-    """The workload's highest, if it is one of Kubernetes' own and could be read."""
+    """The workload's top controller, if it is one of Kubernetes' own and could be read."""
     template: PodTemplate
     members: Sequence[Member]
     has_work_to_keep: bool
-    """It has a Job that has begun, and so cannot be replaced."""
+    """The workload has a Job that has begun, and so cannot be replaced."""
     policies: Policies
     changed_policies: Policies
-    """After the fix's earlier cures."""
+    """The policies after the fix's earlier cures."""
 
     @property
     def index(self) -> NodeIndex:
@@ -53,13 +54,12 @@ class CureContext(ABC):
 
     def by_hand(self, harm: Harm, summary: str, **words: Any) -> Cure:
         """A person's step, whose outcome can only be assumed."""
-        return self.cure(
-            f"{self.blocker.cause} by hand", harm, summary, Assume(self.blocker.finding), **words
-        )
+        assumed = Assume(self.blocker.finding)
+        return self.cure(f"{self.blocker.cause} by hand", harm, summary, assumed, **words)
 
     @abstractmethod
     def existing(self, nodes: NodeSet) -> list[Node]:
-        """Without those that the fix adds, which have no name yet."""
+        """`nodes` without the ones that the fix adds, which have no name yet."""
 
     @abstractmethod
     def all_like(self, evidence: E) -> list[E]:
@@ -67,19 +67,19 @@ class CureContext(ABC):
 
     @abstractmethod
     def is_outgoing(self, pod: PodInfo) -> bool:
-        """Whether it is one of the workload's own, of an older revision than the pod that is stuck."""
+        """Whether `pod` belongs to the workload, and to an older revision than the stuck pod."""
 
     @abstractmethod
     def original_requests(self) -> dict[str, int]:
-        """Of a pod from the template as it is today."""
+        """The requests of a pod made from the template before any cure."""
 
     @abstractmethod
     def has_guarding_taint(self, node: Node) -> bool:
-        """Whether one keeps the workload off it to prevent an accident, as the control plane's does."""
+        """Whether a taint keeps the workload off `node` to prevent an accident, as on the control plane."""
 
     @abstractmethod
     def is_kept_out_of_service(self, node: Node) -> bool:
-        """Whether that is on purpose, as during a reboot."""
+        """Whether `node` is out of service on purpose, as during a reboot."""
 
     @abstractmethod
     def retry_command(self) -> str | None:
@@ -90,7 +90,7 @@ class CureContext(ABC):
 
     @abstractmethod
     def move(self, groups: Iterable[Sequence[PodInfo]]) -> Iterator[Cure]:
-        """Evicts as few groups as will do. Each group's leaving makes way for one pod."""
+        """Evicts as few of the groups as will do. Evicting one group makes way for one stuck pod."""
 
     @abstractmethod
     def make_room(self) -> Iterator[Cure]:
@@ -98,4 +98,4 @@ class CureContext(ABC):
 
     @abstractmethod
     def as_described(self) -> Cure:
-        """The step of the blocker's description, for a person."""
+        """The blocker's `Description.step`, as a cure that a person carries out."""

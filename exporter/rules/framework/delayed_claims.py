@@ -42,5 +42,5 @@ class DelayedClaims:
 
 
 def constraints_of(pod: Pod | PodInfo, cluster: Cluster, delayed: tuple[DelayedClaim, ...]) -> PodInfo:
-    """The pod's equivalence class for `Phase.NODES`: all that it asks of a node, without its name or labels."""
+    """The pod's equivalence class for `Phase.NODES`: what it needs of a node, without its name or labels."""
     return PodInfo(needs=pod.needs, bound_claims=bound_claims_of(pod, cluster), delayed_claims=delayed)

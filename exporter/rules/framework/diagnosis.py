@@ -9,7 +9,7 @@ from exporter.rules.framework.evidence import Blocker
 
 
 class Step(StrEnum):
-    """Of the funnel. These names are in the JSON."""
+    """A step of the `Funnel`. These names are in the JSON."""
 
     NODES = auto()
     SELECTOR = auto()
@@ -29,17 +29,18 @@ class Funnel(NamedTuple):
     candidates: NodeSet = 0
     """The nodes that got furthest."""
     behind_taints: NodeSet = 0
+    """The nodes in service that only an untolerated taint ruled out."""
     node_pool: str = ""
 
 
 class Diagnosis(NamedTuple):
     blockers: tuple[Blocker, ...]
-    """The finding first."""
+    """The main blocker comes first: it gives the pod's `finding`."""
     background: tuple[Finding, ...] = ()
     """What adds to the trouble, or might, without being known to block the pod."""
     funnel: Funnel = Funnel()
     pinned: bool = False
-    """The pod names its node, or its volume does."""
+    """The pod or its local volume names the nodes that it may use."""
     from_message_alone: bool = False
 
     @property

@@ -15,7 +15,7 @@ _SECTIONS = {"affinity": "podAffinity", "anti_affinity": "podAntiAffinity"}
 
 
 def set_fields(fields: Mapping[str, object], spec: Spec) -> None:
-    """`None` removes one."""
+    """A value of `None` removes the field."""
     for name, value in fields.items():
         if value is None:
             spec.pop(name, None)
@@ -24,6 +24,7 @@ def set_fields(fields: Mapping[str, object], spec: Spec) -> None:
 
 
 def change_requirement(old: Requirement, new: Requirement | None, spec: Spec) -> None:
+    """Replaces or drops a requirement, in the nodeSelector and in the required node affinity."""
     selector = spec.get("nodeSelector") or {}
     if old.operator == "In" and (selector.get(old.key),) == old.values:
         del selector[old.key]
@@ -58,12 +59,15 @@ def make_preferred(rule: PodRule, spec: Spec) -> None:
             section[REQUIRED].remove(written)
             set_fields({REQUIRED: section[REQUIRED] or None}, section)
         elif sum(each["topologyKey"] == rule.topology_key for each in spec["topologySpreadConstraints"]) > 1:
-            spec["topologySpreadConstraints"].remove(written)  # A key may have only one of each kind.
+            # The API allows one constraint for each pair of topologyKey and whenUnsatisfiable.
+            spec["topologySpreadConstraints"].remove(written)
         else:
             set_fields({"whenUnsatisfiable": "ScheduleAnyway", "minDomains": None}, written)
 
 
 def written_as(rule: PodRule, spec: Spec) -> list[Spec]:
+    """The terms or constraints of `spec` that `rule` was parsed from."""
+
     def as_authored(each: PodRule) -> tuple[object, ...]:
         filled_in = {*each.same_keys, *each.other_keys}
         selector = {requirement for requirement in each.selector or () if requirement.key not in filled_in}
@@ -84,6 +88,7 @@ def change_quantities(change: QuantityChange, spec: Spec) -> None:
 
 
 def with_resources(spec: Spec) -> Iterator[tuple[str, Spec]]:
+    """All that can have `resources`, by name: the pod itself, whose name is empty, and its containers."""
     yield "", spec
     yield from ((each.get("name", ""), each) for each in containers(spec))
 

@@ -17,24 +17,24 @@ if TYPE_CHECKING:
 
 class Description(NamedTuple):
     text: str
-    """What is so."""
+    """Why the pod is blocked."""
     step: str
     """What to do about it."""
 
 
 class Evidence(Struct, frozen=True):
-    """What was found. Each type puts itself into words, and suggests the changes that might cure it."""
+    """The facts behind a blocker. Each subclass words them, and suggests the changes that might cure it."""
 
     @abstractmethod
     def describe(self, blocker: "Blocker", pending: "PendingPod") -> Description: ...
 
     def cures(self, ctx: "CureContext") -> "Iterable[Cure]":
-        """The simulation finds out which of them work. If none does, the fix is the description's step."""
+        """Candidates for the simulation to try. If none works, the fix is the description's step."""
         return ()
 
     @property
     def leaves_other_nodes(self) -> bool:
-        """It is about nodes that are out of service, and the pod has others that are not."""
+        """Whether this is about nodes that are out of service, while the pod has others in service."""
         return False
 
 
@@ -46,14 +46,14 @@ class OtherPodsEvidence(Evidence, frozen=True):
     """Found by a rule of `Phase.OTHER_PODS`."""
 
     nodes: NodeSet
-    """Those that it rules out."""
+    """The nodes that the rule rejects."""
 
 
 class MessageEvidence(Evidence, frozen=True):
     """What only the scheduler's message shows."""
 
     nodes: NodeSet = 0
-    """Those that it is about, if nodes were read."""
+    """The nodes that the message is about, if nodes were read."""
     short_of: tuple[str, ...] = ()
     by_other_pods_rule: bool = False
 
@@ -66,7 +66,7 @@ class Blocker(NamedTuple):
     detail: str = ""
     more_nodes_help: Help | None = None
     responsible: Responsible | None = None
-    """These two are set where the evidence says otherwise than the cause's usual answer."""
+    """This and `more_nodes_help` override the cause's usual answers."""
 
     @property
     def finding(self) -> Finding:
@@ -78,5 +78,5 @@ class Blocker(NamedTuple):
 
 
 def resource_list(names: Collection[str]) -> str:
-    """As a detail: sorted and comma-joined, and short enough for a label whatever the cluster's text."""
+    """A blocker's `detail`: sorted, comma-joined, and cut short because it becomes a metric's label."""
     return ",".join(sorted(filter(None, names))[:8])

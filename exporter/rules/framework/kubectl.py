@@ -24,13 +24,15 @@ def merge_patch(target: Reference, spec: object) -> str:
 
 
 def json_patch(target: Reference, patch: Sequence[Operation]) -> str:
-    """It names only what changes. The other kinds of patch replace a list whole, and so would have to repeat
-    the tolerations, whose values are not to be shown."""
+    """A command that names only what changes.
+
+    A merge patch replaces a list whole, so it would repeat the tolerations, whose values must not be shown.
+    """
     return kubectl(target.namespace, "patch", target.kind.lower(), target.name, *patch_flags(patch))
 
 
 def patched_copy(source: Reference, patch: Sequence[Operation]) -> str:
-    """The object passes through the pipe, so the command repeats nothing of it."""
+    """Creates a patched copy. The object passes through a pipe, so the command shows none of its fields."""
     calls = (
         kubectl(source.namespace, "get", source.kind.lower(), source.name, "-o", "json"),
         kubectl(source.namespace, "patch", "--local", "-f", "-", *patch_flags(patch), "-o", "json"),
@@ -71,7 +73,7 @@ def _list_operations(old: list[Any], new: list[Any], path: str) -> Iterator[Oper
     kept = list(old)
     for position in reversed(range(len(old))):
         if len(kept) > len(new) and old[position] not in new:
-            # Pasted twice, it must not remove the next one.
+            # The test keeps a command that is pasted twice from removing the next item too.
             for name in ("key", "topologyKey"):
                 if isinstance(old[position], dict) and name in old[position]:
                     yield {"op": "test", "path": f"{path}/{position}/{name}", "value": old[position][name]}

@@ -1,4 +1,4 @@
-"""The nodes, arranged so that the cost of a question does not grow with their number."""
+"""The nodes, indexed so that a filter's cost does not grow with their number."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -19,11 +19,12 @@ from exporter.model.taints import DEAD_NODE_TAINTS, SYSTEM_TAINTS, node_state, t
 
 
 class TaintedNodes(NamedTuple):
-    """The nodes that a pod's tolerations do not open."""
+    """The nodes with a taint that a pod does not tolerate."""
 
     reserved: NodeSet
+    """Tainted on purpose, as opposed to by the node's state."""
     by_keys: Mapping[tuple[str, ...], NodeSet]
-    """The reserved ones, by all the keys that each has against the pod."""
+    """The reserved nodes, grouped by their untolerated keys."""
     system: NodeSet
     out_of_service: NodeSet
     by_state: Mapping[Finding, NodeSet]
@@ -89,7 +90,7 @@ class NodeIndex:
         return at_least[0] & ~at_least[bisect_left(numbers, bound)]
 
     def _label(self, key: str) -> _Label:
-        """Sorted out on first use: each change of a node makes a new index, and pods ask about few keys."""
+        """Indexed on first use: each change of a node makes a new index, and pods select by few keys."""
         if key not in self._label_keys:
             return _Label(0, {})
         if key not in self._labels:
@@ -120,6 +121,7 @@ class NodeIndex:
         return self._offering.get(resource, 0)
 
     def holding(self, resource: str, amount: int) -> NodeSet:
+        """The nodes with at least `amount` allocatable."""
         amounts, nodes = self._sizes.get(resource, ([], [0]))
         return nodes[bisect_left(amounts, amount)]
 
@@ -140,12 +142,12 @@ class NodeIndex:
         return self._by_tolerations[tolerations]
 
     def tainted_against(self, tolerations: tuple[Toleration, ...]) -> NodeSet:
+        """The nodes that `nodeTaintsPolicy: Honor` leaves out. A cordon counts only once it is a taint."""
         tainted = self.tainted(tolerations)
-        states = tainted.by_state.items()
-        cordons = (
-            nodes & ~self._bare_cordons if s.cause is causes.CORDONED else nodes for s, nodes in states
+        return tainted.reserved | union(
+            nodes & ~self._bare_cordons if state.cause is causes.CORDONED else nodes
+            for state, nodes in tainted.by_state.items()
         )
-        return tainted.reserved | union(cordons)
 
     def shared_pool(self, nodes: NodeSet) -> str:
         if not nodes:
@@ -154,12 +156,12 @@ class NodeIndex:
         return "" if nodes & ~self._pools[pool] else pool
 
     def commonest_kind(self, nodes: NodeSet) -> NodeSet:
-        """All the nodes of the pool and size that most of these have."""
+        """Every node of the pool and size that is commonest among `nodes`."""
         return max(self._kinds, key=lambda kind: (kind & nodes).bit_count(), default=0)
 
     @cached_property
     def _kinds(self) -> list[NodeSet]:
-        """In the order of their first nodes."""
+        """The nodes grouped by pool and size, in the order of each group's first node."""
         kinds = list(self._pools.values())
         for amounts, at_least in self._sizes.values():
             by_size: dict[str, NodeSet] = defaultdict(int, none=self.all & ~at_least[0])
@@ -181,7 +183,7 @@ class NodeIndex:
         return next((amounts[rank] for rank in reversed(range(len(amounts))) if holding[rank] & nodes), 0)
 
     def domain(self, key: str, node: str) -> NodeSet:
-        """The nodes that share this one's value of a label. There are none if it lacks the label."""
+        """The nodes with the same value of the label `key` as `node`. Empty if `node` lacks the label."""
         found = self.node(node)
         return self.domains(key)[found.labels[key]] if found and key in found.labels else 0
 

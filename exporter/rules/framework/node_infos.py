@@ -1,4 +1,4 @@
-"""The pods on the nodes, arranged so that a fix can be tried by adding and removing a few."""
+"""The scheduler's NodeInfo for every node: its pods, indexed so that adding or removing one is cheap."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -21,13 +21,14 @@ _ANYWHERE = ""
 class _AntiAffinity(NamedTuple):
     rule: PodRule
     home: str
+    """The namespace of the pods that have the rule, or `_ANYWHERE` if the rule chooses its namespaces."""
 
 
 _IndexKey = tuple[Literal["node", "port", "claim"], str | int] | _AntiAffinity
 
 
 class _LabelIndex:
-    """The pods as they were read. Every copy of a `NodeInfos` shares it, and it fills in as it is asked."""
+    """The snapshot's pods by label, indexed on first use. Every copy of a `NodeInfos` shares one."""
 
     def __init__(self, pods: Sequence[PodInfo], namespaces: Mapping[str, LabelPairs]) -> None:
         self._pods, self._namespaces = pods, namespaces
@@ -49,41 +50,40 @@ class _LabelIndex:
             for pod in self._pods:
                 if (value := dict(pod.labels).get(wanted.key)) is not None:
                     by_value.setdefault(value, []).append(pod)
-        return (
-            pod for value in dict.fromkeys(wanted.values) for pod in self._by_label[wanted.key].get(value, ())
-        )
+        by_value = self._by_label[wanted.key]
+        return (pod for value in dict.fromkeys(wanted.values) for pod in by_value.get(value, ()))
 
 
 class NodeInfos:
     """Every collection of pods is a tuple that is replaced whole, so that copies can share it."""
 
     def __init__(self, index: NodeIndex, related: RelatedObjects, pods: Iterable[PodInfo] = ()) -> None:
-        self.index, self.related, pods = index, related, list(pods)
+        self.index, self.related = index, related
+        pods = list(pods)
         indexed: dict[_IndexKey, list[PodInfo]] = {}
         for pod in pods:
             for index_key in _index_keys(pod):
                 indexed.setdefault(index_key, []).append(pod)
         self._indexed = {index_key: tuple(found) for index_key, found in indexed.items()}
-        self._rules = dict.fromkeys(
-            index_key for index_key in indexed if isinstance(index_key, _AntiAffinity)
-        )
+        self._rules = dict.fromkeys(key for key in indexed if isinstance(key, _AntiAffinity))
         self._requested: dict[str, Amounts] = {}
         self._labels = _LabelIndex(pods, related.namespaces)
         self._moves: list[tuple[PodInfo, bool]] = []
-        """Each pod that has come (True) or gone since."""
+        """Each pod that was added (True) or removed (False) since the snapshot."""
         self._selected: dict[tuple[PodRule, str], tuple[int, _Pods]] = {}
-        """With how many of the moves each has taken in."""
+        """For each rule, how many of `_moves` have been applied, and the pods that it selects."""
         self._lacking: dict[tuple[str, int], tuple[NodeSet, NodeSet]] = {}
-        """The nodes that were looked at, and those of them that lack it."""
+        """For each resource and amount, the nodes already computed, and which of them lack it."""
         self.lowest_priority = min((pod.priority for pod in pods), default=0)
         self.read = index.all & ~union(map(index.named, related.unread_nodes))
+        """The nodes whose pods are all known."""
 
     @property
     def cluster(self) -> Cluster:
         return self.related.cluster
 
     def changed(self, index: NodeIndex, related: RelatedObjects) -> Self:
-        """A copy, with the same pods."""
+        """A copy with the same pods, on other nodes or with other related objects."""
         other = copy(self)
         other.index, other.related = index, related
         other._indexed, other._rules, other._moves = dict(self._indexed), dict(self._rules), list(self._moves)
@@ -159,7 +159,7 @@ class NodeInfos:
     def _recount(self, name: str) -> None:
         self._requested.pop(name, None)
         others = ~self.index.named(name)
-        self._lacking = {asked: (known & others, short) for asked, (known, short) in self._lacking.items()}
+        self._lacking = {key: (known & others, short) for key, (known, short) in self._lacking.items()}
 
 
 def _without(pod: PodInfo, pods: _Pods) -> _Pods:
@@ -167,10 +167,10 @@ def _without(pod: PodInfo, pods: _Pods) -> _Pods:
 
 
 def _index_keys(pod: PodInfo) -> set[_IndexKey]:
-    headings: set[_IndexKey] = {("node", pod.node)}
-    headings.update(("port", port.number) for port in pod.needs.host_ports)
-    headings.update(("claim", f"{pod.namespace}/{claim}") for claim in pod.claims)
+    keys: set[_IndexKey] = {("node", pod.node)}
+    keys.update(("port", port.number) for port in pod.needs.host_ports)
+    keys.update(("claim", f"{pod.namespace}/{claim}") for claim in pod.claims)
     for rule in pod.needs.rules:
         if rule.kind == "anti_affinity":
-            headings.add(_AntiAffinity(rule, pod.namespace if stays_at_home(rule) else _ANYWHERE))
-    return headings
+            keys.add(_AntiAffinity(rule, pod.namespace if stays_at_home(rule) else _ANYWHERE))
+    return keys

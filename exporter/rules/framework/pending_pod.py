@@ -29,7 +29,7 @@ class PendingPod:
     diagnosis: Diagnosis
     message: str
     pods: int
-    """How many were refused, or else 1."""
+    """How many pods were refused, or else 1."""
     cluster: Cluster
     index: NodeIndex
 
@@ -57,7 +57,7 @@ class PendingPod:
         return some_of((node.name for node in self.index.members(nodes)), most=4)
 
     def its_nodes(self, nodes: NodeSet, singular: str, plural: str) -> str:
-        """A sentence's subject, and the form of its verb that agrees."""
+        """The pod's nodes as a sentence's subject, followed by the form of the verb that agrees."""
         diagnosis, names = self.diagnosis, self.names(nodes)
         if not nodes:
             return f"The nodes that it may use {plural}"
@@ -79,7 +79,7 @@ class PendingPod:
         return f"The nodes nearest to what it asks for ({self.names(nodes)}) {plural}"
 
     def refusing(self, nodes: NodeSet, singular: str, plural: str) -> str:
-        """As `its_nodes`, for a blocker that may hold on only some of them while another holds on the rest."""
+        """Like `its_nodes`, for a blocker that may hold on some nodes while another holds on the rest."""
         subject = self.its_nodes(nodes, singular, plural)
         blockers, background, *_ = self.diagnosis
         if any(
@@ -96,7 +96,7 @@ class PendingPod:
         return "It is pinned to" if names_its_nodes(self.needs.affinities) else "Its local volume pins it to"
 
     def values(self, key: str, values: Iterable[str]) -> str:
-        """Pools often carry one pair as both label and taint, and a taint's value is never shown."""
+        """A label's values, with any hidden that is also a taint's: pools often use one pair for both."""
         return some_of(
             _HIDDEN if value and self.index.is_taint(key, value) else value or '""' for value in values
         )
@@ -125,13 +125,13 @@ class PendingPod:
         return f"pods with {self.term(rule.selector) or 'any labels'}{where} by {rule.topology_key}"
 
     def place(self, nodes: NodeSet) -> str:
-        """The pool and the zone that they share, to follow a noun."""
+        """The pool and the zone that `nodes` share, as words to follow a noun."""
         zones = {node.labels.get(ZONE, "") for node in self.index.members(nodes)}
         zone = zones.pop() if len(zones) == 1 else ""
         return self._pool(nodes) + (f" in zone {self.values(ZONE, [zone])}" if zone else "")
 
     def more_like(self, nodes: NodeSet) -> str:
-        """Where new nodes must stand. Their zone is named only if the pod asks for one."""
+        """Words for nodes to add. The zone is named only if the pod or its volume requires one."""
         affinities = PodInfo(needs=self.needs, bound_claims=self.bound_claims).affinities
         zonal = any(requirement.key.endswith("zone") for requirement in requirements_in(affinities))
         return f"nodes{self.place(nodes) if zonal else self._pool(nodes)}"
@@ -147,7 +147,7 @@ class PendingPod:
         return all((pod.namespace, *pod.workload) == self.workload for pod in pods)
 
     def pod_rules(self, kind: str) -> list[PodRule]:
-        """As many of its own as a sentence can name."""
+        """The pod's rules of one kind, up to as many as a sentence can name."""
         return [rule for rule in self.needs.rules if rule.kind == kind][:4]
 
     def selections(self, rules: Sequence[PodRule]) -> str:

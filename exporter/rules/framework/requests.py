@@ -15,7 +15,7 @@ from exporter.rules.framework.pending_pod import PendingPod
 
 _MEBIBYTE = 1000 << 20
 _STEPS = 40
-"""About how many amounts are tried, so that each is a round one."""
+"""About how many amounts `lowering` tries. With so few, each can be a round number."""
 
 
 def request_sources(names: Sequence[str], pending: PendingPod) -> Iterator[str]:
@@ -31,7 +31,8 @@ def request_sources(names: Sequence[str], pending: PendingPod) -> Iterator[str]:
 def with_overhead(name: str, pending: PendingPod) -> str:
     total, overhead = dict(pending.needs.requests)[name], dict(pending.needs.overhead).get(name, 0)
     own = amount_of(name, total - overhead) if total > overhead else f"no {name}"
-    added = f", and the RuntimeClass {pending.needs.runtime_class} adds an overhead of {amount_of(name, overhead)}"
+    runtime_class = pending.needs.runtime_class
+    added = f", and the RuntimeClass {runtime_class} adds an overhead of {amount_of(name, overhead)}"
     return f"Its containers ask for {own}{added if overhead else ''}."
 
 
@@ -51,21 +52,25 @@ def _unit(name: str, amount: int) -> int:
 
 
 def _floor(name: str, ctx: CureContext) -> int:
-    """The least total with which the LimitRanges still admit it, and each of its containers."""
+    """The lowest total request with which the LimitRanges still admit the pod and each container."""
     bounded = bounded_amounts(json.loads(ctx.spec))
     [(requests, _)] = bounded["Pod"]
     floor = 0
     for each in ctx.policies.limit_ranges:
-        for asked, limited in (pair for pair in bounded.get(each.type, ()) if pair[0].get(name)):
-            by_ratio = -(-limited.get(name, 0) * 1000 // each.ratios[name]) if each.ratios.get(name) else 0
-            floor = max(
-                floor, -(-max(each.least.get(name, 0), by_ratio) * requests.get(name, 0) // asked[name])
-            )
+        for requested, limits in bounded.get(each.type, ()):
+            if not requested.get(name):
+                continue
+            by_ratio = -(-limits.get(name, 0) * 1000 // each.ratios[name]) if each.ratios.get(name) else 0
+            least = max(each.least.get(name, 0), by_ratio)
+            floor = max(floor, -(-least * requests.get(name, 0) // requested[name]))
     return floor
 
 
 def _setting(name: str, total: int, harm: Harm, ctx: CureContext) -> Cure:
-    """Takes from the largest containers. An init container runs beside only the sidecars."""
+    """Lowers the pod's request to `total`, taking from the largest containers first.
+
+    An init container runs with only the sidecars, so it may keep more.
+    """
     spec, overhead = json.loads(ctx.spec), dict(ctx.pod.needs.overhead).get(name, 0)
     own, grain = max(1, total - overhead), 1 if name == "cpu" else _unit(name, 0)
 
@@ -85,7 +90,7 @@ def _setting(name: str, total: int, harm: Harm, ctx: CureContext) -> Cure:
     }
     before = ctx.original_requests().get(name, 0) - overhead
     risk = {"cpu": "gets less CPU on a busy node", "memory": "is evicted sooner when memory runs short"}
-    # A lower CPU limit only throttles. A lower memory limit kills, so there the class is given up.
+    # A lower CPU limit only throttles. A lower memory limit kills, so for memory the QoS class is given up.
     keeps_class = name == "cpu" and qos_class(ctx.spec) == "Guaranteed"
     risk |= {"cpu": "stays Guaranteed by a limit as low, and is throttled at that"} if keeps_class else {}
     shares = ", ".join(f"{container or 'the pod'} {amount}" for container, amount in lowered.items())
@@ -100,7 +105,7 @@ def _setting(name: str, total: int, harm: Harm, ctx: CureContext) -> Cure:
 
 
 def _set_requests(resource: str, by_container: Mapping[str, str], with_limits: bool, spec: Spec) -> None:
-    """The name "" stands for the pod's own. Devices and huge pages must have a limit equal to the request."""
+    """An empty name stands for the pod itself. Devices and huge pages need a limit equal to the request."""
     exact = with_limits or is_extended(resource) or resource.startswith("hugepages-")
     for name, owner in with_resources(spec):
         for kind in ("requests", "limits")[: 1 + exact] if name in by_container else ():

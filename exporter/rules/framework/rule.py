@@ -18,10 +18,10 @@ class Phase(Enum):
     """What a filter needs to know, which decides when it runs."""
 
     POD = auto()
-    """The pod and the objects that it names, as PreEnqueue and PreFilter do. It rules out every node or none."""
+    """The pod and the objects that it names, like PreEnqueue and PreFilter. Rejects all nodes or none."""
     NODES = auto()
-    """`infos.index`, `infos.cluster.all(...)`, and of the pod only its needs and its claims' volumes. Pods that
-    are equal in those share the result. These two phases run for every Pending pod."""
+    """`infos.index`, `infos.cluster.all(...)`, and of the pod only its needs and its claims' volumes. An
+    equivalence class of pods shares the result. This phase and `POD` run for every Pending pod."""
     OTHER_PODS = auto()
     """The pods on the nodes, which are read only to explain one workload. The metrics go by the scheduler's
     message instead."""
@@ -29,16 +29,16 @@ class Phase(Enum):
 
 class Status(NamedTuple):
     nodes: NodeSet
-    """Those that pass or, if there are blockers, those that came closest."""
+    """The nodes that pass or, if there are blockers, the nodes that came closest."""
     blockers: tuple[Blocker, ...] = ()
     fallback: bool = False
-    """The nodes that the pod is meant for do not exist, and `nodes` are merely the others."""
+    """The nodes that the pod is meant for do not exist, and `nodes` are merely the rest of the cluster."""
 
 
 Filter = Callable[[PodInfo, NodeInfos, NodeSet], Status | None]
 """Gets the nodes that earlier filters left. Returns `None` if the rule does not apply to the pod.
 
-A filter that leaves no node returns the closest ones with its blockers, so that later filters find theirs too.
+A filter that leaves no node returns the closest nodes with its blockers, so later filters find theirs too.
 """
 
 
@@ -46,14 +46,14 @@ class Rule(NamedTuple):
     phase: Phase
     filter: Filter
     cause: Cause | None = None
-    """The one that it usually finds."""
+    """The cause that the rule usually finds."""
     step: Step = Step.ACCEPTED
-    """Where the funnel counts it."""
+    """The step of the funnel that counts the nodes which pass."""
     passed: str = ""
     """What the funnel says of the nodes that pass, after their number."""
     wordings: Sequence[Wording] = ()
-    """How kube-scheduler reports it."""
+    """How kube-scheduler's message reports the rule."""
     describe_reported: Callable[[MessageEvidence, Blocker, PendingPod], Description | None] | None = None
-    """Its sentence where only that report is known. Without one, the message is quoted."""
+    """Describes a blocker that is known only from that message. By default, the message is quoted."""
     goes_first: bool = False
-    """In `Phase.OTHER_PODS`: the other rules look only at the nodes that this one leaves."""
+    """In `Phase.OTHER_PODS`: later filters get only the nodes that pass this one."""

@@ -33,7 +33,7 @@ def dropping(requirements: list[Requirement], ctx: CureContext) -> Cure:
 
 
 def toward(nodes: NodeSet, ctx: CureContext) -> Iterator[Cure]:
-    """Drops the requirements that keep it from those nodes."""
+    """Drops the pod's node requirements that none of `nodes` meets."""
     own = dict.fromkeys(requirements_in(ctx.pod.needs.affinities))
     if nodes and (missed := [each for each in own if not nodes & ctx.index.meeting(each)]):
         yield dropping(missed, ctx)
@@ -55,8 +55,9 @@ def domain_name(key: str) -> str:
 
 
 def by_node(
-    pods: Iterable[PodInfo], place: Callable[[PodInfo], object] = lambda p: p.node
+    pods: Iterable[PodInfo], place: Callable[[PodInfo], object] = lambda pod: pod.node
 ) -> list[list[PodInfo]]:
+    """Groups the pods by node, or by another `place` such as a topology domain."""
     groups: dict[object, list[PodInfo]] = {}
     for pod in pods:
         groups.setdefault(place(pod), []).append(pod)

@@ -1,4 +1,4 @@
-"""How a scheduler words a complaint.
+"""How the scheduler's message words each rule.
 
 A pattern matches from the start of a clause, once "node(s) " and every apostrophe have been removed. A group
 in it captures the blocker's detail.
@@ -15,14 +15,14 @@ NAME = r"[a-z0-9](?:[\w./-]{0,315}[a-z0-9])?"
 
 
 class Stage(IntEnum):
-    """The scheduler's filters, in its order. A node is reported under the first that it fails."""
+    """The scheduler's filters, in its order. It reports a node under the first filter that rejects it."""
 
     PINNED = auto()
     CORDON = auto()
     TAINT = auto()
     SELECTOR = auto()
     UNKNOWN = auto()
-    """Says more than a filter that only sorts out unwanted nodes, and less than a known blocker."""
+    """An unknown wording. It ranks above the filters that only sort out unwanted nodes, below the rest."""
     PROFILE_AFFINITY = auto()
     PORTS = auto()
     FIT = auto()
@@ -51,7 +51,7 @@ class Wording(NamedTuple):
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """On demand, because most clusters never get past the first rows."""
+    """Compiled on first use, because most clusters' messages match one of the first few patterns."""
     return re.compile(pattern, re.IGNORECASE)
 
 
