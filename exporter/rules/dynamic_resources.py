@@ -1,4 +1,4 @@
-"""DynamicResources: a ResourceClaim that is missing keeps the pod out of the scheduler's queue."""
+"""DynamicResources: the pod's ResourceClaims must exist before it enters the scheduler's queue."""
 
 from exporter.model import causes
 from exporter.model.nodes import NodeSet
@@ -30,15 +30,14 @@ class UnusableDeviceClaim(Evidence, frozen=True):
         name, template = self.claim
         if not name:
             text = f"No ResourceClaim has been made for it from the template {template}."
-            return Description(
-                text, f"Check that the ResourceClaimTemplate {template} exists in its namespace."
-            )
-        if self.deleting:
+            step = f"Check that the ResourceClaimTemplate {template} exists in its namespace."
+        elif self.deleting:
             text = f"Its ResourceClaim {name} is being deleted."
-            return Description(text, f"Let the deletion of {name} finish, and create it again.")
-        return Description(
-            f"Its ResourceClaim {name} does not exist.", f"Create {name}, or correct its name in the pod."
-        )
+            step = f"Let the deletion of {name} finish, and create it again."
+        else:
+            text = f"Its ResourceClaim {name} does not exist."
+            step = f"Create {name}, or correct its name in the pod."
+        return Description(text, step)
 
 
 RULE = Rule(

@@ -1,4 +1,4 @@
-"""NodeResourcesFit, for devices: whether the nodes offer the pod's extended resources at all."""
+"""NodeResourcesFit, for devices: a node must offer each extended resource that the pod requests."""
 
 import math
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from exporter.rules.framework.cure import Cure, Harm, edit
 from exporter.rules.framework.cure_context import CureContext
 from exporter.rules.framework.diagnosis import Step
 from exporter.rules.framework.evidence import Blocker, Description, NodeEvidence
+from exporter.rules.framework.node_index import NodeIndex
 from exporter.rules.framework.node_infos import NodeInfos
 from exporter.rules.framework.pending_pod import PendingPod
 from exporter.rules.framework.rule import Phase, Rule, Status
@@ -29,7 +30,7 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
         return None
     tainted, blockers = index.tainted(pod.needs.tolerations), []
     for device in devices:
-        # A dead node keeps the device's name while its count drops to zero. So does one that has lost it.
+        # A node that is down, or has lost the device, still lists the resource with a count of zero.
         if listing := nodes & index.offering(device):
             nodes = listing & (index.holding(device, 1) | tainted.out_of_service) or listing
             continue
@@ -37,7 +38,9 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
             nodes = nodes & index.offering(meant) or nodes
         starting = not nodes & ~tainted.starting
         evidence = DeviceNotOffered(device, nodes, starting)
-        blockers.append(Blocker(causes.NOT_OFFERED, evidence, device, "maybe" if starting else None))
+        blockers.append(
+            Blocker(causes.NOT_OFFERED, evidence, device, more_nodes_help="maybe" if starting else None)
+        )
     passed_over = index.all & ~nodes & ~tainted.system
     if blockers and not (passed_over or pod.pinned or asks_for_a_kind(pod.needs.affinities)):
         return Status(nodes & ~tainted.system, tuple(blockers), fallback=True)
@@ -51,17 +54,14 @@ class DeviceNotOffered(NodeEvidence, frozen=True):
     """The nodes are still being set up, and may yet offer it."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        resource, nodes, starting = self.resource, self.nodes, self.starting
-        index = pending.index
-        text = f"{pending.its_nodes(nodes, 'does', 'do')} not offer {resource}"
-        if starting:
+        resource, index = self.resource, pending.index
+        text = f"{pending.its_nodes(self.nodes, 'does', 'do')} not offer {resource}"
+        if self.starting:
             return Description(f"{text} yet.", f"If {resource} does not appear, check its device plugin.")
         if elsewhere := index.holding(resource, 1):
             step = f"Point it at the nodes that have {resource}, or check the device plugin on its own."
             return Description(f"{text}. Other nodes do: {pending.names(elsewhere)}.", step)
-        offered = tuple(
-            name for name in index.resources() if is_extended(name) and index.offering(name) & nodes
-        )
+        offered = _devices_on(self.nodes, index)
         vendor, device = resource.split("/", 1)
         related = [name for name in offered if name.startswith(f"{vendor}/") or name.endswith(f"/{device}")]
         if similar := meant_by(resource, offered) or some_of(related):
@@ -72,10 +72,7 @@ class DeviceNotOffered(NodeEvidence, frozen=True):
         return Description(f"{text}, nor does any other node.", f"{cure}, or install its device plugin.")
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        device, nodes, starting = self.resource, self.nodes, self.starting
-        offered = tuple(
-            name for name in ctx.index.resources() if is_extended(name) and ctx.index.offering(name)
-        )
+        device, offered = self.resource, _devices_on(ctx.index.all, ctx.index)
 
         def renaming(new: str | None) -> edits.QuantityChange:
             def rename(_: str, quantities: dict[str, str]) -> None:
@@ -89,15 +86,19 @@ class DeviceNotOffered(NodeEvidence, frozen=True):
             yield ctx.cure("device", Harm.CORRECTION, f"Correct {device} to {meant}", correction)
             return
         yield from toward(ctx.index.holding(device, 1), ctx)
-        yield _offering(device, nodes, Harm.CAPACITY if starting else Harm.DISRUPTION, ctx)
-        if not starting:
+        yield _offering(device, self.nodes, Harm.CAPACITY if self.starting else Harm.DISRUPTION, ctx)
+        if not self.starting:
             removal = edit(edits.change_quantities, renaming(None))
             cost = f"It runs without {device}, if it can."
             yield ctx.cure("no device", Harm.SACRIFICE, f"Stop asking for {device}", removal, cost=cost)
 
 
+def _devices_on(nodes: NodeSet, index: NodeIndex) -> tuple[str, ...]:
+    return tuple(name for name in index.resources() if is_extended(name) and index.offering(name) & nodes)
+
+
 def _offering(device: str, nodes: NodeSet, harm: Harm, ctx: CureContext) -> Cure:
-    """How many a node will have is not known. Later steps go by the fewest that would do."""
+    """How many devices a node will get is unknown, so the simulation gives each the fewest that would do."""
     summary = f"Make {ctx.pending.names(nodes) or 'nodes that it may use'} offer {device}"
     cure = ctx.by_hand(harm, summary, detail="That takes the device and its device plugin.")
     if not (names := tuple(node.name for node in ctx.existing(nodes))):
@@ -111,10 +112,4 @@ def _offering(device: str, nodes: NodeSet, harm: Harm, ctx: CureContext) -> Cure
     return cure._replace(effects=(*cure.effects, UpdateNodes(names, offering)), detail=detail)
 
 
-RULE = Rule(
-    Phase.NODES,
-    filter_nodes,
-    causes.NOT_OFFERED,
-    Step.OFFERED,
-    passed="offer its devices",
-)
+RULE = Rule(Phase.NODES, filter_nodes, causes.NOT_OFFERED, Step.OFFERED, passed="offer its devices")

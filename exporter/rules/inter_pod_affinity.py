@@ -1,6 +1,6 @@
-"""InterPodAffinity: the pods that a pod must be beside."""
+"""InterPodAffinity: a node must share a topology domain with the pods that the pod's affinity selects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from exporter.model import causes
 from exporter.model.changes import Start
@@ -29,7 +29,7 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
         return None
     labelled = nodes & infos.index.matching([(tuple(Requirement(r.topology_key, "Exists") for r in rules),)])
     if any(not nodes & infos.index.meeting(Requirement(rule.topology_key, "Exists")) for rule in rules):
-        return None  # That is the topology check's blocker.
+        return None  # `topology_key` reports the missing label.
 
     def is_followed(other: PodInfo) -> bool:
         """One pod must match all the rules: a pod for each is not enough."""
@@ -37,10 +37,11 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
 
     followed = tuple(filter(is_followed, infos.selected_by(rules[0], pod.namespace)))
     domains = [infos.domains_of(followed, rule.topology_key) for rule in rules]
-    # The first of a group that follows itself may go anywhere.
     beside = labelled
-    for each in () if not any(domains) and is_followed(pod) else domains:
-        beside &= each
+    # The first pod of a group that has affinity to itself may go anywhere.
+    if any(domains) or not is_followed(pod):
+        for each in domains:
+            beside &= each
     if beside:
         return Status(beside)
     return Status(nodes, (Blocker(causes.POD_AFFINITY, NotBeside(nodes, tuple(rules), followed)),))
@@ -52,27 +53,25 @@ class NotBeside(OtherPodsEvidence, frozen=True):
     """The pods that match all the rules, wherever they are."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        nodes, rules, followed = self.nodes, self.rules, self.followed
-        text = f"Its own affinity keeps it beside {pending.selections(rules)}."
-        if followed:
-            text += (
-                f" {pending.refusing(nodes, 'is', 'are')} not beside any: there is only {pod_list(followed)}."
-            )
+        if self.followed:
+            subject = pending.refusing(self.nodes, "is", "are")
+            found = f"{subject} not beside any: there is only {pod_list(self.followed)}."
         else:
-            text += " No such pod is on any node" + (", and one must match every rule." if rules[1:] else ".")
-        return Description(
-            text, "Start those pods where it may run, or correct the rule's selector and namespaces."
-        )
+            found = "No such pod is on any node" + (
+                ", and one must match every rule." if self.rules[1:] else "."
+            )
+        return _describe(self.rules, found, pending)
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        nodes, rules = self.nodes, self.rules
-        yield preferring(rules, ctx)
-        yield from (correction for rule in rules for correction in _corrected_labels(rule, ctx))
-        wanted = (each for rule in rules for each in rule.selector or () if each.operator in {"In", "Exists"})
+        yield preferring(self.rules, ctx)
+        for rule in self.rules:
+            yield from _corrected_labels(rule, ctx)
+        requirements = [each for rule in self.rules for each in rule.selector or ()]
+        wanted = (each for each in requirements if each.operator in {"In", "Exists"})
         labels = tuple({each.key: (*each.values, "")[0] for each in wanted}.items())
-        written = ctx.pending.term(each for rule in rules for each in rule.selector or ()) or "any labels"
-        home = (*rules[0].namespaces, ctx.pod.namespace)[0]
-        for node in ctx.existing(nodes)[:1]:
+        written = ctx.pending.term(requirements) or "any labels"
+        home = (*self.rules[0].namespaces, ctx.pod.namespace)[0]
+        for node in ctx.existing(self.nodes)[:1]:
             followed = PodInfo(home, f"(followed on {node.name})", Workload("", ""), node.name, labels)
             yield ctx.cure(
                 "start followed",
@@ -85,17 +84,20 @@ class NotBeside(OtherPodsEvidence, frozen=True):
 def describe_reported(evidence: MessageEvidence, _: Blocker, pending: PendingPod) -> Description | None:
     if not (rules := pending.pod_rules("affinity")):
         return None
+    return _describe(rules, f"{pending.refusing(evidence.nodes, 'is', 'are')} not beside any.", pending)
+
+
+def _describe(rules: Sequence[PodRule], found: str, pending: PendingPod) -> Description:
     return Description(
-        f"Its own affinity keeps it beside {pending.selections(rules)}. "
-        f"{pending.refusing(evidence.nodes, 'is', 'are')} not beside any.",
+        f"Its own affinity keeps it beside {pending.selections(rules)}. {found}",
         "Start those pods where it may run, or correct the rule's selector and namespaces.",
     )
 
 
 def _corrected_labels(rule: PodRule, ctx: CureContext) -> Iterator[Cure]:
-    infos = ctx.infos
     for key, operator, values, _ in rule.selector or ():
-        labelled = infos.selected_by(rule._replace(selector=(Requirement(key, "Exists"),)), ctx.pod.namespace)
+        having_key = rule._replace(selector=(Requirement(key, "Exists"),))
+        labelled = ctx.infos.selected_by(having_key, ctx.pod.namespace)
         present = tuple(sorted({dict(pod.labels)[key] for pod in labelled}))
         meant = meant_by(values[0], present) if operator == "In" and len(values) == 1 else None
         if meant and is_typo(values[0], meant):
@@ -123,5 +125,5 @@ RULE = Rule(
         r"didnt match (?:pod affinity rules|service affinity|pod affinity/anti-affinity)",
     ),
     describe_reported=describe_reported,
-    goes_first=True,  # The pod never wanted the nodes that are not beside those pods.
+    goes_first=True,  # Other blockers do not matter on nodes that are away from the pods it follows.
 )

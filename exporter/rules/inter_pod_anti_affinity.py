@@ -1,4 +1,4 @@
-"""InterPodAffinity: the pods that a pod must be apart from, by its rules or by theirs."""
+"""InterPodAffinity: no anti-affinity, the pod's own or another pod's, may close a node's domain to it."""
 
 from collections.abc import Iterator
 
@@ -22,11 +22,11 @@ from exporter.rules.framework.wording import Stage, worded_as
 
 
 def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
-    own = [(rule, infos.selected_by(rule, pod.namespace), False) for rule in rules_of(pod, "anti_affinity")]
-    theirs = [(rule, holders, True) for rule, holders in infos.repelling(pod)]
+    own = [(rule, infos.selected_by(rule, pod.namespace)) for rule in rules_of(pod, "anti_affinity")]
     repulsions = [
-        Repelled(closed, rule, pods, is_theirs)
-        for rule, pods, is_theirs in (*own, *theirs)
+        Repelled(closed, rule, pods, theirs)
+        for theirs, rules in ((False, own), (True, infos.repelling(pod)))
+        for rule, pods in rules
         if (closed := nodes & infos.domains_of(pods, rule.topology_key))
     ]
     if open_nodes := nodes & ~union(each.nodes for each in repulsions):
@@ -37,11 +37,10 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
         near = tuple(other for other in each.pods if nodes & infos.index.domain(key, other.node))
         if not each.theirs:
             avoided.update((key, other) for other in near if other.workload == pod.workload)
-        # Replicas repel each other both ways, which is one fault.
+        # Replicas repel each other both ways, which is reported once.
         if not each.theirs or any((key, other) not in avoided for other in near):
-            blockers.append(
-                Blocker(causes.POD_ANTI_AFFINITY, Repelled(each.nodes, each.rule, near, each.theirs))
-            )
+            evidence = Repelled(each.nodes, each.rule, near, each.theirs)
+            blockers.append(Blocker(causes.POD_ANTI_AFFINITY, evidence))
     return Status(nodes, tuple(blockers))
 
 
@@ -49,28 +48,27 @@ class Repelled(OtherPodsEvidence, frozen=True):
     rule: PodRule
     pods: tuple[PodInfo, ...]
     theirs: bool
-    """The rule is those pods', not its own."""
+    """The rule belongs to `pods`, and not to the Pending pod."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        nodes, rule, pods, theirs = self.nodes, self.rule, self.pods, self.theirs
-        subject, key = pending.refusing(nodes, "is", "are"), rule.topology_key
-        more = pending.or_add_nodes(nodes) if key == HOSTNAME else f", or add a node with a new {key}"
-        if theirs:
+        subject, key = pending.refusing(self.nodes, "is", "are"), self.rule.topology_key
+        pods, selection = pending.pod_names(self.pods), pending.selection(self.rule)
+        more = pending.or_add_nodes(self.nodes) if key == HOSTNAME else f", or add a node with a new {key}"
+        if self.theirs:
             return Description(
-                f"{subject} closed to it by the anti-affinity of {pending.pod_names(pods)}, "
-                f"which keeps away {pending.selection(rule)}.",
+                f"{subject} closed to it by the anti-affinity of {pods}, which keeps away {selection}.",
                 f"Move those pods, or narrow their rule{more}.",
             )
         return Description(
-            f"Its own anti-affinity keeps it apart from {pending.selection(rule)}. "
-            f"{subject} beside {pending.pod_names(pods)}.",
+            f"Its own anti-affinity keeps it apart from {selection}. {subject} beside {pods}.",
             f"Make the rule preferred, or move those pods{more}.",
         )
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        nodes, rule, theirs = self.nodes, self.rule, self.theirs
-        yield from ctx.add_nodes(nodes) if rule.topology_key == HOSTNAME else ()
-        if not theirs and rule.topology_key != HOSTNAME:
+        rule = self.rule
+        if rule.topology_key == HOSTNAME:
+            yield from ctx.add_nodes(self.nodes)
+        elif not self.theirs:
             yield ctx.cure(
                 "apart by node",
                 Harm.ADAPTATION,
@@ -78,7 +76,7 @@ class Repelled(OtherPodsEvidence, frozen=True):
                 edit(edits.change_rule, rule, {"topologyKey": HOSTNAME}),
                 cost=COST_OF_PREFERRING[rule.kind].format(domain_name(rule.topology_key)),
             )
-        if not theirs:
+        if not self.theirs:
             yield preferring([rule], ctx)
         pods = dict.fromkeys(pod for other in ctx.all_like(self) if other.rule == rule for pod in other.pods)
         yield from ctx.move(by_node(pods, lambda pod: ctx.index.domain(rule.topology_key, pod.node)))

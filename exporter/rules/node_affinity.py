@@ -1,4 +1,4 @@
-"""NodeAffinity: the node selector and the required node affinity."""
+"""NodeAffinity: a node must match the pod's nodeSelector and its required node affinity."""
 
 import re
 from collections.abc import Iterator
@@ -28,24 +28,14 @@ from exporter.rules.framework.wording import Stage, worded_as
 
 _MOST_ALTERNATIVES, _MOST_REQUIREMENTS = 16, 32
 _MOST_TYPOS, _MOST_COMPARED_VALUES = 6, 4
-"""Comparing spellings is the costliest thing that a pod can ask for."""
+"""Comparing spellings is the costliest work that a pod's spec can cause."""
 _LABEL = re.compile(r"\w[\w./-]*=(?:[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 _MACHINE_TYPE = re.compile(r".*(?:instance|machine|sku)-(?:type|family|size|name|category)")
 _WHAT_AN_IMAGE_IS_BUILT_FOR = ("kubernetes.io/arch", "kubernetes.io/os")
 
 
-class _Attempt(NamedTuple):
-    """How close the nodes come to one way of satisfying the pod."""
-
-    nodes: NodeSet
-    met: tuple[Requirement, ...]
-    missed: dict[Requirement, Requirement | None]
-    """Each with what it looks like a slip for."""
-
-
 def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
-    index = infos.index
-    affinities = pod.needs.affinities
+    index, affinities = infos.index, pod.needs.affinities
     if not affinities:
         return None
     if selected := nodes & index.matching(affinities):
@@ -72,10 +62,89 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
     return Status(closest, tuple(sorted(blockers, key=_met_elsewhere)), fallback)
 
 
+class UnmetRequirement(NodeEvidence, frozen=True):
+    requirement: Requirement | None
+    """`None` for a node affinity that has no requirement, and so matches no node."""
+    nodes: NodeSet = 0
+    beside: Term = ()
+    """The pod's other requirements, which `nodes` do meet."""
+    met_elsewhere: bool = False
+    meant: Requirement | None = None
+    """The corrected requirement, if this one looks like a typo."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        wanted, nodes, beside = self.requirement, self.nodes, self.beside
+        if wanted is None:
+            text = "No node meets its required node affinity."
+            return Description(text, "Give the affinity a term that some node meets.")
+        if intent(wanted) is Intent.HOST and not self.met_elsewhere:
+            return _missing_host(wanted, pending)
+
+        written, source = pending.requirement(wanted), _source(wanted, pending)
+        instead, others = _instead(self.meant or wanted, nodes, pending), pending.term(beside)
+        drop = f"Change or drop the requirement of {written}"
+        if any(intent(each) is Intent.HOST for each in beside):
+            text = f"{pending.its_nodes(nodes, 'lacks', 'lack')} {written}. It has {instead}. {source}"
+            step = f"Label {pending.names(nodes)} with {written}, or remove that requirement."
+        elif self.meant:
+            meant = pending.requirement(self.meant)
+            text = f"No node has {written}. {pending.nearest(nodes, 'has', 'have')} {instead}. {source}"
+            step = f"Correct {written} to {meant}, if those are the nodes that it means."
+        elif self.met_elsewhere and (rival := pending.term(e for e in beside if e.key == wanted.key)):
+            text = f"It asks for both {rival} and {written}, which no node meets."
+            step = "Drop one of the two."
+        elif self.met_elsewhere and beside:
+            text = (
+                f"No node with {others} has {written}, though other nodes do. "
+                f"Those with {others} have {instead}. {source}"
+            )
+            step = f"{drop}, or add nodes with both that and {others}."
+        else:
+            nearest = f"Those with {others}" if beside else "The nodes"
+            is_pool = intent(wanted, pending.index.conventions.pool_label) is Intent.POOL
+            text = f"No node has {written}. {nearest} have {instead}. {source}"
+            step = (
+                f"{drop}, or {'bring up that pool' if is_pool else 'label the nodes that it is meant for'}."
+            )
+        return Description(text, step)
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        wanted, meant = self.requirement, self.meant
+        if wanted is None:
+            return
+        written, kind = ctx.pending.requirement(wanted), intent(wanted, ctx.index.conventions.pool_label)
+        typo = meant is not None and _is_surely_a_typo(wanted, meant)
+        if not meant and kind is not Intent.HOST and wanted.operator == "In":
+            # Such as spot-v1 where the pod selects spot-v2: no typo, but the only value that the nodes have.
+            others = ctx.index.values_on(wanted.key, self.nodes)
+            meant = wanted._replace(values=tuple(others)) if len(others) == 1 else None
+        built_for = wanted.key.endswith(_WHAT_AN_IMAGE_IS_BUILT_FOR) and not typo
+        if meant and not built_for:
+            yield _pointing(wanted, meant, Harm.CORRECTION if typo else Harm.ADAPTATION, ctx)
+        if not typo and kind is not Intent.HOST:
+            singled_out = ctx.pending.pinned or any(intent(each) is not Intent.BROAD for each in self.beside)
+            if kind is Intent.TRAIT and (singled_out or ctx.has_work_to_keep):
+                yield from _labelling(wanted, self.nodes, ctx)
+            harm = Harm.CAPACITY if ctx.is_platforms or built_for else Harm.DISRUPTION
+            also = f" and {ctx.pending.term(self.beside)}" if self.beside else ""
+            if not ctx.pending.pinned:
+                yield ctx.by_hand(harm, f"Provide nodes with {written}{also}", cost="More nodes to pay for.")
+        yield dropping([wanted], ctx)
+
+
+class _Attempt(NamedTuple):
+    """How close the nodes come to one choice among the pod's alternative terms."""
+
+    nodes: NodeSet
+    met: tuple[Requirement, ...]
+    missed: dict[Requirement, Requirement | None]
+    """Each unmet requirement, with its correction if it looks like a typo."""
+
+
 def _attempt(
     requirements: list[Requirement], typos: dict[Requirement, Requirement], index: NodeIndex, nodes: NodeSet
 ) -> _Attempt:
-    """Keeps the requirements in the order of intent, each as long as some node is left."""
+    """Applies the requirements, strongest `Intent` first, and skips any that would leave no node."""
     ordered = sorted(dict.fromkeys(requirements), key=lambda each: intent(each, index.conventions.pool_label))
     meeting = {each: index.meeting(typos.get(each, each)) for each in ordered}
     for each in ordered:
@@ -103,26 +172,26 @@ def _missing_at_most_one(nodes: NodeSet, wanted: list[NodeSet]) -> NodeSet:
 
 
 def _key_meant_by(key: str, index: NodeIndex) -> str:
-    """A long prefix makes any two of its keys look alike, so the names after it must be alike too."""
+    """Keys that share a long prefix all look alike, so the names after the slash must be alike too."""
     meant = meant_by(key, index.label_keys()) or ""
     name, other = key.rpartition("/")[2], meant.rpartition("/")[2]
     return meant if is_typo(name, other) or meant_by(name, (other,)) else ""
 
 
 def _meant(requirement: Requirement, index: NodeIndex) -> Requirement | None:
-    """A requirement that no node meets, with its key or its value put right."""
+    """Corrects a typo in the key or the value of a requirement that no node meets."""
     if intent(requirement) is Intent.HOST:
         return None
     if values := index.label_values(requirement.key):
         meant = (meant_by(written, values) for written in requirement.values[:_MOST_COMPARED_VALUES])
-        mended = requirement._replace(values=tuple(filter(None, meant)))
+        corrected = requirement._replace(values=tuple(filter(None, meant)))
     else:
-        mended = requirement._replace(key=_key_meant_by(requirement.key, index))
-    return mended if requirement.operator in {"In", "Exists"} and index.meeting(mended) else None
+        corrected = requirement._replace(key=_key_meant_by(requirement.key, index))
+    return corrected if requirement.operator in {"In", "Exists"} and index.meeting(corrected) else None
 
 
 def _closest(attempt: _Attempt, pod: PodInfo, index: NodeIndex) -> tuple[NodeSet, bool]:
-    """The nodes for the later checks, and whether they are merely what is left of the cluster."""
+    """The nodes for the later filters, and `Status.fallback`."""
     pool_label = index.conventions.pool_label
     absent = {intent(each, pool_label) for each, meant in attempt.missed.items() if not meant}
     if Intent.HOST in absent:
@@ -135,84 +204,6 @@ def _closest(attempt: _Attempt, pod: PodInfo, index: NodeIndex) -> tuple[NodeSet
 
 def _met_elsewhere(blocker: Blocker) -> bool:
     return isinstance(blocker.evidence, UnmetRequirement) and blocker.evidence.met_elsewhere
-
-
-class UnmetRequirement(NodeEvidence, frozen=True):
-    requirement: Requirement | None
-    """`None` for a node affinity without any."""
-    nodes: NodeSet = 0
-    beside: Term = ()
-    """The pod's requirements that those nodes do meet."""
-    met_elsewhere: bool = False
-    meant: Requirement | None = None
-    """What it looks like a slip for."""
-
-    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        wanted, nodes, beside, met_elsewhere, meant = (
-            self.requirement,
-            self.nodes,
-            self.beside,
-            self.met_elsewhere,
-            self.meant,
-        )
-        if wanted is None:
-            return Description(
-                "No node meets its required node affinity.", "Give the affinity a term that some node meets."
-            )
-        if intent(wanted) is Intent.HOST and not met_elsewhere:
-            return _missing_host(wanted, pending)
-
-        written, source = pending.requirement(wanted), _source(wanted, pending)
-        instead = _instead(meant or wanted, nodes, pending)
-        if any(intent(each) is Intent.HOST for each in beside):
-            text = f"{pending.its_nodes(nodes, 'lacks', 'lack')} {written}. It has {instead}. {source}"
-            return Description(
-                text, f"Label {pending.names(nodes)} with {written}, or remove that requirement."
-            )
-        if meant:
-            text = f"No node has {written}. {pending.nearest(nodes, 'has', 'have')} {instead}. {source}"
-            return Description(
-                text,
-                f"Correct {written} to {pending.requirement(meant)}, if those are the nodes that it means.",
-            )
-        if rival := pending.term(each for each in beside if each.key == wanted.key and met_elsewhere):
-            return Description(
-                f"It asks for both {rival} and {written}, which no node meets.", "Drop one of the two."
-            )
-        drop = f"Change or drop the requirement of {written}"
-        if met_elsewhere and beside:
-            others = pending.term(beside)
-            text = f"No node with {others} has {written}, though other nodes do. Those with {others} have {instead}."
-            return Description(f"{text} {source}", f"{drop}, or add nodes with both that and {others}.")
-        nearest = f"Those with {pending.term(beside)}" if beside else "The nodes"
-        is_pool = intent(wanted, pending.index.conventions.pool_label) is Intent.POOL
-        cure = "bring up that pool" if is_pool else "label the nodes that it is meant for"
-        return Description(
-            f"No node has {written}. {nearest} have {instead}. {source}", f"{drop}, or {cure}."
-        )
-
-    def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        wanted, nodes, beside, meant = self.requirement, self.nodes, self.beside, self.meant
-        if wanted is None:
-            return
-        written, kind = ctx.pending.requirement(wanted), intent(wanted, ctx.index.conventions.pool_label)
-        typo = meant is not None and _is_surely(wanted, meant)
-        if not meant and kind is not Intent.HOST and wanted.operator == "In":
-            # Such as spot-v1 where it asks for spot-v2: another thing, but the only one of its kind.
-            others = ctx.index.values_on(wanted.key, nodes)
-            meant = wanted._replace(values=tuple(others)) if len(others) == 1 else None
-        built_for = wanted.key.endswith(_WHAT_AN_IMAGE_IS_BUILT_FOR) and not typo
-        if meant and not built_for:
-            yield _pointing(wanted, meant, Harm.CORRECTION if typo else Harm.ADAPTATION, ctx)
-        if not typo and kind is not Intent.HOST:
-            singled_out = ctx.pending.pinned or any(intent(each) is not Intent.BROAD for each in beside)
-            may_label = kind is Intent.TRAIT and (singled_out or ctx.has_work_to_keep)
-            yield from _labelling(wanted, nodes, ctx) if may_label else ()
-            harm = Harm.CAPACITY if ctx.is_platforms or built_for else Harm.DISRUPTION
-            also = f" and {ctx.pending.term(beside)}" if beside else ""
-            if not ctx.pending.pinned:
-                yield ctx.by_hand(harm, f"Provide nodes with {written}{also}", cost="More nodes to pay for.")
-        yield dropping([wanted], ctx)
 
 
 def _missing_host(wanted: Requirement, pending: PendingPod) -> Description:
@@ -235,7 +226,7 @@ def _instead(wanted: Requirement, nodes: NodeSet, pending: PendingPod) -> str:
 
 
 def _source(wanted: Requirement, pending: PendingPod) -> str:
-    """Admission adds to a nodeSelector, and leaves no mark of what it added."""
+    """Where the requirement may come from: admission adds to a nodeSelector, and leaves no mark."""
     if wanted.operator != "In" or len(wanted.values) != 1:
         return ""
     if runtime_class := pending.needs.runtime_class:
@@ -248,8 +239,8 @@ def _source(wanted: Requirement, pending: PendingPod) -> str:
     return ""
 
 
-def _is_surely(wanted: Requirement, meant: Requirement) -> bool:
-    """A key that is nearly another's is a slip. A value may well be that of a pool that has no nodes now."""
+def _is_surely_a_typo(wanted: Requirement, meant: Requirement) -> bool:
+    """A near miss in a key is a typo. One in a value may well name a pool that has no nodes now."""
     if _MACHINE_TYPE.fullmatch(wanted.key) and wanted.key == meant.key:
         return False  # One letter tells m6i from m6g.
     return wanted.key != meant.key or any(is_typo(a, b) for a in wanted.values for b in meant.values)
@@ -269,7 +260,7 @@ def _pointing(wanted: Requirement, other: Requirement, harm: Harm, ctx: CureCont
 
 
 def _labelling(wanted: Requirement, nodes: NodeSet, ctx: CureContext) -> Iterator[Cure]:
-    """Never in place of another value, which other pods may select."""
+    """Labels only nodes that lack the key, because other pods may select the value that a node has."""
     for other in ctx.all_like(UnmetRequirement(wanted)):
         nodes |= other.nodes if other.requirement == wanted else 0
     names = tuple(node.name for node in ctx.existing(nodes) if wanted.key not in node.labels)

@@ -1,4 +1,4 @@
-"""NodeResourcesFit, on empty nodes: whether any is large enough for the pod."""
+"""NodeResourcesFit, as if the nodes were empty: a node's allocatable must hold the pod's requests."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -40,46 +40,32 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
 
     on_all = tuple(name for name, small in too_small.items() if small == nodes)
     names = on_all or tuple(too_small)
-    blocker = Blocker(causes.TOO_LARGE, TooLarge(names, nodes, not on_all), resource_list(names))
+    evidence = TooLarge(names, nodes, only_together=not on_all)
+    blocker = Blocker(causes.TOO_LARGE, evidence, resource_list(names))
     if all(is_extended(name) and not nodes & index.holding(name, 1) for name in names):
-        # Their device plugin is down. It may or may not be on a new node.
+        # The nodes' device plugin is down, and may or may not work on a new node.
         blocker = blocker._replace(more_nodes_help="maybe", responsible="platform")
     return Status(nodes, (blocker,))
-
-
-def _unknown(resource: str, index: NodeIndex, nodes: NodeSet, down: NodeSet) -> NodeSet:
-    """The nodes whose amount of it says nothing."""
-    if not is_extended(resource):
-        return down & ~index.holding("cpu", 1)  # A starting node may have reported no sizes yet.
-    if not nodes & index.offering(resource):
-        return nodes  # That is the device check's blocker.
-    return down & ~index.holding(resource, 1)
 
 
 class TooLarge(NodeEvidence, frozen=True):
     resources: tuple[str, ...]
     nodes: NodeSet
     only_together: bool
-    """Some node is large enough for each, but none for all."""
+    """Some node is large enough for each resource, but none for all."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        names, nodes, only_together = self.resources, self.nodes, self.only_together
-        requests = dict(pending.needs.requests)
-        asked = " and ".join(amount_of(name, requests[name]) for name in names)
-        if only_together:
-            sentences = [f"No node that it may use has {asked} together.", *request_sources(names, pending)]
+        names, requests = self.resources, dict(pending.needs.requests)
+        wanted = " and ".join(amount_of(name, requests[name]) for name in names)
+        if self.only_together:
+            sentences = [f"No node that it may use has {wanted} together.", *request_sources(names, pending)]
         elif any(name in dict(pending.needs.overhead) for name in names):
             sentences = [with_overhead(name, pending) for name in names]
         else:
-            sentences = [f"It asks for {asked}.", *request_sources(names, pending)]
-        nearest = [_against_nearest(name, nodes, pending) for name in names]
-        sentences += [
-            *(each.text for each in nearest),
-            *_typos(names, pending),
-            _larger_behind_taints(pending),
-        ]
-        steps = [each.step for each in nearest]
-        return Description(" ".join(sentences), steps[0] if only_together else " ".join(steps))
+            sentences = [f"It asks for {wanted}.", *request_sources(names, pending)]
+        texts, steps = zip(*(_against_nearest(name, self.nodes, pending) for name in names), strict=True)
+        sentences += [*texts, *_typos(names, pending), _larger_behind_taints(pending)]
+        return Description(" ".join(sentences), steps[0] if self.only_together else " ".join(steps))
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
         requests = dict(ctx.pod.needs.requests)
@@ -90,21 +76,28 @@ class TooLarge(NodeEvidence, frozen=True):
                 most = min(largest, requests[name] - 1)
                 yield from lowering(name, most, most // 8, Harm.ADAPTATION, ctx)
         if not ctx.pending.pinned and all(ctx.index.largest(name, self.nodes) for name in self.resources):
-            asked = " and ".join(amount_of(name, requests[name]) for name in self.resources)
-            summary = f"Provide nodes like {ctx.index.first(self.nodes).name} with room for {asked}"
+            wanted = " and ".join(amount_of(name, requests[name]) for name in self.resources)
+            summary = f"Provide nodes like {ctx.index.first(self.nodes).name} with room for {wanted}"
             yield ctx.by_hand(Harm.SACRIFICE, summary, cost="Larger nodes to pay for.")
 
 
+def _unknown(resource: str, index: NodeIndex, nodes: NodeSet, down: NodeSet) -> NodeSet:
+    """The nodes whose allocatable amount of the resource is no sign of their size."""
+    if not is_extended(resource):
+        return down & ~index.holding("cpu", 1)  # A starting node may have reported no sizes yet.
+    if not nodes & index.offering(resource):
+        return nodes  # `extended_resources` reports that.
+    return down & ~index.holding(resource, 1)
+
+
 def _against_nearest(name: str, nodes: NodeSet, pending: PendingPod) -> Description:
-    """One resource, against the largest of the nodes that could hold the rest."""
+    """Compares one request with the largest of the nodes that could hold the pod's other requests."""
     index = pending.index
-    holding_rest = (
-        nodes & index.holding_all(item for item in pending.needs.requests if item[0] != name) or nodes
-    )
+    rest = [request for request in pending.needs.requests if request[0] != name]
+    holding_rest = nodes & index.holding_all(rest) or nodes
     if not (largest := index.largest(name, holding_rest)):
-        return Description(
-            f"{pending.its_nodes(holding_rest, 'has', 'have')} no {name} to give.", _get_some(name)
-        )
+        subject = pending.its_nodes(holding_rest, "has", "have")
+        return Description(f"{subject} no {name} to give.", _get_some(name))
 
     best = index.first(holding_rest & index.holding(name, largest)).name
     if nodes.bit_count() == 1:
@@ -112,9 +105,7 @@ def _against_nearest(name: str, nodes: NodeSet, pending: PendingPod) -> Descript
     elif holding_rest == nodes:
         subject = f"The largest of its nodes, {best}, has"
     else:
-        lacking = (
-            item for item in pending.needs.requests if item[0] != name and nodes & ~index.holding(*item)
-        )
+        lacking = (request for request in rest if nodes & ~index.holding(*request))
         subject = f"The largest node with {' and '.join(starmap(amount_of, lacking))}, {best}, has"
     text, overhead = f"{subject} {amount_of(name, largest)}.", dict(pending.needs.overhead).get(name, 0)
     if overhead >= largest:
@@ -130,11 +121,9 @@ def _against_nearest(name: str, nodes: NodeSet, pending: PendingPod) -> Descript
 def _get_some(name: str) -> str:
     if name.startswith("hugepages-"):
         return f"Reserve {name} on the nodes and restart their kubelets, or stop asking for it."
-    return (
-        f"Check the device plugin for {name} on those nodes."
-        if is_extended(name)
-        else f"Stop asking for {name}."
-    )
+    if is_extended(name):
+        return f"Check the device plugin for {name} on those nodes."
+    return f"Stop asking for {name}."
 
 
 def _larger_behind_taints(pending: PendingPod) -> str:
@@ -157,13 +146,13 @@ def _cpu_meant(name: str, pending: PendingPod) -> str:
 
 
 def _in_thousandths(cpu: int) -> str:
-    """What was meant, if the amount's unit is surely a slip."""
+    """The amount in millicores, if its unit is surely a typo: 500 or 500M for 500m."""
     unit = _MEGA_CPU if cpu >= _MEGA_CPU else 1000
     return f"{cpu // unit}m" if cpu >= _IMPLAUSIBLE_CPU and not cpu % unit else ""
 
 
 def _cpu_in_thousandths(ctx: CureContext) -> Iterator[Cure]:
-    """Each request whose unit is surely a slip, and the limits with the same slip."""
+    """Corrects each CPU request and limit whose unit is surely a typo."""
     spec = json.loads(ctx.spec)
     requests = (resources(c, "requests") for c in (spec, *containers(spec)))
 
@@ -171,17 +160,10 @@ def _cpu_in_thousandths(ctx: CureContext) -> Iterator[Cure]:
         if meant := _in_thousandths(amounts(quantities).get("cpu", 0)):
             quantities["cpu"] = meant
 
-    if _in_thousandths(largest := max(each.get("cpu", 0) for each in requests)):
-        summary = (
-            f"Correct its cpu request from {exact_quantity('cpu', largest)} to {_in_thousandths(largest)}"
-        )
+    largest = max(each.get("cpu", 0) for each in requests)
+    if corrected := _in_thousandths(largest):
+        summary = f"Correct its cpu request from {exact_quantity('cpu', largest)} to {corrected}"
         yield ctx.cure("unit", Harm.CORRECTION, summary, edit(edits.change_quantities, correct))
 
 
-RULE = Rule(
-    Phase.NODES,
-    filter_nodes,
-    causes.TOO_LARGE,
-    Step.LARGE_ENOUGH,
-    passed="large enough",
-)
+RULE = Rule(Phase.NODES, filter_nodes, causes.TOO_LARGE, Step.LARGE_ENOUGH, passed="large enough")

@@ -1,4 +1,4 @@
-"""NodePorts: a node has each host port once."""
+"""NodePorts: no other pod on a node may hold a host port that the pod needs."""
 
 import json
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ from exporter.rules.framework.shared_cures import by_node
 from exporter.rules.framework.wording import Stage, worded_as
 
 _LAST_PORT = 65535
+_FREE_THE_PORT = "Choose another port, or remove the pod that holds it"
 
 
 def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
@@ -43,24 +44,23 @@ class PortTaken(OtherPodsEvidence, frozen=True):
     holders: tuple[PodInfo, ...]
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        nodes, ports, holders = self.nodes, self.ports, self.holders
-        port = f"the host {'port' if len(ports) == 1 else 'ports'} {some_of(map(str, ports))}"
-        more = "" if any(holder.stays_with_its_node for holder in holders) else pending.or_add_nodes(nodes)
+        port = f"the host {'port' if len(self.ports) == 1 else 'ports'} {some_of(map(str, self.ports))}"
+        subject = pending.refusing(self.nodes, "has", "have")
+        on_new_nodes_too = any(holder.stays_with_its_node for holder in self.holders)
         return Description(
-            f"{pending.refusing(nodes, 'has', 'have')} {port} taken, by {pending.pod_names(holders)}.",
-            f"Choose another port, or remove the pod that holds it{more}.",
+            f"{subject} {port} taken, by {pending.pod_names(self.holders)}.",
+            f"{_FREE_THE_PORT}{'' if on_new_nodes_too else pending.or_add_nodes(self.nodes)}.",
         )
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
         yield from ctx.add_nodes(self.nodes)
-        yield from ctx.move(
-            by_node(dict.fromkeys(pod for each in ctx.all_like(self) for pod in each.holders))
-        )
-        infos, port = ctx.infos, self.ports[0]
+        holders = dict.fromkeys(pod for each in ctx.all_like(self) for pod in each.holders)
+        yield from ctx.move(by_node(holders))
+        port = self.ports[0]
         on_host_network = json.loads(ctx.spec).get("hostNetwork")
         own = {each.number for each in ctx.pod.needs.host_ports}
         numbers = (*range(port.number + 1, _LAST_PORT + 1), *range(1024, port.number))
-        free = next(number for number in numbers if number not in own and not infos.with_port(number))
+        free = next(number for number in numbers if number not in own and not ctx.infos.with_port(number))
         if any(holder.workload != ctx.pending.workload[1:] for holder in self.holders):
             listens = " Its program must listen there: change its arguments and probes to match."
             yield ctx.cure(
@@ -70,7 +70,7 @@ class PortTaken(OtherPodsEvidence, frozen=True):
                 edit(_move_port, port, free),
                 cost=f"Its clients must use the port {free}.{listens if on_host_network else ''}",
             )
-        # Where only its own old pods hold it, the port is what its clients are using now.
+        # If only the workload's old pods hold the port, its clients are using that port now.
         if not on_host_network and not all(ctx.is_outgoing(holder) for holder in self.holders):
             yield ctx.cure(
                 "no host port",
@@ -86,9 +86,7 @@ def describe_reported(evidence: MessageEvidence, _: Blocker, pending: PendingPod
         return None
     port = f"the host port {ports[0]}" if len(ports) == 1 else f"one of the host ports {some_of(ports)}"
     text = f"{pending.refusing(evidence.nodes, 'has', 'have')} a pod that already holds {port}."
-    return Description(
-        text, f"Choose another port, or remove the pod that holds it{pending.or_add_nodes(evidence.nodes)}."
-    )
+    return Description(text, f"{_FREE_THE_PORT}{pending.or_add_nodes(evidence.nodes)}.")
 
 
 def _move_port(old: HostPort, new: int | None, spec: Spec) -> None:

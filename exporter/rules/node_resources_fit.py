@@ -1,4 +1,4 @@
-"""NodeResourcesFit: whether enough of a node is left unrequested."""
+"""NodeResourcesFit: what other pods leave unrequested on a node must hold the pod's requests."""
 
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
@@ -30,7 +30,7 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status:
     short = {
         name: lacking
         for name, amount in pod.requests.items()
-        # Where no node could hold it even when empty, the size check has said so.
+        # `node_allocatable` reports a request that no node could hold even when empty.
         if nodes & infos.index.holding(name, amount) and (lacking := infos.lacking(name, amount, nodes))
     }
     if with_room := nodes & ~union(short.values()):
@@ -51,21 +51,17 @@ class NoRoom(OtherPodsEvidence, frozen=True):
     most_free: tuple[tuple[str, int], ...]
     """Each resource that is short, and the most of it that any of the nodes has left."""
     largest: tuple[PodInfo, ...]
-    """The pods that request the most of the first."""
+    """The pods that request the most of the first of those resources."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        nodes, most_free, largest = self.nodes, self.most_free, self.largest
-        text, step = _describe_shortage(nodes, [name for name, _ in most_free], pending)
-        if free := " and ".join(amount_of(name, n) for name, n in most_free if n and name != "pods"):
-            text += (
-                f" It has {free} free."
-                if nodes.bit_count() == 1
-                else f" The most that one has free is {free}."
-            )
-        if largest:
-            name = most_free[0][0]
-            amount = amount_of(name, dict(largest[0].needs.requests)[name])
-            text += f" The largest request there, {amount}, is that of {pod_list(largest[:1])}."
+        text, step = _describe_shortage(self.nodes, [name for name, _ in self.most_free], pending)
+        if free := " and ".join(amount_of(name, n) for name, n in self.most_free if n and name != "pods"):
+            is_one = self.nodes.bit_count() == 1
+            text += f" It has {free} free." if is_one else f" The most that one has free is {free}."
+        if self.largest:
+            name = self.most_free[0][0]
+            amount = amount_of(name, dict(self.largest[0].needs.requests)[name])
+            text += f" The largest request there, {amount}, is that of {pod_list(self.largest[:1])}."
         return Description(text, step)
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
@@ -74,7 +70,7 @@ class NoRoom(OtherPodsEvidence, frozen=True):
         requests = dict(ctx.pod.needs.requests)
         for name, _ in self.most_free:
             if name in requests:
-                # Less than half of what its author asked for is another workload, unless it serves with that now.
+                # Go no lower than half of the original request, unless a replica already serves with less.
                 original = ctx.original_requests().get(name, 0)
                 least = min(original, ctx.index.largest(name, self.nodes)) // 2
                 serving = (dict(each.pod.needs.requests).get(name) for each in ctx.members if each.serves)
@@ -111,7 +107,8 @@ def _describe_shortage(nodes: NodeSet, short_of: Sequence[str], pending: Pending
 
 def _more_room(nodes: NodeSet, pending: PendingPod) -> str:
     if pending.pinned:
-        return f"Move other pods off {pending.names(nodes) or 'its node'}, give it a priority that lets it preempt"
+        names = pending.names(nodes) or "its node"
+        return f"Move other pods off {names}, give it a priority that lets it preempt"
     if any(rule.kind == "affinity" and rule.topology_key == HOSTNAME for rule in pending.needs.rules):
         return "Make room on the nodes of the pods that it follows"
     return f"Add {pending.more_like(nodes)}"
@@ -123,6 +120,7 @@ RULE = Rule(
     causes.INSUFFICIENT,
     wordings=[
         *worded_as(Stage.FIT, causes.INSUFFICIENT, r"too many pods", detail="pods"),
+        # Extenders write "Insufficient free devices" and the like, so a resource's name must end the clause.
         *worded_as(
             Stage.FIT, causes.INSUFFICIENT, rf'insufficient (?!quotas\b)({NAME})(?:[.,;"]* ?$|[.,;"]+ | \()'
         ),

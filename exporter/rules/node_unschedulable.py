@@ -1,4 +1,7 @@
-"""NodeUnschedulable, and the taints of nodes that are down, under pressure, starting or leaving."""
+"""NodeUnschedulable, and TaintToleration for the taints that Kubernetes and its add-ons set.
+
+A node must be in service: not cordoned, down, under pressure, starting or being removed.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -41,13 +44,14 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status:
 
 
 def states_of(nodes: NodeSet, tainted: TaintedNodes) -> tuple[Blocker, ...]:
-    """Every state that some of them are in. The one that is the worst of the most nodes comes first."""
+    """A blocker for each state that some of `nodes` are in, by how many have it as their worst state."""
     in_service, uncounted, counted = (nodes & ~tainted.out_of_service).bit_count(), nodes, []
     for state in STATES_WORST_FIRST:
         if affected := nodes & tainted.by_state.get(state, 0):
             worst_of = uncounted & (tainted.starting if state.cause is causes.STARTING else affected)
             uncounted &= ~worst_of
-            blocker = Blocker(state.cause, OutOfService(affected, in_service), state.detail, "yes")
+            evidence = OutOfService(affected, in_service)
+            blocker = Blocker(state.cause, evidence, state.detail, more_nodes_help="yes")
             counted.append((worst_of.bit_count(), blocker))
     return tuple(blocker for _, blocker in sorted(counted, key=lambda pair: -pair[0]))
 
@@ -58,8 +62,7 @@ class OutOfService(NodeEvidence, frozen=True):
     """How many of the pod's nodes are still in service."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        nodes, others = self.nodes, self.others
-        state = _STATES[blocker.cause][0]
+        nodes, state = self.nodes, _STATES[blocker.cause][0]
         names, pod = pending.names(nodes), pending.pod
         if pod and pod.node:
             subject = f"It is on {names}, which is"
@@ -73,11 +76,11 @@ class OutOfService(NodeEvidence, frozen=True):
         place = pending.place(nodes)
         text = f"{subject} {state.format(blocker.detail)} ({signs or 'its Ready condition'})."
         text += f" {'It is' if nodes.bit_count() == 1 else 'They are'}{place}." if place else ""
-        text += f" That leaves {count(others, 'node')} in service for it." if others else ""
+        text += f" That leaves {count(self.others, 'node')} in service for it." if self.others else ""
         return Description(f"{text} {_needed_domain(nodes, pending)}", _way_back(blocker, nodes, pending))
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        """Its taint is never tolerated: a pod would be bound there, and not run."""
+        """No cure tolerates these taints: the pod would be bound to the node, and not run."""
         if ctx.pod.node:
             return
         nodes, state = self.nodes, ctx.blocker.finding
@@ -86,7 +89,7 @@ class OutOfService(NodeEvidence, frozen=True):
         yield from ctx.add_nodes(self.nodes)
         patterns = ctx.index.conventions.lifecycle_taints
         held = [node.name for node in ctx.existing(nodes) if ctx.is_kept_out_of_service(node)]
-        # A node that is down as well is left as it is, if another would do.
+        # A node that is also in another bad state is left alone, if other nodes would do.
         others = union(each for s, each in ctx.index.tainted(()).by_state.items() if s != state)
         free = nodes & ~union(map(ctx.index.named, held))
         names = tuple(node.name for node in ctx.existing(free & ~others) or ctx.existing(free))
@@ -95,12 +98,14 @@ class OutOfService(NodeEvidence, frozen=True):
             return node._replace(taints=tuple(t for t in node.taints if node_state(t.key, patterns) != state))
 
         def bringing_back(names: Sequence[str], advice: str) -> Cure:
-            summary, cost = (
+            return ctx.cure(
+                f"restore {state.cause}",
+                Harm.ADAPTATION,
                 f"Bring {some_of(names, 4)} back into service",
-                "It waits until the nodes are back.",
+                UpdateNodes(tuple(names), in_service),
+                detail=advice,
+                cost="It waits until the nodes are back.",
             )
-            update = UpdateNodes(tuple(names), in_service)
-            return ctx.cure(f"mend {state.cause}", Harm.ADAPTATION, summary, update, detail=advice, cost=cost)
 
         if state.cause is causes.CORDONED and names:
             yield ctx.cure(
@@ -112,9 +117,8 @@ class OutOfService(NodeEvidence, frozen=True):
                 cost="Whoever cordoned them may not be done: ask first.",
             )
         elif names:
-            yield bringing_back(
-                names, _way_back(ctx.blocker, union(map(ctx.index.named, names)), ctx.pending)
-            )
+            advice = _way_back(ctx.blocker, union(map(ctx.index.named, names)), ctx.pending)
+            yield bringing_back(names, advice)
         if held and ctx.pending.pinned:
             yield bringing_back(held, "It is pinned there, so wait for that work to end, or call it off.")
 
@@ -124,13 +128,9 @@ class OutOfService(NodeEvidence, frozen=True):
 
 
 def _way_back(blocker: Blocker, nodes: NodeSet, pending: PendingPod) -> str:
+    """Advises on the underlying state: a node that is being removed is cordoned, and a new one not ready."""
+    tainted, cause, names = pending.index.tainted(()), blocker.cause, pending.names(nodes)
     taints = {taint.key for node in pending.index.members(nodes) for taint in node.taints}
-    return _step_for(blocker, nodes, taints, pending).format(pending.names(nodes))
-
-
-def _step_for(blocker: Blocker, nodes: NodeSet, taints: set[str], pending: PendingPod) -> str:
-    """One state often follows from another: a node that is leaving is cordoned, and a new one not ready."""
-    tainted, cause = pending.index.tainted(()), blocker.cause
     if not nodes & ~tainted.by_state.get(causes.Finding(causes.DRAINING), 0):
         cause = causes.DRAINING
     elif cause is causes.NOT_READY and not nodes & ~tainted.starting:
@@ -138,8 +138,8 @@ def _step_for(blocker: Blocker, nodes: NodeSet, taints: set[str], pending: Pendi
     elif cause is causes.STARTING and not nodes & ~tainted.dead:
         cause = causes.NOT_READY
     elif cause is causes.NOT_READY and not any(key.startswith("node.") for key in taints):
-        return "Find out who put that taint on {}, and when it is to go."
-    return _STATES[cause][1]
+        return f"Find out who put that taint on {names}, and when it is to go."
+    return _STATES[cause][1].format(names)
 
 
 def _needed_domain(nodes: NodeSet, pending: PendingPod) -> str:
@@ -151,12 +151,9 @@ def _needed_domain(nodes: NodeSet, pending: PendingPod) -> str:
             return f"The volume of its claim {bound.claim} is there, so nodes elsewhere do not help."
     if all(blocker.cause is not causes.TOPOLOGY_SPREAD for blocker in pending.diagnosis.blockers):
         return ""
-    for key in (
-        r.topology_key for r in pending.needs.rules if r.kind == "spread" and r.topology_key != HOSTNAME
-    ):
-        if lost := pending.index.values_on(key, nodes) - pending.index.values_on(
-            key, pending.diagnosis.funnel.candidates
-        ):
+    index, candidates = pending.index, pending.diagnosis.funnel.candidates
+    for key in (rule.topology_key for rule in pending.needs.rules if rule.kind == "spread"):
+        if key != HOSTNAME and (lost := index.values_on(key, nodes) - index.values_on(key, candidates)):
             return (
                 f"Its spread constraint still counts {key}={pending.values(key, lost)}, which has no node in "
                 "service, so nodes elsewhere do not help."

@@ -1,4 +1,4 @@
-"""NodeVolumeLimits: how many volumes a CSI driver can attach to a node."""
+"""NodeVolumeLimits: the pod's volumes must not take a node past its CSI driver's attach limit."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -24,16 +24,39 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
     passing, at_limit = nodes, {}
     for node in infos.index.members(nodes):
         for driver in needed.keys() & limits.get(node.name, {}):
-            attached, limit = (
-                _claims_by_driver(infos.on(node.name), cluster)[driver],
-                limits[node.name][driver],
-            )
+            attached = _claims_by_driver(infos.on(node.name), cluster)[driver]
+            limit = limits[node.name][driver]
             if needed[driver] - attached and len(attached | needed[driver]) > limit:
                 passing &= ~infos.index.named(node.name)
                 at_limit[driver] = AttachLimit(nodes, driver, limit, len(needed[driver]))
     if passing:
         return Status(passing)
     return Status(nodes, tuple(Blocker(causes.VOLUME_LIMIT, at_limit[driver]) for driver in sorted(at_limit)))
+
+
+class AttachLimit(OtherPodsEvidence, frozen=True):
+    driver: str
+    limit: int
+    needed: int
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        volumes = f"{count(self.needed, 'more volume')} of {self.driver}"
+        trouble = f"no room for {volumes}, which attaches at most {self.limit} to a node"
+        return _describe(self.nodes, trouble, pending)
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        yield from ctx.add_nodes(self.nodes)
+        nodes = (node for each in ctx.all_like(self) for node in ctx.existing(each.nodes))
+        pods = (pod for node in nodes for pod in ctx.infos.on(node.name))
+        attached = (pod for pod in pods if self.driver in _claims_by_driver([pod], ctx.infos.cluster))
+        yield from ctx.move([pod] for pod in dict.fromkeys(attached))
+
+
+def describe_reported(evidence: MessageEvidence, _: Blocker, pending: PendingPod) -> Description:
+    claims, volumes = filter(None, pending.claims.values()), pending.cluster.volumes or {}
+    drivers = (volumes[each.volume].driver if each.volume in volumes else each.provisioner for each in claims)
+    names = some_of(filter(None, drivers)) or "the driver"
+    return _describe(evidence.nodes, f"as many volumes as {names} can attach", pending)
 
 
 def _claims_by_driver(pods: Iterable[PodInfo], cluster: Cluster) -> dict[str, set[str]]:
@@ -48,43 +71,11 @@ def _claims_by_driver(pods: Iterable[PodInfo], cluster: Cluster) -> dict[str, se
     return found
 
 
-class AttachLimit(OtherPodsEvidence, frozen=True):
-    driver: str
-    limit: int
-    needed: int
-
-    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        nodes, driver, limit, needed = self.nodes, self.driver, self.limit, self.needed
-        return Description(
-            f"{pending.refusing(nodes, 'has', 'have')} no room for {count(needed, 'more volume')} of {driver}, "
-            f"which attaches at most {limit} to a node.",
-            f"Move away pods that have volumes{pending.or_add_nodes(nodes)}.",
-        )
-
-    def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        yield from ctx.add_nodes(self.nodes)
-        infos = ctx.infos
-        pods = (
-            pod
-            for each in ctx.all_like(self)
-            for node in ctx.existing(each.nodes)
-            for pod in infos.on(node.name)
-        )
-        attached = (pod for pod in pods if self.driver in _claims_by_driver([pod], infos.cluster))
-        yield from ctx.move([pod] for pod in dict.fromkeys(attached))
-
-
-def describe_reported(evidence: MessageEvidence, _: Blocker, pending: PendingPod) -> Description:
-    claims = pending.claims.values()
-    volumes = pending.cluster.volumes or {}
-    drivers = some_of(
-        filter(
-            None, (volumes[c.volume].driver if c.volume in volumes else c.provisioner for c in claims if c)
-        )
+def _describe(nodes: NodeSet, trouble: str, pending: PendingPod) -> Description:
+    return Description(
+        f"{pending.refusing(nodes, 'has', 'have')} {trouble}.",
+        f"Move away pods that have volumes{pending.or_add_nodes(nodes)}.",
     )
-    subject = pending.refusing(evidence.nodes, "has", "have")
-    text = f"{subject} as many volumes as {drivers or 'the driver'} can attach."
-    return Description(text, f"Move away pods that have volumes{pending.or_add_nodes(evidence.nodes)}.")
 
 
 RULE = Rule(

@@ -1,4 +1,4 @@
-"""PodTopologySpread: constraints with whenUnsatisfiable: DoNotSchedule."""
+"""PodTopologySpread: placing the pod must not exceed the maxSkew of a DoNotSchedule constraint."""
 
 from collections.abc import Iterator
 
@@ -22,12 +22,13 @@ from exporter.rules.framework.shared_cures import domain_name, preferring
 from exporter.rules.framework.wording import Stage, worded_as
 
 _MOST_DOMAINS = 12
+_COUNTS_UNLESS_HONORED = "which counts unless nodeTaintsPolicy is Honor"
 
 
 def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
     index, rules = infos.index, rules_of(pod, "spread")
     having = {rule: index.meeting(Requirement(rule.topology_key, "Exists")) for rule in rules}
-    # A label that all of its nodes lack is the topology check's blocker.
+    # `topology_key` reports a label that all of the nodes lack.
     if not (rules := [rule for rule in rules if nodes & having[rule]]):
         return None
     labelled = index.all
@@ -40,10 +41,100 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
     return Status(nodes, tuple(Blocker(causes.TOPOLOGY_SPREAD, skew) for skew in refusing))
 
 
-def _skew(rule: PodRule, pod: PodInfo, infos: NodeInfos, nodes: NodeSet, labelled: NodeSet) -> "Skewed":
-    """Its `nodes` are those that the rule refuses."""
+class Skewed(OtherPodsEvidence, frozen=True):
+    rule: PodRule
+    counts: tuple[tuple[str, int], ...]
+    """The matching pods in each domain, the emptiest first."""
+    emptiest: NodeSet
+    """The eligible nodes of the emptiest domains. Empty if there are fewer domains than minDomains."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        rule, counts, emptiest, index = self.rule, self.counts, self.emptiest, pending.index
+        key, half, names = rule.topology_key, _MOST_DOMAINS // 2, pending.names(emptiest)
+        shown = counts if len(counts) <= _MOST_DOMAINS else (*counts[:half], *counts[-half:])
+        figures = ", ".join(f"{pending.values(key, [value])} has {pods}" for value, pods in shown)
+        figures += f" (of {len(counts)} domains)" if len(shown) < len(counts) else ""
+        if not emptiest:
+            too_few, step = _too_few_domains(rule, len(counts))
+            why = f"{too_few}, so the emptiest counts as 0"
+        elif not emptiest & index.matching(pending.needs.affinities) and not rule.honours_affinity:
+            why = (
+                f"The emptiest has only {names}, outside its selector, which counts because "
+                "nodeAffinityPolicy is Ignore"
+            )
+            step = "Set nodeAffinityPolicy: Honor on the constraint."
+        elif not emptiest & ~index.tainted_against(pending.needs.tolerations):
+            taints = some_of(taint.key for node in index.members(emptiest) for taint in node.taints)
+            why = f"The emptiest has only {names}, tainted {taints}, {_COUNTS_UNLESS_HONORED}"
+            step = "Set nodeTaintsPolicy: Honor on the constraint, or give it a node there."
+        else:
+            why, step = "Only the emptiest may take another", f"Make room on {names}, or raise maxSkew."
+        spreads = f"Its own constraint spreads {pending.selection(rule)}, with maxSkew {rule.max_skew}"
+        return Description(f"{spreads}: {figures}. {why}.", step)
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        rule, counts, emptiest = self.rule, self.counts, self.emptiest
+        needs, key, domain = ctx.pod.needs, rule.topology_key, domain_name(rule.topology_key)
+        reserved, selected = (
+            ctx.index.tainted(needs.tolerations).reserved,
+            ctx.index.matching(needs.affinities),
+        )
+
+        def setting(field: str, value: object, harm: Harm, **words: str) -> Cure:
+            summary = f"Set {field}: {value} on its spread constraint by {key}"
+            return ctx.cure(field, harm, summary, edit(edits.change_rule, rule, {field: value}), **words)
+
+        if not emptiest and counts:
+            cost = f"Its pods are spread over {len(counts)} domains, not {rule.min_domains}."
+            yield setting("minDomains", len(counts), Harm.ADAPTATION, cost=cost)
+        if not rule.honours_affinity and (outside := emptiest & ~selected):
+            detail = f"Then {ctx.pending.names(outside)} no longer counts."
+            yield setting("nodeAffinityPolicy", "Honor", Harm.SETTING, detail=detail)
+        if not rule.honours_taints and (closed := emptiest & ctx.index.tainted_against(needs.tolerations)):
+            harm = Harm.ADAPTATION if closed & ~reserved else Harm.CORRECTION
+            detail = f"Then {ctx.pending.names(closed)}, where it cannot run, no longer counts as empty."
+            cost = (
+                f"While all of a {domain}'s nodes are out of service, its share of the pods goes elsewhere."
+            )
+            yield setting(
+                "nodeTaintsPolicy", "Honor", harm, detail=detail, cost="" if key == HOSTNAME else cost
+            )
+        yield from ctx.add_nodes(self.nodes if key == HOSTNAME else emptiest & selected & ~reserved)
+        uneven = f"One {domain} may hold more of its pods."
+        yield graded(
+            lambda level: setting("maxSkew", rule.max_skew + level, Harm.WEAKENING, cost=uneven),
+            highest=ctx.missing + (counts[-1][1] if counts else 0),
+        )
+        yield preferring([rule], ctx)._replace(harm=Harm.DISRUPTION)
+
+
+def describe_reported(evidence: MessageEvidence, _: Blocker, pending: PendingPod) -> Description | None:
+    if not (rules := pending.pod_rules("spread")):
+        return None
+    text = (
+        f"Its own constraint spreads {pending.selections(rules)}, and each node left would add to the skew."
+    )
+    selected = pending.index.matching(pending.needs.affinities)
+    for rule in rules if evidence.nodes else ():
+        key = rule.topology_key
+        domains = pending.index.values_on(key, selected)
+        if len(domains) < rule.min_domains:
+            too_few, step = _too_few_domains(rule, len(domains))
+            return Description(f"{text} {too_few}.", step)
+        if closed := domains - pending.index.values_on(key, evidence.nodes):
+            where = f"{key}={pending.values(key, closed)}"
+            return Description(
+                f"{text} It can use no node with {where}, {_COUNTS_UNLESS_HONORED}.",
+                f"Give it a node with {where}, or set nodeTaintsPolicy: Honor on the constraint.",
+            )
+    return Description(text, "Make room in the domain with the fewest of those pods, or raise maxSkew.")
+
+
+def _skew(rule: PodRule, pod: PodInfo, infos: NodeInfos, nodes: NodeSet, labelled: NodeSet) -> Skewed:
+    """Counts the matching pods in each domain. The result's `nodes` are the ones that the rule rejects."""
     index, counted = infos.index, labelled
-    # `nodes` always count: if the pod's selector or tolerations rule them out, those are yet to be mended.
+    # `nodes` always count. If the pod's selector or tolerations exclude them, that is another blocker,
+    # and this rule is judged as if that one were cured.
     if rule.honours_affinity:
         counted &= index.matching(pod.needs.affinities) | nodes
     if rule.honours_taints:
@@ -62,106 +153,11 @@ def _skew(rule: PodRule, pod: PodInfo, infos: NodeInfos, nodes: NodeSet, labelle
     return Skewed(nodes & ~(allowed & labelled), rule, ordered, 0 if too_few else emptiest)
 
 
-class Skewed(OtherPodsEvidence, frozen=True):
-    rule: PodRule
-    counts: tuple[tuple[str, int], ...]
-    """For each domain, the emptiest first."""
-    emptiest: NodeSet
-    """The nodes that make the emptiest domains count. Empty if minDomains decides."""
-
-    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        rule, counts, emptiest = self.rule, self.counts, self.emptiest
-        key, half = rule.topology_key, _MOST_DOMAINS // 2
-        shown = counts if len(counts) <= _MOST_DOMAINS else (*counts[:half], *counts[-half:])
-        figures = ", ".join(f"{pending.values(key, [value])} has {pods}" for value, pods in shown)
-        figures += f" (of {len(counts)} domains)" if len(shown) < len(counts) else ""
-        text = (
-            f"Its own constraint spreads {pending.selection(rule)}, with maxSkew {rule.max_skew}: {figures}."
-        )
-        if not emptiest:
-            return Description(
-                f"{text} It asks for minDomains {rule.min_domains}, and there are {len(counts)}, "
-                "so the emptiest counts as 0.",
-                f"Lower minDomains, or add nodes with a new {key}.",
-            )
-        names = pending.names(emptiest)
-        if not emptiest & pending.index.matching(pending.needs.affinities) and not rule.honours_affinity:
-            return Description(
-                f"{text} The emptiest has only {names}, outside its selector, which counts because "
-                "nodeAffinityPolicy is Ignore.",
-                "Set nodeAffinityPolicy: Honor on the constraint.",
-            )
-        if not emptiest & ~pending.index.tainted_against(pending.needs.tolerations):
-            taints = some_of(taint.key for node in pending.index.members(emptiest) for taint in node.taints)
-            return Description(
-                f"{text} The emptiest has only {names}, tainted {taints}, "
-                "which counts unless nodeTaintsPolicy is Honor.",
-                "Set nodeTaintsPolicy: Honor on the constraint, or give it a node there.",
-            )
-        return Description(
-            f"{text} Only the emptiest may take another.", f"Make room on {names}, or raise maxSkew."
-        )
-
-    def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        nodes, rule, counts, emptiest = self.nodes, self.rule, self.counts, self.emptiest
-        needs, key = ctx.pod.needs, rule.topology_key
-        tainted, selected = ctx.index.tainted(needs.tolerations), ctx.index.matching(needs.affinities)
-
-        def setting(field: str, value: object, harm: Harm, detail: str = "", cost: str = "") -> Cure:
-            summary = f"Set {field}: {value} on its spread constraint by {key}"
-            return ctx.cure(
-                field, harm, summary, edit(edits.change_rule, rule, {field: value}), detail=detail, cost=cost
-            )
-
-        if not emptiest and counts:
-            cost = f"Its pods are spread over {len(counts)} domains, not {rule.min_domains}."
-            yield setting("minDomains", len(counts), Harm.ADAPTATION, cost=cost)
-        if not rule.honours_affinity and (outside := emptiest & ~selected):
-            yield setting(
-                "nodeAffinityPolicy",
-                "Honor",
-                Harm.SETTING,
-                f"Then {ctx.pending.names(outside)} no longer counts.",
-            )
-        if not rule.honours_taints and (closed := emptiest & ctx.index.tainted_against(needs.tolerations)):
-            yield setting(
-                "nodeTaintsPolicy",
-                "Honor",
-                Harm.ADAPTATION if closed & ~tainted.reserved else Harm.CORRECTION,
-                f"Then {ctx.pending.names(closed)}, where it cannot run, no longer counts as empty.",
-                f"While all of a {domain_name(key)}'s nodes are out of service, its share of the pods goes elsewhere."
-                if key != HOSTNAME
-                else "",
-            )
-        yield from ctx.add_nodes(nodes if key == HOSTNAME else emptiest & selected & ~tainted.reserved)
-        uneven = f"One {domain_name(key)} may hold more of its pods."
-        most = ctx.missing + (counts[-1][1] if counts else 0)
-        yield graded(
-            lambda level: setting("maxSkew", rule.max_skew + level, Harm.WEAKENING, cost=uneven), most
-        )
-        yield preferring([rule], ctx)._replace(harm=Harm.DISRUPTION)
-
-
-def describe_reported(evidence: MessageEvidence, _: Blocker, pending: PendingPod) -> Description | None:
-    if not (rules := pending.pod_rules("spread")):
-        return None
-    text = (
-        f"Its own constraint spreads {pending.selections(rules)}, and each node left would add to the skew."
+def _too_few_domains(rule: PodRule, domains: int) -> Description:
+    return Description(
+        f"It asks for minDomains {rule.min_domains}, and there are {domains}",
+        f"Lower minDomains, or add nodes with a new {rule.topology_key}.",
     )
-    selected = pending.index.matching(pending.needs.affinities)
-    for rule in rules if evidence.nodes else ():
-        key = rule.topology_key
-        domains = pending.index.values_on(key, selected)
-        if len(domains) < rule.min_domains:
-            text += f" It asks for minDomains {rule.min_domains}, and there are {len(domains)}."
-            return Description(text, f"Lower minDomains, or add nodes with a new {key}.")
-        if closed := domains - pending.index.values_on(key, evidence.nodes):
-            where = f"{key}={pending.values(key, closed)}"
-            text += f" It can use no node with {where}, which counts unless nodeTaintsPolicy is Honor."
-            return Description(
-                text, f"Give it a node with {where}, or set nodeTaintsPolicy: Honor on the constraint."
-            )
-    return Description(text, "Make room in the domain with the fewest of those pods, or raise maxSkew.")
 
 
 RULE = Rule(

@@ -23,11 +23,11 @@ class Gates(Evidence, frozen=True):
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
         names = some_of(self.names)
         by_kueue = any(name.startswith("kueue.") for name in self.names)
-        step = (
-            "Read why on its Kueue Workload object." if by_kueue else f"Ask the controller that sets {names}."
-        )
         return Description(
-            f"It is held by the scheduling {'gate' if len(self.names) == 1 else 'gates'} {names}.", step
+            f"It is held by the scheduling {'gate' if len(self.names) == 1 else 'gates'} {names}.",
+            "Read why on its Kueue Workload object."
+            if by_kueue
+            else f"Ask the controller that sets {names}.",
         )
 
 

@@ -1,4 +1,4 @@
-"""TaintToleration, for taints that someone set on purpose."""
+"""TaintToleration: the pod must tolerate a node's taints. Lifecycle taints are in `node_unschedulable`."""
 
 import json
 from collections.abc import Iterator
@@ -30,39 +30,35 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status:
     large_enough = infos.index.holding_all(pod.needs.requests)
 
     def distance(keys: tuple[str, ...]) -> tuple[bool, bool, bool, int, int, tuple[str, ...]]:
+        """Lowest for the group of tainted nodes that the pod is most likely meant for."""
         group = nodes & tainted.by_keys[keys]
         fitting = group & large_enough
         in_service = (fitting or group) & ~tainted.out_of_service
-        return (
-            not SYSTEM_TAINTS.isdisjoint(keys),
-            not fitting,
-            not in_service,
-            len(keys),
-            -group.bit_count(),
-            keys,
-        )
+        is_system = not SYSTEM_TAINTS.isdisjoint(keys)
+        return is_system, not fitting, not in_service, len(keys), -group.bit_count(), keys
 
     keys = min((keys for keys, group in tainted.by_keys.items() if nodes & group), key=distance)
     closest = nodes & tainted.by_keys[keys]
     detail = min(keys, key=SYSTEM_TAINTS.__contains__)
     if SYSTEM_TAINTS.isdisjoint(keys) or pod.pinned or asks_for_a_kind(pod.needs.affinities):
-        return Status(closest, (Blocker(causes.UNTOLERATED, Untolerated(keys, closest, False), detail),))
+        evidence = Untolerated(keys, closest, unwanted=False)
+        return Status(closest, (Blocker(causes.UNTOLERATED, evidence, detail),))
     # The workers are missing, and nothing is known of what they would be like.
-    return Status(
-        0, (Blocker(causes.UNTOLERATED, Untolerated(keys, closest, True), detail, "maybe", "platform"),)
-    )
+    evidence = Untolerated(keys, closest, unwanted=True)
+    blocker = Blocker(causes.UNTOLERATED, evidence, detail, more_nodes_help="maybe", responsible="platform")
+    return Status(0, (blocker,))
 
 
 class Untolerated(NodeEvidence, frozen=True):
     keys: tuple[str, ...]
     nodes: NodeSet
     unwanted: bool
-    """They are the control plane's, and the pod does not ask for them."""
+    """These are system nodes, such as the control plane's, and the pod does not select them."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        keys, nodes, unwanted = self.keys, self.nodes, self.unwanted
+        keys, nodes = self.keys, self.nodes
         taints = f"the {'taint' if len(keys) == 1 else 'taints'} {some_of(keys, most=20)}"
-        if unwanted:
+        if self.unwanted:
             return Description(
                 f"Only system nodes ({pending.names(nodes)}) are there for it, with {taints}. "
                 "It does not ask for them.",
@@ -80,26 +76,23 @@ class Untolerated(NodeEvidence, frozen=True):
         )
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        keys, nodes, unwanted = self.keys, self.nodes, self.unwanted
-        asked_for = {requirement.key for requirement in requirements_in(ctx.pod.needs.affinities)}
-        trespasses = CONTROL_PLANE_TAINTS.intersection(keys) and not (
-            ctx.pending.pinned or CONTROL_PLANE_TAINTS & asked_for
-        )
-        protected = map(ctx.has_guarding_taint, ctx.existing(nodes))
-        if unwanted or trespasses or (not ctx.pending.pinned and any(protected)):
+        keys, nodes = self.keys, self.nodes
+        selected_keys = {requirement.key for requirement in requirements_in(ctx.pod.needs.affinities)}
+        invited = ctx.pending.pinned or CONTROL_PLANE_TAINTS & selected_keys
+        must_keep_off = self.unwanted or (CONTROL_PLANE_TAINTS.intersection(keys) and not invited)
+        guarded = map(ctx.has_guarding_taint, ctx.existing(nodes))
+        if must_keep_off or (not ctx.pending.pinned and any(guarded)):
             yield ctx.by_hand(Harm.CAPACITY, "Add worker nodes that suit it", cost="More nodes to pay for.")
-        if unwanted or trespasses:
+        if must_keep_off:
             return
-        present = {
-            (t.key, t.effect) for node in ctx.index.members(nodes) for t in node.taints if t.key in keys
-        }
-        tolerations = [
-            {"key": key, "operator": "Exists", "effect": effect} for key, effect in sorted(present)
-        ]
+        taints = (taint for node in ctx.index.members(nodes) for taint in node.taints)
+        present = sorted({(taint.key, taint.effect) for taint in taints if taint.key in keys})
+        tolerations = [{"key": key, "operator": "Exists", "effect": effect} for key, effect in present]
         selected = ctx.existing(nodes | ctx.index.matching(ctx.pod.needs.affinities))
         holders = {taint[:2]: node.name for node in selected for taint in node.taints if taint.key in keys}
         several = ", for all of its purposes" if len(holders) > len(keys) else ""
-        yield from _corrected_tolerations(holders, ctx) if several else ()
+        if several:
+            yield from _corrected_tolerations(holders, ctx)
         yield ctx.cure(
             "tolerate",
             Harm.SETTING,
@@ -111,7 +104,7 @@ class Untolerated(NodeEvidence, frozen=True):
 
 
 def _corrected_tolerations(holders: dict[tuple[str, str], str], ctx: CureContext) -> Iterator[Cure]:
-    """`holders` has a node for each taint's key and value. The value is not to be shown."""
+    """`holders` names a node for each taint's key and value. A cure shows the node, never the value."""
     for own in ctx.pod.needs.tolerations:
         for (key, value), node in holders.items():
             if own.key == key and own.value and is_typo(own.value, value):

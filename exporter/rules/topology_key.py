@@ -12,6 +12,7 @@ from exporter.rules.framework import edits
 from exporter.rules.framework.cure import Cure, Harm, edit
 from exporter.rules.framework.cure_context import CureContext
 from exporter.rules.framework.evidence import Blocker, Description, NodeEvidence
+from exporter.rules.framework.node_index import NodeIndex
 from exporter.rules.framework.node_infos import NodeInfos
 from exporter.rules.framework.pending_pod import PendingPod
 from exporter.rules.framework.rule import Phase, Rule, Status
@@ -22,14 +23,12 @@ _CAUSES = {"spread": causes.TOPOLOGY_LABEL_MISSING, "affinity": causes.POD_AFFIN
 
 
 def prefer(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
-    """If only nodes that are out of service have the labels, their state is the trouble."""
+    """If only nodes that are out of service have the labels, keeps those, so that their state is reported."""
     wanted = [Requirement(rule.topology_key, "Exists") for rule in pod.needs.rules if rule.kind in _CAUSES]
     having = nodes & infos.index.matching([(tuple(wanted),)]) if wanted else 0
-    return (
-        Status(having)
-        if having and not having & ~infos.index.tainted(pod.needs.tolerations).out_of_service
-        else None
-    )
+    if having and not having & ~infos.index.tainted(pod.needs.tolerations).out_of_service:
+        return Status(having)
+    return None
 
 
 def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status:
@@ -46,34 +45,32 @@ class TopologyLabelMissing(NodeEvidence, frozen=True):
     nodes: NodeSet
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        key, nodes = self.rule.topology_key, self.nodes
+        key = self.rule.topology_key
         rule = "spread constraint" if self.rule.kind == "spread" else "pod affinity"
-        similar = meant_by(key, pending.index.label_keys())
-        lack = f"{pending.its_nodes(nodes, 'lacks', 'lack')} the label {key}, which its {rule} goes by."
-        if similar and similar != key and pending.index.values_on(similar, nodes):
+        lack = f"{pending.its_nodes(self.nodes, 'lacks', 'lack')} the label {key}, which its {rule} goes by."
+        if similar := self._similar_key(pending.index):
             return Description(f"{lack} There is {similar}.", f"Correct the topologyKey to {similar}.")
         return Description(lack, f"Label the nodes with {key}, or choose another topologyKey.")
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        rule, key = self.rule, self.rule.topology_key
-        similar = meant_by(key, ctx.index.label_keys())
-        if similar and similar != key and ctx.index.values_on(similar, self.nodes):
-            correction = edit(edits.change_rule, rule, {"topologyKey": similar})
-            yield ctx.cure(
-                "topology key", Harm.CORRECTION, f"Correct the topologyKey {key} to {similar}", correction
-            )
+        key = self.rule.topology_key
+        if similar := self._similar_key(ctx.index):
+            summary = f"Correct the topologyKey {key} to {similar}"
+            correction = edit(edits.change_rule, self.rule, {"topologyKey": similar})
+            yield ctx.cure("topology key", Harm.CORRECTION, summary, correction)
         else:
             names = ctx.pending.names(self.nodes)
             yield ctx.by_hand(Harm.DISRUPTION, f"Label {names} with {key}, each with its own true value")
-        yield preferring([rule], ctx)
+        yield preferring([self.rule], ctx)
+
+    def _similar_key(self, index: NodeIndex) -> str | None:
+        """A label of the nodes that the topologyKey looks like a typo for."""
+        key = self.rule.topology_key
+        similar = meant_by(key, index.label_keys())
+        return similar if similar and similar != key and index.values_on(similar, self.nodes) else None
 
 
-PREFERENCE = Rule(
-    Phase.NODES,
-    prefer,
-)
-
-
+PREFERENCE = Rule(Phase.NODES, prefer)
 RULE = Rule(
     Phase.NODES,
     filter_nodes,

@@ -1,4 +1,4 @@
-"""VolumeBinding, before any node is tried: claims that are missing or have no volume."""
+"""VolumeBinding's PreFilter: each claim must exist, and be bound unless its class waits for the pod."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -52,6 +52,75 @@ def claim_blocker(cause: Cause, name: str, claim: Claim | None, cluster: Cluster
     return Blocker(cause, evidence, class_name, responsible="application" if by_hand else None)
 
 
+class UnusableClaim(Evidence, frozen=True):
+    name: str
+    claim: Claim | None
+    provisioner: str = ""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        name, claim = self.name, self.claim
+        if claim is None:
+            return _missing_claim(name, pending)
+        if blocker.cause is causes.STORAGE_CLASS_MISSING:
+            return _missing_class(name, claim, pending)
+        if blocker.cause is causes.CLAIM_MISSING:
+            text = f"Its claim {name} is being deleted."
+            step = f"End the pods that still use {name}, so that it can go, and create it again."
+        elif blocker.cause is causes.VOLUME_MISSING:
+            text = f"Its claim {name} is bound to the volume {claim.volume}, which no longer exists."
+            step = f"Restore {claim.volume}. Creating {name} again gives up its data."
+        elif provisioner := self.provisioner:
+            text = f"Its claim {name}, of class {claim.storage_class}, waits for a volume from {provisioner}."
+            step = f"Check that {provisioner} is installed and running, and read the events of {name}."
+        elif claim.volume:
+            text = f"Its claim {name} asks for the volume {claim.volume}, and is not bound to it."
+            step = f"Check that {claim.volume} exists, is free, and matches the claim."
+        else:
+            of_class = f" of class {claim.storage_class}" if claim.storage_class else " without a class"
+            text = f"Its claim {name} has found no free volume{of_class}."
+            step = f"Create a volume that matches {name}."
+        return Description(text, step)
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        if self.claim is not None:
+            lost = ctx.blocker.cause is causes.VOLUME_MISSING
+            yield ctx.as_described()._replace(cost="Without the volume, its data is lost." if lost else "")
+            return
+        pod, present = ctx.pod, _claims_in(ctx.pod.namespace, ctx.infos.cluster)
+        missing = [each for each in pod.claims if each not in present]
+        meant = meant_by(self.name, tuple(each for each in present if each not in pod.claims))
+        # A claim that another pod mounts holds that pod's data.
+        if (
+            meant
+            and len(missing) == 1
+            and present[meant].bound
+            and not ctx.infos.with_claim(pod.namespace, meant)
+        ):
+            yield ctx.cure(
+                "claim name",
+                Harm.CORRECTION,
+                f"Correct the claim's name from {self.name} to {meant}",
+                edit(_rename_claim, self.name, meant),
+                cost=f"It gets the data in {meant}: check that it is meant to.",
+            )
+        noun = "claim" if len(missing) == 1 else "claims"
+        summary = f"Create the {noun} {', '.join(missing)} in {pod.namespace}"
+        classes = ctx.infos.cluster.storage_classes or {}
+        defaults = (name for name, each in classes.items() if each.default and each.provisioner)
+        if default := next(defaults, None):
+            claims = (CreateClaim(ClaimTemplate(each, default, ClaimRequest())) for each in missing)
+            detail = f"The default class, {default}, can give it an empty volume."
+            yield ctx.cure("create claim", Harm.SETTING, summary, *claims, detail=detail)
+        else:
+            detail = "Its class must give a volume that the pod's nodes can reach."
+            yield ctx.by_hand(Harm.SETTING, summary, detail=detail)
+
+
+def describe_reported(_: MessageEvidence, __: Blocker, pending: PendingPod) -> Description | None:
+    found = re.search(r'persistentvolumeclaim "([\w.-]{1,253})" not found', pending.message)
+    return _missing_claim(found[1], pending) if found else None
+
+
 def _trouble(claim: Claim | None, classes: Mapping[str, StorageClass] | None) -> Cause | None:
     if claim is None or claim.deleting:
         return causes.CLAIM_MISSING
@@ -60,7 +129,7 @@ def _trouble(claim: Claim | None, classes: Mapping[str, StorageClass] | None) ->
     if claim.bound:
         return None
     name = claim.storage_class
-    if name == "" or claim.volume:  # It asks for a volume that someone makes by hand.
+    if name == "" or claim.volume:  # The claim wants a volume that someone makes by hand.
         return causes.CLAIM_UNBOUND
     if name is None:  # Kubernetes fills in the default class, if there is one.
         has_default = any(storage_class.default for storage_class in (classes or {}).values())
@@ -72,82 +141,13 @@ def _trouble(claim: Claim | None, classes: Mapping[str, StorageClass] | None) ->
     return causes.PROVISIONING if claim.node_selected else None
 
 
-class UnusableClaim(Evidence, frozen=True):
-    name: str
-    claim: Claim | None
-    provisioner: str = ""
-
-    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        name, claim, provisioner = self.name, self.claim, self.provisioner
-        if claim is None:
-            return _missing_claim(name, pending)
-        if blocker.cause is causes.CLAIM_MISSING:
-            step = f"End the pods that still use {name}, so that it can go, and create it again."
-            return Description(f"Its claim {name} is being deleted.", step)
-        if blocker.cause is causes.VOLUME_MISSING:
-            text = f"Its claim {name} is bound to the volume {claim.volume}, which no longer exists."
-            return Description(text, f"Restore {claim.volume}. Creating {name} again gives up its data.")
-        if blocker.cause is causes.STORAGE_CLASS_MISSING:
-            return _missing_class(name, claim, pending)
-        if provisioner:
-            return Description(
-                f"Its claim {name}, of class {claim.storage_class}, waits for a volume from {provisioner}.",
-                f"Check that {provisioner} is installed and running, and read the events of {name}.",
-            )
-        if claim.volume:
-            text = f"Its claim {name} asks for the volume {claim.volume}, and is not bound to it."
-            return Description(text, f"Check that {claim.volume} exists, is free, and matches the claim.")
-        of_class = f" of class {claim.storage_class}" if claim.storage_class else " without a class"
-        return Description(
-            f"Its claim {name} has found no free volume{of_class}.", f"Create a volume that matches {name}."
-        )
-
-    def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        name, claim = self.name, self.claim
-        infos, pod = ctx.infos, ctx.pod
-        if claim is not None:
-            lost = ctx.blocker.cause is causes.VOLUME_MISSING
-            yield ctx.as_described()._replace(cost="Without the volume, its data is lost." if lost else "")
-            return
-        prefix, known = f"{pod.namespace}/", infos.cluster.claims or {}
-        missing = [each for each in pod.claims if prefix + each not in known]
-        # A claim that another pod mounts holds that pod's data.
-        unused = (key.removeprefix(prefix) for key in known if key.startswith(prefix))
-        meant = meant_by(name, tuple(each for each in unused if each not in pod.claims))
-        if (
-            meant
-            and len(missing) == 1
-            and known[prefix + meant].bound
-            and not infos.with_claim(pod.namespace, meant)
-        ):
-            yield ctx.cure(
-                "claim name",
-                Harm.CORRECTION,
-                f"Correct the claim's name from {name} to {meant}",
-                edit(_rename_claim, name, meant),
-                cost=f"It gets the data in {meant}: check that it is meant to.",
-            )
-        summary = (
-            f"Create the {'claim' if len(missing) == 1 else 'claims'} {', '.join(missing)} in {pod.namespace}"
-        )
-        detail = "Its class must give a volume that the pod's nodes can reach."
-        classes = infos.cluster.storage_classes or {}
-        if default := next(
-            (name for name, each in classes.items() if each.default and each.provisioner), None
-        ):
-            claims = (CreateClaim(ClaimTemplate(each, default, ClaimRequest())) for each in missing)
-            detail = f"The default class, {default}, can give it an empty volume."
-            yield ctx.cure("create claim", Harm.SETTING, summary, *claims, detail=detail)
-        else:
-            yield ctx.by_hand(Harm.SETTING, summary, detail=detail)
+def _claims_in(namespace: str, cluster: Cluster) -> dict[str, Claim]:
+    prefix, claims = f"{namespace}/", cluster.claims or {}
+    return {key.removeprefix(prefix): claim for key, claim in claims.items() if key.startswith(prefix)}
 
 
 def _missing_claim(name: str, pending: PendingPod) -> Description:
-    prefix = f"{pending.workload[0]}/"
-    present = tuple(
-        key.removeprefix(prefix) for key in pending.cluster.claims or () if key.startswith(prefix)
-    )
-    if similar := meant_by(name, present):
+    if similar := meant_by(name, tuple(_claims_in(pending.workload[0], pending.cluster))):
         text = f"Its claim {name} does not exist, but {similar} does."
         return Description(text, f"Correct the claim's name to {similar}, or create {name}.")
     return Description(f"Its claim {name} does not exist.", f"Create the claim {name} in its namespace.")
@@ -155,9 +155,9 @@ def _missing_claim(name: str, pending: PendingPod) -> Description:
 
 def _missing_class(name: str, claim: Claim, pending: PendingPod) -> Description:
     classes = pending.cluster.storage_classes
-    present = (
-        f"These exist: {some_of(classes)}." if classes else "" if classes is None else "There is none at all."
-    )
+    present = ""
+    if classes is not None:
+        present = f"These exist: {some_of(classes)}." if classes else "There is none at all."
     if claim.storage_class is None:
         text = f"Its claim {name} names no storage class, and there is no default. {present}"
         return Description(text, f"Make one class the default, or create {name} again with a class.")
@@ -167,11 +167,6 @@ def _missing_class(name: str, claim: Claim, pending: PendingPod) -> Description:
         f"Its claim {name} names the storage class {claim.storage_class}, which does not exist. {present}",
         f"Create {name} again with {other}, or create the class {claim.storage_class}.",
     )
-
-
-def describe_reported(_: MessageEvidence, __: Blocker, pending: PendingPod) -> Description | None:
-    found = re.search(r'persistentvolumeclaim "([\w.-]{1,253})" not found', pending.message)
-    return _missing_claim(found[1], pending) if found else None
 
 
 def _rename_claim(old: str, new: str, spec: Spec) -> None:

@@ -1,4 +1,4 @@
-"""VolumeBinding, on each node: whether a claim that waits for its pod could get a volume there."""
+"""VolumeBinding's Filter: a claim with delayed binding must be able to get a volume on the node."""
 
 from functools import reduce
 from operator import and_
@@ -16,11 +16,12 @@ from exporter.rules.framework.wording import Stage, worded_as
 
 
 def served(pod: PodInfo, nodes: NodeSet) -> NodeSet:
+    """The nodes on which every claim with delayed binding can get a volume."""
     return reduce(and_, (claim.nodes for claim in pod.delayed_claims), nodes)
 
 
 def prefer(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
-    """Where only some nodes have a volume for it, those are the ones that it is meant for."""
+    """If only some nodes can get the pod's volumes, those are the nodes that the pod is meant for."""
     having = served(pod, nodes)
     return Status(having) if having not in {0, nodes} else None
 
@@ -39,40 +40,28 @@ class NoVolumeFor(NodeEvidence, frozen=True):
     nodes: NodeSet
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        name, class_name, provisioner, served, _, needs_capacity = self.claim
-        nodes = self.nodes
-        lead = (
-            f"{pending.its_nodes(nodes, 'has', 'have')} no volume of class {class_name} for its claim {name}."
-        )
+        name, class_name, provisioner = self.claim.name, self.claim.storage_class, self.claim.provisioner
+        subject = pending.its_nodes(self.nodes, "has", "have")
+        allowed = (pending.cluster.storage_classes or {})[class_name].affinities if provisioner else ()
         if not provisioner:
-            elsewhere = f"Free ones are on {pending.names(served)}." if served else "No node has a free one."
-            text = f"{lead} The class has no provisioner. {elsewhere}"
-            return Description(text, f"Create a volume of class {class_name} on a node that it may use.")
-        allowed = (pending.cluster.storage_classes or {})[class_name].affinities
-        if nodes & pending.index.matching(allowed) or not allowed:
-            if needs_capacity:
-                text = f"{lead} The driver {provisioner} has published no CSIStorageCapacity with room for it there."
-                return Description(
-                    text, f"Make {provisioner} publish capacity for the class {class_name}, or add storage."
-                )
-            text = f"{lead} No volume is provisioned for a claim that has a selector, and no free one matches it."
-            return Description(
-                text, f"Create a volume that the selector of {name} matches, or create it again without."
-            )
-        where = " or ".join(pending.term(term) for term in allowed[0][:4])
-        text = f"{lead} The class's allowedTopologies let {provisioner} provision only at {where}."
-        return Description(
-            text, f"Let it use a node with {where}, or create {name} again with another class."
-        )
+            free = pending.names(self.claim.nodes)
+            elsewhere = f"Free ones are on {free}." if self.claim.nodes else "No node has a free one."
+            why = f"The class has no provisioner. {elsewhere}"
+            step = f"Create a volume of class {class_name} on a node that it may use."
+        elif allowed and not self.nodes & pending.index.matching(allowed):
+            where = " or ".join(pending.term(term) for term in allowed[0][:4])
+            why = f"The class's allowedTopologies let {provisioner} provision only at {where}."
+            step = f"Let it use a node with {where}, or create {name} again with another class."
+        elif self.claim.needs_capacity:
+            why = f"The driver {provisioner} has published no CSIStorageCapacity with room for it there."
+            step = f"Make {provisioner} publish capacity for the class {class_name}, or add storage."
+        else:
+            why = "No volume is provisioned for a claim that has a selector, and no free one matches it."
+            step = f"Create a volume that the selector of {name} matches, or create it again without."
+        return Description(f"{subject} no volume of class {class_name} for its claim {name}. {why}", step)
 
 
-PREFERENCE = Rule(
-    Phase.NODES,
-    prefer,
-    step=Step.VOLUMES,
-)
-
-
+PREFERENCE = Rule(Phase.NODES, prefer, step=Step.VOLUMES)
 RULE = Rule(
     Phase.NODES,
     filter_nodes,

@@ -1,4 +1,4 @@
-"""VolumeRestrictions: claims that only one pod may use."""
+"""VolumeRestrictions: no other pod may be using a ReadWriteOncePod claim of the pod."""
 
 from collections.abc import Iterator, Mapping
 
@@ -33,31 +33,29 @@ class ClaimHeld(OtherPodsEvidence, frozen=True):
     claim: str
     holders: tuple[PodInfo, ...]
     for_one_pod: bool = True
-    """Otherwise its disk is for one node."""
+    """False for a ReadWriteOnce claim, whose disk is attached to another node."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
         mode = "ReadWriteOncePod" if self.for_one_pod else "ReadWriteOnce"
-        return Description(
-            f"Its {mode} claim {self.claim} is in use by {pending.pod_names(self.holders)}.",
-            "Roll out with the Recreate strategy."
-            if pending.are_replicas(self.holders)
-            else blocker.cause.fix,
-        )
+        text = f"Its {mode} claim {self.claim} is in use by {pending.pod_names(self.holders)}."
+        if pending.are_replicas(self.holders):
+            return Description(text, "Roll out with the Recreate strategy.")
+        return Description(text, blocker.cause.fix)
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
         yield from ctx.move([self.holders])
-        top = ctx.controller
         if not any(each.workload == ctx.pod.workload and not ctx.is_outgoing(each) for each in self.holders):
             return
         summary = f"Give each replica a claim of its own, or make {self.claim} ReadWriteMany"
         yield ctx.by_hand(Harm.DISRUPTION, summary, cost="Its data must be moved or shared.")
-        labels = {each.key: each.values[0] for each in (top.selector if top else ()) if each.operator == "In"}
+        selector = ctx.controller.selector if ctx.controller else ()
+        labels = {each.key: each.values[0] for each in selector if each.operator == "In"}
         if labels and not self.for_one_pod:
             yield ctx.cure(
                 "one node",
                 Harm.WEAKENING,
                 f"Keep its replicas on the one node that has the disk of {self.claim}",
-                edit(_add_pod_affinity, labels, HOSTNAME),
+                edit(_keep_on_one_node, labels),
                 cost="They all fail with that node.",
             )
 
@@ -68,8 +66,8 @@ def describe_reported(_: MessageEvidence, blocker: Blocker, pending: PendingPod)
     return None
 
 
-def _add_pod_affinity(labels: Mapping[str, str], topology_key: str, spec: Spec) -> None:
-    term = {"labelSelector": {"matchLabels": dict(labels)}, "topologyKey": topology_key}
+def _keep_on_one_node(labels: Mapping[str, str], spec: Spec) -> None:
+    term = {"labelSelector": {"matchLabels": dict(labels)}, "topologyKey": HOSTNAME}
     spec.setdefault("affinity", {}).setdefault("podAffinity", {}).setdefault(REQUIRED, []).append(term)
 
 

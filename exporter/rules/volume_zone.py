@@ -1,4 +1,4 @@
-"""VolumeZone, and VolumeBinding's node affinity: from where the pod's bound volumes can be reached."""
+"""VolumeZone, and VolumeBinding's node affinity: a node must be able to reach the pod's bound volumes."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -49,8 +49,47 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
     return Status(nodes & ~index.tainted(pod.needs.tolerations).system, (blocker,), fallback=True)
 
 
+class VolumesOutOfReach(NodeEvidence, frozen=True):
+    bound_claims: tuple[BoundClaim, ...]
+    nodes: NodeSet
+    apart: bool
+    """No node could reach all the volumes, wherever it stood."""
+
+    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
+        claims, index = self.bound_claims, pending.index
+        text = " ".join(_whereabouts(bound, pending) for bound in claims[:6])
+        if self.apart:
+            names = some_of(bound.claim for bound in claims)
+            return Description(
+                f"{text} No node can reach {'both' if len(claims) == 2 else 'them all'}.",
+                f"Its claims ({names}) need volumes in one place: copy one's contents to a new volume there.",
+            )
+        first = claims[0]
+        where, there = _where(first, pending), index.matching(first.affinities)
+        missed = [
+            each for each in requirements_in(pending.needs.affinities) if not there & index.meeting(each)
+        ]
+        if there and missed:
+            text += f" Its selector wants {pending.term(missed)}, which no node there has."
+        for key in (requirement.key for requirement in requirements_in(first.affinities)):
+            if pending.needs.affinities and (values := index.values_on(key, self.nodes)):
+                text += f" The nodes that it selects have {key}={pending.values(key, values)}."
+                break
+        if there or (blocker.more_nodes_help == "no" and not pending.pinned):
+            step = f"Let its selector allow a node with {where}."
+        elif pending.pinned:
+            step = f"Bring back the node with {where}. Creating {first.claim} again gives up its data."
+        else:
+            step = f"Add a node with {where}. Nodes elsewhere do not help."
+        return Description(text, step)
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        affinities = (affinity for bound in self.bound_claims for affinity in bound.affinities)
+        yield from toward(ctx.index.matching(affinities), ctx)
+
+
 def _contradict(affinities: Sequence[Affinity]) -> bool:
-    """Whether two of them allow different values of one label, so that no node ever meets both."""
+    """Whether two of the affinities allow different values of one label, so that no node can meet both."""
     allowed = [_values_allowed(terms) for terms in affinities]
     return any(
         one[key].isdisjoint(other[key])
@@ -60,7 +99,7 @@ def _contradict(affinities: Sequence[Affinity]) -> bool:
 
 
 def _values_allowed(terms: Affinity) -> dict[str, set[str]]:
-    """For each label that every term sets. A zone is a zone under any of its keys."""
+    """The values of each label that every term sets. Keys lose their prefix, so all zone labels are one."""
     by_term = [
         {each.key.rpartition("/")[2]: each.values for each in term if each.operator == "In"} for term in terms
     ]
@@ -68,56 +107,8 @@ def _values_allowed(terms: Affinity) -> dict[str, set[str]]:
     return {key: {value for term in by_term for value in term[key]} for key in shared}
 
 
-class VolumesOutOfReach(NodeEvidence, frozen=True):
-    bound_claims: tuple[BoundClaim, ...]
-    nodes: NodeSet
-    apart: bool
-    """No node could reach them all, wherever it stood."""
-
-    def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        bound_claims, nodes, apart = self.bound_claims, self.nodes, self.apart
-        text = " ".join(_whereabouts(bound, pending) for bound in bound_claims[:6])
-        if apart:
-            claims = some_of(bound.claim for bound in bound_claims)
-            step = (
-                f"Its claims ({claims}) need volumes in one place: copy one's contents to a new volume there."
-            )
-            return Description(
-                f"{text} No node can reach {'both' if len(bound_claims) == 2 else 'them all'}.", step
-            )
-        where = _where(bound_claims[0], pending)
-        there = pending.index.matching(bound_claims[0].affinities)
-        missed = [
-            each
-            for each in requirements_in(pending.needs.affinities)
-            if not there & pending.index.meeting(each)
-        ]
-        if there and missed:
-            text += f" Its selector wants {pending.term(missed)}, which no node there has."
-        for key in dict.fromkeys(
-            requirement.key for requirement in requirements_in(bound_claims[0].affinities)
-        ):
-            if pending.needs.affinities and (values := pending.index.values_on(key, nodes)):
-                text += f" The nodes that it selects have {key}={pending.values(key, values)}."
-                break
-        if there or (blocker.more_nodes_help == "no" and not pending.pinned):
-            return Description(text, f"Let its selector allow a node with {where}.")
-        if pending.pinned:
-            return Description(
-                text,
-                f"Bring back the node with {where}. Creating {bound_claims[0].claim} again gives up its data.",
-            )
-        return Description(text, f"Add a node with {where}. Nodes elsewhere do not help.")
-
-    def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        reaching = ctx.index.matching(
-            affinity for bound in self.bound_claims for affinity in bound.affinities
-        )
-        yield from toward(reaching, ctx)
-
-
 def _where(bound: BoundClaim, pending: PendingPod) -> str:
-    """The first term is the volume's own. Any others may be our translations of it."""
+    """Names the terms that have the first term's keys. The others may be translations that decoding added."""
     terms = bound.affinities[0]
     keys = {requirement.key for requirement in terms[0]} if terms else set()
     own = [term for term in terms if {requirement.key for requirement in term} == keys]
