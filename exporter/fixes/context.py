@@ -33,7 +33,7 @@ class Context(CureContext):
         is_platforms: bool,
         reported: Sequence[tuple[Blocker, PendingPod]] = (),
     ) -> None:
-        """`reported` is for a blocker that the simulation does not find: all like it, on any of the pods."""
+        """`reported` is for a blocker that the simulation does not find: each pod's blocker like it."""
         self.blocker, self.pending, self.is_platforms = blocker, pending, is_platforms
         self.pod, self.spec = member.pod, member.spec
         self.infos, self.missing = outcome.state.nodes, outcome.missing
@@ -84,7 +84,8 @@ class Context(CureContext):
         alike = (self._reported or own or [(blocker, pending)])[:MOST_BLOCKERS]
         steps = list(dict.fromkeys(each.describe(pod).step for each, pod in alike))
         first, _, rest = " ".join([*steps, KEEP_THE_JOB] if self.has_work_to_keep else steps).partition(". ")
-        if isinstance(blocker.evidence, Refused) and blocker.evidence.foreseen:  # No blocker has said so.
+        # Only the simulation found this refusal, so the user has not yet been told of it.
+        if isinstance(blocker.evidence, Refused) and blocker.evidence.foreseen:
             rest = f"{blocker.describe(pending).text} {rest}".strip()
         return self.by_hand(Harm.ADAPTATION, first.removesuffix("."), detail=rest)
 

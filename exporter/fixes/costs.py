@@ -16,8 +16,8 @@ _QOS_BEST_FIRST = ("Guaranteed", "Burstable", "BestEffort")
 
 
 def serves_fewer(outcome: Outcome, subject: Subject) -> bool:
-    """A Job's pods end by themselves."""
-    return subject.kind not in {"Job", "CronJob"} and min(outcome.serving) < outcome.serving[0]
+    """Whether fewer pods serve at some moment than do now. A Job's pods do not serve."""
+    return not subject.is_batch and min(outcome.serving) < outcome.serving[0]
 
 
 def side_effects(plan: Plan, outcome: Outcome, subject: Subject) -> Iterator[str]:

@@ -16,7 +16,7 @@ from exporter.rules.framework.cure_context import CureContext
 from exporter.simulation.eviction import is_protected
 
 _Group = Sequence[PodInfo]
-"""Pods whose leaving makes way for one more of ours."""
+"""Pods whose leaving makes room for one more of the workload's."""
 _Stuck = Sequence[tuple[PodInfo, NodeSet]]
 """The pods that lack room, each with the nodes that it may use."""
 _BARE = " No controller makes a bare pod again: save it before you delete it."
@@ -25,7 +25,7 @@ _FOR_DAEMON_SETS = "system-node-critical"
 
 
 def moving(groups: Iterable[_Group], ctx: CureContext, subject: Subject) -> Iterator[Cure]:
-    """Those that may be evicted first."""
+    """A cure that moves some of the groups, beginning with those that no PodDisruptionBudget protects."""
     usable = sorted(
         (group for group in groups if group and all(_may_move(pod, subject) for pod in group)),
         key=lambda group: any(is_protected(pod, subject.snapshot) for pod in group),
@@ -68,43 +68,38 @@ def making_room(stuck: _Stuck, ctx: CureContext, subject: Subject) -> Iterator[C
 
 
 def _preempting(stuck: _Stuck, ctx: CureContext, subject: Subject) -> Iterator[Cure]:
-    """The lowest class that will do, for a DaemonSet without one: its pod can go nowhere else."""
+    """Gives a DaemonSet without a PriorityClass the lowest that will do: its pod can go nowhere else."""
     policies = subject.snapshot.policies
     if subject.kind != "DaemonSet" or json.loads(subject.template.spec).get("priorityClassName"):
         return
     for name, value, preempts, _ in sorted(policies.priority_classes.values(), key=lambda each: each.value):
         allowed = not name.startswith("system-") or name == _FOR_DAEMON_SETS
-        if (
-            preempts
-            and allowed
-            and value > ctx.pod.priority
-            and len(_victims(stuck, ctx, subject, value)) >= len(stuck)
-        ):
+        outranks = preempts and allowed and value > ctx.pod.priority
+        if outranks and len(_victims(stuck, ctx, subject, value)) >= len(stuck):
             fields = {"priorityClassName": name, "priority": None, "preemptionPolicy": None}
-            summary, cost = (
-                f"Give it the priorityClassName {name}",
-                "From then on, it may evict lower pods anywhere.",
-            )
+            summary = f"Give it the priorityClassName {name}"
+            cost = "From then on, it may evict lower pods anywhere."
             yield ctx.cure("preempt", Harm.CAPACITY, summary, edit(edits.set_fields, fields), cost=cost)
             return
 
 
 def _victims(stuck: _Stuck, ctx: CureContext, subject: Subject, below: float) -> list[_Group]:
-    """Of the pods `below` a priority: one group from each node, and then a second from each."""
+    """Groups of pods `below` a priority: one from each node, then a second from each, and so on."""
     by_nodes = [
-        list(_room_by_room(pod, node, ctx, subject, below))
+        list(_groups_on(pod, node, ctx, subject, below))
         for pod, nodes in stuck
         for node in ctx.existing(nodes)[:_MOST_NODES]
     ]
     return list(dict.fromkeys(filter(None, chain(*zip_longest(*by_nodes)))))
 
 
-def _room_by_room(
+def _groups_on(
     pod: PodInfo, node: Node, ctx: CureContext, subject: Subject, below: float
 ) -> Iterator[_Group]:
-    infos, asked = ctx.infos, pod.requests
-    asked = {name: amount for name, amount in asked.items() if amount <= node.allocatable.get(name, 0)}
-    free = {name: infos.free(node, name) for name in asked}
+    """Each group makes room on the node for one more pod like `pod`."""
+    infos = ctx.infos
+    needs = {name: amount for name, amount in pod.requests.items() if amount <= node.allocatable.get(name, 0)}
+    free = {name: infos.free(node, name) for name in needs}
     movable = [
         other
         for other in infos.on(node.name)
@@ -112,19 +107,19 @@ def _room_by_room(
     ]
     for _ in range(ctx.missing):
         group = []
-        while short := next((name for name in asked if free[name] < asked[name]), None):
+        while short := next((name for name in needs if free[name] < needs[name]), None):
             holding = [other for other in movable if other.requests.get(short)]
             if not holding:
                 return
-            group.append(_least_missed(holding, short, asked[short] - free[short], subject))
+            group.append(_least_missed(holding, short, needs[short] - free[short], subject))
             movable.remove(group[-1])
             free = {name: left + group[-1].requests.get(name, 0) for name, left in free.items()}
-        free = {name: left - asked[name] for name, left in free.items()}
+        free = {name: left - needs[name] for name, left in free.items()}
         yield tuple(group)
 
 
 def _least_missed(pods: list[PodInfo], resource: str, lacking: int, subject: Subject) -> PodInfo:
-    """Of the lowest priority that may be evicted, the smallest that is enough, or else the largest."""
+    """Among the lowest-priority pods that may be evicted: the smallest that is enough, or the largest."""
 
     def rank(pod: PodInfo) -> tuple[int, ...]:
         size = pod.requests[resource]

@@ -1,6 +1,7 @@
 """What somebody set on purpose to prevent an accident. No command undoes one: a person must decide to.
 
-The checks look at what a change does, whichever remedy proposed it. Each returns the guard, as a sentence.
+`on_edit` and `on_nodes` judge what a change does, whichever cure proposed it. They return a sentence that
+names the guard, or "" if the change crosses none.
 """
 
 import json
@@ -51,7 +52,7 @@ def on_nodes(before: Node, after: Node, subject: Subject) -> str:
 
 
 def why_out_of_service(node: Node, subject: Subject) -> str:
-    """Empty if nothing shows that it is meant to be."""
+    """Empty if nothing shows that the node is out of service on purpose."""
     patterns = subject.index.conventions.lifecycle_taints
     states = {state.cause: taint.key for taint in node.taints if (state := node_state(taint.key, patterns))}
     sign = subject.cordons.get(node.name)
@@ -65,13 +66,13 @@ def why_out_of_service(node: Node, subject: Subject) -> str:
 
 
 def is_off_limits(node: Node, subject: Subject) -> bool:
-    """Of the control plane, which the workload's author did not ask for."""
-    return bool(CONTROL_PLANE_TAINTS & node.labels.keys()) and not _roles_asked_for(subject)
+    """Whether the node is of the control plane, and the workload's author did not select that."""
+    return bool(CONTROL_PLANE_TAINTS & node.labels.keys()) and not _selected_roles(subject)
 
 
 def protecting_taints(node: Node, subject: Subject) -> Iterator[str]:
     written, patterns = subject.template.spec, subject.index.conventions.lifecycle_taints
-    tolerations, roles = needs_in(written).tolerations, _roles_asked_for(subject)
+    tolerations, roles = needs_in(written).tolerations, _selected_roles(subject)
     for taint in node.taints:
         key, value, _ = taint
         by_name = any(each.key and tolerates(each, taint) for each in tolerations)
@@ -100,8 +101,8 @@ def _requirements(spec: bytes) -> list[Requirement]:
     return requirements_in(needs_in(spec).affinities)
 
 
-def _roles_asked_for(subject: Subject) -> set[str]:
-    """In the template as its author wrote it. Every spelling but etcd's is of one role."""
+def _selected_roles(subject: Subject) -> set[str]:
+    """The control-plane roles that the unedited template selects. All spellings but etcd's are one role."""
     selected = {
         each.key for each in _requirements(subject.template.spec) if each.operator in {"In", "Exists"}
     }
@@ -137,7 +138,7 @@ def _chosen_priority(before: bytes, after: bytes, subject: Subject) -> str:
 
 
 def _platforms_required(spec: bytes) -> set[tuple[str, str, str]]:
-    """A value that is no platform at all is a slip, and guards nothing."""
+    """A value that is no platform at all is a typo, and guards nothing."""
     return {
         (match[1].lower(), each.operator, value)
         for each in _requirements(spec)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from exporter.fixes.patches import note_owners, patch_template, sorted_out, text_of, with_edits
+from exporter.fixes.patches import note_owners, patch_template, split_edits, text_of, with_edits
 from exporter.fixes.pods import patch_pods
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
@@ -23,7 +23,7 @@ _BY_HAND = "A Job's template is immutable: create a copy under a new name with t
 
 
 def name_of_copy(job: Controller) -> str:
-    """The same on every look, so that a second paste makes no second copy."""
+    """Always the same for one Job, so that pasting a fix twice makes no second copy."""
     return f"{job.name[:48].rstrip('-.')}-{job.reference.uid[:5].strip('-') or 'again'}"
 
 
@@ -34,19 +34,17 @@ def delete_command(jobs: Sequence[Controller]) -> str:
 def update_job(cures: Sequence[Cure], subject: Subject, steps: Steps) -> bool:
     job = subject.top
     assert job
-    # Whoever made it would make it again once it had gone, and the work would run twice.
+    # An owner or a GitOps tool would recreate a deleted Job, and the work would run twice.
     is_managed = bool(job.owner or job.managed_by)
     if (subject.has_begun(job) or is_managed) and _patch_waiting_pods([job], cures, subject, steps):
         return True
     if subject.has_begun(job):
         return False
-    sorted_edits, copy = (
-        sorted_out(cures, job.template.spec, subject, may_patch=not is_managed),
-        _copy(job, cures),
-    )
-    if sorted_edits.in_words:
+    edits = split_edits(cures, job.template.spec, subject, may_patch=not is_managed)
+    copy = _copy(job, cures)
+    if edits.in_words:
         how = _by_its_manager(job, steps) if is_managed else _BY_HAND
-        for cure, guard in (*((each, "") for each in sorted_edits.by_command), *sorted_edits.in_words):
+        for cure, guard in (*((each, "") for each in edits.by_command), *edits.in_words):
             steps.add(cure.cause, text_of([cure], how), guard=guard)
         steps.awaits_a_person = True
     else:
@@ -74,7 +72,7 @@ def update_cron_job(cures: Sequence[Cure], subject: Subject, steps: Steps) -> bo
     to_edit = [each for each in cures if not effects_of([each], Renew)]
     after = patch_template(cron_job, to_edit, cron_job.strategy, subject, steps) if to_edit else cron_job
     begun = [each for each in subject.waiting_jobs if subject.has_begun(each)]
-    if fresh := [each for each in subject.waiting_jobs if each not in begun]:
+    if fresh := subject.unstarted_jobs:
         _run_again(after, fresh, cause, subject, steps)
     if begun and not (to_edit and _patch_waiting_pods(begun, to_edit, subject, steps)):
         names = some_of((each.name for each in begun), 3)
@@ -104,8 +102,10 @@ def _run_again(
     steps.awaits_a_person |= cron_job.paused
     text = "Run it again from the new template."
     steps.add(cause, text, command=None if steps.awaits_a_person else command, guard=guard)
-    steps.costs += [f"One run takes the place of the {len(jobs)} that wait."] if jobs[1:] else []
-    steps.costs += ["It runs beside a run that has begun, as the waiting one would have."] if begun else []
+    if len(jobs) > 1:
+        steps.costs.append(f"One run takes the place of the {len(jobs)} that wait.")
+    if begun:
+        steps.costs.append("It runs beside a run that has begun, as the waiting one would have.")
     _delete(jobs, cause, "Only once the new run exists", steps)
     steps.change.append([Apply(again), *deletions])
 
@@ -130,7 +130,7 @@ def _delete(jobs: list[Controller], cause: Cause, when: str, steps: Steps) -> No
 
 
 def _copy(job: Controller, cures: Sequence[Cure]) -> Controller:
-    """Its pods are labelled with the new name, so rules that select them by the old one follow."""
+    """The Job's corrected copy. Its pods get the new name as a label, and its own selectors follow."""
     name, template = name_of_copy(job), with_edits(job, cures).template
     if not job.manual_selector:
         renaming = (partial(_select_renamed, key, job.name, name) for key in JOB_LABELS)
@@ -140,7 +140,7 @@ def _copy(job: Controller, cures: Sequence[Cure]) -> Controller:
 
 
 def _copying(job: Controller, copy: Controller) -> list[Operation]:
-    """It fails if the Job has begun by the time that it is pasted."""
+    """The JSON patch that turns the Job into its copy. It fails if the Job has begun by then."""
     status = {"succeeded": None, "failed": None, "ready": job.ready}
     patch: list[Operation] = [{"op": "test", "path": f"/status/{k}", "value": v} for k, v in status.items()]
     patch.append({"op": "replace", "path": "/metadata/name", "value": copy.name})
@@ -153,13 +153,13 @@ def _copying(job: Controller, copy: Controller) -> list[Operation]:
 
 def _without_generated(labels: LabelPairs, path: str) -> list[Operation]:
     own = {key: value for key, value in labels if key not in JOB_LABELS}
-    return (
-        [{"op": "remove", "path": path}] if labels and not own else list(operations(dict(labels), own, path))
-    )
+    if labels and not own:
+        return [{"op": "remove", "path": path}]
+    return list(operations(dict(labels), own, path))
 
 
 def _select_renamed(key: str, old: str, new: str, spec: object) -> None:
-    """In every label selector, wherever it stands."""
+    """Replaces the value of the label `key` in every selector within `spec`."""
     if isinstance(spec, dict):
         if within(spec, "matchLabels").get(key) == old:
             spec["matchLabels"][key] = new

@@ -19,7 +19,7 @@ _MOST_PLACES = 4
 
 
 def more_nodes(nodes: NodeSet, ctx: CureContext, subject: Subject) -> Iterator[Cure]:
-    """Like one of these, in each of a few zones, since a rule may close some to the pod."""
+    """Cures that copy one of `nodes`: one for each of a few zones, since a rule may close some to the pod."""
     if ctx.pending.pinned or not ctx.missing:
         return
     pod = ctx.pod

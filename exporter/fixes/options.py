@@ -1,4 +1,4 @@
-"""What is still in the way after a plan, and the remedies that may clear it."""
+"""What is still in the way after a plan, and the cures that may clear it."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -26,10 +26,11 @@ from exporter.simulation.filters import constraints
 from exporter.simulation.run import Outcome, Stuck, simulate
 
 ReportedBlockers = Sequence[tuple[Blocker, Case]]
-"""Those that only the cluster's messages show, and the simulation does not find."""
+"""The blockers that only events and messages show, and that the simulation does not find."""
 
 GIVE_UP = "give up"
-"""Deleting the waiting runs of a CronJob is no fix. But an edit does that too, and must add something."""
+"""The kind of cure that only deletes a CronJob's waiting runs. It is never offered. An edit deletes them
+too, so the search tries this to learn whether the edit itself achieves anything."""
 
 
 def next_blockers(
@@ -59,7 +60,7 @@ def next_blockers(
 
 def options(ctx: Context, plan: Plan) -> Iterator[Cure]:
     subject, before = ctx.subject, edited(ctx.subject.template.spec, edits_of(plan))
-    fresh = [job for job in subject.waiting_jobs if not subject.has_begun(job)]
+    fresh = subject.unstarted_jobs
     if subject.copy and fresh and not effects_of(plan, Delete):  # Anything else would run the work twice.
         summary = f"Delete {some_of((each.name for each in fresh), 3)}, now that {subject.copy} does the work"
         deletions = (Delete(each.key) for each in fresh)
@@ -73,13 +74,13 @@ def options(ctx: Context, plan: Plan) -> Iterator[Cure]:
     elif subject.kind == "CronJob" and fresh and not renews(plan):
         yield ctx.cure(GIVE_UP, Harm.SACRIFICE, "Give up the runs that wait", Renew())
     evidence = ctx.blocker.evidence
-    # Not for a quota: after an old pod has freed it, the new ReplicaSet may back off for 17 minutes.
+    # No change of strategy for a quota: after an old pod has freed it, the new ReplicaSet may back off for 17
+    # minutes.
     strategies = make_way(ctx) if isinstance(evidence, OtherPodsEvidence) else ()
     for cure in chain(strategies, evidence.cures(ctx)):
         # What an outdated pod lacks says nothing of the template.
-        if not (edits := edits_of([cure])) or (
-            not is_behind and _helps(before, edited(before, edits), subject)
-        ):
+        edits = edits_of([cure])
+        if not edits or (not is_behind and _helps(before, edited(before, edits), subject)):
             yield cure
 
 
@@ -88,7 +89,7 @@ def renews(plan: Plan) -> bool:
 
 
 def shortfalls(lifted: Outcome) -> list[Blocker]:
-    """Of a simulation with `LiftQuotas`."""
+    """What each quota lacks, given the outcome of a simulation with `LiftQuotas`."""
     return [
         Blocker(causes.QUOTA_EXCEEDED, each, resource_list([need.resource for need in each.needs]))
         for each in lifted.state.quotas.shortfalls()
@@ -96,7 +97,7 @@ def shortfalls(lifted: Outcome) -> list[Blocker]:
 
 
 def simulated_pod(stuck: Stuck, outcome: Outcome, subject: Subject) -> PendingPod:
-    """For the words about a pod that may exist only in the simulation."""
+    """What a blocker needs to describe a pod that may exist only in the simulation."""
     pod, state, case = stuck.member.pod, outcome.state, subject.case
     own, index = constraints(pod, state), state.nodes.index
     diagnosis = Diagnosis(stuck.blockers, (), funnel(stuck.fit.narrowing, own, index), own.pinned)
@@ -118,7 +119,10 @@ def _next_pod(subject: Subject, outcome: Outcome) -> Member:
 
 
 def _helps(before: bytes, after: bytes, subject: Subject) -> bool:
-    """What admission has added to a pod cannot be changed in its template, and no edit may get it refused.
-    A Job that has begun may still need an edit that its CronJob has had."""
+    """Whether an edit changes the template, and gets its pods refused for nothing new.
+
+    An edit to what admission added leaves the template as it was. So does one that a CronJob already has, but
+    a Job that has begun may still need that one.
+    """
     is_news = before != after or subject.has_work_to_keep
     return is_news and set(subject.admit(after).refusals) <= set(subject.admit(before).refusals)

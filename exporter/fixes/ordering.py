@@ -1,4 +1,4 @@
-"""Puts a plan's remedies into the order in which to take them."""
+"""Puts a plan's cures into the order in which to take them."""
 
 from functools import partial
 
@@ -20,10 +20,10 @@ _UPDATES = {"": update_unmanaged_pods, "Job": update_job, "CronJob": update_cron
 
 
 def steps_of(plan: Plan, subject: Subject) -> Steps | None:
-    """`None` if Kubernetes has no way to make its edits without losing work.
+    """`None` if Kubernetes has no way to make the plan's edits without losing work.
 
-    The cluster comes first, so that new pods find it ready. But a Job is replaced before room can start it,
-    and a StatefulSet is edited before it can make a member that it would never replace.
+    Changes to the cluster come first, so that new pods find it ready. But a Job is replaced before new room
+    can start it, and a StatefulSet is edited before it can make a pod that it would never replace.
     """
     own = [each for each in plan if any(isinstance(effect, _ON_THE_WORKLOAD) for effect in each.effects)]
     others = sorted(
@@ -31,7 +31,7 @@ def steps_of(plan: Plan, subject: Subject) -> Steps | None:
         key=partial(_place_in_line, moves=any(effects_of(plan, Evict))),
     )
     first, is_edited_first = others, False
-    if subject.kind in {"Job", "CronJob"}:
+    if subject.is_batch:
         first = [each for each in others if effects_of([each], SetQuota) and not subject.refusal]
     elif is_edited_first := bool(own and subject.refusal and subject.kind == "StatefulSet"):
         first = []
@@ -59,8 +59,8 @@ def retry_command(refusal: Refusal, subject: Subject) -> str:
 
 
 def _place_in_line(cure: Cure, *, moves: bool) -> int:
-    """A person's task may turn out not to be possible, so it comes before anything is changed or paid for.
-    But pods that are moved may need the new nodes."""
+    """Steps without a command may prove impossible, so they come before anything is changed or paid for.
+    New nodes come last, unless pods that are moved may need them."""
     if effects_of([cure], AddNodes):
         return -1 if moves else 2
     return int(bool(cure.command))
@@ -77,7 +77,7 @@ def _add(cure: Cure, subject: Subject, steps: Steps) -> None:
         for names, update in effects_of([cure], UpdateNodes)
         for name in names
     )
-    guard = next(filter(None, (guards.on_nodes(n, up(n), subject) for n, up in nodes)), "")
+    guard = next(filter(None, (guards.on_nodes(node, update(node), subject) for node, update in nodes)), "")
     steps.add(cure.cause, cure.text, *_actions(cure), command=cure.command, guard=guard)
     if cure.cause is causes.CORDONED and cure.command and "cordons" in subject.snapshot.policies.unread:
         steps.doubts.append(subject.snapshot.policies.unread["cordons"])
@@ -95,7 +95,7 @@ def _wake(plan: Plan, subject: Subject, steps: Steps) -> None:
     moved = (pod for each in effects_of(repelled, Evict) for pod in each.pods)
     repellers_go = any(rule.kind == "anti_affinity" for pod in moved for rule in pod.needs.rules)
     # A Job would count a deleted pod as a failure.
-    if repellers_go and subject.top and subject.top.selector and subject.kind not in {"Job", "CronJob"}:
+    if repellers_go and subject.top and subject.top.selector and not subject.is_batch:
         waiting = [f"--selector={selector_text(subject.top.selector)}", "--field-selector=spec.nodeName="]
         steps.add(
             causes.POD_ANTI_AFFINITY,

@@ -16,10 +16,10 @@ from exporter.rules.framework.kubectl import Operation, json_patch, spec_operati
 class Edits(NamedTuple):
     by_command: list[Cure]
     in_words: list[tuple[Cure, str]]
-    """Each with the guard that it crosses, if that is why."""
+    """Cures that get no command, each with the guard that it crosses, if that is the reason."""
 
 
-def sorted_out(cures: Sequence[Cure], spec: bytes, subject: Subject, *, may_patch: bool) -> Edits:
+def split_edits(cures: Sequence[Cure], spec: bytes, subject: Subject, *, may_patch: bool) -> Edits:
     edits = Edits([], [])
     for cure in cures:
         after = edited(spec, edits_of([cure]))
@@ -36,25 +36,20 @@ def text_of(cures: Sequence[Cure], *more: str) -> str:
     return " ".join(filter(None, [*(each.text for each in cures), *more]))
 
 
-def owners_objection(controller: Controller) -> str:
+def note_owners(controller: Controller, steps: Steps) -> str:
+    """Records who else manages the controller, and returns the warning for a step that changes it."""
     if (owner := controller.owner) is None:
-        return ""
+        warning = undone_by(controller.managed_by)
+        if controller.managed_by:
+            steps.costs.append(warning)
+        return warning
+    steps.doubts.append(f"What the {owner.kind} {owner.name} does is not modelled.")
     if owner.kind in {"Deployment", "CronJob"}:
         return f"Make the change in the template of the {owner.kind} {owner.name}, which was not read."
     return (
         f"The {controller.kind} belongs to the {owner.kind} {owner.name}, "
         "whose operator would undo a patch: change that."
     )
-
-
-def note_owners(controller: Controller, steps: Steps) -> str:
-    """Returns what a step that changes the controller should add."""
-    if objection := owners_objection(controller):
-        assert controller.owner
-        steps.doubts.append(f"What the {controller.owner.kind} {controller.owner.name} does is not modelled.")
-        return objection
-    steps.costs += [undone_by(controller.managed_by)] if controller.managed_by else []
-    return undone_by(controller.managed_by)
 
 
 def with_edits(controller: Controller, cures: Sequence[Cure]) -> Controller:
@@ -71,10 +66,8 @@ def patch_template(
     why: str = "",
 ) -> Controller:
     """Returns the controller as it is afterwards. Every patch starts a rollout, so the edits share one."""
-    edits, aside = (
-        sorted_out(cures, top.template.spec, subject, may_patch=not top.owner),
-        note_owners(top, steps),
-    )
+    edits = split_edits(cures, top.template.spec, subject, may_patch=not top.owner)
+    aside = note_owners(top, steps)
     after = with_edits(top, edits.by_command)._replace(strategy=strategy)
     root = "/spec/jobTemplate/spec/template/spec" if top.kind == "CronJob" else "/spec/template/spec"
     operations = spec_operations(top.template.spec, after.template.spec, root)
@@ -93,9 +86,8 @@ def strategy_operation(controller: Controller) -> Operation:
     strategy, settings = controller.strategy, dict[str, object]()
     if strategy.type == "RollingUpdate" and controller.kind == "StatefulSet":
         settings = {"partition": strategy.partition or 0}
-        settings |= (
-            {} if strategy.max_unavailable == "0" else {"maxUnavailable": _number(strategy.max_unavailable)}
-        )
+        if strategy.max_unavailable != "0":
+            settings["maxUnavailable"] = _number(strategy.max_unavailable)
     elif strategy.type == "RollingUpdate":
         settings = {
             "maxSurge": _number(strategy.max_surge),

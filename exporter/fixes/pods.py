@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from exporter.fixes.patches import sorted_out, text_of
+from exporter.fixes.patches import split_edits, text_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
 from exporter.model.changes import RecreatePod, UpdatePod
@@ -18,11 +18,11 @@ _REQUEST = re.compile(r"/spec/containers/\d+/resources/(?:requests|limits)/(?:cp
 
 
 def patch_pods(cures: Sequence[Cure], pods: Sequence[Member], subject: Subject, steps: Steps) -> bool:
-    """False unless they only add tolerations or, since 1.33, resize a pod within its QoS class."""
+    """Patches the pods in place, if the cures only add tolerations or (1.33+) resize within a QoS class."""
     if not 0 < len(pods) <= _MOST_NAMED or len({each.spec for each in pods}) > 1:
         return False
     spec, names, patches = pods[0].spec, [each.name for each in pods], []
-    if sorted_out(cures, spec, subject, may_patch=True).in_words:
+    if split_edits(cures, spec, subject, may_patch=True).in_words:
         return False
     for cure in cures:
         before, spec = spec, edited(spec, edits_of([cure]))
@@ -50,9 +50,8 @@ def update_unmanaged_pods(cures: Sequence[Cure], subject: Subject, steps: Steps)
     kind, name = subject.workload
     if kind == "barepod" and patch_pods(cures, subject.waiting, subject, steps):
         return True
-    if any(each.started for each in subject.waiting) or (
-        kind in {"job", "cronjob"} and _may_have_begun(subject)
-    ):
+    may_have_begun = kind in {"job", "cronjob"} and (not subject.waiting_jobs or subject.has_work_to_keep)
+    if may_have_begun or any(each.started for each in subject.waiting):
         return False
     if kind == "barepod":
         how = "A bare pod is immutable: save it, delete it, and create it again with this change."
@@ -62,14 +61,10 @@ def update_unmanaged_pods(cures: Sequence[Cure], subject: Subject, steps: Steps)
     else:
         how = f"Its pods belong to the {kind} {name}, an operator's object: make the change there."
         steps.doubts.append(f"What the {kind} {name} does is not modelled.")
-    for cure, guard in sorted_out(cures, subject.template.spec, subject, may_patch=False).in_words:
+    for cure, guard in split_edits(cures, subject.template.spec, subject, may_patch=False).in_words:
         steps.add(cure.cause, text_of([cure], how), guard=guard)
     steps.change.append([RecreatePod(each, _remade(each, cures)) for each in subject.waiting])
     return True
-
-
-def _may_have_begun(subject: Subject) -> bool:
-    return not subject.waiting_jobs or subject.has_work_to_keep
 
 
 def _remade(member: Member, cures: Sequence[Cure]) -> PodTemplate:

@@ -27,6 +27,8 @@ _FITS = (
     "The pods that were read leave it a node. The scheduler is yet to try again, "
     "or goes by something that is not modelled."
 )
+_NO_WAY = "The simulation found no way to get all of its pods running."
+_OVERDUE = "By the simulation it needs no change, but it has waited longer than usual."
 
 
 class ProposedFix(NamedTuple):
@@ -34,7 +36,7 @@ class ProposedFix(NamedTuple):
     cost: str
     steps: Sequence[FixStep]
     doubts: Sequence[str]
-    """Why it is not checked. Without any, it is."""
+    """Why the fix is not `checked`. Empty if it is."""
 
 
 class Advised(NamedTuple):
@@ -50,58 +52,47 @@ class Proposal(NamedTuple):
     awaited: Sequence[str] = ()
     notes: Sequence[str] = ()
     more_nodes_help: Help | None = None
-    """Where the simulation has settled it."""
+    """`None` unless the simulation has settled it."""
 
 
-def left_to_others(subject: Subject) -> str:
-    """Why it is not simulated, if it is not."""
+def why_not_simulated(subject: Subject) -> str:
+    """Why the workload cannot be simulated. Empty if it can."""
     case, pod = subject.case, subject.case.pod
     if pod and pod.unreadable:
         return "It was not read."
     if "members" in subject.snapshot.policies.unread or not (subject.top or subject.snapshot.members):
         return "Its pods could not be read again."
-    if (
-        max([len(subject.snapshot.members), *(c.replicas for c in subject.snapshot.controllers.values())])
-        > MOST_PODS
-    ):
+    replicas = (each.replicas for each in subject.snapshot.controllers.values())
+    if max([len(subject.snapshot.members), *replicas]) > MOST_PODS:
         return f"It has over {MOST_PODS:,} pods, which is more than is simulated."
     if pod is None or pod.node:
         return ""
     verdict = parse(case.message) if case.message else None
-    if (
-        pod.scheduler == MAKES_ITS_OWN_NODES
-        or ADDS_TOLERATIONS in pod.gates
-        or (verdict and verdict.is_unknown)
-    ):
+    has_own_rules = pod.scheduler == MAKES_ITS_OWN_NODES or ADDS_TOLERATIONS in pod.gates
+    if has_own_rules or (verdict and verdict.is_unknown):
         return "What decides about it is not modelled."
-    checked = (
-        without_unchecked_devices(pod.needs, verdict, subject.index)
-        if verdict and subject.index.all
-        else pod.needs
-    )
-    if unknown := dict(pod.needs.requests).keys() - dict(checked.requests):
-        return f"An extender or DRA serves {some_of(unknown)}, which is not modelled."
+    if verdict and subject.index.all:
+        filtered = without_unchecked_devices(pod.needs, verdict, subject.index)
+        if unknown := dict(pod.needs.requests).keys() - dict(filtered.requests):
+            return f"An extender or DRA serves {some_of(unknown)}, which is not modelled."
     return ""
 
 
 def propose(subject: Subject, unchanged: Outcome, cases: Sequence[Case], advised: Advised) -> Proposal:
+    """The fixes, or what a recovering workload waits for. `unchanged` is the simulation of no change."""
     reported = reported_blockers(cases, unchanged, subject)
     lasting = [each for each in reported if not may_pass(*each, subject)]
     if not lasting and (waits := awaited(unchanged, subject)):
         return Proposal(awaited=waits)
-    # Where the simulation has an account of its own, that is the more recent one.
+    # The simulation's blockers are newer than the messages. So a reported blocker that may pass counts only
+    # if nothing else explains the wait.
     reported = lasting if unchanged.missing or lasting else reported
     notes = [_FITS] if subject.sees_other_pods and any(is_modelled(each) for each, _ in reported) else []
     search = Search(subject, reported, shared=advised.is_platforms)
     if not (fixes := [_fix_of(trial, subject) for trial in search.run(unchanged)]):
-        why = unchanged.doubts or [
-            "By the simulation it needs no change, but it has waited longer than usual."
-        ]
-        why = (
-            why
-            if any(not each.plan for each in search.found)
-            else ["The simulation found no way to get all of its pods running."]
-        )
+        why = [_NO_WAY]
+        if any(not each.plan for each in search.found):
+            why = unchanged.doubts or [_OVERDUE]
         return Proposal([advised_fix(advised, subject, *why)], notes=notes)
     if subject.case.autoscaler.obstacle:
         first = advised_fix(advised, subject, "What the autoscaler would add is not modelled.")
@@ -124,9 +115,8 @@ def _fix_of(trial: Trial, subject: Subject) -> ProposedFix:
     plan, steps, outcome, *_ = trial
     unread = subject.snapshot.policies.unread
     assumed = [f'The simulation cannot try "{each.summary}".' for each in plan if each.is_assumed]
-    assumed = (
-        ["The simulation cannot try it."] if assumed and len(plan) == len(plan[0].effects) == 1 else assumed
-    )
+    if assumed and len(plan) == len(plan[0].effects) == 1:
+        assumed = ["The simulation cannot try it."]
     doubts = [*steps.doubts, *assumed, *outcome.doubts, unread.get("objects", "")]
     doubts += [unread.get("horizontalpodautoscalers", "")] if changed_requests(plan, subject) else []
     notes = list(filter(None, dict.fromkeys(doubts)))

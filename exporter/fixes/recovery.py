@@ -17,32 +17,31 @@ _SCHEDULERS_RETRY, _CONTROLLERS_RETRY = 5 * 60 + 30, 1000 + 60
 
 def awaited(unchanged: Outcome, subject: Subject) -> list[str]:
     """Empty if something must change, or if the wait has outlasted its usual time."""
-    if unchanged.missing or not _is_moving(unchanged, subject):
+    if unchanged.missing:
         return []
-    # That a waiting pod fits is the simulation's word alone, unless something is seen to make way for it.
-    unscheduled = any(each.is_unscheduled for each in _kept(unchanged, subject))
-    if unchanged.doubts and unscheduled and not _in_the_way(unchanged, subject):
+    nodes = _destinations(unchanged, subject)
+    stopping, kept = _in_the_way(nodes, subject), _kept(unchanged, subject)
+    if not _is_moving(nodes, stopping, subject):
         return []
-    return list(_sentences(unchanged, subject)) or ["Its pods are running, and the count is about to follow."]
+    # A doubtful simulation alone does not show that a waiting pod fits. Some pod must be making way for it.
+    if unchanged.doubts and not stopping and any(each.is_unscheduled for each in kept):
+        return []
+    sentences = list(_sentences(stopping, kept, unchanged, subject))
+    return sentences or ["Its pods are running, and the count is about to follow."]
 
 
-def _is_moving(unchanged: Outcome, subject: Subject) -> bool:
-    snapshot, index = subject.snapshot, subject.index
+def _is_moving(destinations: set[str], stopping: list[PodInfo], subject: Subject) -> bool:
+    """Whether the last event is so recent that the scheduler or a controller may not have tried again yet."""
+    snapshot = subject.snapshot
     if not any(each.is_unscheduled for each in snapshot.members) and not subject.refusal:
         return True
     if subject.refusal and snapshot.now - subject.refusal.event.last < _CONTROLLERS_RETRY:
         return True
-    nodes = filter(None, map(index.node, _destinations(unchanged, subject)))
-    moments = (
-        *(
-            moment
-            for each in snapshot.members
-            for moment in (each.created, each.ready_since, each.pod.grace_ends)
-        ),
-        *(moment for node in nodes for moment in (node.created, node.ready_since)),
-        *(pod.grace_ends for pod in _in_the_way(unchanged, subject)),
-        subject.top.changed if subject.top else 0,
-    )
+    moments = [subject.top.changed if subject.top else 0, *(pod.grace_ends for pod in stopping)]
+    for member in snapshot.members:
+        moments += member.created, member.ready_since, member.pod.grace_ends
+    for node in filter(None, map(subject.index.node, destinations)):
+        moments += node.created, node.ready_since
     starting = any(
         each.pod.node and not each.ready and snapshot.now - each.created < USUAL_START
         for each in snapshot.members
@@ -51,12 +50,14 @@ def _is_moving(unchanged: Outcome, subject: Subject) -> bool:
 
 
 def _destinations(unchanged: Outcome, subject: Subject) -> set[str]:
+    """The nodes to which the simulation sends the workload's pods."""
     before = {(each.name, each.pod.node) for each in subject.snapshot.members}
     return {m.pod.node for m in unchanged.state.members.values() if (m.name, m.pod.node) not in before}
 
 
-def _in_the_way(unchanged: Outcome, subject: Subject) -> list[PodInfo]:
-    snapshot, nodes = subject.snapshot, _destinations(unchanged, subject)
+def _in_the_way(nodes: set[str], subject: Subject) -> list[PodInfo]:
+    """The terminating pods: the workload's own, and any others on these nodes."""
+    snapshot = subject.snapshot
     own = (
         each.pod for each in snapshot.members if each.pod.terminating and not snapshot.is_overdue(each.pod)
     )
@@ -73,10 +74,11 @@ def _kept(unchanged: Outcome, subject: Subject) -> list[Member]:
     ]
 
 
-def _sentences(unchanged: Outcome, subject: Subject) -> Iterator[str]:
-    kept = _kept(unchanged, subject)
+def _sentences(
+    stopping: list[PodInfo], kept: list[Member], unchanged: Outcome, subject: Subject
+) -> Iterator[str]:
     active = [each for each in subject.snapshot.members if not each.pod.terminating]
-    if stopping := _in_the_way(unchanged, subject):
+    if stopping:
         yield f"{pod_list(stopping)} must stop first."
     if unchanged.evictions.preempted:
         yield f"The scheduler is to evict {pod_list(unchanged.evictions.preempted)} for it."

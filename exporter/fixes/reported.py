@@ -29,7 +29,7 @@ _DECIDED_BY = {
 
 
 def reported_blockers(cases: Sequence[Case], unchanged: Outcome, subject: Subject) -> ReportedBlockers:
-    """Without those that the simulation finds for itself, and those of pods that are on their way out."""
+    """The cases' blockers that the simulation does not find, except those of pods that are being replaced."""
     found = {each.cause for stuck in unchanged.stuck for each in stuck.blockers}
     found |= {each.blocker.cause for each in unchanged.refusals}
 
@@ -48,7 +48,7 @@ def reported_blockers(cases: Sequence[Case], unchanged: Outcome, subject: Subjec
 
 
 def may_pass(blocker: Blocker, case: Case, subject: Subject) -> bool:
-    """Whether it ends by itself, if the simulation sees nothing in the way."""
+    """Whether the blocker ends by itself, if the simulation sees nothing in the way."""
     pod, age = case.pod, subject.snapshot.now - case.since
     if pod is None:
         return _is_outdated_refusal(blocker, subject)
@@ -76,7 +76,10 @@ def _awaits_a_disk(blocker: Blocker) -> bool:
 
 
 def still_lacks_pods(refused: Key | None, unchanged: Outcome, subject: Subject) -> bool:
-    """The count of refused pods lags behind their creation. Without a key, it is the one that speaks."""
+    """Whether a controller is yet to create its pods. The count of refused pods lags behind their creation.
+
+    Without a key, this is about the controller of `subject.refusal`.
+    """
     state = unchanged.state
     if refused is None and subject.refusal:
         refused = subject.refusal.event.subject.kind, subject.refusal.event.subject.name
@@ -86,12 +89,11 @@ def still_lacks_pods(refused: Key | None, unchanged: Outcome, subject: Subject) 
 
 
 def _has_moved_on(case: Case, unchanged: Outcome, subject: Subject) -> bool:
-    """Since the case was made, or once its controller has done what it is about to."""
+    """Whether the case is out of date, or will be once its controller has acted."""
     state = unchanged.state
     if case.pod is None:
-        return not still_lacks_pods(
-            ("ReplicaSet", case.revision.name) if case.revision.name else None, unchanged, subject
-        )
+        refused = ("ReplicaSet", case.revision.name) if case.revision.name else None
+        return not still_lacks_pods(refused, unchanged, subject)
     if "members" in subject.snapshot.policies.unread:
         return False
     now, later = subject.member(case.pod.name), state.members.get(case.pod.name)
@@ -101,7 +103,7 @@ def _has_moved_on(case: Case, unchanged: Outcome, subject: Subject) -> bool:
 
 
 def _is_outdated_refusal(blocker: Blocker, subject: Subject) -> bool:
-    """A controller's last refusal stands until it tries again."""
+    """Whether the pod would now be admitted. A controller's last refusal shows until it tries again."""
     snapshot, evidence = subject.snapshot, blocker.evidence
     if isinstance(evidence, Refused) and blocker.cause is causes.POD_SECURITY:
         # Without the label, the level comes from the API server's configuration, which cannot be read.

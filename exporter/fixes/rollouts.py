@@ -37,13 +37,8 @@ def update_controller(cures: Sequence[Cure], subject: Subject, steps: Steps) -> 
 def _under_a_pause(
     after: Controller, edits: list[Cure], cause: Cause, subject: Subject, steps: Steps
 ) -> None:
-    has_all_its_pods = not subject.refusal
-    if (
-        edits
-        and has_all_its_pods
-        and not steps.awaits_a_person
-        and patch_pods(edits, subject.waiting, subject, steps)
-    ):
+    may_patch = edits and not subject.refusal and not steps.awaits_a_person
+    if may_patch and patch_pods(edits, subject.waiting, subject, steps):
         steps.costs.append("It stays paused, so until it is resumed a pod that is made anew may wait again.")
     else:
         steps.add(cause, "Resume the rollout.", Apply(after._replace(paused=False)), guard=_PAUSED)
@@ -82,7 +77,7 @@ def _update_stateful_set(
 
 
 def _would_stop_another(stateful_set: Controller, members: Mapping[int, Member | None]) -> bool:
-    """Under Parallel, the controller replaces higher members without looking at whether lower ones are up."""
+    """Under Parallel, the controller replaces higher ordinals even while lower ones are down."""
     serving = [ordinal for ordinal, each in members.items() if each and each.serves]
     return not stateful_set.ordered and any(n < max(serving, default=0) for n in members.keys() - serving)
 

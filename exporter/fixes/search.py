@@ -1,4 +1,4 @@
-"""Tries the remedies of one blocker after another, until the pods run. Then takes back all that it can."""
+"""Searches for the plans that get all of a workload's pods running."""
 
 from exporter.fixes.new_nodes import nodes_like_those_of
 from exporter.fixes.options import GIVE_UP, ReportedBlockers, next_blockers, options, renews
@@ -10,13 +10,22 @@ from exporter.model.pods import PodInfo
 from exporter.rules.framework.cure import Cure, Plan, edits_of, effects_of
 from exporter.rules.inter_pod_anti_affinity import Repelled
 from exporter.simulation.run import Outcome
+from exporter.simulation.state import MOST_EFFORT
 
 MOST_FIXES, _MOST_CURES = 3, 12
-_MOST_SIMULATIONS, _MOST_EFFORT = 150, 30_000
-"""For the search. Taking back may use as much again."""
+_MOST_SIMULATIONS = 150
+"""The search ends here, or at a total of `MOST_EFFORT`. Trimming its plans may use as much again."""
 
 
 class Search:
+    """A depth-first search over plans, beginning with the empty one.
+
+    It takes the first blocker that a plan's simulation leaves, and extends the plan with each cure for that
+    blocker, the least harmful first. A cure that changes nothing ends its branch. A plan that leaves no
+    blocker is then trimmed: each cure is dropped, or made as small as still works. Last, a plan is left out
+    if a better one uses only a subset of its kinds of cure.
+    """
+
     def __init__(self, subject: Subject, reported: ReportedBlockers, *, shared: bool) -> None:
         self._subject, self._reported, self._shared = subject, reported, shared
         self._held = {case.pod.name for _, case in reported if case.pod}
@@ -49,7 +58,7 @@ class Search:
         )
 
     def _spent(self, allowances: int = 1) -> bool:
-        return self._simulations > allowances * _MOST_SIMULATIONS or self._effort > allowances * _MOST_EFFORT
+        return self._simulations > allowances * _MOST_SIMULATIONS or self._effort > allowances * MOST_EFFORT
 
     def _trial(self, plan: Plan) -> Trial | None:
         trial = try_out(plan, self._subject, self._held)
@@ -58,7 +67,7 @@ class Search:
         return trial
 
     def _extend(self, trial: Trial) -> bool:
-        """Whether some way on from here gets the pods running."""
+        """Whether some extension of the trial's plan gets the pods running."""
         if self._is_done(trial):
             safe = [each for each in self._with_nodes_for_its_victims(trial) if each.is_safe]
             self.found += safe
@@ -74,18 +83,15 @@ class Search:
         return bool(worked or (contexts and self._try(contexts[0].as_described(), trial)))
 
     def _with_nodes_for_its_victims(self, trial: Trial) -> list[Trial]:
-        """New nodes may spare the pods that it would preempt, or else take those that have nowhere to go."""
+        """New nodes may spare the pods that the plan would preempt, or take the evicted that fit nowhere."""
         evictions = trial.outcome.evictions
 
         def with_nodes(pods: list[PodInfo], purpose: str) -> Trial | None:
             if not (pods and trial.plan):
                 return None
             other = self._trial((*trial.plan, nodes_like_those_of(pods, purpose, trial.plan[-1].cause)))
-            return (
-                other
-                if other and self._is_done(other) and not other.outcome.evictions.without_a_place
-                else None
-            )
+            works = other and self._is_done(other) and not other.outcome.evictions.without_a_place
+            return other if works else None
 
         sparing = with_nodes(evictions.preempted, "so that it need evict no pod")
         if sparing and not sparing.outcome.evictions.preempted:
@@ -97,7 +103,7 @@ class Search:
         key = frozenset(each.summary for each in plan)
         if key not in self._tried and len(key) == len(plan) and not self._spent(1 if self.found else 2):
             after = self._trial(plan)
-            has_helped = after is not None and self._standing(after) != self._standing(before)
+            has_helped = after is not None and self._progress(after) != self._progress(before)
             self._tried[key] = after is not None and has_helped and self._extend(after)
         return self._tried.get(key, False)
 
@@ -111,8 +117,8 @@ class Search:
             return []
         return [(each, case) for each, case in self._reported if each.finding not in state.assumed]
 
-    def _standing(self, trial: Trial) -> tuple[object, ...]:
-        """A remedy that leaves this as it was has achieved nothing."""
+    def _progress(self, trial: Trial) -> tuple[object, ...]:
+        """What is still in the way. A cure that leaves this unchanged has achieved nothing."""
         outcome, reported = trial.outcome, len(self._still_reported(trial))
         if not outcome.missing:
             return (reported,)
@@ -123,34 +129,28 @@ class Search:
         }
         refusals = {each.blocker.finding for each in outcome.refusals}
         quotas = outcome.state.quotas.hard if refusals else None
-        return (
-            outcome.missing,
-            blockers,
-            refusals,
-            quotas,
-            reported,
-            self._subject.outdated and renews(trial.plan),
-        )
+        renewed = self._subject.outdated and renews(trial.plan)
+        return outcome.missing, blockers, refusals, quotas, reported, renewed
 
     def _trimmed(self, trial: Trial) -> Trial:
-        """Without the remedies that later ones made needless, and with the rest as small as they can be.
-        A count of nodes is always brought down, for it starts far too high."""
+        """Drops the cures that later ones made needless, and shrinks the rest. A count of new nodes starts
+        far too high, so it is shrunk even when the budget is spent."""
         for cure in sorted(trial.plan, key=lambda cure: -cure.harm):
             if effects_of([cure], AddNodes) or not self._spent(2):
                 trial = self._with_the_least_of(cure, trial)
         return trial
 
     def _with_the_least_of(self, cure: Cure, trial: Trial) -> Trial:
-        """A binary search over its levels, where 0 is without it. It starts at the nodes that got a pod."""
+        """A binary search over the cure's levels, where 0 drops it. The count of new nodes in use is a
+        guess."""
         used = sum(trial.outcome.new_nodes_used[each.like] for each in effects_of([cure], AddNodes))
         best, low, high = trial, int(len(trial.plan) == 1), cure.level
         guesses = [0, used, used - 1]
         while low < high:
             level = next((each for each in guesses if low <= each < high), (low + high) // 2)
             lesser = cure.at_level(level) if level and cure.at_level else cure
-            other = self._trial(
-                tuple(lesser if r is cure else r for r in trial.plan if level or r is not cure)
-            )
+            plan = tuple(lesser if each is cure else each for each in trial.plan if level or each is not cure)
+            other = self._trial(plan)
             if other and self._is_done(other) and _is_no_worse(other, trial):
                 best, high = other, level
             else:

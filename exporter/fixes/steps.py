@@ -24,9 +24,9 @@ class Steps:
     costs: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     harm: int = 0
-    """Beyond that of the remedies."""
+    """The harm that the steps add to that of the cures."""
     awaits_a_person: bool = False
-    """An edit is in words. Pasted before that is made, what follows would replace pods for nothing."""
+    """An edit has no command. Later steps then get none: pasted too early, they replace pods for nothing."""
 
     def add(
         self, cause: Cause, text: str, *actions: Action, command: str | None = None, guard: str = ""

@@ -50,7 +50,7 @@ def make_way(ctx: Context) -> Iterator[Cure]:
     elif isinstance(evidence, Repelled) and not rules_of(ctx.pod, "anti_affinity"):
         yield _recreating(Harm.DISRUPTION, _OLD_RULE, ctx)
     else:
-        # Those that never had a place count as unavailable too. Of the rest, at most half may stop.
+        # Pods that never had a node count as unavailable too. Of the rest, at most half may stop.
         yield graded(allowing, max(1, top.replicas - (outgoing + 1) // 2 - unavailable))
 
 

@@ -19,22 +19,22 @@ from exporter.simulation.snapshot import Snapshot
 @dataclass(frozen=True)
 class Subject:
     case: Case
-    """The one that best shows its trouble."""
+    """The case that best shows the workload's trouble."""
     snapshot: Snapshot
     top: Controller | None = None
-    """The highest of its controllers that is one of Kubernetes' own and could be read."""
+    """The workload's highest controller that is built into Kubernetes and could be read."""
     refusal: Refusal | None = None
     not_starting: frozenset[str] = frozenset()
     """Its pods that have a node, and fail to start there."""
     cordons: Mapping[str, str] = field(default_factory=dict)
-    """The nodes whose cordon is not merely forgotten, each with the sign of that."""
+    """The nodes that are cordoned for work under way, each with the evidence of that."""
     usage: Mapping[str, Amounts] = field(default_factory=dict)
-    """By node, if there is a metrics API."""
+    """What is in use on each node, if there is a metrics API."""
     sees_other_pods: bool = True
     copy: str = ""
     """The Job that an earlier fix has created in the place of those that wait."""
     notes: Sequence[str] = ()
-    """On what could not be read."""
+    """Notes on what could not be read."""
 
     @property
     def namespace(self) -> str:
@@ -49,6 +49,10 @@ class Subject:
         return self.top.kind if self.top else ""
 
     @property
+    def is_batch(self) -> bool:
+        return self.kind in {"Job", "CronJob"}
+
+    @property
     def index(self) -> NodeIndex:
         return self.snapshot.nodes.index
 
@@ -61,7 +65,7 @@ class Subject:
 
     @property
     def template(self) -> PodTemplate:
-        """That of its next pods. Without a controller, a waiting pod stands for it."""
+        """The template of its next pods. Without a controller, a waiting pod stands for the template."""
         if self.top:
             return self.top.template
         member = next(iter((*self.waiting, *self.snapshot.members)), None)
@@ -83,12 +87,11 @@ class Subject:
         return next((member for member in self.snapshot.members if member.name == name), None)
 
     def has_begun(self, job: Controller) -> bool:
-        """Unless each pod that it counts is seen to wait. One that has a node may begin at any moment."""
+        """True unless every pod of the Job is seen to wait. A pod that has a node may begin at any moment."""
         pods = [each for each in self.snapshot.members if each.owner == job.key]
         waiting = [m for m in pods if not m.started and (not m.pod.node or m.name in self.not_starting)]
-        return bool(job.succeeded or job.failed or job.ready) or max(job.active_pods, len(pods)) > len(
-            waiting
-        )
+        has_run = job.succeeded or job.failed or job.ready
+        return bool(has_run) or max(job.active_pods, len(pods)) > len(waiting)
 
     @cached_property
     def waiting_jobs(self) -> list[Controller]:
@@ -98,6 +101,10 @@ class Subject:
             each for each in self.snapshot.controllers.values() if each.kind == "Job" and each.key in owners
         )
         return sorted(jobs, key=lambda job: (job.created, job.name))
+
+    @property
+    def unstarted_jobs(self) -> list[Controller]:
+        return [job for job in self.waiting_jobs if not self.has_begun(job)]
 
     @property
     def has_work_to_keep(self) -> bool:

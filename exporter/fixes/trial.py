@@ -17,7 +17,7 @@ class Trial(NamedTuple):
     outcome: Outcome
     stops_pods: bool = False
     is_safe: bool = True
-    """Not if it would lose work, or evict pods with a result that cannot be foreseen."""
+    """False if the plan would lose work, or evict pods with a result that cannot be foreseen."""
 
     @property
     def kinds(self) -> set[str]:
@@ -25,16 +25,16 @@ class Trial(NamedTuple):
 
     @property
     def rank(self) -> tuple[bool, int]:
-        """Whatever keeps every pod serving comes first. Nodes for three zones count as one remedy."""
-        return self.stops_pods, self.steps.harm + sum(
-            harm for _, harm in {(r.kind, r.harm) for r in self.plan}
-        )
+        """Whatever keeps every pod serving comes first. Nodes for three zones count as one cure."""
+        distinct = {(cure.kind, cure.harm) for cure in self.plan}
+        return self.stops_pods, self.steps.harm + sum(harm for _, harm in distinct)
 
 
 def try_out(plan: Plan, subject: Subject, held: Collection[str]) -> Trial | None:
     """Simulates the very steps that would be printed. `None` if there are none for such a plan.
 
-    `held` are pods whose blocker the simulation does not see. It starts them, and the cluster would not.
+    `held` are pods whose blocker the simulation does not see. They start in the simulation only, so
+    deleting them loses no work.
     """
     if (steps := steps_of(plan, subject)) is None:
         return None

@@ -8,7 +8,7 @@ from exporter.diagnosis.next_step import MOST_BLOCKERS, SHARED
 from exporter.diagnosis.question import Question
 from exporter.diagnosis.with_other_pods import with_other_pods
 from exporter.fixes.options import shortfalls, simulated_pod
-from exporter.fixes.proposal import Advised, ProposedFix, advised_fix, left_to_others, propose
+from exporter.fixes.proposal import Advised, ProposedFix, advised_fix, why_not_simulated, propose
 from exporter.fixes.subject import Subject
 from exporter.model.changes import LiftQuotas
 from exporter.output.explanation import explain_group, worded
@@ -28,7 +28,7 @@ def explain_workload(question: Question, subject: Subject) -> WorkloadExplanatio
     is_scaling_up = (
         subject.case.autoscaler.state == "scaling_up" and question.group.advice.more_nodes_help == "yes"
     )
-    if is_scaling_up or (excuse := left_to_others(subject)):
+    if is_scaling_up or (excuse := why_not_simulated(subject)):
         explanation = explain_group(question.group, question.cluster, question.index)
         explanation.notes += subject.notes
         if is_scaling_up:

@@ -26,7 +26,7 @@ def _apply(action: c.Apply, state: State) -> None:
     controller = action.controller
     if (before := state.controllers.get(controller.key)) is None:
         if not state.create(controller, None):
-            state.doubt(f"A quota leaves no room for another {controller.kind}.")
+            state.doubts.add(f"A quota leaves no room for another {controller.kind}.")
             state.put(controller)
         return
     revised = before.revision and not is_same(before.template, controller.template)
@@ -48,9 +48,8 @@ def _update_pod(action: c.UpdatePod, state: State) -> None:
     if member := state.members.get(action.name):
         state.quotas.release(pod_usage(member.spec), member.spec)
         state.quotas.charge(pod_usage(action.spec), action.spec)
-        state.update_pod(
-            member._replace(spec=action.spec, pod=member.pod._replace(needs=needs_in(action.spec)))
-        )
+        pod = member.pod._replace(needs=needs_in(action.spec))
+        state.update_pod(member._replace(spec=action.spec, pod=pod))
 
 
 def _recreate_pod(action: c.RecreatePod, state: State) -> None:
@@ -60,7 +59,7 @@ def _recreate_pod(action: c.RecreatePod, state: State) -> None:
         state.remove_pod(state.members[old.name])
     new = state.new_pod(action.template, old.name, old.pod.workload)
     if not state.create_pod(new, action.template):
-        state.doubt(f"The new pod would be refused: {state.refusals[None].blocker.cause.meaning}")
+        state.doubts.add(f"The new pod would be refused: {state.refusals[None].blocker.cause.meaning}")
 
 
 def _update_nodes(action: c.UpdateNodes, state: State) -> None:
@@ -73,7 +72,8 @@ def _update_nodes(action: c.UpdateNodes, state: State) -> None:
 
 def _add_nodes(action: c.AddNodes, state: State) -> None:
     names = [state.new_name(action.like) for _ in range(action.number)]
-    own = {member.pod.key for member in state.members.values()}  # Their DaemonSet makes its own.
+    # The workload's own DaemonSet makes its pods for the new nodes itself.
+    own = {member.pod.key for member in state.members.values()}
     state.nodes = with_copies(state.nodes, action.like, names, without=own)
     state.opened.update(names)
     state.new_nodes |= dict.fromkeys(names, action.like)
@@ -83,7 +83,7 @@ def _add_nodes(action: c.AddNodes, state: State) -> None:
 def with_copies(
     infos: NodeInfos, like: str, names: list[str], without: Collection[tuple[str, str]] = ()
 ) -> NodeInfos:
-    """Healthy nodes that have only the DaemonSet and static pods of the one that they are like."""
+    """Adds healthy copies of the node `like`, with only its DaemonSet and static pods."""
     index, related = infos.index, infos.related
     model, limits = index.first(index.named(like)), related.attach_limits
     nodes = [*index.members(index.all), *(_fresh_copy(model, name, index) for name in names)]
@@ -115,7 +115,7 @@ def _create_service_account(action: c.CreateServiceAccount, state: State) -> Non
 
 
 def _set_quota(action: c.SetQuota, state: State) -> None:
-    """A fix that raises one also wakes the controller."""
+    """A fix that raises a quota also wakes the controller, which ends its backoff."""
     state.quotas.hard[action.name].update(action.hard)
     state.backing_off.clear()
 

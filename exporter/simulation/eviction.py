@@ -24,7 +24,7 @@ def is_protected(pod: PodInfo, snapshot: Snapshot) -> bool:
 
 
 def move(pods: Sequence[PodInfo], state: State) -> None:
-    """A replacement is scheduled while the old pod is still stopping, and may get the same node."""
+    """Evicts pods as a person would. A replacement is scheduled at once, and may get any feasible node."""
     for pod in (pod for pod in pods if not pod.terminating and pod.workload.type != "barepod"):
         successor = pod._replace(node="")
         places = filters.feasible(successor, state, filters.suitable(successor, state))
@@ -33,6 +33,7 @@ def move(pods: Sequence[PodInfo], state: State) -> None:
 
 
 def doubts_about_moved(state: State) -> Iterator[str]:
+    """A moved pod's replacement may take the very room that the workload needs."""
     before = {(each.name, each.created, each.pod.node) for each in state.snapshot.members}
     needed = {m.pod.node for m in state.members.values() if (m.name, m.created, m.pod.node) not in before}
     for pod, places in state.places_of_moved.items():
@@ -45,6 +46,7 @@ def doubts_about_moved(state: State) -> Iterator[str]:
 
 
 def evict(pods: Sequence[PodInfo], state: State) -> None:
+    """Takes the pods off their nodes, and finds each replacement a place on some other node."""
     index = state.nodes.index
     vacated = union(index.named(pod.node) for pod in pods)
     for pod in pods:
@@ -54,20 +56,21 @@ def evict(pods: Sequence[PodInfo], state: State) -> None:
         state.opened.add(pod.node)
         state.writes += 1
     for pod in filter(state.snapshot.is_overdue, pods):
-        state.doubt(f"What keeps {pod.namespace}/{pod.name} from stopping is not known.")
+        state.doubts.add(f"What keeps {pod.namespace}/{pod.name} from stopping is not known.")
     for pod in (pod for pod in pods if not pod.terminating):
         state.evictions.evicted.append(pod)
         _check_budgets(pod, state)
         name, successor = f"{pod.namespace}/{pod.name}", pod._replace(node="")
         elsewhere = filters.feasible(successor, state, filters.suitable(successor, state) & ~vacated)
         if pod.stays_with_its_node or not elsewhere:
-            state.doubt(f"No other node is known to take {name}.")
+            state.doubts.add(f"No other node is known to take {name}.")
             state.evictions.without_a_place.append(pod)
-            state.evictions.preempt_in_turn += [pod] if _would_preempt(pod, state) else []
+            if _would_preempt(pod, state):
+                state.evictions.preempt_in_turn.append(pod)
             continue
         state.nodes.add(pod._replace(node=index.first(elsewhere).name))
         if pod.workload.type == "statefulset":
-            state.doubt(f"{name} is made again only once it has gone, and may then take its old place.")
+            state.doubts.add(f"{name} is made again only once it has gone, and may then take its old place.")
 
 
 def _would_preempt(pod: PodInfo, state: State) -> bool:
@@ -76,11 +79,11 @@ def _would_preempt(pod: PodInfo, state: State) -> bool:
 
 
 def _check_budgets(pod: PodInfo, state: State) -> None:
-    state.consult("poddisruptionbudgets")
+    state.doubts.add_if_unread("poddisruptionbudgets")
     budgets = _budgets_of(pod, state.snapshot)
     for budget in budgets:
         taken = sum(budget in _budgets_of(each, state.snapshot) for each in state.evictions.evicted)
         # The API server evicts no pod that two budgets select.
         if taken > budget.disruptions_allowed or len(budgets) > 1:
             name = f"{pod.namespace}/{pod.name}"
-            state.doubt(f"The PodDisruptionBudget {budget.name} does not allow the eviction of {name}.")
+            state.doubts.add(f"The PodDisruptionBudget {budget.name} does not allow the eviction of {name}.")

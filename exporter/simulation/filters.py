@@ -20,7 +20,7 @@ def narrowed(pod: PodInfo, state: State) -> Narrowing:
 
 
 def explained(pod: PodInfo, state: State) -> tuple[Fit, tuple[Blocker, ...]]:
-    """With the blockers that are not assumed to be gone. Their evidence takes a pass over every pod."""
+    """The pod's fit, and its blockers that are not assumed cured. Slow: the evidence visits every pod."""
     seen = fit(pod, narrowed(pod, state), state.nodes)
     state.effort += 1 + seen.narrowing.nearest.bit_count() // 5
     found = (*pre_filter(pod, state.nodes), *seen.blockers)
@@ -28,13 +28,13 @@ def explained(pod: PodInfo, state: State) -> tuple[Fit, tuple[Blocker, ...]]:
 
 
 def suitable(pod: PodInfo, state: State) -> NodeSet:
-    """The nodes that it would fit if they were empty."""
+    """The nodes that the pod would fit if they were empty."""
     narrowing = narrowed(pod, state)
     return 0 if narrowing.blockers or pre_filter(pod, state.nodes) else narrowing.nearest
 
 
 def feasible(pod: PodInfo, state: State, among: NodeSet) -> NodeSet:
-    """`among` are suitable."""
+    """The nodes where the pod fits now. `among` must be a subset of `suitable`."""
     infos, index = state.nodes, state.nodes.index
     by_node = pod.claims or any(
         rule.kind == "spread" and rule.topology_key == HOSTNAME for rule in pod.needs.rules
@@ -42,11 +42,8 @@ def feasible(pod: PodInfo, state: State, among: NodeSet) -> NodeSet:
     state.effort += 1 + (index.all.bit_length() // 100 if by_node else 0)
     among &= infos.read
     for rule in pod.needs.rules:
-        among &= (
-            index.all
-            if rule.kind == "anti_affinity"
-            else index.meeting(Requirement(rule.topology_key, "Exists"))
-        )
+        if rule.kind != "anti_affinity":
+            among &= index.meeting(Requirement(rule.topology_key, "Exists"))
     for name, amount in pod.requests.items():
         among &= ~infos.lacking(name, amount, among)
     return fit(pod, Narrowing((), among), infos).nodes if among else 0

@@ -11,14 +11,14 @@ USUAL_START = 600
 """Seconds within which a pod that has its node usually becomes ready."""
 
 
-def sync(state: State) -> None:
+def sync(state: State, *, pods_may_fail: bool) -> None:
     while state.stopping:
         state.nodes.remove(pod := state.stopping.pop())
         state.opened.add(pod.node)
         state.writes += 1
-    spared = {member.name for member in failing(state)} if state.pods_may_fail else ()
+    stuck = {member.name for member in failing(state)} if pods_may_fail else ()
     for member in [each for each in state.members.values() if each.pod.node and not each.serves]:
-        if member.name in spared:
+        if member.name in stuck:
             continue
         if not member.pod.terminating:
             if not disk_held_elsewhere(member, state):
@@ -28,7 +28,7 @@ def sync(state: State) -> None:
 
 
 def failing(state: State) -> list[Member]:
-    """Those that have a node and will not become ready there, nor stop if their node is dead."""
+    """The pods that have a node and will not become ready there, nor stop if their node is dead."""
     index, snapshot = state.nodes.index, state.snapshot
     dead = index.tainted(()).dead
 
@@ -40,6 +40,7 @@ def failing(state: State) -> list[Member]:
 
 
 def disk_held_elsewhere(member: Member, state: State) -> Blocker | None:
+    """The kubelet's Multi-Attach error: a pod on another node still has one of this pod's disks."""
     pod = member.pod
     if member.started or Finding(causes.VOLUME_MOUNT) in state.assumed:
         return None

@@ -13,14 +13,14 @@ from exporter.simulation.snapshot import Snapshot
 
 _NEW = "(new)"
 _MOST_CLASSES = 32
-"""That are offered to one node. Smaller pods wait for a later one."""
+"""How many equivalence classes are offered to one node. Smaller pods wait for a later node."""
 
 
 def nodes_needed(pods: Mapping[PodInfo, int], like: Node, present: NodeInfos) -> int:
-    """Fills a new node, the largest pods first, and counts as many such nodes as there are pods for. So the
-    work grows with the equivalence classes, and not with the pods. Those that fit no such node are left out.
+    """Fills one new node, the largest pods first, and repeats that filling while there are pods for it.
 
-    `present` has the nodes that spread constraints count. All of them are taken to be full.
+    So the work grows with the equivalence classes, and not with the pods. Pods that fit no such node are left
+    out. `present` has the nodes that spread constraints count, all of which are taken to be full.
     """
     full = frozenset(node.name for node in present.index.members(present.index.all))
     closed = present.changed(present.index, present.related._replace(unread_nodes=full))
@@ -34,11 +34,12 @@ def nodes_needed(pods: Mapping[PodInfo, int], like: Node, present: NodeInfos) ->
     while left:
         offered = {pod: min(left[pod], int(1 / share(pod)) + 1) for pod in list(left)[:_MOST_CLASSES]}
         taken = _taken_by_one_node(offered, nodes)
-        alike = min((left[pod] // number for pod, number in taken.items()), default=0)
-        needed += alike
-        left -= Counter(
-            {pod: alike * number for pod, number in taken.items()} or {p: left[p] for p in offered}
-        )
+        if not taken:
+            left -= Counter({pod: left[pod] for pod in offered})
+            continue
+        repeats = min(left[pod] // number for pod, number in taken.items())
+        needed += repeats
+        left -= Counter({pod: repeats * number for pod, number in taken.items()})
     return needed
 
 

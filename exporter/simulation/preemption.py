@@ -16,13 +16,13 @@ def preempt(member: Member, state: State, suitable: NodeSet) -> NodeSet:
     if not pod.preempts or pod.priority <= infos.lowest_priority:
         return 0
     if member.nominated_node and any(each.terminating for each in infos.on(member.nominated_node)):
-        return 0  # It waits for those that it has evicted already.
+        return 0  # It waits for its earlier victims to stop.
     nodes = [node for node in infos.index.members(suitable & infos.read) if _lower(pod, node, state)]
     tried = ((node.name, _victims(pod, node, state)) for node in nodes[:_MOST_CANDIDATES])
     if not (choices := [(_cost(victims, state), name, victims) for name, victims in tried if victims]):
         return 0
     if nodes[_MOST_CANDIDATES:]:
-        state.doubt(f"The scheduler may choose its victims on any of {len(nodes):,} nodes.")
+        state.doubts.add(f"The scheduler may choose its victims on any of {len(nodes):,} nodes.")
     # A pod that is stopping costs as much as one that is not, and the scheduler may pass it over.
     least, name, victims = min(choices, key=lambda c: (c[0], all(each.terminating for each in c[2])))
     is_own = {each: each.name in state.members and each.namespace == pod.namespace for each in victims}
@@ -38,14 +38,14 @@ def preempt(member: Member, state: State, suitable: NodeSet) -> NodeSet:
     evict(victims, state)
     state.evictions.preempted += victims
     for each in (each for each in victims if each.workload.type == "barepod"):
-        state.doubt(f"No controller would make {each.namespace}/{each.name} again.")
+        state.doubts.add(f"No controller would make {each.namespace}/{each.name} again.")
     return filters.feasible(pod, state, infos.index.named(name))
 
 
 def _note_ties(
     pod: PodInfo, best: list[tuple[str, list[PodInfo]]], victims: list[PodInfo], state: State
 ) -> None:
-    """Among pods of equal priority, the scheduler spares those that started first."""
+    """Among pods of equal priority the scheduler goes by start time, so any of them may be a victim."""
     tied = [
         each
         for node, found in best
@@ -55,7 +55,7 @@ def _note_ties(
     ]
     state.evictions.equally_likely += tied
     if {each.workload for each in tied} - {each.workload for each in victims}:
-        state.doubt("The scheduler may as well evict other pods, for which no place was looked for.")
+        state.doubts.add("The scheduler may as well evict other pods, for which no place was looked for.")
 
 
 def _lower(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
@@ -63,7 +63,8 @@ def _lower(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
 
 
 def _victims(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
-    """All that are lower go. Then as many as can come back: first those under a budget, and the highest."""
+    """As the scheduler does: removes every lower-priority pod, and then reprieves as many as still leave
+    room, beginning with those that a PodDisruptionBudget protects and those of the highest priority."""
     lower, here, victims = _lower(pod, node, state), state.nodes.index.named(node.name), []
     for each in lower:
         state.nodes.remove(each)
@@ -79,6 +80,7 @@ def _victims(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
 
 
 def _cost(victims: list[PodInfo], state: State) -> tuple[int, int, int, int]:
+    """The order in which the scheduler prefers nodes for preemption, the lowest first."""
     priorities = [each.priority for each in victims]
     return (
         sum(is_protected(each, state.snapshot) for each in victims),

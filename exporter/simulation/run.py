@@ -1,4 +1,4 @@
-"""`simulate`, and what it finds."""
+"""Runs the simulation of one change, and reports where the cluster comes to rest."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,8 +17,6 @@ from exporter.simulation.scheduler import Scheduler
 from exporter.simulation.snapshot import Snapshot
 from exporter.simulation.state import Refusal, State
 
-_MOST_EFFORT = 30_000
-
 
 class Stuck(NamedTuple):
     member: Member
@@ -31,19 +29,19 @@ class Outcome:
 
     def __init__(self, state: State, scheduler: Scheduler) -> None:
         self.state, self.others_placed = state, scheduler.others_placed
-        self.missing = 0 if state.effort > _MOST_EFFORT else controllers.missing(state)
+        self.missing = 0 if state.gave_up else controllers.missing(state)
         """How many of the pods that are wanted are not ready."""
-        self.serving = state.serving
+        self.serving = state.serving.history
         """How many pods serve: at first, and after each change in their number."""
         self.doubts = list(state.doubts)
-        """What bears on it, and is not modelled or was not read."""
+        """What bears on the outcome, and is not modelled or was not read."""
         self.evictions = state.evictions
         self.interrupted, self.effort = state.interrupted, state.effort
         in_use = (
             node for node in state.new_nodes if not all(p.stays_with_its_node for p in state.nodes.on(node))
         )
         self.new_nodes_used = Counter(map(state.new_nodes.__getitem__, in_use))
-        """By the node that they are like."""
+        """How many added nodes got a pod, by the name of the node that they copy."""
 
     @property
     def refusals(self) -> list[Refusal]:
@@ -51,7 +49,7 @@ class Outcome:
 
     @cached_property
     def stuck(self) -> list[Stuck]:
-        """One for each equivalence class of the pods that exist and cannot start."""
+        """The pods that exist and cannot start: one for each equivalence class."""
         return list(self._stuck())
 
     def _stuck(self) -> Iterator[Stuck]:
@@ -69,22 +67,27 @@ class Outcome:
 
 
 def simulate(snapshot: Snapshot, change: Change) -> Outcome:
-    """The worse of two runs. In one the steps are pasted at once, and the scheduler packs. In the other the
-    cluster comes to rest after each step, and the scheduler spreads."""
-    hasty = _Run(snapshot, spreads=False).take(change)
-    if hasty.missing:
-        return hasty
-    patient = _Run(snapshot, spreads=True).take(change)
-    patient.effort += hasty.effort
-    if not patient.missing:
-        patient.serving = min(patient.serving, hasty.serving, key=min)
-        patient.doubts = list(dict.fromkeys([*hasty.doubts, *patient.doubts]))
-        patient.evictions |= hasty.evictions
-        patient.new_nodes_used = hasty.new_nodes_used
-        patient.interrupted = [*hasty.interrupted, *patient.interrupted]
-        patient.others_placed = hasty.others_placed or patient.others_placed
-        patient.state.quotas.allow_as_much_as(hasty.state.quotas)
-    return patient
+    """Applies the change's steps in order, and lets the cluster react until nothing moves.
+
+    Neither the scheduler's scores nor a person's pace can be foreseen, so there are two runs, at opposite
+    extremes. In the first the steps are pasted at once, and the scheduler packs. In the second the cluster
+    comes to rest after each step, and the scheduler spreads. A run that leaves pods missing is the result. If
+    neither does, the result has the costs and the doubts of both.
+    """
+    packed = _Run(snapshot, spreads=False).take(change)
+    if packed.missing:
+        return packed
+    spread = _Run(snapshot, spreads=True).take(change)
+    spread.effort += packed.effort
+    if not spread.missing:
+        spread.serving = min(spread.serving, packed.serving, key=min)
+        spread.doubts = list(dict.fromkeys([*packed.doubts, *spread.doubts]))
+        spread.evictions |= packed.evictions
+        spread.new_nodes_used = packed.new_nodes_used
+        spread.interrupted = [*packed.interrupted, *spread.interrupted]
+        spread.others_placed = packed.others_placed or spread.others_placed
+        spread.state.quotas.allow_as_much_as(packed.state.quotas)
+    return spread
 
 
 class _Run:
@@ -92,11 +95,12 @@ class _Run:
         self._state = State(snapshot, spreads=spreads)
         self._scheduler = Scheduler(self._state)
         self._lifts_quotas = False
+        self._pods_may_fail = True
 
     def take(self, change: Change) -> Outcome:
         state = self._state
-        for doubt in (d for each in state.controllers.values() for d in doubts_about_controller(each)):
-            state.doubt(doubt)
+        for controller in state.controllers.values():
+            state.doubts.add(*doubts_about_controller(controller))
         for step in change:
             for action in step:
                 self._take(action)
@@ -105,14 +109,12 @@ class _Run:
             else:
                 self._react()
         self._come_to_rest(lifting=self._lifts_quotas)
-        self._look_past_failing_pods()
-        later = [
-            doubt for each in state.controllers.values() for doubt in doubts_about_later_pods(each, state)
-        ]
-        for doubt in (*later, *doubts_about_moved(state)):
-            state.doubt(doubt)
-        if state.effort > _MOST_EFFORT:
-            state.doubt("Its rollout is too long to simulate to the end.")
+        self._start_failing_pods()
+        for controller in state.controllers.values():
+            state.doubts.add(*doubts_about_later_pods(controller, state))
+        state.doubts.add(*doubts_about_moved(state))
+        if state.gave_up:
+            state.doubts.add("Its rollout is too long to simulate to the end.")
         return Outcome(state, self._scheduler)
 
     def _take(self, action: Action) -> None:
@@ -129,7 +131,7 @@ class _Run:
     def _react(self) -> None:
         """Controllers and the scheduler act long before any pod has started or stopped."""
         state, writes = self._state, -1
-        while writes != state.writes and state.effort <= _MOST_EFFORT:
+        while writes != state.writes and not state.gave_up:
             writes = state.writes
             controllers.sync(state)
             if writes == state.writes:
@@ -138,34 +140,35 @@ class _Run:
 
     def _come_to_rest(self, *, lifting: bool = False) -> None:
         state, writes, refused_before = self._state, -1, set[Key]()
-        while writes != state.writes and state.effort <= _MOST_EFFORT:
+        while writes != state.writes and not state.gave_up:
             self._react()
-            writes, refused = (
-                state.writes,
-                {key for key in self._over_quota() if key and key[0] == "ReplicaSet"},
-            )
+            writes = state.writes
+            refused = {key for key in self._over_quota() if key and key[0] == "ReplicaSet"}
             # A ReplicaSet's delay doubles until it has all its pods, and no other ReplicaSet's pod wakes it.
             if refused & refused_before and self._lifts_quotas:
                 self._lift_quotas()
                 continue
             state.backing_off |= refused & refused_before
             refused_before = refused
-            kubelet.sync(state)
+            kubelet.sync(state, pods_may_fail=self._pods_may_fail)
             if writes == state.writes and lifting:
                 self._lift_quotas()
 
-    def _look_past_failing_pods(self) -> None:
-        """No fix makes a crashing pod ready. But a controller may be waiting for it."""
+    def _start_failing_pods(self) -> None:
+        """Lets crashing pods become ready, since no fix can. If a controller waited for one, that is a
+        doubt."""
         state = self._state
         if not (failing := kubelet.failing(state)):
             return
-        state.pods_may_fail = False
-        kubelet.sync(state)
+        self._pods_may_fail = False
+        kubelet.sync(state, pods_may_fail=self._pods_may_fail)
         writes = state.writes
         self._come_to_rest(lifting=self._lifts_quotas)
         if writes != state.writes:
             pod = failing[0].pod
-            state.doubt(f"Its controller waits for {pod.name}, which does not become ready on {pod.node}.")
+            state.doubts.add(
+                f"Its controller waits for {pod.name}, which does not become ready on {pod.node}."
+            )
 
     def _over_quota(self) -> dict[Key | None, Refusal]:
         state = self._state
@@ -174,7 +177,7 @@ class _Run:
         }
 
     def _lift_quotas(self) -> None:
-        """For one pod more."""
+        """Raises the quotas just enough to admit one more pod."""
         for refusal in list(self._over_quota().values())[:1]:
             for charge in refusal.charges:
                 self._state.quotas.make_room_for(*charge)

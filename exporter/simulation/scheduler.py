@@ -16,7 +16,7 @@ from exporter.simulation.preemption import preempt
 from exporter.simulation.state import State
 
 ELSEWHERE = "(another node)"
-"""Of a pod that is meant for a node which was not read, or which a person is to provide."""
+"""Stands for a node whose pods were not read, or which a person is to provide."""
 
 
 class Scheduler:
@@ -26,7 +26,7 @@ class Scheduler:
         self.others_placed: list[PodInfo] = []
 
     def run(self) -> None:
-        """By priority. Among equals, any pod that has been waiting may come before the workload's own."""
+        """One pass over the queue, by priority. Among equals, other workloads' waiting pods go first."""
         state, refused = self._state, set[object]()
         opened = union(map(state.nodes.index.named, state.opened))
         own = sorted((m for m in state.members.values() if m.is_unscheduled), key=lambda m: m.created)
@@ -41,7 +41,7 @@ class Scheduler:
                 refused.add(equivalence_key)
 
     def _schedule_other(self, pod: PodInfo, opened: NodeSet) -> bool:
-        """The real scheduler has refused it the nodes that have not changed."""
+        """Another workload's pod is tried only on nodes that changed: the real scheduler refused the rest."""
         state = self._state
         if node := self._choose(pod, filters.feasible(pod, state, opened & filters.suitable(pod, state))):
             state.nodes.add(pod._replace(node=node))
@@ -52,9 +52,8 @@ class Scheduler:
     def _schedule(self, member: Member) -> bool:
         state, pod = self._state, member.pod
         if node := ELSEWHERE if state.volumes.cluster.nodes is None else self._node_for(member):
-            state.consult("nodes", "pods", "queue", "labels")
-            for doubt in _doubts_about(member, node, state):
-                state.doubt(doubt)
+            state.doubts.add_if_unread("nodes", "pods", "queue", "labels")
+            state.doubts.add(*_doubts_about(member, node, state))
             state.update_pod(member._replace(pod=pod._replace(node=node)))
         return bool(node)
 
@@ -64,7 +63,7 @@ class Scheduler:
         if node := self._choose(pod, filters.feasible(pod, state, suitable)):
             return node
         if suitable and not suitable & state.nodes.read:
-            state.doubt("It is meant for nodes whose pods were not read.")
+            state.doubts.add("It is meant for nodes whose pods were not read.")
             return ELSEWHERE
         if state.assumed:
             seen, blockers = filters.explained(pod, state)
@@ -73,6 +72,7 @@ class Scheduler:
         return self._choose(pod, preempt(member, state, suitable))
 
     def _choose(self, pod: PodInfo, nodes: NodeSet) -> str:
+        """Picks the least favourable of these nodes that can bind the claims. Empty if none can."""
         state, index = self._state, self._state.nodes.index
         while nodes:
             worst = _away_from_its_disks(pod, state, _in_the_smallest_domain(pod, state, nodes))
@@ -88,7 +88,7 @@ class Scheduler:
 def _doubts_about(member: Member, node: str, state: State) -> Iterator[str]:
     yield from doubts_about_pod(member.spec)
     if member.pod.claims:
-        state.consult("csinodes", "persistentvolumeclaims")
+        state.doubts.add_if_unread("csinodes", "persistentvolumeclaims")
     if bound_claims_of(member.pod, state.volumes.cluster) is None:
         yield "Its claims or their volumes were not read."
     if (chosen := state.nodes.index.node(node)) is None:
@@ -105,12 +105,12 @@ def _os_of(spec: bytes) -> str:
 
 
 def _in_the_smallest_domain(pod: PodInfo, state: State, nodes: NodeSet) -> NodeSet:
-    """Where the first of a group that follows itself goes, all the rest must fit."""
+    """The worst case for the first pod with affinity to its own kind: the rest must fit in its domain."""
     infos, index = state.nodes, state.nodes.index
 
     def places(domain: NodeSet) -> int:
-        asked = [(name, amount) for name, amount in pod.requests.items() if amount]
-        return sum(min(infos.free(node, name) // n for name, n in asked) for node in index.members(domain))
+        requests = [(name, amount) for name, amount in pod.requests.items() if amount]
+        return sum(min(infos.free(node, name) // n for name, n in requests) for node in index.members(domain))
 
     for rule in rules_of(pod, "affinity"):
         if not infos.selected_by(rule, pod.namespace):
@@ -120,7 +120,7 @@ def _in_the_smallest_domain(pod: PodInfo, state: State, nodes: NodeSet) -> NodeS
 
 
 def _away_from_its_disks(pod: PodInfo, state: State, nodes: NodeSet) -> NodeSet:
-    """The scheduler does not know where a disk is attached."""
+    """The worst case, since the scheduler does not know where a disk is attached."""
     for claim in state.volumes.attached_to_one_node(pod):
         holders = state.nodes.with_claim(pod.namespace, claim)
         nodes = nodes & ~union(state.nodes.index.named(each.node) for each in holders) or nodes

@@ -24,12 +24,12 @@ class SharedNodes:
         self._others = others
         self.infos = NodeInfos(index, related, (others.bound or {}).values())
         for node in index.members(self.infos.read):
-            self.infos.requested(node.name)  # Summed up once, for every copy.
+            self.infos.requested(node.name)  # Fills the cache that every copy shares.
         nodes_for = cache(self._nodes_for)
         self._waiting = [(pod, nodes) for pod in others.queue if (nodes := nodes_for(pod.needs))]
 
     def seen_by(self, workload: WorkloadObjects, objects: Mapping[type, Mapping[str, Any]]) -> NodeInfos:
-        """With its own pods as they were read, and the places that the scheduler keeps for nominated pods."""
+        """The nodes with the workload's pods as last read, and with the room kept for nominated pods."""
         cluster = self.infos.cluster._replace(objects={**self.infos.cluster.objects, **objects})
         infos = self.infos.changed(self.infos.index, self.infos.related._replace(cluster=cluster))
         own, bound = {member.pod.key: member.pod for member in workload.members}, self._others.bound or {}
@@ -55,7 +55,7 @@ class SharedNodes:
         return found, ""
 
     def _nodes_for(self, needs: Needs) -> NodeSet:
-        """Those that a waiting pod may use. There are none if it lacks more than room or a node in service."""
+        """The nodes that a waiting pod may use. Empty if it lacks more than room or a node in service."""
         narrowing = narrow(PodInfo(needs=needs), self.infos)
         may_pass = all(isinstance(each.evidence, OutOfService) for each in narrowing.blockers)
         return narrowing.given_to(Step.IN_SERVICE) if may_pass else 0

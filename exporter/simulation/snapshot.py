@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 from exporter.model.controllers import Controller, Key, Member, PodTemplate
 from exporter.model.pods import PodInfo
-from exporter.model.policies import (
-    Policies,
-    Quota,
-)
+from exporter.model.policies import Policies, Quota
 from exporter.model.quantities import Amounts
 from exporter.model.storage import Volume
 from exporter.rules.framework.node_infos import NodeInfos
@@ -29,8 +26,9 @@ class SamplePod(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     nodes: NodeInfos
-    """With every pod that has a node, the members among them."""
+    """The nodes, with every pod that is bound to one, including the members."""
     members: Sequence[Member] = ()
+    """The workload's own pods."""
     controllers: Mapping[Key, Controller] = field(default_factory=dict)
     queue: Sequence[PodInfo] = ()
     """Other workloads' pods that wait for a node, and would take any room that a change makes."""
@@ -45,7 +43,7 @@ class Snapshot:
 
     @cached_property
     def sample(self) -> SamplePod | None:
-        """The newest."""
+        """The workload's newest pod whose template is known."""
         known = ((template, each) for each in self.members if (template := self.template_of(each)))
         newest = max(known, key=lambda pair: pair[1].created, default=None)
         return SamplePod(*newest) if newest else None

@@ -23,8 +23,12 @@ from exporter.rules.filtering import narrow
 from exporter.rules.framework.evidence import Blocker
 from exporter.simulation.admission import Admitted, admit, limit_ranger, refusal
 from exporter.simulation.admission.resource_quota import ONE, Quotas, claim_usage, pod_usage
+from exporter.simulation.doubts import Doubts
 from exporter.simulation.snapshot import Snapshot
 from exporter.simulation.volumes import Volumes
+
+MOST_EFFORT = 30_000
+"""Where a simulation gives up. A unit of effort is about 0.1 ms, and is counted so that answers repeat."""
 
 Charge = tuple[Amounts, bytes | None]
 """What an object costs the quotas, and its spec if it is a pod."""
@@ -37,16 +41,16 @@ class Refusal(NamedTuple):
 
 @dataclass
 class Evictions:
-    """Of other workloads' pods."""
+    """The other workloads' pods that a change forces off their nodes."""
 
     evicted: list[PodInfo] = field(default_factory=list)
     preempted: list[PodInfo] = field(default_factory=list)
-    """Those of them that the scheduler chose."""
+    """The evicted pods that the scheduler chose as victims."""
     equally_likely: list[PodInfo] = field(default_factory=list)
-    """Those that it may choose instead."""
+    """Pods that the scheduler might choose as victims instead."""
     without_a_place: list[PodInfo] = field(default_factory=list)
     preempt_in_turn: list[PodInfo] = field(default_factory=list)
-    """Those without a place whose replacements would evict yet others."""
+    """Evicted pods that fit nowhere else, and whose replacements would preempt yet others."""
     repellers: list[PodInfo] = field(default_factory=list)
     """Victims whose anti-affinity was in the way. Before 1.35, the scheduler may not notice them go."""
 
@@ -55,64 +59,78 @@ class Evictions:
         return Evictions(*(list(dict.fromkeys([*own, *theirs])) for own, theirs in pairs))
 
 
+class Serving:
+    """How many of the workload's pods serve, over the course of a simulation."""
+
+    def __init__(self, at_first: int) -> None:
+        self._now = at_first
+        self.history = [at_first]
+        self.floor = 0
+        """The real low point, set by a controller that simulates the waves of a long rollout all at once."""
+
+    def change_by(self, pods: int) -> None:
+        self._now += pods
+        self.history.append(max(self._now, self.floor))
+
+
 class State:
     def __init__(self, snapshot: Snapshot, *, spreads: bool) -> None:
-        self.snapshot, self.policies = snapshot, snapshot.policies
+        self.snapshot = snapshot
         self.spreads = spreads
-        """Which of two extremes is played wherever the cluster has a choice."""
-        self.doubts: dict[str, None] = {}
-        self.assumed: set[Finding] = set()
-        self.pods_may_fail = True
+        """Which of `simulate`'s two runs this is."""
+        self.doubts = Doubts(snapshot.policies.unread)
+        self.narrow = cache(narrow)
         self.writes = self.effort = 0
-        """A unit of effort is about 0.1 ms."""
 
-        self.volumes, self.quotas = Volumes(snapshot, self.doubts), Quotas(snapshot.quotas)
+        # The objects.
+        self.policies = snapshot.policies
+        self.quotas = Quotas(snapshot.quotas)
+        self.volumes = Volumes(snapshot, self.doubts)
         real = snapshot.nodes
         self.nodes = real.changed(real.index, real.related._replace(cluster=self.volumes.cluster))
-        self.narrow = cache(narrow)
+        self.stopping = list(snapshot.stopping)
         self.controllers = dict(snapshot.controllers)
         self.members: dict[str, Member] = {}
         self._owned: dict[Key | None, dict[str, Member]] = defaultdict(dict)
         for member in snapshot.members:
-            self._file(member)
-
-        self.refusals: dict[Key | None, Refusal] = {}
-        self.backing_off: set[Key | None] = set()
-        """ReplicaSets that a quota has refused for so long that their next try is many minutes away."""
-        self.creators: set[Key | None] = set()
-        """The controllers that have made a pod."""
-        self.disregarded: set[Key | None] = set()
-        """Controllers whose pods need no node, such as the ReplicaSets that a rollout is leaving."""
-        self.opened: set[str] = set()
-        """The nodes that have come or changed, or that a pod has left."""
-        self.new_nodes: dict[str, str] = {}
-        """Each with the one that it is like."""
-        self.stopping = list(snapshot.stopping)
-        self.evictions = Evictions()
-        self.places_of_moved: dict[PodInfo, set[str]] = {}
-        """Every node that the scheduler might give a moved pod's replacement."""
-        self.interrupted: list[Member] = []
-        """Its own pods that were deleted after they had begun."""
-        self._ready = sum(member.serves for member in snapshot.members)
-        self.serving = [self._ready]
-        self.fewest_serving = 0
-        """Set by a controller that takes the equal waves of a long rollout all at once."""
+            self._store(member)
         self._serial = count(1)
         made = [each.created for each in snapshot.members] + [c.created for c in self.controllers.values()]
         self._latest = max([snapshot.now, *made])
 
-    def doubt(self, note: str) -> None:
-        if note:
-            self.doubts[note] = None
+        # What steers the controllers and the scheduler.
+        self.assumed: set[Finding] = set()
+        """Blockers that count as cured, by a step that cannot be simulated."""
+        self.backing_off: set[Key | None] = set()
+        """ReplicaSets that a quota has refused for so long that their next try is many minutes away."""
+        self.disregarded: set[Key | None] = set()
+        """Controllers whose pods need no node, such as the ReplicaSets that a rollout is leaving."""
+        self.opened: set[str] = set()
+        """The nodes that were added, changed or left by a pod since the scheduler last ran."""
 
-    def consult(self, *kinds: str) -> None:
-        """The outcome depends on these kinds."""
-        for kind in kinds:
-            self.doubt(self.policies.unread.get(kind, ""))
+        # What has happened.
+        self.refusals: dict[Key | None, Refusal] = {}
+        self.creators: set[Key | None] = set()
+        """The controllers that have made a pod."""
+        self.new_nodes: dict[str, str] = {}
+        """Each added node's name, and that of the node which it copies."""
+        self.evictions = Evictions()
+        self.places_of_moved: dict[PodInfo, set[str]] = {}
+        """Every node that the scheduler might give a moved pod's replacement."""
+        self.interrupted: list[Member] = []
+        """The workload's own pods that were deleted after they had started."""
+        self.serving = Serving(sum(member.serves for member in snapshot.members))
+
+    @property
+    def gave_up(self) -> bool:
+        return self.effort > MOST_EFFORT
 
     def pods_of(self, owner: Key | None) -> list[Member]:
         self.effort += len(self._owned[owner]) // 200
         return list(self._owned[owner].values())
+
+    def active_pods_of(self, owner: Key) -> list[Member]:
+        return [each for each in self.pods_of(owner) if not each.pod.terminating]
 
     def children_of(self, parent: Controller) -> list[Controller]:
         """The oldest first."""
@@ -122,7 +140,7 @@ class State:
         return sorted(owned, key=lambda child: (child.created, child.name))
 
     def is_original(self, member: Member) -> bool:
-        """A StatefulSet gives a new pod the name of the old one."""
+        """Whether the snapshot had this pod. Names do not tell, since a StatefulSet reuses them."""
         return member.created <= self._latest
 
     def new_name(self, prefix: str) -> str:
@@ -146,7 +164,7 @@ class State:
     def new_pod(
         self, template: PodTemplate, name: str, workload: Workload, labels: LabelPairs = ()
     ) -> Member:
-        """As admission would leave it. It is not created."""
+        """The pod as admission would leave it. It does not exist until `create_pod`."""
         spec, namespace = self.admit(template).spec, self.policies.namespace.name
         claims, ephemeral = _volumes_in(spec)
         pod = _pod_like(spec)._replace(
@@ -159,12 +177,12 @@ class State:
         return Member(pod, spec, created=self._now())
 
     def create_pod(self, member: Member, template: PodTemplate, claims: Sequence[ClaimTemplate] = ()) -> bool:
-        """With those of `claims`, and of its ephemeral volumes' claims, that do not exist yet."""
+        """Also creates its missing claims, from `claims` and its ephemeral volumes. False if it is
+        refused."""
         admitted, namespace = self.admit(template), member.pod.namespace
         ephemeral = (each._replace(name=f"{member.name}-{each.name}") for each in _volumes_in(member.spec)[1])
         missing = [each for each in (*claims, *ephemeral) if not self.volumes.claim(namespace, each.name)]
-        for doubt in admitted.doubts:
-            self.doubt(doubt)
+        self.doubts.add(*admitted.doubts)
         objections = (*admitted.refusals, *self._objections(member, missing))
         if blocker := next((each for each in objections if each.finding not in self.assumed), None):
             self.refusals[member.owner] = Refusal(blocker)
@@ -175,7 +193,7 @@ class State:
             return False
         for claim in missing:
             self.volumes.create(namespace, claim, self.nodes.index)
-        self._file(member)
+        self._store(member)
         self.creators.add(member.owner)
         self.writes += 1
         self.effort += 1
@@ -184,20 +202,20 @@ class State:
     def update_pod(self, member: Member) -> None:
         before = self.members[member.name]
         if before.pod != member.pod:
-            self.take_off_node(before.pod)
+            self._take_off_node(before.pod)
             if member.pod.node:
                 self.nodes.add(member.pod)
-        self._file(member)
+        self._store(member)
         self.writes += 1
         if member.serves != before.serves:
-            self._ready += member.serves - before.serves
-            self.serving.append(max(self._ready, self.fewest_serving))
+            self.serving.change_by(member.serves - before.serves)
 
     def delete_pod(self, member: Member) -> None:
-        """One that has a node keeps its room and its quota until its kubelet has stopped it."""
+        """A pod that has a node keeps its room and its quota until its kubelet has stopped it."""
         if member.pod.terminating:
             return
-        self.interrupted += [member] if member.started else []
+        if member.started:
+            self.interrupted.append(member)
         if member.pod.node:
             self.update_pod(member._replace(pod=member.pod._replace(terminating=True)))
         else:
@@ -206,19 +224,19 @@ class State:
     def remove_pod(self, member: Member) -> None:
         del self.members[member.name], self._owned[member.owner][member.name]
         self.quotas.release(pod_usage(member.spec), member.spec)
-        self.take_off_node(member.pod)
+        self._take_off_node(member.pod)
         self.opened.add(member.pod.node)
         self.writes += 1
 
-    def take_off_node(self, pod: PodInfo) -> None:
+    def _take_off_node(self, pod: PodInfo) -> None:
         if pod.node:
             self.nodes.remove(pod)
 
-    def _file(self, member: Member) -> None:
+    def _store(self, member: Member) -> None:
         self.members[member.name] = self._owned[member.owner][member.name] = member
 
     def _now(self) -> float:
-        """Later than everything before it."""
+        """A creation time that is later than every one before it."""
         return self._latest + next(self._serial)
 
     def _objections(self, member: Member, claims: Sequence[ClaimTemplate]) -> Iterator[Blocker]:
@@ -251,7 +269,7 @@ def _pod_like(written: bytes) -> PodInfo:
 
 @lru_cache(maxsize=64)
 def _volumes_in(spec: bytes) -> tuple[list[str], list[ClaimTemplate]]:
-    """The claims that it names, and the templates of its ephemeral volumes, by the volumes' names."""
+    """A pod's claim names, and the templates of its ephemeral volumes, each named after its volume."""
     claims, ephemeral = [], []
     for volume in json.loads(spec).get("volumes") or ():
         if claim := (volume.get("persistentVolumeClaim") or {}).get("claimName"):

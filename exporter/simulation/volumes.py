@@ -1,7 +1,8 @@
 """Claims that are created and bound in a simulation, and the volumes that they take."""
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
 
 from exporter.model.labels import ZONE, names_its_nodes
 from exporter.model.nodes import Node, NodeSet
@@ -18,23 +19,25 @@ from exporter.model.storage import (
     Volume,
 )
 from exporter.rules.framework.node_index import NodeIndex, union
+from exporter.simulation.doubts import Doubts
 from exporter.simulation.modelled import doubts_about_claim
 from exporter.simulation.snapshot import Snapshot
 
+T = TypeVar("T")
+
 
 class Volumes:
-    def __init__(self, snapshot: Snapshot, doubts: dict[str, None]) -> None:
-        """It holds the doubts and not their state: a cycle would keep every finished simulation in memory."""
+    def __init__(self, snapshot: Snapshot, doubts: Doubts) -> None:
         self._snapshot, self._doubts = snapshot, doubts
         real = snapshot.nodes.cluster
         self._claims: dict[str, Claim] = {}
         self._volumes: dict[str, Volume] = {}
         self._classes = real.storage_classes or {}
+        self._free = snapshot.free_volumes
         self._published = list(real.all(StorageCapacity).values())
         self._capacity_left = [each.capacity for each in self._published]
         self.cluster = real._replace(
-            claims=None if real.claims is None else ChainMap(self._claims, real.claims),  # type: ignore[arg-type]
-            volumes=None if real.volumes is None else ChainMap(self._volumes, real.volumes),  # type: ignore[arg-type]
+            claims=_overlaid(real.claims, self._claims), volumes=_overlaid(real.volumes, self._volumes)
         )
 
     def claim(self, namespace: str, name: str) -> Claim | None:
@@ -46,11 +49,8 @@ class Volumes:
 
     def create(self, namespace: str, template: ClaimTemplate, index: NodeIndex) -> None:
         """A claim that does not wait for its pod is bound at once, if it can be."""
-        key, name, modes = (
-            f"{namespace}/{template.name}",
-            self.class_of(template),
-            template.request.access_modes,
-        )
+        key = f"{namespace}/{template.name}"
+        name, modes = self.class_of(template), template.request.access_modes
         claim = self._claims[key] = Claim(
             name,
             for_one_pod="ReadWriteOncePod" in modes,
@@ -61,16 +61,18 @@ class Volumes:
         if storage_class and storage_class.waits_for_pod:
             return
         if volume := next(self._candidates(key, claim), None):
-            self._bind(key, claim, volume, self._snapshot.free_volumes[volume])
+            self._bind(key, claim, volume, self._free[volume])
         elif storage_class and storage_class.provisioner:
             self._provision(key, claim, storage_class, storage_class.affinities)
             if len(index.values_on(ZONE, index.matching(storage_class.affinities))) > 1:
-                self._doubt(f"The class {name} makes each volume at once, in a zone of its own choosing.")
+                self._doubts.add(
+                    f"The class {name} makes each volume at once, in a zone of its own choosing."
+                )
 
     def delayed_claims(self, pod: PodInfo, index: NodeIndex) -> tuple[DelayedClaim, ...]:
         found = []
-        for key, claim, storage_class in self._waiting_for(pod):
-            places = {self._snapshot.free_volumes[name].affinities for name in self._candidates(key, claim)}
+        for key, claim, storage_class in self._delayed(pod):
+            places = {self._free[name].affinities for name in self._candidates(key, claim)}
             nodes = union(map(index.matching, places)) | self._provisionable(claim, storage_class, index)
             local = not storage_class.provisioner and all(map(names_its_nodes, places))
             driver = self.cluster.all(CsiDriver).get(storage_class.provisioner)
@@ -79,21 +81,19 @@ class Volumes:
         return tuple(found)
 
     def bind_on(self, pod: PodInfo, node: Node, index: NodeIndex) -> bool:
-        """Gives all of its claims that wait for it a volume there, or none of them."""
+        """Binds all of the pod's WaitForFirstConsumer claims on this node, or none of them."""
         here, chosen = index.named(node.name), dict[str, str]()
-        waiting = sorted(self._waiting_for(pod), key=lambda each: _request(each[1]).size)
+        waiting = sorted(self._delayed(pod), key=lambda each: _request(each[1]).size)
         for key, claim, storage_class in waiting:
             free = (name for name in self._candidates(key, claim) if name not in chosen.values())
-            near = (
-                name for name in free if here & index.matching(self._snapshot.free_volumes[name].affinities)
-            )
+            near = (name for name in free if here & index.matching(self._free[name].affinities))
             chosen[key] = next(near, "")
             if not (chosen[key] or here & self._provisionable(claim, storage_class, index)):
                 return False
         zone = [((Requirement(ZONE, "In", (node.labels[ZONE],)),),)] if ZONE in node.labels else []
         for key, claim, storage_class in waiting:
             if name := chosen[key]:
-                self._bind(key, claim, name, self._snapshot.free_volumes[name])
+                self._bind(key, claim, name, self._free[name])
                 continue
             self._provision(key, claim, storage_class, tuple(zone))
             for position in [p for p, nodes in self._capacities(claim, index) if nodes & here][:1]:
@@ -101,7 +101,7 @@ class Volumes:
         return True
 
     def attached_to_one_node(self, pod: PodInfo) -> Iterator[str]:
-        """Those of its claims whose disk no second node can attach."""
+        """The pod's claims whose disk no second node can attach."""
         for name in pod.claims:
             claim = self.claim(pod.namespace, name)
             volume = (self.cluster.volumes or {}).get(claim.volume) if claim else None
@@ -109,11 +109,7 @@ class Volumes:
                 driver = self.cluster.all(CsiDriver).get(volume.driver)
                 yield from [name] if driver is None or driver.attaches else []
 
-    def _doubt(self, note: str) -> None:
-        if note:
-            self._doubts[note] = None
-
-    def _waiting_for(self, pod: PodInfo) -> Iterator[tuple[str, Claim, StorageClass]]:
+    def _delayed(self, pod: PodInfo) -> Iterator[tuple[str, Claim, StorageClass]]:
         for name in pod.claims:
             claim = self.claim(pod.namespace, name)
             storage_class = self._classes.get(claim.storage_class or "") if claim else None
@@ -121,8 +117,9 @@ class Volumes:
                 yield f"{pod.namespace}/{name}", claim, storage_class
 
     def _candidates(self, key: str, claim: Claim) -> Iterator[str]:
+        """The free volumes that the claim could bind, the smallest first."""
         request = _request(claim)
-        for name, volume in self._snapshot.free_volumes.items():
+        for name, volume in self._free.items():
             if (
                 (free := volume.free)
                 and name not in self._volumes
@@ -139,18 +136,18 @@ class Volumes:
         """Provisioners refuse a claim that has a selector."""
         if not storage_class.provisioner or _request(claim).selector:
             return 0
-        nodes, unread = index.matching(storage_class.affinities), self._snapshot.policies.unread
+        nodes = index.matching(storage_class.affinities)
         driver = self.cluster.all(CsiDriver).get(storage_class.provisioner)
         if driver is None or not driver.publishes_capacity:
-            self._doubt(unread.get("csidrivers", ""))
+            self._doubts.add_if_unread("csidrivers")
             return nodes
-        if "csistoragecapacities" in unread:
-            self._doubt(unread["csistoragecapacities"])
+        if note := self._snapshot.policies.unread.get("csistoragecapacities"):
+            self._doubts.add(note)
             return nodes
         return nodes & union(each for _, each in self._capacities(claim, index))
 
     def _capacities(self, claim: Claim, index: NodeIndex) -> Iterator[tuple[int, NodeSet]]:
-        """The position and the nodes of each that has room for it."""
+        """The position and the nodes of each CSIStorageCapacity that has room for the claim."""
         size = _request(claim).size
         for position, each in enumerate(self._published):
             left = self._capacity_left[position] if each.capacity else each.largest_volume
@@ -163,10 +160,13 @@ class Volumes:
         self._bind(key, claim, f"(new for {key})", volume)
 
     def _bind(self, key: str, claim: Claim, name: str, volume: Volume) -> None:
-        for doubt in doubts_about_claim(_request(claim)):
-            self._doubt(doubt)
+        self._doubts.add(*doubts_about_claim(_request(claim)))
         self._volumes[name] = volume._replace(free_in_class=None, free=None)
         self._claims[key] = claim._replace(volume=name, bound=True)
+
+
+def _overlaid(real: Mapping[str, T] | None, simulated: dict[str, T]) -> Mapping[str, T] | None:
+    return None if real is None else ChainMap(simulated, real)  # type: ignore[arg-type]
 
 
 def _request(claim: Claim) -> ClaimRequest:

@@ -18,7 +18,7 @@ from exporter.simulation.admission import limit_ranger, pod_security, webhooks
 from exporter.simulation.modelled import doubts_about_namespace
 from exporter.simulation.snapshot import SamplePod
 
-_ALWAYS_ASKED = ("limitranges", "resourcequotas")
+_ALWAYS_CONSULTED = ("limitranges", "resourcequotas")
 
 
 class Admitted(NamedTuple):
@@ -38,13 +38,15 @@ def admit(template: PodTemplate, policies: Policies, sample: SamplePod | None) -
     limit_ranger.set_defaults(spec, policies.limit_ranges)
     doubts = webhooks.mutate(spec, template, policies, sample)
     doubts += doubts_about_namespace(policies.namespace.annotations)
-    doubts += filter(None, map(policies.unread.get, _ALWAYS_ASKED))
+    doubts += filter(None, map(policies.unread.get, _ALWAYS_CONSULTED))
     refusals = []
     for plugin in (_service_account, _priority, _runtime_class):
         for objection in plugin(spec, policies):
-            doubts += [objection] if isinstance(objection, str) else []
-            refusals += [objection] if isinstance(objection, Blocker) else []
-    if sample and "priority" not in spec:  # The classes are unread.
+            if isinstance(objection, Blocker):
+                refusals.append(objection)
+            else:
+                doubts.append(objection)
+    if sample and "priority" not in spec:  # The PriorityClasses were not read.
         spec["priority"] = sample.member.pod.priority
     refusals += (refusal(causes.INVALID, why) for why in limit_ranger.requests_above_limits(spec))
     refusals += (
@@ -59,7 +61,7 @@ def admit(template: PodTemplate, policies: Policies, sample: SamplePod | None) -
 
 
 def _set_defaults(spec: Spec) -> None:
-    """Those that a pod gets and its template does not."""
+    """The defaults that the API server gives a pod, and not its template."""
     for container in containers(spec):
         resources = container.get("resources") or {}
         limits = resources.get("limits") or {}
@@ -67,27 +69,28 @@ def _set_defaults(spec: Spec) -> None:
         for port in container.get("ports") or () if spec.get("hostNetwork") else ():
             port.setdefault("hostPort", port.get("containerPort"))
     if whole := spec.get("resources"):
-        asked = {name for each in containers(spec) for name in each["resources"]["requests"]}
-        unasked = {name: limit for name, limit in (whole.get("limits") or {}).items() if name not in asked}
-        whole["requests"] = unasked | (whole.get("requests") or {})
+        requested = {name for each in containers(spec) for name in each["resources"]["requests"]}
+        defaulted = {
+            name: limit for name, limit in (whole.get("limits") or {}).items() if name not in requested
+        }
+        whole["requests"] = defaulted | (whole.get("requests") or {})
 
 
 # Each plugin yields its refusal, or a doubt.
 
 
 def _service_account(spec: Spec, policies: Policies) -> Iterator[Blocker | str]:
-    if (
-        name := spec.get("serviceAccountName") or "default"
-    ) == "default" or name in policies.service_accounts:
-        return
-    missing = refusal(causes.SERVICE_ACCOUNT_MISSING, "its pods name it", name)
-    yield policies.unread.get("serviceaccounts") or missing
+    name = spec.get("serviceAccountName") or "default"
+    if name != "default" and name not in policies.service_accounts:
+        missing = refusal(causes.SERVICE_ACCOUNT_MISSING, "its pods name it", name)
+        yield policies.unread.get("serviceaccounts") or missing
 
 
 def _priority(spec: Spec, policies: Policies) -> Iterator[Blocker | str]:
     classes, name = policies.priority_classes, spec.get("priorityClassName")
     if "priorityclasses" in policies.unread:
-        yield from [policies.unread["priorityclasses"]] if name else ()
+        if name:
+            yield policies.unread["priorityclasses"]
         return
     defaults = sorted((each for each in classes.values() if each.is_default), key=lambda each: each.value)
     spec["priority"] = 0

@@ -1,4 +1,4 @@
-"""LimitRanges."""
+"""The LimitRanger admission plugin."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,7 +24,7 @@ def requests_above_limits(spec: Spec) -> Iterator[str]:
 
 
 def violations(spec: Spec, limit_ranges: Sequence[LimitRange]) -> Iterator[tuple[str, str]]:
-    """Each with the LimitRange's name."""
+    """Why the pod is refused, each time with the name of the LimitRange."""
     bounded = bounded_amounts(spec) if limit_ranges else {}
     for each in limit_ranges:
         for requests, limits in bounded.get(each.type, ()):
@@ -32,9 +32,9 @@ def violations(spec: Spec, limit_ranges: Sequence[LimitRange]) -> Iterator[tuple
 
 
 def claim_violations(size: int, limit_ranges: Sequence[LimitRange]) -> Iterator[tuple[str, str]]:
-    asked = {"storage": size}
+    requested = {"storage": size}
     for each in (each for each in limit_ranges if each.type == "PersistentVolumeClaim"):
-        yield from ((why, each.name) for why in _out_of_range(each, asked, asked))
+        yield from ((why, each.name) for why in _out_of_range(each, requested, requested))
 
 
 def _out_of_range(bounds: LimitRange, requests: Amounts, limits: Amounts) -> Iterator[str]:

@@ -13,11 +13,13 @@ from exporter.model.selectors import Requirement
 from exporter.rules.admission.resource_quota import QuotaNeed, QuotaShort
 
 ONE = 1000
+"""One object. All amounts are in thousandths."""
 _MUST_BE_SET = {f"{kind}{name}" for kind in ("", "requests.", "limits.") for name in ("cpu", "memory")}
 
 
 class Quotas:
-    """`spec` is that of the pod which is charged, and `None` for any other object."""
+    """Each quota's limits and use. `spec` is that of the pod which is charged, and `None` for other
+    objects."""
 
     def __init__(self, quotas: Sequence[Quota]) -> None:
         self._at_first = {quota.name: quota for quota in quotas}
@@ -51,7 +53,7 @@ class Quotas:
             yield from ((quota, name) for name in _unset(spec) if name in self.hard[quota])
 
     def shortfalls(self) -> Iterator[QuotaShort]:
-        """By how much each has been raised."""
+        """By how much `make_room_for` has raised each quota."""
         for quota in self._at_first.values():
             needs = tuple(
                 QuotaNeed(name, used, quota.hard[name], self._largest[name], hard - used)
@@ -76,7 +78,7 @@ class Quotas:
 
 @lru_cache(maxsize=64)
 def pod_usage(spec: bytes) -> Amounts:
-    """Under every name by which a quota may count it."""
+    """What the pod costs, under every name by which a quota may count it."""
     requests, limits = pod_totals(spec)
     usage = {"pods": ONE, "count/pods": ONE, **requests}
     for kind, totals in (("requests", requests), ("limits", limits)):
@@ -85,7 +87,7 @@ def pod_usage(spec: bytes) -> Amounts:
 
 
 def claim_usage(claims: Iterable[tuple[str, int]]) -> Amounts:
-    """Each is a storage class and a size."""
+    """What the claims cost. Each is given as a storage class and a size."""
     usage: Counter[str] = Counter()
     for storage_class, size in claims:
         usage["count/persistentvolumeclaims"] += ONE
@@ -100,10 +102,8 @@ def _unset(written: bytes) -> list[str]:
 
     def is_set(name: str) -> bool:
         kind, _, resource = name.rpartition(".")
-        owners = containers(spec)
-        return all(
-            resource in resources(each, "limits" if kind == "limits" else "requests") for each in owners
-        )
+        section = "limits" if kind == "limits" else "requests"
+        return all(resource in resources(each, section) for each in containers(spec))
 
     return [] if spec.get("resources") else [name for name in sorted(_MUST_BE_SET) if not is_set(name)]
 

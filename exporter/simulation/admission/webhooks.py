@@ -19,24 +19,24 @@ _ADDED_WHOLE = ("affinity", "topologySpreadConstraints", "runtimeClassName", "ov
 
 
 def mutate(spec: Spec, template: PodTemplate, policies: Policies, sample: SamplePod | None) -> list[str]:
-    """Adds what the precedent was given, and returns the doubts."""
-    asked = [each for each in policies.webhooks if _is_asked(each, template, policies)]
+    """Adds to `spec` what was injected into the sample pod, and returns the doubts."""
+    applying = [each for each in policies.webhooks if _applies(each, template, policies)]
     doubts = [policies.unread[kind] for kind in _KINDS if kind in policies.unread]
     unchanged = sample is not None and is_same(template, sample.template)
-    for webhook in asked:
+    for webhook in applying:
         has_seen_one = sample is not None and sample.member.created >= webhook.changed
         if not (has_seen_one and (unchanged or webhook.mutates)):
             doubts.append(f"The {webhook.name} may {'change' if webhook.mutates else 'refuse'} its new pods.")
     if sample:
         written, live = json.loads(sample.template.spec), json.loads(sample.member.spec)
         if sample.member.pod.workload.type == "daemonset":
-            live.pop("affinity", None)  # Its controller's doing.
-        _add_injected(spec, written, live, by_webhook=any(each.mutates for each in asked))
+            live.pop("affinity", None)  # The DaemonSet controller set it, and no webhook.
+        _add_injected(spec, written, live, by_webhook=any(each.mutates for each in applying))
         doubts += _rewritten(written, live, sample, policies)
     return doubts
 
 
-def _is_asked(webhook: Webhook, template: PodTemplate, policies: Policies) -> bool:
+def _applies(webhook: Webhook, template: PodTemplate, policies: Policies) -> bool:
     in_scope = "namespaces" in policies.unread or matches(webhook.namespaces, policies.namespace.labels)
     return in_scope and matches(webhook.pods, template.labels)
 
@@ -53,7 +53,8 @@ def _add_injected(spec: Spec, written: Spec, live: Spec, *, by_webhook: bool) ->
             spec[name] = live[name]
     if written.get("schedulerName", DEFAULT_SCHEDULER) != live.get("schedulerName", DEFAULT_SCHEDULER):
         spec["schedulerName"] = live.get("schedulerName")
-    # A person may add a toleration to one pod. The API server itself may add those of its devices.
+    # A toleration on a live pod may have been added by hand, to that pod alone. So it is carried over only if
+    # a webhook may have added it, or the API server did for an extended resource.
     devices = {name for each in containers(spec) for name in resources(each, "limits")}
     added = (each for each in live.get("tolerations") or () if each not in (written.get("tolerations") or ()))
     if kept := [each for each in added if by_webhook or each.get("key") in devices]:
@@ -61,13 +62,15 @@ def _add_injected(spec: Spec, written: Spec, live: Spec, *, by_webhook: bool) ->
 
 
 def _rewritten(written: Spec, live: Spec, sample: SamplePod, policies: Policies) -> Iterator[str]:
-    """What was changed, and not merely added, cannot be carried over to another template."""
+    """Doubts about fields that were changed, and not merely added: those cannot be carried over."""
     by_name = {each.get("name"): each for each in containers(live)}
     defaulted = {name for each in policies.limit_ranges for name in each.default_requests}
     for container in containers(written):
-        asked = resources(container, "limits") | resources(container, "requests")
+        requested = resources(container, "limits") | resources(container, "requests")
         given = resources(by_name.get(container.get("name"), container), "requests")
-        if any(asked.get(name) != given[name] for name in given if name in asked or name not in defaulted):
+        if any(
+            requested.get(name) != given[name] for name in given if name in requested or name not in defaulted
+        ):
             yield "Its pods' requests are not those of their template, as when a webhook sets them."
     before, after = needs_in(sample.template.spec), sample.member.pod.needs
     if before.rules and len(before.rules) != len(after.rules):

@@ -11,7 +11,7 @@ from exporter.simulation.state import State
 class _Kind(NamedTuple):
     sync: Callable[[Controller, State], None]
     missing: Callable[[Controller, State], int]
-    """How many of the pods that it wants in the end are not ready."""
+    """How many of the pods that the controller wants in the end are not ready."""
 
 
 _KINDS = {
@@ -26,20 +26,19 @@ _KINDS = {
 
 def sync(state: State) -> None:
     state.refusals = {key: each for key, each in state.refusals.items() if key in state.backing_off}
-    for controller in _on_their_own(state):
+    for controller in _top_level(state):
         _KINDS[controller.kind].sync(controller, state)
 
 
 def missing(state: State) -> int:
-    wanted = (each for each in _on_their_own(state) if each.key not in state.disregarded)
+    wanted = (each for each in _top_level(state) if each.key not in state.disregarded)
     unmanaged = (each for each in state.members.values() if each.owner not in state.controllers)
-    return sum(_KINDS[each.kind].missing(each, state) for each in wanted) + sum(
-        not (each.ready or each.pod.terminating) for each in unmanaged
-    )
+    not_ready = sum(not (each.ready or each.pod.terminating) for each in unmanaged)
+    return not_ready + sum(_KINDS[each.kind].missing(each, state) for each in wanted)
 
 
-def _on_their_own(state: State) -> list[Controller]:
-    """A Deployment syncs its ReplicaSets."""
+def _top_level(state: State) -> list[Controller]:
+    """Leaves out a Deployment's ReplicaSets, which it syncs itself."""
     parents = (each for each in state.controllers.values() if each.kind == "Deployment")
     children = {child.key for parent in parents for child in state.children_of(parent)}
     return [each for each in state.controllers.values() if each.kind in _KINDS and each.key not in children]

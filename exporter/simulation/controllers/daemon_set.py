@@ -1,4 +1,4 @@
-"""DaemonSets."""
+"""The DaemonSet controller."""
 
 import math
 from functools import lru_cache
@@ -58,7 +58,7 @@ def _tolerations(spec: bytes) -> tuple[Toleration, ...]:
 
 @lru_cache(maxsize=2)
 def _nodes(spec: bytes, index: NodeIndex) -> tuple[list[str], set[str]]:
-    """Those that get a pod, and those that keep one, which a NoSchedule taint does not prevent."""
+    """The nodes that get a pod, and the nodes that may keep one, which a NoSchedule taint allows."""
     needs = needs_in(spec)
     tolerations = (*needs.tolerations, *_tolerations(spec))
 
@@ -71,7 +71,7 @@ def _nodes(spec: bytes, index: NodeIndex) -> tuple[list[str], set[str]]:
 
 
 def _pods_by_node(daemon_set: Controller, state: State, wanted: list[str]) -> dict[str, list[Member]]:
-    """Those that have their node first, and then the oldest."""
+    """Each node's pods: scheduled before unscheduled, and then the oldest first."""
     by_node: dict[str, list[Member]] = {node: [] for node in wanted}
     state.effort += len(wanted) // 20
     for member in sorted(state.pods_of(daemon_set.key), key=lambda m: (not m.pod.node, m.created)):
@@ -106,12 +106,16 @@ def _replace(daemon_set: Controller, by_node: dict[str, list[Member]], allowed: 
         updated.append(any(each.serves for each in new))
         allowed -= not any(each.serves for each in (*old, *new))
         for member in old:
-            candidates.append(member) if member.serves else state.delete_pod(member)
+            if member.serves:
+                candidates.append(member)
+            else:
+                state.delete_pod(member)
     for member in candidates[: max(0, allowed)]:
         state.delete_pod(member)
-    # No node's pod bears on another's. Once every node has served, each wave is like this one.
+    # Nodes are independent. So if every node has a serving pod, the later waves of a long rollout are like
+    # this one, and are simulated at once.
     if len(candidates) > _MOST_WAVES * allowed > 0 and len(candidates) + sum(updated) == len(by_node):
-        state.fewest_serving = state.serving[-1]
+        state.serving.floor = state.serving.history[-1]
         for member in candidates[allowed:]:
             state.delete_pod(member)
 
@@ -123,7 +127,7 @@ def _surge(daemon_set: Controller, by_node: dict[str, list[Member]], allowed: in
         allowed -= bool(old and new)
         if old and not new:
             (candidates if old[0].serves else unready).append(node)
-    # Without a quota, no node's pods bear on another's, and a surge stops none: all waves can go at once.
+    # Without a quota nodes are independent, and a surge stops no pod: all waves can go at once.
     if allowed > 0 and not state.snapshot.quotas and len(candidates) > _MOST_WAVES * allowed:
         allowed = len(candidates)
     for node in (*unready, *candidates[: max(0, allowed)]):

@@ -1,4 +1,4 @@
-"""Deployments. They scale ReplicaSets, and go by those ReplicaSets' wanted replicas, not by pods."""
+"""The Deployment controller. It scales ReplicaSets, and goes by their wanted replicas, not by pods."""
 
 from exporter.model.controllers import Controller
 from exporter.model.pod_spec import is_same
@@ -8,7 +8,7 @@ from exporter.simulation.state import State
 
 
 def sync(deployment: Controller, state: State) -> None:
-    """A paused one neither makes a ReplicaSet nor heeds its strategy."""
+    """A paused Deployment neither makes a ReplicaSet nor heeds its strategy."""
     new = newest(deployment, state)
     if not deployment.paused:
         new = new or _create_replica_set(deployment, state)
@@ -31,7 +31,7 @@ def missing(deployment: Controller, state: State) -> int:
 
 
 def newest(deployment: Controller, state: State) -> Controller | None:
-    """The one that has its template, which after a rollback is an old one."""
+    """The ReplicaSet that has the Deployment's template. After a rollback, that is an old one."""
     return next((c for c in state.children_of(deployment) if is_same(c.template, deployment.template)), None)
 
 

@@ -8,14 +8,14 @@ from exporter.simulation.state import State
 
 
 def sync(job: Controller, state: State) -> None:
-    active = sum(not each.pod.terminating for each in state.pods_of(job.key))
+    active = len(state.active_pods_of(job.key))
     for _ in range(_wanted(job, state) - active):
         if not state.create_pod(replica_set.new_pod(job, state), job.template):
             return
 
 
 def doubts_about_later_pods(job: Controller, state: State) -> Iterator[str]:
-    """They take the places of the present ones, once they have been admitted."""
+    """A Job's later pods reuse the room of its present ones, so only admission can stop them."""
     if job.kind == "Job" and has_later_pods(job) and job.key not in state.disregarded:
         admitted = state.admit(job.template)
         yield from admitted.doubts
@@ -43,8 +43,7 @@ def run_of(cron_job: Controller, name: str) -> Controller:
 
 def start_next_run(cron_job: Controller, state: State) -> None:
     for job in state.children_of(cron_job):
-        for doubt in doubts_about_later_pods(job, state):
-            state.doubt(doubt)
+        state.doubts.add(*doubts_about_later_pods(job, state))
         state.put(job._replace(replicas=0, completions=0))
         for member in state.pods_of(job.key):
             state.remove_pod(member)
@@ -57,4 +56,4 @@ def _wanted(job: Controller, state: State) -> int:
     if job.completions is not None:
         return min(job.replicas, job.completions - job.succeeded)
     # In a work queue, the first success means that no more pods are needed.
-    return sum(not each.pod.terminating for each in state.pods_of(job.key)) if job.succeeded else job.replicas
+    return len(state.active_pods_of(job.key)) if job.succeeded else job.replicas

@@ -12,8 +12,8 @@ _MOST_TRIED = 30
 
 
 def sync(replica_set: Controller, state: State, successor: PodInfo | None = None) -> None:
-    """`successor` is like the pods that a rollout puts in the place of these."""
-    active = [each for each in state.pods_of(replica_set.key) if not each.pod.terminating]
+    """During a rollout, `successor` is a pod of the new ReplicaSet."""
+    active = state.active_pods_of(replica_set.key)
     for _ in range(0 if replica_set.key in state.backing_off else replica_set.replicas - len(active)):
         if not state.create_pod(new_pod(replica_set, state), replica_set.template):
             break
@@ -33,15 +33,17 @@ def available(replica_set: Controller, state: State) -> int:
 def new_pod(controller: Controller, state: State) -> Member:
     owner = controller.owner if controller.owner and controller.kind == "ReplicaSet" else controller.reference
     workload = Workload(owner.kind.lower(), owner.name)
-    return state.new_pod(controller.template, state.new_name(owner.name), workload)._replace(
-        owner=controller.key
-    )
+    member = state.new_pod(controller.template, state.new_name(owner.name), workload)
+    return member._replace(owner=controller.key)
 
 
 def _first_to_go(active: list[Member], state: State, successor: PodInfo | None) -> list[Member]:
-    """After the rules below, the controller goes by age on a logarithmic scale, and then by UID. That order
-    changes as pods age, so the worst is assumed: first the pods whose going makes no room for a successor."""
-    beside = Counter(each.pod.node for each in state.members.values() if not each.pod.terminating)
+    """The order in which the controller deletes pods.
+
+    It breaks ties by age on a logarithmic scale, and then by UID. That order changes as pods age, so the
+    worst is assumed: the pods whose going makes no room for a successor go first.
+    """
+    on_same_node = Counter(each.pod.node for each in state.members.values() if not each.pod.terminating)
     suitable = filters.suitable(successor, state) if successor else 0
 
     def makes_room(pod: PodInfo) -> bool:
@@ -54,9 +56,9 @@ def _first_to_go(active: list[Member], state: State, successor: PodInfo | None) 
         return bool(fits)
 
     def rank(member: Member) -> tuple[object, ...]:
-        state_of = bool(member.pod.node), member.started, member.ready
+        progress = bool(member.pod.node), member.started, member.ready
         age = member.ready_since if state.spreads else -member.ready_since
-        return *state_of, member.deletion_cost, -beside[member.pod.node], makes_room(member.pod), age
+        return *progress, member.deletion_cost, -on_same_node[member.pod.node], makes_room(member.pod), age
 
     state.effort += len(active) // 10
     return sorted(active, key=rank)

@@ -1,4 +1,4 @@
-"""StatefulSets."""
+"""The StatefulSet controller."""
 
 from exporter.model.controllers import Controller, Member, PodTemplate
 from exporter.model.references import Workload
@@ -21,8 +21,8 @@ def sync(stateful_set: Controller, state: State) -> None:
 
 def _roll(stateful_set: Controller, names: dict[int, str], state: State) -> None:
     if stateful_set.strategy.unavailable(stateful_set.replicas) > 1:
-        state.doubt("A StatefulSet's maxUnavailable is not modelled.")
-    # From the highest down. Under Parallel, it does not look at whether lower ones are ready.
+        state.doubts.add("A StatefulSet's maxUnavailable is not modelled.")
+    # From the highest ordinal down. Under Parallel, the controller does not wait for lower ones to be ready.
     for ordinal in reversed(names):
         member = state.members[names[ordinal]]
         if is_partitioned_off(stateful_set, ordinal):
@@ -55,10 +55,8 @@ def is_partitioned_off(stateful_set: Controller, ordinal: int) -> bool:
 
 
 def _create(stateful_set: Controller, ordinal: int, pods: list[Member], state: State) -> bool:
-    name, (template, revision) = (
-        f"{stateful_set.name}-{ordinal}",
-        _revision_for(stateful_set, ordinal, pods, state),
-    )
+    name = f"{stateful_set.name}-{ordinal}"
+    template, revision = _revision_for(stateful_set, ordinal, pods, state)
     claims = [each._replace(name=f"{each.name}-{name}") for each in stateful_set.claim_templates]
     labels = (
         ("controller-revision-hash", revision),
@@ -78,7 +76,11 @@ def _create(stateful_set: Controller, ordinal: int, pods: list[Member], state: S
 def _revision_for(
     stateful_set: Controller, ordinal: int, pods: list[Member], state: State
 ) -> tuple[PodTemplate, str]:
-    """Without a `rollingUpdate`, as many of the lowest as still run the old revision return to it."""
+    """The template and revision from which a deleted pod returns.
+
+    Ordinals below the partition return from the old revision. Without a `rollingUpdate` block, the controller
+    takes the number of pods that still run the old revision as the partition.
+    """
     strategy, current = stateful_set.strategy, stateful_set.current_revision
     returns = is_partitioned_off(stateful_set, ordinal)
     if strategy.type == "RollingUpdate" and strategy.partition is None:
@@ -91,5 +93,5 @@ def _revision_for(
     for member in state.snapshot.members:
         if member.revision == current:
             return PodTemplate(member.spec, member.pod.labels), current
-    state.doubt(f"Some of its pods return from the revision {current}, which was not read.")
+    state.doubts.add(f"Some of its pods return from the revision {current}, which was not read.")
     return stateful_set.template, current
