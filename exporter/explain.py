@@ -31,7 +31,7 @@ from exporter.simulation.shared_nodes import SharedNodes
 from exporter.simulation.snapshot import Snapshot
 
 MOST_REQUESTS = 200
-"""For each question."""
+"""The most API requests for one question."""
 _ALWAYS_NOTED = ("nodes", "pods", "members", "objects", "resourcequotas", "limitranges")
 
 
@@ -41,8 +41,9 @@ async def explain(question: Question, reader: Reader) -> WorkloadExplanation:
 
 
 async def read_for(questions: Sequence[Question], reader: Reader) -> list[Subject]:
-    """They share one reading of the nodes, and so must have been posed about the same ones."""
-    lists, first = SharedReads(reader.limited(MOST_REQUESTS * len(questions))), questions[0]
+    """The questions share one read of the nodes' pods, so they must have been posed about the same nodes."""
+    first = questions[0]
+    lists = SharedReads(reader.limited(MOST_REQUESTS * len(questions)))
     reads, common = [Reads(lists) for _ in questions], Reads(lists)
     workloads = await asyncio.gather(*map(read_workload, map(_query_for, questions), reads))
     wanted = list(map(pods_to_read, questions, workloads))
@@ -60,8 +61,9 @@ async def read_for(questions: Sequence[Question], reader: Reader) -> list[Subjec
 
 def _query_for(question: Question) -> WorkloadQuery:
     pending = {case.pod.uid for case in question.cases if case.pod}
-    key = question.group.representative.labels[:3]
-    return WorkloadQuery(key, question.owner, pending, question.refusals, question.cluster)
+    return WorkloadQuery(
+        question.group.workload_key, question.owner, pending, question.refusals, question.cluster
+    )
 
 
 async def _subject(
@@ -104,7 +106,7 @@ async def _subject(
         sees_other_pods=bound is not None,
         notes=notes,
     )
-    for job in subject.waiting_jobs[-1:]:  # A fix that was begun earlier may have made its copy.
+    for job in subject.waiting_jobs[-1:]:  # An earlier fix may already have created the Job's copy.
         with suppress(ApiError):
             if await reads.shared.get(job.reference._replace(name=name_of_copy(job))):
                 return replace(subject, copy=name_of_copy(job))

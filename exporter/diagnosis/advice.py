@@ -29,13 +29,13 @@ class Advice(NamedTuple):
     more_nodes_help: Help
     responsible: Responsible
     shared: bool = False
-    """It is the platform's only because pods in other namespaces lack the very same thing."""
+    """The platform is responsible only because pods in other namespaces lack the very same thing."""
 
 
 def advise(case: Case, cluster: Cluster, shared_faults: Collection[Hashable] = ()) -> Advice:
-    first, word = case.diagnosis.blockers[0], case.autoscaler
+    first, autoscaler = case.diagnosis.blockers[0], case.autoscaler
     responsible = first.responsible or first.cause.responsible
-    if word.obstacle or (word.state == "scaling_up" and lacks_a_kind_of_node(case.diagnosis)):
+    if autoscaler.obstacle or (autoscaler.state == "scaling_up" and lacks_a_kind_of_node(case.diagnosis)):
         responsible = "platform"
     shared = responsible == "application" and unmet_thing(first) in shared_faults
     return Advice(_more_nodes_help(case, cluster), "platform" if shared else responsible, shared)
@@ -52,14 +52,14 @@ def unmet_thing(blocker: Blocker) -> Hashable | None:
 
 
 def _more_nodes_help(case: Case, cluster: Cluster) -> Help:
-    diagnosis, word, pod = case.diagnosis, case.autoscaler, case.pod
+    diagnosis, autoscaler, pod = case.diagnosis, case.autoscaler, case.pod
     if diagnosis.pinned:
         return "no"
-    if word.state == "scaling_up":
+    if autoscaler.state == "scaling_up":
         return "yes"
     answers = {_on_a_new_node(blocker, case) for blocker in diagnosis.blockers}
-    if word.obstacle and lacks_a_kind_of_node(diagnosis):
-        answers = {"yes" if word.pool_exists else "maybe"}
+    if autoscaler.obstacle and lacks_a_kind_of_node(diagnosis):
+        answers = {"yes" if autoscaler.pool_exists else "maybe"}
     if causes.Finding(causes.POD_AFFINITY) in diagnosis.background:
         answers.add(_on_a_new_node(Blocker(causes.POD_AFFINITY, Reported()), case))
     if "no" in answers:
@@ -68,7 +68,7 @@ def _more_nodes_help(case: Case, cluster: Cluster) -> Help:
 
 
 def _on_a_new_node(blocker: Blocker, case: Case) -> Help:
-    """Whether an empty, healthy node of the same kind would be rid of it."""
+    """Whether the blocker would be gone on an empty, healthy node of the same kind."""
     if blocker.more_nodes_help or not isinstance(blocker.evidence, Reported):
         return blocker.more_nodes_help or blocker.cause.more_nodes_help
     if case.pod is None:
@@ -80,10 +80,10 @@ def _on_a_new_node(blocker: Blocker, case: Case) -> Help:
     if blocker.evidence.by_other_pods_rule or not keys:
         return blocker.cause.more_nodes_help
     if HOSTNAME in keys and kind == "affinity":
-        return "no"  # The pods that it follows are not on an empty node.
+        return "no"  # The pods that its affinity selects are not on an empty node.
     if keys == {HOSTNAME}:
         return "yes"
-    # A new node stands in a zone like the others. That helps only in one that something else has ruled out.
+    # A new node joins an existing zone. That helps only if the rule allows a zone that something else blocks.
     refuses_every_node = not case.diagnosis.contributing and HOSTNAME not in keys
     return "no" if refuses_every_node else "maybe"
 
@@ -95,7 +95,7 @@ def _may_be_hiding_a_rule(pod: Pod, cluster: Cluster) -> bool:
     classes = cluster.storage_classes or {}
     for claim in filter(None, claims_of(pod, cluster).values()):
         storage_class = classes.get(claim.storage_class or "")
-        made_by_hand = storage_class and not storage_class.provisioner  # And so not for a new node.
-        if claim.for_one_pod or (made_by_hand and not claim.bound):
+        is_static = storage_class and not storage_class.provisioner  # A new node brings no volume.
+        if claim.for_one_pod or (is_static and not claim.bound):
             return True
     return False

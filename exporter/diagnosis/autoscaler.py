@@ -59,11 +59,11 @@ class AutoscalerStatus(NamedTuple):
     state: AutoscalerState = "none"
     message: str = ""
     obstacle: Literal["limit", "capacity"] | None = None
-    """Why it cannot add the nodes that this pod lacks, if that is no fault of the pod."""
+    """Why the autoscaler cannot add the nodes that this pod lacks, if that is no fault of the pod."""
     pool_exists: bool = False
-    """It has such nodes to offer, so they would take the pod."""
+    """The autoscaler has a pool whose nodes would take the pod."""
     pools: tuple[str, ...] = ()
-    """Those that the obstacle is about, if that is known."""
+    """The pools that the obstacle is about, if that is known."""
 
 
 NO_AUTOSCALER = AutoscalerStatus()
@@ -90,7 +90,7 @@ def autoscaler_status(
 
 
 def next_change_of_status(events: Sequence[Event], index: NodeIndex | None, now: float) -> float:
-    """When time alone may next change it."""
+    """When `autoscaler_status` may next change by the passing of time alone."""
     moments = [event.last + AUTOSCALER_LIFETIME for event in events]
     for event in events:
         named = _NOMINATED_NODE.search(event.message) if event.reason == PodEvent.NOMINATED else None
@@ -100,7 +100,7 @@ def next_change_of_status(events: Sequence[Event], index: NodeIndex | None, now:
 
 
 def lacks_a_kind_of_node(diagnosis: Diagnosis) -> bool:
-    """As a pod does whose pool is at zero."""
+    """Whether no present node could ever take the pod, as when its pool is scaled to zero."""
     return diagnosis.finding.cause in _LACKS_A_KIND_OF_NODE and not diagnosis.pinned
 
 
@@ -118,8 +118,8 @@ def _adds_nothing(event: Event, index: NodeIndex | None, now: float) -> bool:
 
 
 def _refusal(event: Event, pod: Pod, diagnosis: Diagnosis, index: NodeIndex | None) -> AutoscalerStatus:
-    """Both autoscalers skip a pool at its limit before they ask whether it suits the pod. So a limit is the
-    pod's trouble only where something else says that the pool is the pod's."""
+    """Both autoscalers skip a pool at its limit before testing whether it suits the pod. So a limit is the
+    pod's obstacle only where something else shows that the pod would use that pool."""
     message, cause = event.message, diagnosis.finding.cause
     at_limit = _LIMIT.search(message)
     if not (at_limit or _NO_CAPACITY.search(message)) or diagnosis.pinned:
@@ -132,7 +132,8 @@ def _refusal(event: Event, pod: Pod, diagnosis: Diagnosis, index: NodeIndex | No
     own_pools = {value for requirement in selected for value in requirement.values}
     evidence = diagnosis.blockers[0].evidence
     unmet = evidence if isinstance(evidence, UnmetRequirement) else UnmetRequirement(None)
-    # cluster-autoscaler names no group, and one at its maximum has nodes, which would have been seen.
+    # cluster-autoscaler names no group. A group at its maximum has nodes, so the filters would have found
+    # them if they suited the pod.
     sole_complaint = event.reason != PodEvent.NOT_TRIGGER_SCALE_UP and (
         obstacle == "capacity" or not _MISMATCH.search(message)
     )

@@ -19,6 +19,7 @@ from exporter.model.caching import cache_last
 from exporter.model.cluster import Cluster
 from exporter.model.events import Event, PodEvent, Refusal
 from exporter.model.pods import Pod
+from exporter.model.references import WorkloadKey
 from exporter.model.selectors import LabelPairs
 from exporter.rules.framework.diagnosis import Diagnosis
 from exporter.rules.framework.node_index import EMPTY_INDEX, NodeIndex
@@ -37,6 +38,10 @@ class Labels(NamedTuple):
     detail: str
     node_pool: str
     autoscaler: str
+
+    @property
+    def workload_key(self) -> WorkloadKey:
+        return self.namespace, self.workload_type, self.workload
 
 
 _labels = cache_last(Labels)
@@ -62,12 +67,11 @@ class Case(NamedTuple):
     revision: Revision = Revision()
     pod_labels: LabelPairs = ()
     known_until: float = math.inf
-    """If it is out of sight. It may have been placed since, and so gets no more overdue."""
+    """When its namespace's watch was lost. The pod may have been placed since, so its wait stops there."""
 
     def as_pending(self, cluster: Cluster, index: NodeIndex | None) -> PendingPod:
-        return PendingPod(
-            self.pod, self.labels[:3], self.diagnosis, self.message, self.pods, cluster, index or EMPTY_INDEX
-        )
+        key, index = self.labels.workload_key, index or EMPTY_INDEX
+        return PendingPod(self.pod, key, self.diagnosis, self.message, self.pods, cluster, index)
 
 
 def cases(diagnoser: Diagnoser, cluster: Cluster, now: float) -> Iterator[Case]:
@@ -89,24 +93,32 @@ def pod_case(diagnoser: Diagnoser, cluster: Cluster, pod: Pod, now: float) -> Ca
     events, unplaced = events_of(pod, cluster), not (pod.node or pod.gates or pod.unreadable)
     message = scheduler_message(pod, events) if unplaced else ""
     diagnosis = diagnoser.diagnose(pod, message, events)
-    word = autoscaler_status(pod, diagnosis, events, diagnoser.index, now) if unplaced else NO_AUTOSCALER
-    if (word.pool_exists or word.obstacle) and lacks_a_kind_of_node(diagnosis):
-        # The present nodes are not the ones that it will get, so their other faults are no matter.
+    status = autoscaler_status(pod, diagnosis, events, diagnoser.index, now) if unplaced else NO_AUTOSCALER
+    if (status.pool_exists or status.obstacle) and lacks_a_kind_of_node(diagnosis):
+        # The pod will get a new node, so what else is wrong with the present ones does not matter.
         diagnosis = diagnosis._replace(blockers=diagnosis.blockers[:1])
     since = pod.since
     if pod.ungated:
-        # The pod's own trace moves with each new verdict. Its first event does not.
+        # The condition of a pod that was gated changes with each verdict, but its first event does not.
         since = min([since, *(event.first for event in events if event.reason == PodEvent.FAILED_SCHEDULING)])
     workload = workload_of(pod, cluster, diagnoser.conventions.workload_labels)
     revision = Revision(pod.revision, cluster.revisions.get(pod.owner, 0) if pod.owner else 0)
     cause, _, detail, *_ = diagnosis.blockers[0]
     pool = diagnosis.funnel.node_pool
     labels = _labels(
-        pod.namespace, *workload, pod.priority_class, cause.reason, cause.name, detail, pool, word.state
+        pod.namespace, *workload, pod.priority_class, cause.reason, cause.name, detail, pool, status.state
     )
-    known_until = cluster.unwatched_since.get(pod.namespace, math.inf)
     return Case(
-        labels, diagnosis, since, pod.priority, message, word, pod, 1, revision, pod.labels, known_until
+        labels,
+        diagnosis,
+        since,
+        pod.priority,
+        message,
+        status,
+        pod,
+        revision=revision,
+        pod_labels=pod.labels,
+        known_until=cluster.unwatched_since.get(pod.namespace, math.inf),
     )
 
 

@@ -1,4 +1,4 @@
-"""Diagnoses one pod: what holds the pod itself first, then the nodes."""
+"""Finds the blockers of one pod."""
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
@@ -23,24 +23,29 @@ from exporter.rules.framework.evidence import Blocker
 from exporter.rules.framework.node_index import EMPTY_INDEX, NodeIndex
 from exporter.rules.framework.node_infos import NodeInfos
 
-_Question = tuple[PodInfo, str]
 MAKES_ITS_OWN_NODES = "fargate-scheduler"
 ADDS_TOLERATIONS = "kueue.x-k8s.io/admission"
 
 
 class Diagnoser:
-    """Remembers its narrowings until the nodes change, so pods with equal constraints cost one."""
+    """Diagnoses pods against the cluster that `set_cluster` last gave it.
+
+    A pod that has a node is diagnosed from its containers and events. For any other pod, what holds the pod
+    itself comes first: gates, claims, and what the scheduler says of the whole pod. Then `place` says why no
+    node takes it or, if nodes were not read, the scheduler's message alone does. Results are cached until the
+    nodes or the other cluster-wide objects change, so an equivalence class is filtered once.
+    """
 
     def __init__(self, conventions: Conventions) -> None:
         self.conventions = conventions
         self._cluster = Cluster(pods={})
         self._infos = NodeInfos(EMPTY_INDEX, RelatedObjects(self._cluster))
         self._delayed_claims: DelayedClaims | None = None
-        self._answers: dict[_Question, Diagnosis] = {}
-        # A pod is asked about before its verdict and after each, and the checks need none.
+        self._answers: dict[tuple[PodInfo, str], Diagnosis] = {}
+        # A pod is diagnosed again at each new message from the scheduler, on which the filters do not depend.
         self._narrowed = lru_cache(maxsize=256)(self._narrow)
         self._last: tuple[Hashable, Diagnosis] | None = None
-        """Replicas come one after another."""
+        """The latest result. Replicas come one after another, and mostly share it."""
         self.index: NodeIndex | None = None
         self.narrowings = 0
 
@@ -84,25 +89,24 @@ class Diagnoser:
         said = about_pod(pod, verdict, cluster, own)
         own += said or ()
 
-        # A scheduler that we cannot read may not follow the usual rules either.
+        # A scheduler whose message we cannot read may not follow the usual rules either.
         usual_rules = pod.scheduler != MAKES_ITS_OWN_NODES and not (verdict and verdict.is_unknown)
         about_nodes = said is None
-        checked = usual_rules or about_nodes or not own
-        of_nodes = self._of_nodes(pod, message if about_nodes else "") if checked else None
-        if of_nodes and of_nodes.blockers and not own:
+        if own and not (usual_rules or about_nodes):
+            return Diagnosis(tuple(own))
+        of_nodes = self._of_nodes(pod, message if about_nodes else "")
+        if of_nodes.blockers and not own:
             return of_nodes
-        blockers = (*own, *(of_nodes.blockers if of_nodes else ())) or (
-            Blocker(causes.WAITING, StaleVerdict()),
-        )
-        return Diagnosis(blockers, pinned=bool(of_nodes and of_nodes.pinned))
+        blockers = (*own, *of_nodes.blockers) or (Blocker(causes.WAITING, StaleVerdict()),)
+        return Diagnosis(blockers, pinned=bool(of_nodes.pinned))
 
     def _of_nodes(self, pod: Pod, message: str) -> Diagnosis:
         if ADDS_TOLERATIONS in pod.gates:
             pod = pod._replace(needs=pod.needs._replace(tolerations=(Toleration(operator="Exists"),)))
         delayed_claims = self._delayed_claims.of(pod) if self._delayed_claims else ()
-        question = constraints_of(pod, self._cluster, delayed_claims), message
-        if (answer := self._answers.get(question)) is None:
-            answer = self._answers[question] = self._answer(*question)
+        key = constraints_of(pod, self._cluster, delayed_claims), message
+        if (answer := self._answers.get(key)) is None:
+            answer = self._answers[key] = self._answer(*key)
         return answer
 
     def _answer(self, constraints: PodInfo, message: str) -> Diagnosis:

@@ -11,14 +11,14 @@ _EVERYTHING = (Toleration(operator="Exists"),)
 
 
 def equivalence_class(case: Case) -> PodInfo | None:
-    """A pod that stands for all that are like it. `None` for one that was refused, or has its node."""
+    """One pod that stands for the case's equivalence class. `None` if it was refused, or has a node."""
     pod = case.pod
     return None if pod is None or pod.node else _class_of(pod.needs, pod.namespace, pod.labels)
 
 
 @cache_last
 def _class_of(needs: Needs, namespace: str, labels: LabelPairs) -> PodInfo:
-    """The new node is like one that the pod may use, so only the rules within one node remain."""
+    """A new node copies one that the pod may use, so only the rules that act within a node are kept."""
     rules = tuple(each for each in needs.rules if each.kind != "affinity" and each.topology_key == HOSTNAME)
     kept = Needs(tolerations=_EVERYTHING, requests=needs.requests, host_ports=needs.host_ports, rules=rules)
     if any(each.kind == "spread" for each in rules):  # These decide which nodes the constraint counts.

@@ -19,7 +19,7 @@ _SUFFIXES = {
     "statefulset": ("", "-[0-9]+"),
     "job": ("", f"(-[0-9]+)?-{_RANDOM}{{5}}"),
 }
-"""What the name of a workload's ReplicaSet or Job adds to its own, and what a pod's adds to that."""
+"""By workload type: the suffix of its ReplicaSet's or Job's name, and the further suffix of a pod's."""
 _OTHER_SUFFIXES = ("", f"-{_RANDOM}{{5}}")
 _TYPE_BELOW = {"deployment": "replicaset", "cronjob": "job"}
 _MOST_NEAR, _MOST_COMPARED, _LONGEST_NAME = 5, 50, 253
@@ -29,7 +29,7 @@ _ALIKE = 0.7
 def workloads_called(
     target: Target, pending: Collection[WorkloadKey], cluster: Cluster, workload_labels: Sequence[str]
 ) -> list[WorkloadKey]:
-    """Those of `pending` that the target names. A bare name is a pod's before it is a workload's."""
+    """The workloads in `pending` that the target names. A bare name is tried as a pod's name first."""
     here = {key for key in pending if target.namespace in {"", key[0]}}
     bearers = chain(
         ((key[1], key) for key in here if key[2].lower() == target.name),
@@ -62,7 +62,7 @@ def pod_suffix(workload_type: str) -> str:
 
 
 def named_after(target: Target, workloads: Iterable[WorkloadKey]) -> list[WorkloadKey]:
-    """For a pod, ReplicaSet or Job that runs or has gone, of which nothing is known but its name."""
+    """Goes by the name alone, for a pod, ReplicaSet or Job that is running or has gone."""
 
     def fits(kind: str, name: str) -> bool:
         suffix = target.name.removeprefix(name.lower())
@@ -80,7 +80,7 @@ def near_matches(target: Target, workloads: Iterable[WorkloadKey]) -> list[Workl
     written = target.name[:_LONGEST_NAME]
     matcher = SequenceMatcher(b=written)
 
-    def likeness(key: WorkloadKey, roughly: bool = False) -> tuple[float, bool]:
+    def likeness(key: WorkloadKey, *, roughly: bool = False) -> tuple[float, bool]:
         matcher.set_seq1(name := key[2].lower())
         ratio = matcher.quick_ratio() if roughly else matcher.ratio()
         is_part = written in name or written.startswith(f"{name}-")

@@ -13,6 +13,7 @@ from exporter.diagnosis.equivalence import equivalence_class
 from exporter.model import causes
 from exporter.model.cluster import Cluster
 from exporter.model.pods import PodInfo
+from exporter.model.references import WorkloadKey
 
 PLATFORM_NAMESPACES = 3
 
@@ -21,10 +22,10 @@ class Group(NamedTuple):
     """The cases with equal labels."""
 
     representative: Case
-    """The oldest of the newest revision."""
+    """The oldest case of the newest revision."""
     advice: Advice
     waits: list[tuple[float, int]]
-    """Since when, and how many pods."""
+    """For each case: when its wait began, and how many pods it has."""
     pods: int
     since: float
     classes: Mapping[PodInfo, int]
@@ -32,6 +33,10 @@ class Group(NamedTuple):
     outdated: int = 0
     """How many of the pods are of a revision that is being replaced."""
     known_until: float = math.inf
+
+    @property
+    def workload_key(self) -> WorkloadKey:
+        return self.representative.labels.workload_key
 
     @property
     def held(self) -> bool:
@@ -64,10 +69,11 @@ class Batch:
 
 
 class Grouping:
-    """One full pass. `IncrementalGroups` must give the same."""
+    """Groups all the cases in one pass. `IncrementalGroups` must give the same result."""
 
     def __init__(self, cluster: Cluster, cases: Iterable[Case]) -> None:
-        self._cluster, alike = cluster, defaultdict(list)
+        self._cluster = cluster
+        alike = defaultdict(list)
         for case in cases:
             alike[case.labels, case.revision].append(case)
         self._batches = [Batch(each) for each in alike.values()]
@@ -81,17 +87,17 @@ class Grouping:
         return {thing for thing, found in namespaces.items() if len(found) >= PLATFORM_NAMESPACES}
 
     def groups(self, shared_faults: set[Hashable] | None = None) -> dict[Labels, Group]:
-        """`shared_faults` is for a census of only some of the namespaces."""
+        """Pass the whole cluster's `shared_faults` if the cases are of only some namespaces."""
         by_workload = defaultdict(list)
         for batch in self._batches:
-            by_workload[batch.oldest.labels[:3]].append(batch)
+            by_workload[batch.oldest.labels.workload_key].append(batch)
         shared = self.shared_faults() if shared_faults is None else shared_faults
         found = (group for each in by_workload.values() for group in groups_of(each, self._cluster, shared))
         return {group.representative.labels: group for group in found}
 
 
 def groups_of(batches: list[Batch], cluster: Cluster, shared: Collection[Hashable]) -> list[Group]:
-    """Of one workload."""
+    """The groups of one workload's batches."""
     by_labels = defaultdict(list)
     for labels, batch in _under_newest_revision(batches):
         by_labels[labels].append(batch)
@@ -113,14 +119,14 @@ def _group(batches: list[Batch], cluster: Cluster, shared: Collection[Hashable])
 
 
 def _seniority(case: Case) -> tuple[float, str]:
-    """Replicas are created in the same second, and every reader should be shown the same one."""
+    """Oldest first, then by name: replicas are created in the same second, and the choice must be stable."""
     return case.since, case.pod.name if case.pod else case.revision.name + case.message
 
 
 def _under_newest_revision(batches: list[Batch]) -> Iterator[tuple[Labels, Batch]]:
     """One workload's batches, each with the labels that it is counted under.
 
-    A Deployment's old pods go once its new ones run, so it is the new ones' trouble that needs mending.
+    A Deployment's old pods go once its new ones run, so it is the new ones' trouble that needs a fix.
     A DaemonSet's or StatefulSet's pods each have a node or volumes of their own, and keep their own cause.
     """
     newest = _newest_revision([batch.oldest for batch in batches])
@@ -145,7 +151,8 @@ def _newest_revision(cases: list[Case]) -> str:
 
 
 def _represents(new: Case, old: Case) -> bool:
-    """Only where both got as far: refused, or without a node. And the new one needs its verdict first."""
+    """Whether an old revision's case is counted under the new one's labels. Both must be refused or both
+    unscheduled, and the new one must have the scheduler's verdict."""
     if new.labels.workload_type != "deployment" or new.diagnosis.finding.cause is causes.WAITING:
         return False
     return not (new.pod.node or old.pod.node) if new.pod and old.pod else new.pod is old.pod

@@ -5,7 +5,7 @@ from exporter.diagnosis.case import Case
 from exporter.model.text import some_of
 
 MOST_BLOCKERS = 20
-"""The most that are put into words."""
+"""The most blockers that are described for one workload."""
 
 _SCALING_UP = "Wait: the autoscaler is adding a node for this pod. If none joins in 15 minutes, read its log."
 _OBSTACLES = {
@@ -17,7 +17,7 @@ SHARED = "Pods in three or more namespaces lack the very same thing, so ask the 
 
 
 def next_step(steps: list[str], case: Case, advice: Advice) -> str:
-    """`steps` are those of its blockers' descriptions."""
+    """`steps` come from the descriptions of the case's blockers."""
     autoscaler = case.autoscaler
     if autoscaler.state == "scaling_up" and advice.more_nodes_help == "yes":
         return _SCALING_UP  # A pool that grows from zero looks like a wrong selector.

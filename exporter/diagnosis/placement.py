@@ -1,4 +1,4 @@
-"""Why no node takes a pod: the checks' blockers, then the message's, with the finding first."""
+"""Says why no node takes a pod."""
 
 from collections.abc import Callable, Sequence
 
@@ -27,32 +27,35 @@ def place(
     verdict: Verdict | None,
     narrow: Callable[[PodInfo], Narrowing],
 ) -> Diagnosis:
-    """Without a verdict about the nodes, there may be no blocker."""
+    """The blockers that keep the pod off every node, the main one first.
+
+    The filters that need no running pods narrow the nodes down to those that come nearest to taking the pod.
+    The scheduler's verdict then adds what only it can know about those nodes: room, ports and other pods.
+    Nodes that are out of service come first if their loss is what leaves the pod without a place. Without a
+    verdict, there may be no blocker.
+    """
     if verdict:
         pod = pod._replace(needs=without_unchecked_devices(pod.needs, verdict, index))
     narrowing = narrow(pod)
-    checked = narrowing.blockers
+    filtered = narrowing.blockers
     pinned = pod.pinned or any(
         claim.local and claim.nodes & narrowing.nearest for claim in pod.delayed_claims
     )
-    diagnosis = Diagnosis(finding_first(checked), (), funnel(narrowing, pod, index), pinned)
+    diagnosis = Diagnosis(finding_first(filtered), (), funnel(narrowing, pod, index), pinned)
     if verdict is None:
         return diagnosis
     clauses = OwnNodesClauses(verdict, pod, index, narrowing.nearest)
     if narrowing.dead_end:
-        return diagnosis._replace(blockers=finding_first([*checked, *clauses.on_nodes_that_fail()]))
+        return diagnosis._replace(blockers=finding_first([*filtered, *clauses.on_nodes_that_fail()]))
 
     said, alternatives = clauses.on_nodes_that_pass()
-    seen = {blocker.cause for blocker in checked}
-    refusals = finding_first([*checked, *(blocker for blocker in said if blocker.cause not in seen)])
+    seen = {blocker.cause for blocker in filtered}
+    refusals = finding_first([*filtered, *(blocker for blocker in said if blocker.cause not in seen)])
     if not refusals:
         # The nodes have changed since the verdict, and the scheduler is about to try again.
-        stale = (
-            Blocker(causes.UNRECOGNIZED, Reported())
-            if verdict.cut_off
-            else Blocker(causes.WAITING, StaleVerdict())
-        )
-        return diagnosis._replace(blockers=(stale,))
+        stale = Blocker(causes.WAITING, StaleVerdict())
+        unreadable = Blocker(causes.UNRECOGNIZED, Reported())
+        return diagnosis._replace(blockers=(unreadable if verdict.cut_off else stale,))
 
     suitable, tainted = narrowing.given_to(Step.IN_SERVICE), index.tainted(pod.needs.tolerations)
     states = states_of(suitable, tainted)
@@ -67,13 +70,13 @@ def place(
 
 
 def finding_first(blockers: Sequence[Blocker]) -> tuple[Blocker, ...]:
-    """They come in the order of intent. A few yield to what the later checks and the message found."""
+    """Keeps the filters' order, but moves back the few blockers that yield to any other."""
 
     def yields(blocker: Blocker) -> bool:
         evidence = blocker.evidence
         if isinstance(evidence, DeviceNotOffered):
             return evidence.starting
-        return isinstance(evidence, TopologyLabelMissing | NoVolumeFor)  # The scheduler checks room first.
+        return isinstance(evidence, TopologyLabelMissing | NoVolumeFor)  # The scheduler tests room first.
 
     return tuple(sorted(blockers, key=yields))
 
@@ -84,6 +87,6 @@ def _outage_decides(
     """Whether the nodes that are out of service matter more than what refuses the rest."""
     if not all(refusal.cause in _NEED_SPARE_NODES for refusal in refusals):
         return lost.bit_count() >= left.bit_count() and refusals[0].cause is not causes.UNRECOGNIZED
-    # Such rules refuse a whole domain, so a lost node is a spare only in a domain of its own.
+    # Spread and anti-affinity refuse whole domains, so a lost node matters only in a domain of its own.
     keys = {rule.topology_key for rule in pod.needs.rules if rule.kind != "affinity"} or {HOSTNAME}
     return HOSTNAME in keys or any(index.values_on(key, lost) - index.values_on(key, left) for key in keys)

@@ -1,4 +1,4 @@
-"""Which pods an explanation of one workload is about, and which of them best shows its trouble."""
+"""Selects the pods that one workload's explanation is about, and the one that best shows its trouble."""
 
 from collections.abc import Collection, Hashable
 from contextlib import suppress
@@ -24,11 +24,11 @@ class Question:
     cluster: Cluster
     index: NodeIndex | None
     group: Group
-    """Its speaker is the pod that is asked about, or the one that best shows the workload's trouble."""
+    """Its representative is the pod that the user named, or else the one that best shows the trouble."""
     cases: list[Case]
-    """Those that a fix must see to, the speaker first."""
+    """The cases that a fix must cure, the representative first."""
     refusals: list[Refusal]
-    """Of those cases."""
+    """The refusals behind those cases."""
     about_one_pod: bool
     now: float
 
@@ -76,7 +76,8 @@ def pose(
     pod: str = "",
     diagnoser: Diagnoser | None = None,
 ) -> Question | None:
-    """`None` if the workload has no pod that waits. Questions that share a diagnostician share its nodes."""
+    """`None` if the workload has no pod that waits. Questions that share a `diagnoser` share its node
+    index."""
     keys = conventions.workload_labels
     pods = {
         uid: each
@@ -89,13 +90,11 @@ def pose(
         if each.event.subject.namespace == namespace
         and named(each.controller.workload, each.controller.pod_labels, keys) == workload
     )
-    own, diagnoser = (
-        cluster._replace(pods=pods, refusals=refusals),
-        diagnoser or Diagnoser(conventions),
-    )
+    own = cluster._replace(pods=pods, refusals=refusals)
+    diagnoser = diagnoser or Diagnoser(conventions)
     found = list(cases(diagnoser, own, now))
-    asked = [case for case in found if not pod or (case.pod and case.pod.name == pod)]
-    if not (groups := Grouping(own, asked).groups(set(shared_faults)).values()):
+    chosen = [case for case in found if not pod or (case.pod and case.pod.name == pod)]
+    if not (groups := Grouping(own, chosen).groups(set(shared_faults)).values()):
         return None
     whole = min(groups, key=_most_telling_first)._replace(
         pods=sum(each.pods for each in groups),
@@ -124,7 +123,7 @@ def _most_telling_first(group: Group) -> tuple[object, ...]:
 
 
 def _matters_beside(representative: Case, case: Case) -> bool:
-    """A Deployment's other revisions go by themselves."""
+    """Whether a fix must cure this case too. A Deployment's other revisions go by themselves."""
     replaced = (
         case.labels.workload_type == "deployment" and case.revision.name != representative.revision.name
     )

@@ -86,7 +86,9 @@ def refused_pods(refusal: Refusal, now: float) -> int:
     event, controller = refusal.event, refusal.controller
     if now - event.last > REFUSAL_LIFETIME:
         return 0
-    # Times are whole seconds. In a tie, a controller that creates pods in a batch was refused the rest
+    # Times are whole seconds, so a refusal and a creation may tie. A controller that creates pods in a batch
+    # was then refused the rest of it. An ordered StatefulSet got its pod in the end, unless the refusal names
+    # its next pod.
     # of it, while an ordered StatefulSet got its pod in the end, unless the refusal is of the next one.
     is_of_the_rest = not controller.next_pod or f"Pod {controller.next_pod} in " in event.message
     tie = event.last == refusal.last_created and is_of_the_rest

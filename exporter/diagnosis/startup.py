@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from exporter.diagnosis.startup_evidence import ContainerTrouble, NodeGone, Preparing, SetupTrouble
 from exporter.model import causes
-from exporter.model.causes import Cause
+from exporter.model.causes import Cause, Responsible
 from exporter.model.events import Event, PodEvent
 from exporter.model.needs import TinyMemory
 from exporter.model.pods import Container, Pod
@@ -23,8 +23,8 @@ _SETUP_STAGES: tuple[tuple[Cause, set[str]], ...] = (
 )
 """In the kubelet's order. It gets to a stage only once the earlier ones have succeeded."""
 _SILENCE = 10 * 60
-"""The kubelet's recorder lets one warning through in five minutes. An event's age alone says nothing, but
-a complaint that has fallen this far behind another has stopped."""
+"""The kubelet's recorder lets one warning through in five minutes. So an event's age alone says nothing,
+but a warning that has fallen this far behind a newer one has stopped."""
 
 IMAGE_WAITS = {
     *("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError"),
@@ -69,9 +69,8 @@ def _node_trouble(name: str, index: NodeIndex) -> Blocker | None:
     starting = (
         any(state and state.cause is causes.STARTING for state in states) and not keys & DEAD_NODE_TAINTS
     )
-    return Blocker(
-        causes.STARTING if starting else causes.NOT_READY, OutOfService(index.named(name)), "", "no"
-    )
+    cause = causes.STARTING if starting else causes.NOT_READY
+    return Blocker(cause, OutOfService(index.named(name)), more_nodes_help="no")
 
 
 def startup_blockers(pod: Pod, events: Sequence[Event]) -> tuple[Blocker, ...]:
@@ -94,7 +93,7 @@ def startup_blockers(pod: Pod, events: Sequence[Event]) -> tuple[Blocker, ...]:
 def _container_cause(container: Container) -> Cause | None:
     if container.waiting in IMAGE_WAITS:
         return causes.IMAGE_PULL
-    # One that cannot start is in turn terminated, RunContainerError and CrashLoopBackOff.
+    # A container that cannot start is in turn terminated, RunContainerError and CrashLoopBackOff.
     never_ran = container.last_exit and container.last_exit.never_ran and not container.running
     if container.waiting.endswith("Error") or never_ran:
         return causes.CONTAINER_CONFIG
@@ -132,7 +131,7 @@ def _setup_trouble(pod: Pod, events: Sequence[Event]) -> Blocker | None:
     cause, reasons = [stage for stage in _SETUP_STAGES if any(e.reason in stage[1] for e in complaints)][-1]
     current = [event for event in complaints if event.reason in reasons]
     if cause is causes.VOLUME_MOUNT:
-        # The newest about each volume. "Timed out waiting" names none, and says nothing beside those.
+        # The newest message about each volume. "Timed out waiting" names none, and is only a fallback.
         by_volume = {found[1]: e.message for e in current if (found := _VOLUME.search(e.message))}
         messages = tuple(by_volume.values()) or (current[-1].message,)
         by_author = any(map(_AUTHORS_VOLUME.search, messages))
@@ -142,7 +141,8 @@ def _setup_trouble(pod: Pod, events: Sequence[Event]) -> Blocker | None:
         return Blocker(cause, SetupTrouble((message,), out_of_addresses=True), more_nodes_help="maybe")
     may_be_memory = current[-1].reason in {PodEvent.FAILED_SANDBOX, PodEvent.FAILED_CGROUP}
     tiny = _fatal(pod.needs.tiny_memory, message) if may_be_memory else None
-    return Blocker(cause, SetupTrouble((message,), tiny), "", "no", "application" if tiny else "platform")
+    responsible: Responsible = "application" if tiny else "platform"
+    return Blocker(cause, SetupTrouble((message,), tiny), more_nodes_help="no", responsible=responsible)
 
 
 def _unanswered(events: Sequence[Event]) -> list[Event]:
@@ -166,6 +166,6 @@ def _answers(success: Event, complaint: Event) -> bool:
 
 
 def _fatal(typos: Sequence[TinyMemory], message: str, container: str = "") -> TinyMemory | None:
-    """A limit that small kills whatever starts. A request matters only if the kubelet says so."""
+    """The memory typo that explains the failure: any tiny limit, or a tiny request if the message agrees."""
     own = (typo for typo in typos if container in {"", typo.container})
     return next((typo for typo in own if typo.is_limit or _ABOUT_MEMORY.search(message)), None)

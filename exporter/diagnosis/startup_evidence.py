@@ -70,7 +70,7 @@ class ContainerTrouble(Evidence, frozen=True):
     tiny_memory: TinyMemory | None = None
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        container, messages, tiny = self.container, self.messages, self.tiny_memory
+        container, messages = self.container, self.messages
         if blocker.cause is causes.IMAGE_PULL:
             image = f"The image {quote(container.image)}" if container.image else "The image"
             text = f"{image} of {_name(container)} cannot be pulled. {_says(messages or [container.waiting])}"
@@ -80,7 +80,7 @@ class ContainerTrouble(Evidence, frozen=True):
             words = Description(text, _step(_CONFIG_STEPS, messages, blocker))
         else:
             words = _init_container(container, pending)
-        return _with_typo(words, tiny)
+        return _with_typo(words, self.tiny_memory)
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
         return _correcting_memory(self.tiny_memory, ctx)
@@ -94,13 +94,12 @@ class SetupTrouble(Evidence, frozen=True):
     out_of_addresses: bool = False
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        messages, tiny, out_of_addresses = self.messages, self.tiny_memory, self.out_of_addresses
         runtime_class = pending.needs.runtime_class if blocker.cause is causes.SANDBOX else ""
         under = f" with the RuntimeClass {runtime_class}" if runtime_class else ""
-        text = f"{_SETUP_FAILURES[blocker.cause]}{_on_node(pending)}{under}. {_says(messages)}"
-        if out_of_addresses:
+        text = f"{_SETUP_FAILURES[blocker.cause]}{_on_node(pending)}{under}. {_says(self.messages)}"
+        if self.out_of_addresses:
             return Description(text, "Give the node or its subnet more IP addresses.")
-        return _with_typo(Description(text, _step(_SETUP_STEPS, messages, blocker)), tiny)
+        return _with_typo(Description(text, _step(_SETUP_STEPS, self.messages, blocker)), self.tiny_memory)
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
         return _correcting_memory(self.tiny_memory, ctx)
@@ -112,10 +111,10 @@ class Preparing(Evidence, frozen=True):
     """The kubelet's words about the image that it is pulling."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        container, pulling = self.container, self.pulling
-        if pulling:
+        container = self.container
+        if self.pulling:
             whose = f" for {_name(container)}" if container else ""
-            text = f"An image{whose} is still being pulled{_on_node(pending)}. {_says([pulling])}"
+            text = f"An image{whose} is still being pulled{_on_node(pending)}. {_says([self.pulling])}"
             return Description(
                 text, "Wait. If it takes too long, check the image's size and the registry's speed."
             )
@@ -145,11 +144,9 @@ def _init_container(container: Container, pending: PendingPod) -> Description:
             f"It waits for {_name(container)}, which is still running.", f"See what that waits for: {logs}"
         )
     how = f"exits with {ended.code} ({ended.reason or 'Error'})" if ended else "keeps failing"
-    if ended and ended.reason == "OOMKilled":
-        return Description(
-            f"It waits for {_name(container)}, which {how}.", "Raise that container's memory limit."
-        )
-    return Description(f"It waits for {_name(container)}, which {how}.", f"Read why it fails: {logs}")
+    out_of_memory = ended and ended.reason == "OOMKilled"
+    step = "Raise that container's memory limit." if out_of_memory else f"Read why it fails: {logs}"
+    return Description(f"It waits for {_name(container)}, which {how}.", step)
 
 
 def _name(container: Container) -> str:

@@ -15,14 +15,14 @@ _MODELLED = {rule.cause for rule in RULES_BY_PHASE[Phase.OTHER_PODS]}
 
 
 def is_modelled(blocker: Blocker) -> bool:
-    """Whether it comes from the message, and the filters could find it themselves among the other pods."""
+    """Whether the blocker comes from the message, and the filters could find it among the other pods."""
     return isinstance(blocker.evidence, StaleVerdict) or (
         isinstance(blocker.evidence, Reported) and blocker.cause in _MODELLED
     )
 
 
 def _refined(diagnosis: Diagnosis, seen: Fit) -> Diagnosis:
-    """If the filters find nothing, the scheduler's word stands."""
+    """If the filters find nothing, the scheduler's message is believed."""
     found = seen.among_pods
     if seen.whole and seen.blockers:
         kept = [blocker for blocker in diagnosis.blockers if not is_modelled(blocker)]

@@ -23,12 +23,13 @@ class Read(Flag):
     WATCH = auto()
     """Always kept current: `list` and `watch`."""
     WATCH_FOR_LABELS = auto()
-    """The same, but only with --labels-allowlist."""
+    """`list` and `watch`, but only with --labels-allowlist."""
     GET = auto()
     """One object at a time, while a pod that is stuck or refused refers to it."""
     GET_ON_DEMAND = auto()
+    """`get`, for a workload's explanation."""
     LIST_ON_DEMAND = auto()
-    """These two only when someone asks about one workload."""
+    """`list`, for a workload's explanation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +41,17 @@ class Kind:
     read: Read
     namespaced: bool = False
     all_namespaces: bool = False
-    """It is namespaced, but every namespace's objects bear on a pod. So a Role is of no use."""
+    """The kind is namespaced, but every namespace's objects bear on a pod, so it needs a ClusterRole."""
     optional: bool = False
-    """Not every cluster serves it. One that does not has no such objects, and lacks nothing."""
+    """Not every cluster serves the kind. A 404 then means that there are no such objects, and is no
+    failure."""
     kept_as: type | None = None
-    """The type of its values. With this it is read with no further code, for `Cluster.all(kept_as)`."""
+    """The type of the decoded values. Setting it is enough to make them available as
+    `Cluster.all(kept_as)`."""
     needed_by: Callable[[WorkloadObjects], object] = lambda _: True
-    """Spares the list of a kind with `kept_as` for a workload on which it has no bearing."""
+    """For a kind with `kept_as`: whether it bears on this workload. If not, it is not listed."""
     seldom_empty: bool = False
-    """A dump that has none has more likely left the kind out, so a fix that depends on it is not checked."""
+    """A dump without any has probably left the kind out, so a fix that depends on it is not `checked`."""
     irregular_plural: str = ""
 
     @property
@@ -83,7 +86,7 @@ KINDS = (
     VOLUME := Kind("PersistentVolume", "v1", storage.VolumeObject, Read.WATCH),
     EVENT := Kind("Event", "v1", EventObject, Read.WATCH, namespaced=True),
     Kind("StorageClass", _STORAGE, storage.StorageClassObject, Read.WATCH, kept_as=StorageClass),
-    # It is read in the version that the server prefers.
+    # ResourceClaims are read in whichever version the server prefers.
     RESOURCE_CLAIM := Kind("ResourceClaim", "resource.k8s.io/v1", Object, Read.GET, namespaced=True),
     # Controllers
     Kind("DaemonSet", "apps/v1", ControllerObject, Read.GET, namespaced=True),
@@ -181,7 +184,7 @@ KINDS = (
 WORKLOAD_KINDS = {
     kind.name.lower(): kind for kind in KINDS if kind.decoder in {ControllerObject, WorkloadObject}
 }
-"""Kubernetes' own, by the `workload_type` label."""
+"""Kubernetes' built-in controllers, by the `workload_type` label."""
 POD_CREATORS = {(kind.api_version, kind.name): kind for kind in KINDS if kind.decoder is ControllerObject}
 
 

@@ -1,1 +1,1 @@
-"""The JSON models that the command and the pages share, and their text for a terminal."""
+"""Turns diagnoses and fixes into the JSON models that the command and the pages share, and into text."""

@@ -37,7 +37,7 @@ class ClusterFlags(NamedTuple):
         return cls(settings.context, os.pathsep.join(paths), merged=len(paths) > 1)
 
     def after(self, program: str) -> str:
-        """`program` may have arguments already."""
+        """`program`, which may have arguments already, followed by the flags."""
         words = [f"--context={shlex.quote(self.context)}"] if self.context else []
         if self.merged:
             return " ".join([f"env KUBECONFIG={shlex.quote(self.kubeconfig)}", program, *words])
@@ -45,16 +45,16 @@ class ClusterFlags(NamedTuple):
         return " ".join([program, *words])
 
     def in_command(self, command: str) -> str:
-        """On every kubectl of a pipeline. They come first, so that a paste that is cut short has them."""
+        """Adds the flags to every kubectl of a pipeline. They come first, so a truncated paste has them."""
         kubectl = self.after("kubectl")
         return _CALL.sub(lambda m: m[0] if m["before"] is None else m["before"] + kubectl, command)
 
     def in_text(self, text: str) -> str:
-        """On the commands that a sentence suggests."""
+        """Adds the flags to the commands that a sentence suggests."""
         return _HINT.sub(lambda found: self.after(found[0]), text)
 
     def in_answer(self, answer: A) -> A:
-        """A copy. Blockers and messages are left alone, since they quote the cluster."""
+        """A copy with the flags added. Blockers and messages are left alone, since they quote the cluster."""
         if not (self.context or self.kubeconfig):
             return answer
         copy = deepcopy(answer)

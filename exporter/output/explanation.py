@@ -60,7 +60,7 @@ def worded(blocker: Found, said: Description) -> Blocker:
 
 def explain_group(group: Group, cluster: Cluster, index: NodeIndex | None) -> WorkloadExplanation:
     case = group.representative
-    pod, labels, word = case.pod, case.labels, case.autoscaler
+    pod, labels = case.pod, case.labels
     fields: dict[str, Any] = dict(explain_case(case, group.advice, cluster, index))
     if group.outdated == group.pods:
         fields["notes"].append("These pods are of an older revision, which a newer one is replacing.")
@@ -80,7 +80,7 @@ def explain_group(group: Group, cluster: Cluster, index: NodeIndex | None) -> Wo
         priority_class=labels.priority_class,
         node_pool=labels.node_pool,
         funnel=words.funnel(case.diagnosis, pod) if pod else [],
-        autoscaler=Autoscaler(state=word.state, message=quote(word.message)),
+        autoscaler=Autoscaler(state=case.autoscaler.state, message=quote(case.autoscaler.message)),
     )
 
 

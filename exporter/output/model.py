@@ -79,10 +79,10 @@ class Fix(Model):
     checked: bool
     steps: list[Step]
     notes: list[str] = []
-    """Why it is not checked."""
+    """Why the fix is not `checked`."""
 
     def beyond_summary(self, step: Step) -> str:
-        """The only step need not say it all again. The summary joins its sentences with semicolons."""
+        """The step's text, less the summary if the fix's only step merely repeats it."""
         repeats = step.text.lower().replace("; ", ". ").startswith(self.summary.lower().replace("; ", ". "))
         return step.text[len(self.summary) :].strip() if repeats and not self.steps[1:] else step.text
 
@@ -90,7 +90,7 @@ class Fix(Model):
 class Explanation(Contributing):
     verdict: str
     blockers: list[Blocker]
-    """The finding first."""
+    """The main blocker first."""
     more_nodes_help: str
     responsible: str
     next_step: str
@@ -101,7 +101,7 @@ class Explanation(Contributing):
     message: str = ""
     notes: list[str] = []
     fixes: list[Fix] = []
-    """Only on a closer look. The recommended one first."""
+    """Only in a workload's explanation. The recommended fix first."""
 
 
 class WorkloadExplanation(Explanation):
@@ -109,7 +109,7 @@ class WorkloadExplanation(Explanation):
     workload_type: str
     workload: str
     pod: str
-    """The newest revision's that has waited longest. Empty for pods that were refused."""
+    """The newest revision's pod that has waited longest. Empty for pods that were refused."""
     pods: int
     since: datetime
     priority_class: str
@@ -118,14 +118,14 @@ class WorkloadExplanation(Explanation):
     autoscaler: Autoscaler
     shortage: Shortage | None = None
     state: Literal["stuck", "recovering"] | None = None
-    """Only on a closer look."""
+    """Only in a workload's explanation, and not in a list."""
     awaited: list[str] = []
     """What a recovering workload waits for. It then has no fixes, and no blocker that is over."""
 
 
 class SharedFault(Model):
     fault: str
-    """What its workloads have in common, to follow "they"."""
+    """What the workloads have in common, as a predicate: "do not tolerate the taint gpu"."""
     text: str
     responsible: str
     workloads: int

@@ -30,14 +30,15 @@ def report(
     faults: list[SharedFault] | None = None,
     recovering: Collection[WorkloadKey] = (),
 ) -> Report:
-    """`faults` is for a report on only some of the groups. Only a closer look tells what is `recovering`."""
+    """Pass the whole cluster's `faults` if `groups` are only some. `recovering` comes from the workloads'
+    explanations, since only a simulation can tell."""
     oldest_first = sorted(
         groups, key=lambda g: (g.held, g.outdated == g.pods, g.since, g.representative.labels)
     )
     by_reason = dict.fromkeys(causes.REASONS, 0)
     for group in oldest_first:
         by_reason[group.representative.labels.reason] += group.pods
-    waiting = [group for group in oldest_first if group.representative.labels[:3] not in recovering]
+    waiting = [group for group in oldest_first if group.workload_key not in recovering]
     stuck = [group for group in waiting if _is_stuck(group, now)]
     extent, summary = _extent(stuck) if stuck else ("none", _why_none_is_stuck(waiting))
     workloads = [explain_group(group, cluster, index) for group in oldest_first[shown]]
@@ -70,8 +71,8 @@ def _why_none_is_stuck(groups: list[Group]) -> str:
 
 
 def _extent(stuck: list[Group]) -> tuple[Literal["application", "platform"], str]:
-    workloads = {group.representative.labels[:3] for group in stuck}
-    platforms = {group.representative.labels[:3] for group in stuck if group.advice.responsible == "platform"}
+    workloads = {group.workload_key for group in stuck}
+    platforms = {group.workload_key for group in stuck if group.advice.responsible == "platform"}
     own = workloads - platforms
     if platforms and own:
         wait = "waits" if len(platforms) == 1 else "wait"
@@ -84,10 +85,8 @@ def _extent(stuck: list[Group]) -> tuple[Literal["application", "platform"], str
         where, whose = f"only {namespace}/{name} is stuck", "one application"
     else:
         namespaces = some_of((namespace for namespace, *_ in workloads), most=3)
-        where, whose = (
-            f"{len(workloads):,} workloads are stuck, in {namespaces}",
-            "the applications' own trouble",
-        )
+        where = f"{len(workloads):,} workloads are stuck, in {namespaces}"
+        whose = "the applications' own trouble"
     if platforms:
         return "platform", f"This looks like the platform: {where}."
     return "application", f"This looks like {whose}: {where}."

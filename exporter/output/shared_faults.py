@@ -28,7 +28,7 @@ _PREDICATES = {
 
 
 def fault_of(group: Group, cluster: Cluster, index: NodeIndex | None) -> str:
-    """To follow "they". Empty for a workload's own mistake."""
+    """A predicate, such as "do not tolerate the taint gpu". Empty for a workload's own mistake."""
     blocker, labels = group.representative.diagnosis.blockers[0], group.representative.labels
     evidence, cause = blocker.evidence, blocker.cause
     passing = cause.passing and not blocker.detail
@@ -60,7 +60,7 @@ def summed(faults: Iterable[tuple[str, Group]]) -> list[SharedFault]:
 
 
 def _summed(fault: str, groups: list[Group]) -> SharedFault:
-    workloads = len({group.representative.labels[:3] for group in groups})
+    workloads = len({group.workload_key for group in groups})
     namespaces = len({group.representative.labels.namespace for group in groups})
     return SharedFault(
         fault=fault,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from exporter.model import causes
-from exporter.model.nodes import Node
+from exporter.model.nodes import Node, NodeSet
 from exporter.model.pods import Pod
 from exporter.model.quantities import Amounts, format_quantity
 from exporter.model.text import amount_of, count, some_of
@@ -36,17 +36,11 @@ def shortage(
     usage: Mapping[str, Amounts],
 ) -> Shortage | None:
     """`infos` is `None` if other pods were not read."""
-    if (
-        diagnosis.finding.cause not in {causes.INSUFFICIENT, causes.TOO_LARGE}
-        or not diagnosis.funnel.candidates
-    ):
+    funnel = diagnosis.funnel
+    if diagnosis.finding.cause not in {causes.INSUFFICIENT, causes.TOO_LARGE} or not funnel.candidates:
         return None
-    rooms, tainted = (
-        [_Room(n, infos.requested(n.name), usage.get(n.name, {})) for n in index.members(nodes & infos.read)]
-        if infos
-        else []
-        for nodes in (diagnosis.funnel.candidates, diagnosis.funnel.behind_taints)
-    )
+    rooms = _rooms(funnel.candidates, index, infos, usage)
+    tainted = _rooms(funnel.behind_taints, index, infos, usage)
     wants = {**dict(pod.needs.requests), "pods": 1000}
     short_of = [name for name in diagnosis.finding.detail.split(",") if name in wants] or list(wants)
     observations = list(_about_candidates(diagnosis, rooms, wants, short_of))
@@ -67,13 +61,23 @@ def shortage(
     )
 
 
+def _rooms(
+    nodes: NodeSet, index: NodeIndex, infos: NodeInfos | None, usage: Mapping[str, Amounts]
+) -> list[_Room]:
+    if not infos:
+        return []
+    return [
+        _Room(n, infos.requested(n.name), usage.get(n.name, {})) for n in index.members(nodes & infos.read)
+    ]
+
+
 def _about_candidates(
     diagnosis: Diagnosis, rooms: list[_Room], wants: Amounts, short_of: list[str]
 ) -> Iterator[Observation]:
     if diagnosis.finding.cause is causes.TOO_LARGE:
-        asked = " and ".join(amount_of(name, wants[name]) for name in short_of)
+        requests = " and ".join(amount_of(name, wants[name]) for name in short_of)
         yield Observation(
-            kind="larger_than_any_node", text=f"With {asked}, it is larger than any node it may use."
+            kind="larger_than_any_node", text=f"With {requests}, it is larger than any node it may use."
         )
         return
     if fitting := next((room.node.name for room in rooms if _fits(room, wants)), None):

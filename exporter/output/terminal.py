@@ -30,7 +30,7 @@ class Terminal(NamedTuple):
     now: float
     width: int
     command: str
-    """How to ask about one workload, up to its name."""
+    """The command that explains one workload, without its name."""
 
     def render(self, answer: Report | Explanation) -> str:
         parts = _report(answer, self) if isinstance(answer, Report) else _explanation(answer, self.now)
@@ -113,7 +113,7 @@ def _explanation(answer: Explanation, now: float) -> Iterator[_Line]:
 
 
 def _recovery(answer: WorkloadExplanation) -> Iterator[_Line]:
-    """Without the cause, the advice and the evidence, which are about what has been mended."""
+    """Without the cause, the advice and the evidence, which are about what is over."""
     yield f"{answer.workload_type} {answer.namespace}/{answer.workload} is recovering."
     yield from [RECOVERING, ""]
     yield from (_Field("Waiting for", text) for text in answer.awaited)

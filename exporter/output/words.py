@@ -25,7 +25,8 @@ _PREEMPTION = {
 
 def verdict_sentence(finding: Finding) -> str:
     cause, detail = finding
-    if cause is causes.UNRECOGNIZED:  # Its meaning has two cases. The blocker says which one this pod is.
+    # This cause's meaning covers two cases, and the blocker says which applies.
+    if cause is causes.UNRECOGNIZED:
         return "The exporter cannot tell why the pod waits."
     return f"{cause.meaning.removesuffix('.')} ({detail})." if detail else cause.meaning
 
@@ -53,7 +54,7 @@ def _last_step(diagnosis: Diagnosis, pod: Pod) -> str:
     return f"with {' and '.join(wanted)} free" if wanted else "with room for it"
 
 
-def preemption_outcome(verdict: Verdict, nominated: bool) -> str:
+def preemption_outcome(verdict: Verdict, *, nominated: bool) -> str:
     if nominated:
         return "It has been nominated for a node, where lower-priority pods are being evicted."
     _, mark, outcome = verdict.post_filter.partition("preemption:")

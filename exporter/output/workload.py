@@ -1,4 +1,4 @@
-"""Puts one workload's explanation together: its state, every blocker, the room on the nodes, and the fixes."""
+"""Builds one workload's explanation: its state, every blocker, the room on the nodes, and the fixes."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from exporter.diagnosis.next_step import MOST_BLOCKERS, SHARED
 from exporter.diagnosis.question import Question
 from exporter.diagnosis.with_other_pods import with_other_pods
 from exporter.fixes.options import shortfalls, simulated_pod
-from exporter.fixes.proposal import Advised, ProposedFix, advised_fix, why_not_simulated, propose
+from exporter.fixes.proposal import Advised, ProposedFix, advised_fix, propose, why_not_simulated
 from exporter.fixes.subject import Subject
 from exporter.model.changes import LiftQuotas
 from exporter.output.explanation import explain_group, worded
@@ -57,7 +57,7 @@ def explain_workload(question: Question, subject: Subject) -> WorkloadExplanatio
 
 
 def _with_snapshot(case: Case, short: list[Blocker], subject: Subject) -> Case:
-    """With what the other pods and the quotas show, in place of what was only reported."""
+    """Replaces what the messages only reported with what the other pods and the quotas show."""
     if case.pod is None:
         said = [b for b in case.diagnosis.blockers if not (short and isinstance(b.evidence, QuotaExceeded))]
         return case._replace(diagnosis=case.diagnosis._replace(blockers=(*said, *short)))
@@ -70,7 +70,7 @@ def _with_snapshot(case: Case, short: list[Blocker], subject: Subject) -> Case:
 def _with_every_blocker(
     question: Question, cases: list[Case], admitted: Outcome | None, subject: Subject
 ) -> WorkloadExplanation:
-    """Those of the first case, and then those that only the workload's other pods have."""
+    """The first case's blockers, and then those that only the workload's other pods have."""
     group, first = question.group, cases[0]
     if first.diagnosis.finding.cause is not group.representative.diagnosis.finding.cause:
         group = group._replace(advice=advise(first, question.cluster))
@@ -96,7 +96,7 @@ def _advised(case: Case, explanation: WorkloadExplanation) -> Advised:
 def _recovering(
     explanation: WorkloadExplanation, awaited: Sequence[str], notes: list[str]
 ) -> WorkloadExplanation:
-    """It keeps the reason under which the metrics still count it, and nothing else of what is over."""
+    """Keeps the reason, under which the metrics still count the pods, and drops the rest of what is over."""
     over = {"blockers": [], "contributing": [], "funnel": [], "message": "", "preemption": ""}
     now = {
         "state": "recovering",

@@ -1,7 +1,6 @@
 """kube-scheduler. Its scores are not simulated: it packs, or it spreads, and a fix must survive both."""
 
 import json
-from collections.abc import Iterator
 from functools import lru_cache
 
 from exporter.model.cluster import bound_claims_of
@@ -52,8 +51,7 @@ class Scheduler:
     def _schedule(self, member: Member) -> bool:
         state, pod = self._state, member.pod
         if node := ELSEWHERE if state.volumes.cluster.nodes is None else self._node_for(member):
-            state.doubts.add_if_unread("nodes", "pods", "queue", "labels")
-            state.doubts.add(*_doubts_about(member, node, state))
+            _note_doubts(member, node, state)
             state.update_pod(member._replace(pod=pod._replace(node=node)))
         return bool(node)
 
@@ -85,18 +83,20 @@ class Scheduler:
         return ""
 
 
-def _doubts_about(member: Member, node: str, state: State) -> Iterator[str]:
-    yield from doubts_about_pod(member.spec)
+def _note_doubts(member: Member, node: str, state: State) -> None:
+    doubts = state.doubts
+    doubts.add_if_unread("nodes", "pods", "queue", "labels")
+    doubts.add(*doubts_about_pod(member.spec))
     if member.pod.claims:
-        state.doubts.add_if_unread("csinodes", "persistentvolumeclaims")
+        doubts.add_if_unread("csinodes", "persistentvolumeclaims")
     if bound_claims_of(member.pod, state.volumes.cluster) is None:
-        yield "Its claims or their volumes were not read."
+        doubts.add("Its claims or their volumes were not read.")
     if (chosen := state.nodes.index.node(node)) is None:
         return
     if not chosen.ready:
-        yield f"It may be given {node}, which is not ready."
+        doubts.add(f"It may be given {node}, which is not ready.")
     if (wanted := _os_of(member.spec)) and wanted != chosen.labels.get("kubernetes.io/os", wanted):
-        yield f"It is for {wanted}, and may be given {node}, whose kubelet would reject it."
+        doubts.add(f"It is for {wanted}, and may be given {node}, whose kubelet would reject it.")
 
 
 @lru_cache(maxsize=8)

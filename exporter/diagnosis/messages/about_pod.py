@@ -19,13 +19,13 @@ _AWAITS_A_VOLUME = {causes.CLAIM_UNBOUND, causes.PROVISIONING}
 def about_pod(
     pod: Pod, verdict: Verdict | None, cluster: Cluster, known: Sequence[Blocker]
 ) -> list[Blocker] | None:
-    """What it adds to the `known` blockers. `None` if the verdict is about the nodes."""
+    """The blockers that the verdict adds to the `known` ones. `None` if the verdict is about the nodes."""
     if verdict is None:
-        # Only a pod with no verdict and no excuse names its scheduler, which is what pages for a silent one.
+        # The scheduler is named only if nothing else explains its silence, since that name sets off an alert.
         silent = Blocker(causes.WAITING, NoVerdict(pod.scheduler), pod.scheduler)
         return [] if known else [Blocker(causes.GANG, Gang(pod.gang), "", "no") if pod.gang else silent]
     if clauses := [clause for clause in verdict.clauses if clause.stage is Stage.POD]:
-        news = [clause for clause in clauses if not _is_checked(clause, pod, cluster, known)]
+        news = [clause for clause in clauses if not _is_known(clause, pod, cluster, known)]
         return [_with_claim(blocker, pod, cluster) for blocker in reported(news)]
     if pod.condition_reason in _ERROR_REASONS and verdict.unrecognized:
         return [Blocker(causes.SCHEDULER_ERROR, Reported())]
@@ -37,16 +37,15 @@ def about_pod(
     return [] if any(blocker.cause is causes.PROVISIONING for blocker in known) else None
 
 
-def _is_checked(clause: Clause, pod: Pod, cluster: Cluster, known: Sequence[Blocker]) -> bool:
-    """Whether we have seen for ourselves what the clause complains of, or that it is mended."""
+def _is_known(clause: Clause, pod: Pod, cluster: Cluster, known: Sequence[Blocker]) -> bool:
+    """Whether the objects that were read already show what the clause complains of, or that it is over."""
     if clause.cause is causes.NO_NODES:
         return cluster.nodes is not None
     seen = claims_of(pod, cluster).values()
     if clause.cause not in volume_binding.WORST_FIRST or not seen:
         return False
-    if clause.cause is causes.CLAIM_MISSING or any(
-        blocker.cause in volume_binding.WORST_FIRST for blocker in known
-    ):
+    has_claim_blocker = any(blocker.cause in volume_binding.WORST_FIRST for blocker in known)
+    if clause.cause is causes.CLAIM_MISSING or has_claim_blocker:
         return True
     # Fargate refuses even a claim that waits for its pod.
     return clause.cause in _AWAITS_A_VOLUME and all(claim and claim.bound for claim in seen)

@@ -8,14 +8,14 @@ Say a pod asks for 8 CPUs and has a volume in zone a. We have ruled out all but 
 The scheduler counts a node under the first filter that it fails: taints and the selector, then ports,
 resources, volumes, and last the rules about other pods. So:
 
-1. The 2 tainted nodes never reached the later filters. That leaves ours and 6 strangers.
-2. The nodes tell us that 3 strangers are smaller than 8 CPUs, and the message that 2 are in the wrong zone.
-   Taking those off leaves "1 anti-affinity, 1 Insufficient cpu", and 1 stranger that is unexplained.
-3. That stranger could be the one that lacks CPU. It cannot be the other, because only our nodes get past
-   the volume filter. So anti-affinity is certain, and it covers our node.
+1. The 2 tainted nodes never reached the later filters. That leaves ours and 6 ruled-out nodes.
+2. The nodes tell us that 3 of those 6 are smaller than 8 CPUs, and the message that 2 are in the wrong zone.
+   Taking those off leaves "1 anti-affinity, 1 Insufficient cpu", and 1 ruled-out node that is unexplained.
+3. That node could be the one that lacks CPU. It cannot be the other, because only our nodes get past the
+   volume filter. So anti-affinity is certain, and it covers our node.
 
-Step 2 takes a small stranger to be counted as small, as far as the counts allow, though a taken port could
-have stopped it first.
+Step 2 assumes that a node which is too small was counted as such, as far as the counts allow, though a taken
+port could have stopped it first.
 """
 
 from collections.abc import Mapping
@@ -43,9 +43,8 @@ class Attribution(NamedTuple):
 
 def attribute(verdict: Verdict, ours: int, ruled_out: RuledOutNodes) -> Attribution:
     clauses = _less_explained(verdict, ruled_out)
-    if (
-        not verdict.first_failure_only
-    ):  # A node may be under several clauses, so only each count's size tells.
+    if not verdict.first_failure_only:
+        # A node may be under several clauses, so only the size of each count tells.
         return Attribution([clause for clause in clauses if clause.nodes >= ours] or clauses, [])
 
     out_of_reach = sum(clause.nodes for clause in verdict.clauses if clause.stage is Stage.VOLUME_REACH)
@@ -62,28 +61,28 @@ def attribute(verdict: Verdict, ours: int, ruled_out: RuledOutNodes) -> Attribut
     chosen = _furthest_covering(ours, clauses)
     if settled:
         return Attribution(chosen, [])
-    # A coin toss. Where most strangers have room, ours probably has too, and a taken port is the rarer event.
+    # The counts do not decide. Where most ruled-out nodes have room, ours probably has too, so the port is
+    # the likelier cause.
     if ours <= fewest_nodes(ports) <= fewest_nodes(chosen) <= out_of_reach:
         chosen = ports
     return Attribution(chosen, [clause for clause in clauses if clause not in chosen])
 
 
 def _less_explained(verdict: Verdict, ruled_out: RuledOutNodes) -> list[Clause]:
-    """The later filters' clauses, without the strangers that are known to be in them."""
+    """The later filters' clauses, less the ruled-out nodes that are known to be counted in them."""
     clauses = []
     for clause in verdict.clauses:
         small = ruled_out.too_small.get(clause.detail, 0) if clause.cause is causes.INSUFFICIENT else 0
         if small and clause.nodes <= small:
             continue
-        if clause.stage > Stage.SELECTOR and not (
-            clause.stage is Stage.VOLUME_REACH and ruled_out.volumes_checked
-        ):
+        is_explained = clause.stage is Stage.VOLUME_REACH and ruled_out.volumes_checked
+        if clause.stage > Stage.SELECTOR and not is_explained:
             clauses.append(clause._replace(nodes=clause.nodes - small))
     return clauses
 
 
 def _small_and_stopped_at_ports(verdict: Verdict, ruled_out: RuledOutNodes) -> int:
-    """Ports come first, so a stranger that is too small and not counted as such was stopped there."""
+    """Ports come first, so a ruled-out node that is too small and not counted as such was stopped there."""
     short = {clause.detail: clause.nodes for clause in verdict.clauses if clause.stage is Stage.FIT}
     return sum(max(0, small - short.get(name, 0)) for name, small in ruled_out.too_small.items())
 

@@ -16,7 +16,8 @@ _YUNIKORN_CONDITION = "request is waiting for cluster resources"
 
 
 def scheduler_message(pod: Pod, events: Sequence[Event]) -> str:
-    """The condition, unless it is silent or says less: an event keeps its first text for ever."""
+    """The condition's message, unless an event says more. Events rank lower, as they keep their first
+    text."""
     if pod.message and not _says_little(pod.message):
         return pod.message
     within_quota = False

@@ -17,7 +17,7 @@ from exporter.rules.registry import RULE_BY_CAUSE
 
 class Reported(MessageEvidence, frozen=True):
     uncertain: bool = False
-    """Nodes that the pod cannot use could account for it."""
+    """The clause may be about nodes that the pod could not use anyway."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
         rule = RULE_BY_CAUSE.get(blocker.cause)

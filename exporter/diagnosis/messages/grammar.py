@@ -52,7 +52,7 @@ class Verdict(NamedTuple):
     first_failure_only: bool = False
     """Each node is counted under one filter, and the filters ran in the order of `Stage`."""
     resources_first: bool = False
-    """Resources were checked before the selector and taints, as in 1.18 and 1.19."""
+    """Resources were filtered before the selector and taints, as in 1.18 and 1.19."""
 
     @property
     def is_unknown(self) -> bool:
@@ -78,7 +78,7 @@ def parse(message: str) -> Verdict:
     return _tally([text])
 
 
-def _histogram(text: str, total: int, by_volcano: bool) -> Verdict:
+def _histogram(text: str, total: int, *, by_volcano: bool) -> Verdict:
     post = POST_FILTER.search(text)
     body, post_filter = (text[: post.start()].rstrip(), text[post.start() :]) if post else (text, "")
     if post and not body.strip(". "):
@@ -99,7 +99,7 @@ def _histogram(text: str, total: int, by_volcano: bool) -> Verdict:
 
 
 def _tally_cut_off(pieces: list[str]) -> Verdict:
-    """The last clause counts if it can be told, but half a resource's name is no detail."""
+    """For a truncated message. The last clause counts if it is recognized, but half a name is no detail."""
     verdict, last = _tally(pieces[:-1]), _clause(pieces[-1])
     if last.cause is causes.INSUFFICIENT and last.detail not in {"cpu", "memory", "pods"}:
         last = last._replace(detail="")
@@ -136,7 +136,7 @@ def _clause(text: str) -> Clause:
 
 
 def fewest_nodes(clauses: tuple[Clause, ...] | list[Clause]) -> int:
-    """How many nodes these clauses are about, at least: two filters give several reasons for one node."""
+    """The fewest nodes that the clauses can be about. Resources and volumes may count one node twice."""
     shortages = [c.nodes for c in clauses if c.stage is Stage.FIT]
     volumes = [c.nodes for c in clauses if c.stage in {Stage.VOLUME_REACH, Stage.VOLUME_BINDING}]
     others = sum(c.nodes for c in clauses) - sum(shortages) - sum(volumes)

@@ -1,4 +1,4 @@
-"""What the message adds about the nodes that the checks left: room, ports and other pods."""
+"""What the message adds about the nodes that the filters left: room, ports and other pods."""
 
 from typing import NamedTuple
 
@@ -23,22 +23,23 @@ class Reading(NamedTuple):
 
 
 def without_unchecked_devices(needs: Needs, verdict: Verdict, index: NodeIndex) -> Needs:
-    """Extenders and DRA serve some resources. No node has those, and yet the scheduler finds none short."""
+    """Drops the extended resources that an extender or DRA serves. The sign is that no node has one, and
+    yet the scheduler does not find it short."""
     if verdict.cut_off or not any(c.stage >= Stage.FIT or c.stage is Stage.UNKNOWN for c in verdict.clauses):
         return needs
     if any(clause.stage is Stage.POD for clause in verdict.clauses):
         return needs
     short = {clause.detail for clause in verdict.clauses if clause.cause is causes.INSUFFICIENT}
-    checked = tuple(
+    filtered = tuple(
         (name, amount)
         for name, amount in needs.requests
         if not is_extended(name) or name in short or index.holding(name, amount)
     )
-    return needs._replace(requests=checked)
+    return needs._replace(requests=filtered)
 
 
 class OwnNodesClauses:
-    """Speaks of `ours`, the nodes nearest to the pod's intent."""
+    """Reads a verdict for what it says of `ours`: the nodes that come nearest to taking the pod."""
 
     def __init__(self, verdict: Verdict, pod: PodInfo, index: NodeIndex, ours: NodeSet) -> None:
         self._verdict, self._pod, self._index, self._ours = verdict, pod, index, ours
@@ -47,22 +48,20 @@ class OwnNodesClauses:
         """The nodes that pass the scheduler's first filters."""
 
     def on_nodes_that_pass(self) -> Reading:
-        """Empty if the nodes have changed since the verdict."""
+        """For when `ours` pass our filters. No blockers if the nodes have changed since the verdict."""
         clauses, alternatives = attribute(
             self._with_unserved_out_of_reach(), self._ours.bit_count(), self._ruled_out()
         )
-        blockers = reported(clauses or self._standing(), self._ours, uncertain=bool(alternatives))
+        blockers = reported(clauses or self._still_current(), self._ours, uncertain=bool(alternatives))
         if any(clause.stage in {Stage.PORTS, Stage.FIT} for clause in clauses):
-            # The pods that it follows may well be on the full nodes, and it never wanted the others.
+            # The pods that its affinity selects may be on the full nodes. Room is then the real blocker.
             blockers = [blocker for blocker in blockers if blocker.cause is not causes.POD_AFFINITY]
-            alternatives = [
-                *alternatives,
-                *(clause for clause in clauses if clause.cause is causes.POD_AFFINITY),
-            ]
+            alternatives += (clause for clause in clauses if clause.cause is causes.POD_AFFINITY)
         return Reading(blockers, tuple(other.finding for other in reported(alternatives)))
 
     def on_nodes_that_fail(self) -> list[Blocker]:
-        """The scheduler checks ports and room before volumes, and every resource at once."""
+        """For when `ours` fail a filter of ours. The scheduler tests ports and room before volumes, and
+        every resource at once, so its message may still add a blocker."""
         if not self._ours or self._ours & ~self._tried or not self._verdict.first_failure_only:
             return []
         never_fit = {
@@ -76,7 +75,7 @@ class OwnNodesClauses:
         return reported([clause for clause in on_all if clause.detail not in never_fit], self._ours)
 
     def _with_unserved_out_of_reach(self) -> Verdict:
-        """A node without a volume for a late claim is a stranger, like one outside a bound volume's zone."""
+        """Treats a node with no volume for a delayed-binding claim like one outside a bound volume's zone."""
         unserved = (self._tried & ~served(self._pod, self._index.all) & ~self._ours).bit_count()
         clauses = (
             clause._replace(stage=Stage.VOLUME_REACH)
@@ -104,10 +103,11 @@ class OwnNodesClauses:
             volumes_checked,
         )
 
-    def _standing(self) -> list[Clause]:
+    def _still_current(self) -> list[Clause]:
         """The later filters' clauses as they are, unless our nodes are new or newly usable.
 
-        Counts stop adding up when other nodes come or go, which makes the scheduler try nothing again.
+        For when attribution leaves no clause. The counts stop adding up when unrelated nodes come or go, and
+        the scheduler does not try the pod again for that.
         """
         index, verdict = self._index, self._verdict
         refused_early = sum(clause.nodes for clause in verdict.clauses if clause.stage <= Stage.SELECTOR)

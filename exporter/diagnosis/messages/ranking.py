@@ -16,7 +16,7 @@ from exporter.rules.framework.wording import Stage
 _RELATIVE_TO_OTHER_PODS = {Stage.SPREAD, *BETWEEN_PODS}
 
 
-def reported(clauses: Sequence[Clause], nodes: NodeSet = 0, uncertain: bool = False) -> list[Blocker]:
+def reported(clauses: Sequence[Clause], nodes: NodeSet = 0, *, uncertain: bool = False) -> list[Blocker]:
     """The furthest filter first, except that a shortage outranks spread and inter-pod rules."""
     shortages = [clause for clause in clauses if clause.cause is causes.INSUFFICIENT]
     short_of = tuple(sorted({clause.detail for clause in shortages} - {""}))
@@ -40,11 +40,11 @@ def reported(clauses: Sequence[Clause], nodes: NodeSet = 0, uncertain: bool = Fa
 
 
 def from_message(verdict: Verdict, lifecycle_taints: Collection[str] = ()) -> Diagnosis:
-    """The best reading of a message when the nodes cannot be checked."""
+    """The best reading of a message when the nodes were not read."""
     clauses = [_with_node_state(clause, lifecycle_taints) for clause in verdict.clauses]
     # Hardly a pod wants the control plane, so its taint says less than a cordon on the other nodes.
     clauses = [c._replace(stage=Stage.CORDON) if c.detail in CONTROL_PLANE_TAINTS else c for c in clauses]
-    # The nodes that a pinned pod does not want go unmentioned as long as its own node has a reason.
+    # If a pinned pod's own node has a reason, the clause about all the other nodes is left out.
     likeliest, *others = reported([c for c in clauses if c.stage is not Stage.PINNED] or clauses)
     return Diagnosis(
         (likeliest,),
@@ -58,7 +58,7 @@ def other_possible_reasons(diagnosis: Diagnosis, verdict: Verdict) -> list[str]:
     """A message does not say which nodes the pod was meant for, so any clause may be about those."""
     if not diagnosis.from_message_alone or any(clause.stage is Stage.POD for clause in verdict.clauses):
         return []
-    # Except the selector's: the pod was not meant for those.
+    # Not the selector's clause, which counts the nodes that the pod was not meant for.
     possible = {cause.reason for cause, _ in diagnosis.contributing if cause is not causes.NO_MATCHING_NODE}
     if any(clause.cause is causes.UNTOLERATED and not clause.detail for clause in verdict.clauses):
         possible.add("node-state")  # Without its key, a taint may be a dead node's.

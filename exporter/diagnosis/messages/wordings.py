@@ -9,7 +9,7 @@ from exporter.rules.registry import RULES
 BETWEEN_PODS = {Stage.INTER_POD, Stage.OTHER_PODS_RULES}
 
 
-# Those of kube-scheduler that are about no rule.
+# kube-scheduler's wordings that belong to no rule.
 _KUBE_SCHEDULER = [
     *worded_as(
         Stage.LAST,

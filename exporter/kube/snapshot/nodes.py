@@ -1,4 +1,4 @@
-"""Reads what is on and about the nodes, once for all the workloads that are asked about together."""
+"""Reads what is on and about the nodes, once for all the workloads that are explained together."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -23,9 +23,9 @@ class NodeObjects(NamedTuple):
     other_pods: OtherPods
     related: RelatedObjects
     cordons: Mapping[str, str]
-    """The nodes that are cordoned for work under way, each with the sign of that."""
+    """The nodes that are cordoned for work under way, each with the evidence of that."""
     usage: Mapping[str, Amounts]
-    """By node, if there is a metrics API."""
+    """What is in use on each node, if there is a metrics API."""
 
 
 async def read_nodes(

@@ -12,7 +12,7 @@ from exporter.model.pod_selection import rules_of, stays_at_home
 from exporter.model.pods import PodInfo
 
 _SMALL_CLUSTER, _TOO_LARGE_TO_SCAN = 100, 2000
-"""In nodes."""
+"""Cluster sizes, in nodes."""
 _MOST_NODES_ONE_BY_ONE, _MOST_PAGES_OF_QUEUE = 200, 20
 
 
@@ -23,7 +23,8 @@ async def read_other_pods(wanted: Sequence[PodsToRead], nodes: Collection[str], 
     if reader.is_dump or len(nodes) <= _SMALL_CLUSTER:
         pods = await reads.list(queries.BOUND_PODS)
     else:
-        if wide and len(nodes) <= _TOO_LARGE_TO_SCAN:  # A failure leaves no note, since there is another way.
+        if wide and len(nodes) <= _TOO_LARGE_TO_SCAN:
+            # Through a throwaway `Reads`: a failure needs no note, since reading node by node may work.
             pods = await Reads(reads.shared).list(queries.BOUND_PODS)
         if pods is None:
             pods = await _read_some(chosen, [pod for each in wanted for pod in each.own_pods], reads)

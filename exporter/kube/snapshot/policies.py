@@ -27,7 +27,7 @@ Objects = dict[type, Mapping[str, Any]]
 async def read_policies(
     namespace: str, workload: WorkloadObjects, reads: Reads, *, may_evict: bool
 ) -> tuple[Policies, Objects]:
-    """With the kinds for `Cluster.objects`."""
+    """Also returns the objects that belong in `Cluster.objects`."""
     own_namespace = queries.query(kinds.NAMESPACE, OwnNamespaceObject).only(f"metadata.name={namespace}")
     accounts_named = workload.values_of("serviceAccountName") - {"default"}
     namespaces, limit_ranges, accounts, webhooks, objects = await asyncio.gather(
@@ -35,7 +35,7 @@ async def read_policies(
         reads.all(kinds.LIMIT_RANGE, namespace),
         reads.all(kinds.SERVICE_ACCOUNT, namespace, needed=accounts_named),
         _read_webhooks(reads),
-        _read_objects(namespace, workload, reads, may_evict),
+        _read_objects(namespace, workload, reads, may_evict=may_evict),
     )
     if (own := (namespaces or {}).get(namespace)) is None:
         reads.unread.setdefault("namespaces", f"Its namespace, {namespace}, was not read.")
@@ -51,7 +51,9 @@ async def read_policies(
     return policies, objects
 
 
-async def _read_objects(namespace: str, workload: WorkloadObjects, reads: Reads, may_evict: bool) -> Objects:
+async def _read_objects(
+    namespace: str, workload: WorkloadObjects, reads: Reads, *, may_evict: bool
+) -> Objects:
     kept = kinds.kept(Read.LIST_ON_DEMAND)
     lists = (reads.all(kind, namespace, needed=kind.needed_by(workload)) for kind in kept.values())
     objects: Objects = dict(zip(kept, await asyncio.gather(*lists), strict=True))
@@ -63,8 +65,8 @@ async def _read_objects(namespace: str, workload: WorkloadObjects, reads: Reads,
 
 
 async def _read_webhooks(reads: Reads) -> list[Webhook]:
-    asked = kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS, kinds.ADMISSION_POLICY
-    mutating, validating, policies = await asyncio.gather(*map(reads.all, asked))
+    wanted = kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS, kinds.ADMISSION_POLICY
+    mutating, validating, policies = await asyncio.gather(*map(reads.all, wanted))
     bindings = await reads.all(kinds.POLICY_BINDING, needed=policies)
     return [
         *chain(*mutating.values(), *validating.values()),

@@ -39,12 +39,12 @@ class SharedReads:
 
 
 class Reads:
-    """The reads for one workload. One that fails gives `None`, and leaves a note in `unread`."""
+    """The reads for one workload. A read that fails gives `None`, and leaves a note in `unread`."""
 
     def __init__(self, shared: SharedReads) -> None:
         self.shared, self.reader = shared, shared.reader
         self.unread: dict[str, str] = {}
-        """Why, by the kind's plural. A fix that depends on one of them is not checked."""
+        """A note on each failed read, by the kind's plural. A fix that depends on one is not `checked`."""
 
     async def get(self, reference: Reference) -> bytes | None:
         try:
@@ -69,9 +69,9 @@ class Reads:
 
     async def all(self, kind: Kind, namespace: str = "", *, needed: object = True) -> dict[str, Any]:
         """Empty if it is not needed, or could not be read."""
-        return (
-            await self.list(queries.query(kind), namespace if kind.namespaced else "") if needed else None
-        ) or {}
+        if not needed:
+            return {}
+        return await self.list(queries.query(kind), namespace if kind.namespaced else "") or {}
 
 
 def left_out(action: str, error: ApiError) -> str:

@@ -15,6 +15,7 @@ from exporter.model.events import Refusal
 from exporter.model.references import Reference, WorkloadKey
 
 _CHILDREN = {"deployment": WORKLOAD_KINDS["replicaset"], "cronjob": WORKLOAD_KINDS["job"]}
+_BUILT_IN = {(each.api_version, each.name) for each in WORKLOAD_KINDS.values()}
 _MOST_CHILDREN = 40
 
 
@@ -32,19 +33,16 @@ class WorkloadQuery(NamedTuple):
 async def read_workload(known: WorkloadQuery, reads: Reads) -> WorkloadObjects:
     (namespace, kind, name), direct = known.key, known.owner
     top = None
-    built_in = {(each.api_version, each.name) for each in WORKLOAD_KINDS.values()}
-    if kind in WORKLOAD_KINDS and direct and (direct.api_version, direct.kind) in built_in:
+    if kind in WORKLOAD_KINDS and direct and (direct.api_version, direct.kind) in _BUILT_IN:
         # A workload that is named by a label has no controller of that name.
         is_top = direct.kind.lower() == kind
-        top = await _read_controller(
-            direct if is_top else WORKLOAD_KINDS[kind].reference(namespace, name), reads
-        )
+        reference = direct if is_top else WORKLOAD_KINDS[kind].reference(namespace, name)
+        top = await _read_controller(reference, reads)
     members = await _read_members(known, top, reads)
     children = await _read_children(known, members, reads) if kind in _CHILDREN else []
-    if top is None and (
-        own := next((each for each in children if direct and each.name == direct.name), None)
-    ):
-        # Nothing is known of how the others are replaced, so they count as any other pods do.
+    own = next((each for each in children if direct and each.name == direct.name), None)
+    if top is None and own:
+        # The Deployment or CronJob was not read, so its other children's pods count as another workload's.
         return WorkloadObjects(own, {own.key: own}, [each for each in members if each.owner == own.key])
     if top and top.kind == "CronJob":
         others = {c.key for c in children if not (c.owner and (c.owner.kind, c.owner.name) == top.key)}
@@ -54,10 +52,7 @@ async def read_workload(known: WorkloadQuery, reads: Reads) -> WorkloadObjects:
 
 
 async def _read_children(known: WorkloadQuery, members: list[Member], reads: Reads) -> list[Controller]:
-    namespace, workload = (
-        known.key[0],
-        known.key[1:],
-    )
+    namespace, workload = known.key[0], known.key[1:]
     kind = _CHILDREN[workload[0]]
     refusals = (each for each in known.cluster.refusals if each.controller.workload == workload)
     refused = (each.event.subject for each in (*refusals, *known.refusals))
