@@ -61,9 +61,8 @@ async def read_for(questions: Sequence[Question], reader: Reader) -> list[Subjec
 
 def _query_for(question: Question) -> WorkloadQuery:
     pending = {case.pod.uid for case in question.cases if case.pod}
-    return WorkloadQuery(
-        question.group.workload_key, question.owner, pending, question.refusals, question.cluster
-    )
+    key = question.group.workload_key
+    return WorkloadQuery(key, question.owner, pending, question.refusals, question.cluster)
 
 
 async def _subject(

@@ -22,10 +22,7 @@ _NEED_SPARE_NODES = {causes.TOPOLOGY_SPREAD, causes.POD_ANTI_AFFINITY}
 
 
 def place(
-    pod: PodInfo,
-    index: NodeIndex,
-    verdict: Verdict | None,
-    narrow: Callable[[PodInfo], Narrowing],
+    pod: PodInfo, index: NodeIndex, verdict: Verdict | None, narrow: Callable[[PodInfo], Narrowing]
 ) -> Diagnosis:
     """The blockers that keep the pod off every node, the main one first.
 

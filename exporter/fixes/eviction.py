@@ -123,12 +123,7 @@ def _least_missed(pods: list[PodInfo], resource: str, lacking: int, subject: Sub
 
     def rank(pod: PodInfo) -> tuple[int, ...]:
         size = pod.requests[resource]
-        return (
-            not pod.terminating,
-            is_protected(pod, subject.snapshot),
-            pod.priority,
-            size < lacking,
-            abs(size - lacking),
-        )
+        protected = is_protected(pod, subject.snapshot)
+        return not pod.terminating, protected, pod.priority, size < lacking, abs(size - lacking)
 
     return min(pods, key=rank)

@@ -78,11 +78,8 @@ def protecting_taints(node: Node, subject: Subject) -> Iterator[str]:
         by_name = any(each.key and tolerates(each, taint) for each in tolerations)
         if by_name or key in roles or node_state(key, patterns):
             continue
-        if (
-            is_off_limits(node, subject)
-            or key in SYSTEM_TAINTS
-            or any(map(_CONTROL_PLANE.fullmatch, taint[:2]))
-        ):
+        is_system = key in SYSTEM_TAINTS or any(map(_CONTROL_PLANE.fullmatch, (key, value)))
+        if is_system or is_off_limits(node, subject):
             yield f"The taint {key} keeps applications off {node.name}, which the cluster itself depends on."
         if MAINTENANCE.search(f"{key} {value}"):
             yield f"The taint {key} guards work under way on {node.name}."

@@ -58,12 +58,7 @@ def with_edits(controller: Controller, cures: Sequence[Cure]) -> Controller:
 
 
 def patch_template(
-    top: Controller,
-    cures: Sequence[Cure],
-    strategy: Strategy,
-    subject: Subject,
-    steps: Steps,
-    why: str = "",
+    top: Controller, cures: Sequence[Cure], strategy: Strategy, subject: Subject, steps: Steps, why: str = ""
 ) -> Controller:
     """Returns the controller as it is afterwards. Every patch starts a rollout, so the edits share one."""
     edits = split_edits(cures, top.template.spec, subject, may_patch=not top.owner)

@@ -67,11 +67,8 @@ def _in_the_way(nodes: set[str], subject: Subject) -> list[PodInfo]:
 def _kept(unchanged: Outcome, subject: Subject) -> list[Member]:
     """The pods that no controller is about to replace."""
     later = unchanged.state.members
-    return [
-        m
-        for m in subject.snapshot.members
-        if m.name in later and later[m.name].created == m.created and not m.pod.terminating
-    ]
+    active = (each for each in subject.snapshot.members if not each.pod.terminating)
+    return [each for each in active if each.name in later and later[each.name].created == each.created]
 
 
 def _sentences(

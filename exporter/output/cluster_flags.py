@@ -71,12 +71,7 @@ class ClusterFlags(NamedTuple):
             fix.summary, fix.cost = self.in_text(fix.summary), self.in_text(fix.cost)
             fix.notes = list(map(self.in_text, fix.notes))
             # New steps, since two fixes may share one.
-            fix.steps = [
-                step.model_copy(
-                    update={
-                        "text": self.in_text(step.text),
-                        "command": step.command and self.in_command(step.command),
-                    }
-                )
-                for step in fix.steps
-            ]
+            fix.steps = [step.model_copy() for step in fix.steps]
+            for step in fix.steps:
+                step.text = self.in_text(step.text)
+                step.command = step.command and self.in_command(step.command)

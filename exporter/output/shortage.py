@@ -29,18 +29,20 @@ class _Room(NamedTuple):
 
 
 def shortage(
-    pod: Pod,
-    diagnosis: Diagnosis,
-    index: NodeIndex,
-    infos: NodeInfos | None,
-    usage: Mapping[str, Amounts],
+    pod: Pod, diagnosis: Diagnosis, index: NodeIndex, infos: NodeInfos | None, usage: Mapping[str, Amounts]
 ) -> Shortage | None:
     """`infos` is `None` if other pods were not read."""
     funnel = diagnosis.funnel
     if diagnosis.finding.cause not in {causes.INSUFFICIENT, causes.TOO_LARGE} or not funnel.candidates:
         return None
-    rooms = _rooms(funnel.candidates, index, infos, usage)
-    tainted = _rooms(funnel.behind_taints, index, infos, usage)
+
+    def rooms_on(nodes: NodeSet) -> list[_Room]:
+        if not infos:
+            return []
+        read = index.members(nodes & infos.read)
+        return [_Room(node, infos.requested(node.name), usage.get(node.name, {})) for node in read]
+
+    rooms, tainted = rooms_on(funnel.candidates), rooms_on(funnel.behind_taints)
     wants = {**dict(pod.needs.requests), "pods": 1000}
     short_of = [name for name in diagnosis.finding.detail.split(",") if name in wants] or list(wants)
     observations = list(_about_candidates(diagnosis, rooms, wants, short_of))
@@ -59,16 +61,6 @@ def shortage(
         nodes=[_describe(room, short_of) for room in emptiest_first[:_MOST_LISTED]],
         observations=observations,
     )
-
-
-def _rooms(
-    nodes: NodeSet, index: NodeIndex, infos: NodeInfos | None, usage: Mapping[str, Amounts]
-) -> list[_Room]:
-    if not infos:
-        return []
-    return [
-        _Room(n, infos.requested(n.name), usage.get(n.name, {})) for n in index.members(nodes & infos.read)
-    ]
 
 
 def _about_candidates(

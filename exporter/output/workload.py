@@ -28,13 +28,13 @@ def explain_workload(question: Question, subject: Subject) -> WorkloadExplanatio
     is_scaling_up = (
         subject.case.autoscaler.state == "scaling_up" and question.group.advice.more_nodes_help == "yes"
     )
-    if is_scaling_up or (excuse := why_not_simulated(subject)):
+    if is_scaling_up or (why := why_not_simulated(subject)):
         explanation = explain_group(question.group, question.cluster, question.index)
         explanation.notes += subject.notes
         if is_scaling_up:
             explanation.state, explanation.awaited = "recovering", [_AUTOSCALER]
         else:
-            fix = advised_fix(_advised(subject.case, explanation), subject, excuse)
+            fix = advised_fix(_advised(subject.case, explanation), subject, why)
             explanation.state, explanation.fixes = "stuck", [_fix_of(fix)]
         return explanation
 

@@ -12,11 +12,8 @@ from exporter.simulation.state import State
 
 
 def _budgets_of(pod: PodInfo, snapshot: Snapshot) -> list[DisruptionBudget]:
-    return [
-        b
-        for b in snapshot.nodes.cluster.all(DisruptionBudget).values()
-        if b.namespace == pod.namespace and matches(b.selector, pod.labels)
-    ]
+    budgets = snapshot.nodes.cluster.all(DisruptionBudget).values()
+    return [b for b in budgets if b.namespace == pod.namespace and matches(b.selector, pod.labels)]
 
 
 def is_protected(pod: PodInfo, snapshot: Snapshot) -> bool:

@@ -82,9 +82,5 @@ def _victims(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
 def _cost(victims: list[PodInfo], state: State) -> tuple[int, int, int, int]:
     """The order in which the scheduler prefers nodes for preemption, the lowest first."""
     priorities = [each.priority for each in victims]
-    return (
-        sum(is_protected(each, state.snapshot) for each in victims),
-        max(priorities),
-        len(victims),
-        sum(priorities),
-    )
+    protected = sum(is_protected(each, state.snapshot) for each in victims)
+    return protected, max(priorities), len(victims), sum(priorities)

@@ -1,7 +1,6 @@
 """Runs the simulation of one change, and reports where the cluster comes to rest."""
 
 from collections import Counter
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -37,10 +36,11 @@ class Outcome:
         """What bears on the outcome, and is not modelled or was not read."""
         self.evictions = state.evictions
         self.interrupted, self.effort = state.interrupted, state.effort
-        in_use = (
-            node for node in state.new_nodes if not all(p.stays_with_its_node for p in state.nodes.on(node))
+        self.new_nodes_used = Counter(
+            like
+            for node, like in state.new_nodes.items()
+            if not all(pod.stays_with_its_node for pod in state.nodes.on(node))
         )
-        self.new_nodes_used = Counter(map(state.new_nodes.__getitem__, in_use))
         """How many added nodes got a pod, by the name of the node that they copy."""
 
     @property
@@ -50,10 +50,7 @@ class Outcome:
     @cached_property
     def stuck(self) -> list[Stuck]:
         """The pods that exist and cannot start: one for each equivalence class."""
-        return list(self._stuck())
-
-    def _stuck(self) -> Iterator[Stuck]:
-        state, seen = self.state, set()
+        state, seen, stuck = self.state, set(), []
         for member in sorted(state.members.values(), key=lambda each: -each.created if each.owner else 0):
             pod = member.pod
             if member.ready or pod.terminating or member.owner in state.disregarded:
@@ -63,7 +60,8 @@ class Outcome:
                 seen.add(equivalence_key)
                 fit, blockers = filters.explained(pod, state)
                 if blockers := (held,) if held else blockers:
-                    yield Stuck(member, fit, blockers)
+                    stuck.append(Stuck(member, fit, blockers))
+        return stuck
 
 
 def simulate(snapshot: Snapshot, change: Change) -> Outcome:
@@ -165,10 +163,8 @@ class _Run:
         writes = state.writes
         self._come_to_rest(lifting=self._lifts_quotas)
         if writes != state.writes:
-            pod = failing[0].pod
-            state.doubts.add(
-                f"Its controller waits for {pod.name}, which does not become ready on {pod.node}."
-            )
+            name, node = failing[0].name, failing[0].pod.node
+            state.doubts.add(f"Its controller waits for {name}, which does not become ready on {node}.")
 
     def _over_quota(self) -> dict[Key | None, Refusal]:
         state = self._state

@@ -49,10 +49,10 @@ class Scheduler:
         return bool(node)
 
     def _schedule(self, member: Member) -> bool:
-        state, pod = self._state, member.pod
+        state = self._state
         if node := ELSEWHERE if state.volumes.cluster.nodes is None else self._node_for(member):
             _note_doubts(member, node, state)
-            state.update_pod(member._replace(pod=pod._replace(node=node)))
+            state.update_pod(member._replace(pod=member.pod._replace(node=node)))
         return bool(node)
 
     def _node_for(self, member: Member) -> str:

@@ -202,7 +202,8 @@ class State:
     def update_pod(self, member: Member) -> None:
         before = self.members[member.name]
         if before.pod != member.pod:
-            self._take_off_node(before.pod)
+            if before.pod.node:
+                self.nodes.remove(before.pod)
             if member.pod.node:
                 self.nodes.add(member.pod)
         self._store(member)
@@ -224,13 +225,10 @@ class State:
     def remove_pod(self, member: Member) -> None:
         del self.members[member.name], self._owned[member.owner][member.name]
         self.quotas.release(pod_usage(member.spec), member.spec)
-        self._take_off_node(member.pod)
+        if member.pod.node:
+            self.nodes.remove(member.pod)
         self.opened.add(member.pod.node)
         self.writes += 1
-
-    def _take_off_node(self, pod: PodInfo) -> None:
-        if pod.node:
-            self.nodes.remove(pod)
 
     def _store(self, member: Member) -> None:
         self.members[member.name] = self._owned[member.owner][member.name] = member

@@ -102,8 +102,8 @@ def _unset(written: bytes) -> list[str]:
 
     def is_set(name: str) -> bool:
         kind, _, resource = name.rpartition(".")
-        section = "limits" if kind == "limits" else "requests"
-        return all(resource in resources(each, section) for each in containers(spec))
+        amounts = (resources(each, "limits" if kind == "limits" else "requests") for each in containers(spec))
+        return all(resource in each for each in amounts)
 
     return [] if spec.get("resources") else [name for name in sorted(_MUST_BE_SET) if not is_set(name)]
 

@@ -68,9 +68,8 @@ def _rewritten(written: Spec, live: Spec, sample: SamplePod, policies: Policies)
     for container in containers(written):
         requested = resources(container, "limits") | resources(container, "requests")
         given = resources(by_name.get(container.get("name"), container), "requests")
-        if any(
-            requested.get(name) != given[name] for name in given if name in requested or name not in defaulted
-        ):
+        comparable = (name for name in given if name in requested or name not in defaulted)
+        if any(requested.get(name) != given[name] for name in comparable):
             yield "Its pods' requests are not those of their template, as when a webhook sets them."
     before, after = needs_in(sample.template.spec), sample.member.pod.needs
     if before.rules and len(before.rules) != len(after.rules):
