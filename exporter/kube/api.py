@@ -1,6 +1,7 @@
 """Raw reads of the API server, with the status checks and timeouts that the library leaves out."""
 
 import asyncio
+import io
 import math
 import re
 import time
@@ -118,12 +119,12 @@ class Api:
 
     async def _body(self, path: str, parameters: Parameters, timeout: float, most_bytes: float) -> bytes:
         async with self._request(path, parameters, timeout) as reply:
-            chunks, size = [], 0
-            async for chunk in reply.content.iter_any():
-                chunks.append(chunk)
-                if (size := size + len(chunk)) > most_bytes:
+            body = io.BytesIO()  # Joining a list of chunks would hold the page twice.
+            async for chunk in reply.content.iter_chunked(_CHUNK):
+                body.write(chunk)
+                if body.tell() > most_bytes:
                     raise TooLargeError
-            return b"".join(chunks)
+            return body.getvalue()
 
     @asynccontextmanager
     async def stream(

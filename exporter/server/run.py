@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+from asyncio.sslproto import SSLProtocol
 
 import structlog
 from aiohttp import web
@@ -25,12 +26,15 @@ _LOOKUPS_PER_SECOND, _LONGEST_LOOKUP = 20, 15
 """For every read but those of the watches and of workloads' pages."""
 _SWITCH_THREADS_EVERY = 0.0005
 """While a thread makes a page, each socket call waits this long. At 5 ms, 300 clients hold up the probes."""
+_TLS_BUFFER = 32 << 10
+"""asyncio holds 256 KiB for each connection, and each watch has its own. A TLS record is at most 16 KiB."""
 
 log = structlog.get_logger()
 
 
 async def serve(settings: ServeSettings) -> int:
     sys.setswitchinterval(_SWITCH_THREADS_EVERY)
+    SSLProtocol.max_size = _TLS_BUFFER
     serving = asyncio.create_task(_serve(settings))
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
