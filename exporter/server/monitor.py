@@ -25,7 +25,8 @@ from exporter.server.history.workload_log import WorkloadLog
 from exporter.server.results import Results
 
 _TICK = 1.0
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.4, 5
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.8, 5
+"""Between rounds. A longer pause lets more pods come and go undiagnosed, but delays the gauges."""
 _PAUSE_PER_CPU_SECOND = 3
 """However fast the cluster changes, the diagnosis takes about a quarter of a core at most."""
 _LONGEST_SLICE = 0.02
