@@ -17,6 +17,7 @@ from lab.exporter import environment
 from lab.processes import Process, wait_for
 
 PODS_A_SECOND, ROUNDS, SCRAPE_EVERY, CHANGES = 10, 8, 15, 60
+CHURN_TARGETS = {"usual": (1.5, 1.25), "large": (2, 2)}
 EVERY_FEATURE = ("--labels-allowlist=team", "--overdue-after=1s")
 NONE_STUCK = "--namespaces-denylist=" + ",".join(f"team-{number}" for number in range(r.NAMESPACES))
 DECODER = """
@@ -67,13 +68,14 @@ def churning(kube):
 def run():
     with r.plane() as plane:
         load = Load(plane)
-        for size, nodes, pending, most in ("usual", 1000, 3000, 1.5), ("large", 5000, 30_000, 2):
+        for size, nodes, pending in ("usual", 1000, 3000), ("large", 5000, 30_000):
             load.grow(nodes, pending)
             load.add_events()
-            yield from _at_size(size, plane, load.expected, most)
+            yield from _at_size(size, plane, load.expected)
 
 
-def _at_size(size, plane, expected, most):
+def _at_size(size, plane, expected):
+    over_none_stuck, over_decoding = CHURN_TARGETS[size]
     with ExitStack() as stack:
         stuck, _ = stack.enter_context(m.synced(plane, expected, *EVERY_FEATURE))
         clear, _ = stack.enter_context(m.synced(plane, {}, *EVERY_FEATURE, NONE_STUCK))
@@ -81,8 +83,10 @@ def _at_size(size, plane, expected, most):
         yield _scrape(size, stuck)
         stack.enter_context(churning(plane.client.within("busy")))
         beside_stuck, alone, decoding = _cpu_a_minute(stuck, clear, decoder)
-        yield Target(f"{size}: churn beside stuck pods / with none", _ratios(beside_stuck, alone), most)
-        yield Target(f"{size}: churn / only decoding it", _ratios(beside_stuck, decoding), 2)
+        yield Target(
+            f"{size}: churn beside stuck pods / with none", _ratios(beside_stuck, alone), over_none_stuck
+        )
+        yield Target(f"{size}: churn / only decoding it", _ratios(beside_stuck, decoding), over_decoding)
         for what, change in ("a new pod", _new_pod), ("a node's change", _node_change):
             delays = list(_delays(stuck, change(plane.client.within("watched"))))
             yield Target(f"{size}: from {what} to the gauge, p95, s", quantiles(delays, n=20)[-1], 2)

@@ -27,8 +27,8 @@ def run():
             baseline=partial(m.script_cost, m.FLOOR + m.BASELINE, plane.kubeconfig),
         )
         after_imports = _ratios(_less(usual, imports), _less(baseline, floor), "cpu")
-        yield Target("usual: peak memory / floor's", _ratios(usual, floor, "mebibytes"), 1.25)
-        yield Target("usual: CPU / floor's", _ratios(usual, floor, "cpu"), 2)
+        yield Target("usual: peak memory / floor's", _ratios(usual, floor, "mebibytes"), 1.15)
+        yield Target("usual: CPU / floor's", _ratios(usual, floor, "cpu"), 1.6)
         yield Target("usual: CPU after imports / baseline's", after_imports, 1 / 8)
         yield _scrape("usual", plane, busy)
         yield Target("running pods: memory with / without", _ratios(usual, alone, "mebibytes"), 1.03)
