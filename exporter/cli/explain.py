@@ -12,7 +12,6 @@ from exporter.cli import logs
 from exporter.cli.pasted import LONGEST_INPUT, explain_pasted
 from exporter.errors import CommandError
 from exporter.output.cluster_flags import ClusterFlags
-from exporter.output.failures import with_plain_notes
 from exporter.output.model import Explanation, Report
 from exporter.output.terminal import Terminal
 from exporter.settings import ExplainSettings
@@ -25,15 +24,15 @@ def explain(settings: ExplainSettings, program: str) -> int:
         answer, now = _answer(settings)
     except CommandError as error:
         raise CommandError(flags.in_text(str(error))) from error
-    answer = flags.in_answer(with_plain_notes(answer))
+    answer = flags.in_answer(answer)
     if settings.output == "json":
         # json.dumps escapes every control character, some of which a terminal would obey.
         print(json.dumps(answer.model_dump(mode="json"), indent=2))
     else:
         # Wrapped only on a terminal, so that a pipe gets whole lines.
         width = max(60, shutil.get_terminal_size((10_000, 0)).columns)
-        source = f" --dump {shlex.quote(settings.dump)}" if settings.dump else ""
-        print(Terminal(now, width, flags.after(program) + source).render(answer))
+        dump_flag = f" --dump {shlex.quote(settings.dump)}" if settings.dump else ""
+        print(Terminal(now, width, flags.after(program) + dump_flag).render(answer))
     return 0
 
 

@@ -19,7 +19,6 @@ from exporter.kube.snapshot.reads import left_out
 from exporter.kube.watch.cache import ClusterCache
 from exporter.kube.watch.scope import Scope
 from exporter.model.target import Target
-from exporter.output.failures import plainly
 from exporter.output.model import Report, WorkloadExplanation
 from exporter.settings import ExplainSettings
 
@@ -38,7 +37,7 @@ async def explain_live(settings: ExplainSettings) -> Report | WorkloadExplanatio
             return await _explain(api, target, namespace, settings)
         except ApiError as error:
             hint = " Log in again." if error.status == HTTPStatus.UNAUTHORIZED else ""
-            raise CommandError(f"cannot read the cluster: {plainly(str(error))}{hint}") from error
+            raise CommandError(f"cannot read the cluster: {error}{hint}") from error
 
 
 async def _explain(
@@ -46,9 +45,9 @@ async def _explain(
 ) -> Report | WorkloadExplanation:
     namespaces = (namespace,) if namespace else ()
     scope = Scope(namespaces, pod_labels=settings.workload_labels)
-    source = ClusterCache(api, scope, lookups=api.limited(_MOST_LOOKUPS) if target.name else api)
-    notes = list(dict.fromkeys(starmap(left_out, await source.load(partial(_may_belong, target)))))
-    answers = Answers(source.read(), settings.conventions, time.time(), notes)
+    cache = ClusterCache(api, scope, lookups=api.limited(_MOST_LOOKUPS) if target.name else api)
+    notes = list(dict.fromkeys(starmap(left_out, await cache.load(partial(_may_belong, target)))))
+    answers = Answers(cache.read(), settings.conventions, time.time(), notes)
     case = answers.find(target, namespace) if target.name else None
     if target.name and case is None:
         if target.may_be_a_namespace:
@@ -71,10 +70,10 @@ def _may_belong(target: Target, names: Iterable[str]) -> bool:
 async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str]:
     """What three namespaces lack is the platform's, and the server's answer says so too."""
     limited = api.limited(_MOST_FOR_COMPARISON)
-    source = ClusterCache(limited, Scope(pod_events=False), lookups=limited.limited(_MOST_LOOKUPS))
+    cache = ClusterCache(limited, Scope(pod_events=False), lookups=limited.limited(_MOST_LOOKUPS))
     try:
-        await source.load(keeps=lambda _: True)
-        answers.compare_with(source.read())
+        await cache.load(keeps=lambda _: True)
+        answers.compare_with(cache.read())
     except ApiError as error:
         return [left_out("see whether other namespaces lack the same thing", error)]
     return []

@@ -27,6 +27,7 @@ _LONGEST_RETRY_AFTER = 120
 _CHUNK, _GATHER_FOR = 1 << 16, 0.2
 """Changes that are decoded together cost far less than each on its own, with the CPU's caches cold."""
 _PASSWORD_IN_URL = re.compile(r"[^\s/]+@")  # aiohttp's errors quote a proxy's URL whole.
+_AIOHTTP_JARGON = re.compile(r"\b(?:[A-Z][a-z]*)+Error: | ssl:(?:default|True|False|<[^>]*>)")
 
 
 class ApiError(Exception):
@@ -160,7 +161,8 @@ class Api:
         except TimeoutError as error:
             raise ApiError(0, f"no answer from {self.host} in time") from error
         except (aiohttp.ClientError, OSError, client.OpenApiException) as error:
-            raise ApiError(0, _PASSWORD_IN_URL.sub("", f"{type(error).__name__}: {error}")) from error
+            plain = _AIOHTTP_JARGON.sub("", _PASSWORD_IN_URL.sub("", str(error)))
+            raise ApiError(0, plain or type(error).__name__) from error
 
 
 @asynccontextmanager

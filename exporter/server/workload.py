@@ -10,7 +10,6 @@ from exporter.kube.api import Api
 from exporter.model.target import type_of
 from exporter.output.cluster_flags import ClusterFlags
 from exporter.output.explanation import explain_group
-from exporter.output.failures import with_plain_notes
 from exporter.output.model import WorkloadExplanation
 from exporter.server.directory import Directory
 from exporter.server.explanations import BusyError, Explanations, Key
@@ -20,7 +19,7 @@ from exporter.server.pages import freshness, not_synced
 from exporter.server.replies import ReplyLimiter
 from exporter.settings import ServeSettings
 
-_BUSY = "Too many closer looks are waiting. Try again in a moment."
+_BUSY = "Too many explanations are waiting. Try again in a moment."
 _CHANGING = "Its pods have just changed. Try again in a moment."
 _NO_API_SERVER = "There are no fixes until the exporter can read from the API server again."
 _STALE = "The exporter's view of the cluster is stale or incomplete."
@@ -41,7 +40,8 @@ class WorkloadPages:
         except BusyError:
             return web.json_response({"error": _BUSY}, status=503, headers={"Retry-After": "5"})
         if explanation and not self._monitor.fresh:
-            explanation.notes.append(_STALE)
+            # A copy, because the original is cached.
+            explanation = explanation.model_copy(update={"notes": [*explanation.notes, _STALE]})
         answer = explanation or await self._directory.not_pending(key, candidates)
         reply = partial(web.json_response, status=200 if explanation else 404, headers=HEADERS)
         return await self._turns.reply(lambda: reply(text=answer.model_dump_json()), request)
@@ -74,12 +74,11 @@ class WorkloadPages:
         return candidates[0] if len(candidates) == 1 else asked, candidates
 
     async def _explanation(self, key: Key) -> WorkloadExplanation | None:
-        """A copy, since the closer look is cached."""
         if not self._monitor.source.sync_status().pods:  # Each of its reads would fail, or hang.
             return self._without_fixes(key, _NO_API_SERVER)
         if (explanation := await self._explanations.at(key)) is None:
             return self._without_fixes(key, _CHANGING)
-        return with_plain_notes(self._flags.in_answer(explanation))
+        return self._flags.in_answer(explanation)
 
     def _without_fixes(self, key: Key, why: str) -> WorkloadExplanation | None:
         results, groups = self._monitor.results, self._explanations.groups(key)

@@ -56,11 +56,11 @@ def check_allowed(command: str) -> None:
     if preference.credential_plugin_policy == "DenyAll":
         raise CommandError(f"kuberc {path} allows no credential plugin, so {command} was not run")
     allowlist = preference.credential_plugin_allowlist
-    if allowlist and _resolved(command) not in {_resolved(entry.command) for entry in allowlist}:
+    if allowlist and resolved(command) not in {resolved(entry.command) for entry in allowlist}:
         raise CommandError(f"kuberc {path} does not have {command} in its credentialPluginAllowlist")
 
 
-def _resolved(command: str) -> str:
+def resolved(command: str) -> str:
     return shutil.which(command) or command
 
 

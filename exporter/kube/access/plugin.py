@@ -4,7 +4,6 @@ import asyncio
 import errno
 import json
 import os
-import shutil
 import subprocess
 from base64 import b64encode
 from contextlib import closing
@@ -14,7 +13,7 @@ from pydantic import AwareDatetime, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from exporter.kube.access.kubeconfig import Exec, KubeconfigError, Section, Server
-from exporter.kube.access.kuberc import check_allowed
+from exporter.kube.access.kuberc import check_allowed, resolved
 from exporter.kube.access.tls import Pem
 
 
@@ -94,7 +93,7 @@ async def _output_of(plugin: Exec, variables: dict[str, str], interactive: bool)
 def _program(plugin: Exec) -> str:
     command = os.path.normpath(plugin.command)
     check_allowed(command)
-    program = shutil.which(command) or command
+    program = resolved(command)
     if os.sep not in program:  # Otherwise a PATH in the kubeconfig's `env` would choose the program.
         raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
     return program
