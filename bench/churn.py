@@ -108,7 +108,7 @@ def _scrape(size, exporter):
 
 
 def _cpu_a_minute(*processes):
-    """For each, one figure a round. All but the last are exporters, and are scraped."""
+    """CPU-s a minute, by process and round. All but the last process are exporters, and are scraped."""
     readings = []
     for _ in range(ROUNDS + 1):
         time.sleep(SCRAPE_EVERY)

@@ -1,4 +1,4 @@
-"""The closer look on 1,000 nodes: one workload's from the command, and many at once from the server."""
+"""Workloads' explanations on 1,000 nodes: one from the command, and many at once from the server."""
 
 import json
 import subprocess
@@ -27,7 +27,7 @@ QUESTIONS = {
 }
 _ALONE, _AT_ONCE = 3, 40
 _PAUSE = 20
-"""Between measurements, so that none finds the snapshot of the last, or a server that is pacing itself."""
+"""Between measurements, so that none meets a cached answer or a server that is still rate-limited."""
 
 
 class Run(NamedTuple):
@@ -73,7 +73,7 @@ def incident(nodes=1000, pending=3000):
             yield Target("one answer: peak memory, MiB", memory_of(exporter.popen.pid), 250)
             yield Target("one answer: its first fix is unchecked", not _is_checked(answer), 0)
 
-        # The proxy would slow these.
+        # Without the proxy, which would slow these requests.
         with Exporter(plane.folder, "--kubeconfig", plane.kubeconfig) as exporter:
             _wait_for_sync(exporter)
             alone = median(_ask(exporter, [route])[1] for route in routes[:_ALONE])
@@ -107,7 +107,7 @@ def _is_checked(answer):
 
 
 def _create_questions(plane, kube, specs):
-    """The controllers run only these, for the garbage collector would remove the pods that have no owner."""
+    """The garbage collector stays off, because it would delete the pods whose owners do not exist."""
     plane.start_scheduler()
     plane.start_controller_manager("deployment,replicaset,serviceaccount")
     for name, spec in specs.items():

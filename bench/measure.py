@@ -58,7 +58,7 @@ def typical(costs):
 
 
 def rounds(count, **measurements):
-    """Each one's costs. They take turns, because a shared machine's speed drifts from minute to minute."""
+    """Each measurement's costs. They take turns, because a shared machine's speed drifts."""
     taken = [[measure() for measure in measurements.values()] for _ in range(count)]
     series = list(zip(*taken, strict=True))
     for name, costs in zip(measurements, series, strict=True):

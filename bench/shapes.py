@@ -36,7 +36,7 @@ def volumes(kube, nodes, number):
 
 
 def selectors(kube, nodes, number):
-    """Each is a workload of its own, so these also fill and fold the series."""
+    """Each pod is a workload of its own, so this shape also exceeds the limit on series."""
     made = r.pod(f"own-{number}", f"own-{number}", cpu="1", nodeSelector={o.HOSTNAME: f"node-{number}"})
     r.create_refused(kube, made, one_is_full(nodes), events=0)
 

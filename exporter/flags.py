@@ -25,7 +25,7 @@ class Parser(argparse.ArgumentParser):
 def parser_for(
     settings: type[BaseSettings], prog: str, description: str, spellings: Mapping[str, Sequence[str]] = {}
 ) -> Parser:
-    """`spellings` gives a field other names than `--its-name`, or makes it positional."""
+    """`spellings` gives a field flags other than `--field-name`, or makes it a positional argument."""
     parser = Parser(
         prog,
         description=description,

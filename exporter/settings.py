@@ -34,7 +34,7 @@ def _names(value: object) -> object:
 
 
 def _label_keys(value: object) -> object:
-    """In the order given."""
+    """Unlike `_names`, keeps the order given."""
     keys = tuple(dict.fromkeys(value.replace(",", " ").split())) if isinstance(value, str) else value
     return () if keys == ("none",) else keys
 
@@ -48,7 +48,7 @@ def _label_key(key: str) -> str:
 
 
 def metric_label(key: str) -> str:
-    """As kube-state-metrics spells it."""
+    """The Prometheus label for a Kubernetes label's key, as kube-state-metrics spells it."""
     return "label_" + re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W", "_", key).lower()
 
 
@@ -182,7 +182,7 @@ class ExplainSettings(CommonSettings):
     dump: str | None = Field(
         None,
         min_length=1,
-        description="Explain what `kubectl get ... -o json` or `-o yaml` saved in this file, without a "
+        description="Explain the output of `kubectl get ... -o json` or `-o yaml` in this file, without a "
         "cluster; - reads standard input.",
     )
     output: Annotated[Literal["text", "json"], AnyCase] = Field("text", description="text or json.")

@@ -45,7 +45,7 @@ class Answers:
         self._shared_faults = Answers(everything, self._conventions, self._now, [])._shared_faults
 
     async def report(self, reader: Reader, namespace: str, selector: Term) -> Report:
-        """With a selector, the first few workloads get a closer look."""
+        """With a selector that matches only a few workloads, each is explained in full."""
         wanted = [case for case in self.cases if namespace in {"", case.labels.namespace}]
         chosen = await self._selected(wanted, reader, namespace, selector) if selector else wanted
         groups = Grouping(self._cluster, chosen).groups(self._shared_faults).values()
@@ -71,7 +71,7 @@ class Answers:
         return whole
 
     def find(self, target: Target, namespace: str) -> Case | None:
-        """Without a namespace, the name must be in only one."""
+        """Without a namespace, the name must be unique across namespaces."""
         found = self._called(target._replace(namespace=namespace))
         if len(namespaces := {key[0] for key in found}) > 1:
             raise CommandError(f"{target.name} is Pending in {some_of(namespaces)}: choose with -n")
@@ -81,7 +81,7 @@ class Answers:
         return max(own, key=lambda case: bool(case.pod and case.pod.name == target.name), default=None)
 
     def suggestion(self, target: Target, namespace: str) -> str:
-        """To end an error: the name may be right and its type wrong."""
+        """A hint to append to an error, for when the name is right and its type is wrong."""
         found = self._called(Target(target.name, "", namespace))
         return f", but {_spelt(found)} has pending pods" if found else ""
 
@@ -107,7 +107,7 @@ class Answers:
     async def _selected(
         self, wanted: list[Case], reader: Reader, namespace: str, selector: Term
     ) -> list[Case]:
-        """Refused pods go by the labels in their template."""
+        """Refused pods do not exist, so their template's labels are matched."""
 
         def matching(pod: PodInfoObject) -> tuple[str, str] | None:
             metadata = pod.metadata

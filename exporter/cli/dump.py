@@ -1,4 +1,4 @@
-"""`explain --dump`: diagnoses saved objects as of their own time, with no cluster."""
+"""`explain --dump`: diagnoses a dump as of the time when it was taken, with no cluster."""
 
 from exporter.cli.answer import Answers
 from exporter.errors import CommandError

@@ -37,7 +37,7 @@ def explain(settings: ExplainSettings, program: str) -> int:
 
 
 def _answer(settings: ExplainSettings) -> tuple[Report | Explanation, float]:
-    """And the moment that it is about. Imports wait, because the Kubernetes client's takes a second."""
+    """The answer and its time. Imports are late, because the Kubernetes client's takes a second."""
     if settings.message is not None:
         return explain_pasted(_message(settings.message), settings.lifecycle_taints), time.time()
     if settings.dump is not None:

@@ -62,13 +62,15 @@ async def _explain(
 
 
 def _may_belong(target: Target, names: Iterable[str]) -> bool:
-    """Spares the lookups of other workloads' owners. Controllers name what they make after themselves, but a
-    CronJob's Job may have been named by hand."""
+    """Whether an object with these names may be the target's, so that its owners are worth looking up.
+
+    Controllers name what they create after themselves, but a CronJob's Job may have been named by hand.
+    """
     return target.type == "cronjob" or any(name.lower().startswith(target.name) for name in names)
 
 
 async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str]:
-    """What three namespaces lack is the platform's, and the server's answer says so too."""
+    """Something that three namespaces lack is the platform's fault, as in the server's answers."""
     limited = api.limited(_MOST_FOR_COMPARISON)
     cache = ClusterCache(limited, Scope(pod_events=False), lookups=limited.limited(_MOST_LOOKUPS))
     try:

@@ -29,5 +29,5 @@ def configure(level: str, style: str) -> None:
         )
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    # It logs what it then raises, and at debug level it logs credentials.
+    # The client library logs each error that it also raises, and at debug level it logs credentials.
     logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL)

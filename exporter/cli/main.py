@@ -56,7 +56,7 @@ def _take_subcommand(arguments: list[str]) -> bool:
 
 def _serve(arguments: list[str]) -> int:
     about = f"Serves Prometheus metrics on why pods are Pending. To ask once: {PROGRAM} explain --help"
-    with _without_collection():
+    with _gc_paused():
         from exporter import flags
         from exporter.settings import ServeSettings
 
@@ -69,12 +69,12 @@ def _serve(arguments: list[str]) -> int:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
-    """For imports. Modules stay for good, and each full collection would walk through them again."""
+def _gc_paused() -> Iterator[None]:
+    """Wraps imports. Modules are never freed, so the garbage collector need not walk through them."""
     gc.disable()
     yield
     gc.freeze()
-    gc.set_threshold(20_000)  # A page of objects comes and goes without a collection.
+    gc.set_threshold(20_000)  # High enough that decoding one page of a list triggers no collection.
     gc.enable()
 
 

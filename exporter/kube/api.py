@@ -25,7 +25,7 @@ from exporter.model.api import ApiModel
 Parameters = Mapping[str, str | int]
 _LONGEST_RETRY_AFTER = 120
 _CHUNK, _GATHER_FOR = 1 << 16, 0.2
-"""Changes that are decoded together cost far less than each on its own, with the CPU's caches cold."""
+"""A watch is read at most every 0.2 s: events cost far less CPU in a batch than one by one."""
 _PASSWORD_IN_URL = re.compile(r"[^\s/]+@")  # aiohttp's errors quote a proxy's URL whole.
 _AIOHTTP_JARGON = re.compile(r"\b(?:[A-Z][a-z]*)+Error: | ssl:(?:default|True|False|<[^>]*>)")
 
@@ -58,7 +58,7 @@ class Allowance:
         self.spent, self._requests, self._deadline = 0, requests, deadline
 
     def spend(self) -> float:
-        """Returns the seconds that are left."""
+        """Counts one request, and returns the seconds left until the deadline."""
         if self.spent >= self._requests:
             raise ApiError(0, f"that takes over {self._requests} requests")
         if (left := self._deadline - time.monotonic()) <= 0:
@@ -68,7 +68,7 @@ class Allowance:
 
 
 class Retries:
-    """After a 429 with Retry-After: `most` times a request, and `within` seconds of the first 429 of all."""
+    """Retries a 429 with Retry-After up to `most` times a request, until `within` s after the first 429."""
 
     def __init__(self, most: int, within: float) -> None:
         self._most, self._within, self._deadline = most, within, math.inf
@@ -92,7 +92,7 @@ class Api:
         return self.drawing_on(Allowance(requests))
 
     def drawing_on(self, allowance: Allowance) -> Self:
-        """The same connection, with a ceiling on its reads. They count against this one's ceilings too."""
+        """A client on the same connection whose requests also count against `allowance`."""
         other = copy(self)
         other._allowances = (*self._allowances, allowance)
         return other

@@ -11,7 +11,7 @@ from exporter.errors import CommandError
 
 LONGEST_JSON = 256 << 20
 LONGEST_YAML = 32 << 20
-"""Its parser takes many times the time and memory of JSON's."""
+"""Lower, because parsing YAML takes many times the time and memory of JSON."""
 
 _DEEPEST = 100
 _MOST_REPEATED = 1_000_000
@@ -28,13 +28,13 @@ class _Loader(yaml.CSafeLoader):
     pass
 
 
-# kubectl leaves these unquoted where it means text, such as a container's argument `=`.
+# kubectl leaves some strings unquoted that YAML gives other types, such as a date or the argument `=`.
 for _tag in ("value", "timestamp"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
 
 
 def objects_in(content: bytes) -> Iterator[Document]:
-    """Every object, out of its list and with its kind."""
+    """Yields every object, with lists unpacked and `kind` filled in."""
     if len(content) > LONGEST_JSON:
         raise CommandError(f"the dump is over {LONGEST_JSON >> 20} MiB: save fewer namespaces")
     text = content.decode(json.detect_encoding(content), errors="replace")
@@ -92,7 +92,8 @@ def _yaml_documents(text: str) -> Iterator[object]:
             for node in _appended(loader.get_node()):
                 if (document := loader.construct_document(node)) is not None:
                     yield document
-    except (yaml.YAMLError, ValueError) as error:  # Its text would quote the line, which may hold a secret.
+    # The error's own text would quote the line, which may hold a secret.
+    except (yaml.YAMLError, ValueError) as error:
         mark = error.problem_mark if isinstance(error, yaml.MarkedYAMLError) else None
         raise CommandError(
             f"the dump is not JSON or YAML{f' at line {mark.line + 1}' if mark else ''} "
@@ -123,7 +124,8 @@ def _check_bounds(text: str) -> None:
     for seen, event in enumerate(yaml.parse(text, _Loader)):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, seen + repeated))
-            sizes[event.anchor] = _MOST_REPEATED + 1  # Until it ends, so that it cannot hold itself.
+            # Too large until the anchor's node ends, so that an alias to it from within is refused.
+            sizes[event.anchor] = _MOST_REPEATED + 1
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = opened.pop()
             sizes[anchor] = seen + repeated - start

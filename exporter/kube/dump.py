@@ -1,4 +1,4 @@
-"""A cluster from saved objects, decoded as the watches would have decoded them."""
+"""Builds a cluster from a dump's objects, decoded as the informers would decode them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -98,7 +98,7 @@ class _Loader:
         now, controllers = self._latest_moment(events), dict(self._controllers())
         pods = self._values(pending_pods, lambda pod: pod.phase == "Pending") or {}
         cluster = Cluster(
-            # A pod that was ungated a moment ago takes the time of reading for its start.
+            # The decoder starts a just-ungated pod's wait at the present, which is after the dump.
             pods={key: pod._replace(since=min(pod.since, now)) for key, pod in pods.items()},
             nodes=self._values(queries.NODES),
             claims=self._values(queries.CLAIMS),

@@ -32,10 +32,10 @@ class ListWatch(Generic[T]):
         self._path = query.path(namespace)
         self._selector = ",".join(query.field_selector)
         self.version = ""
-        """Where the next watch goes on from. Empty when only a list can bring us up to date."""
+        """The resourceVersion from which the next watch resumes. Empty when a relist is needed."""
         self.unreadable, self._quiet_until = 0, 0.0
         self.heard_at = 0.0
-        """When the server last said anything about it."""
+        """When the API server last sent a page, an event or a bookmark, or accepted a watch."""
 
     async def list(self) -> dict[str, T]:
         items: dict[str, T] = {}
@@ -43,7 +43,7 @@ class ListWatch(Generic[T]):
         return items
 
     async def scan(self, keep: Callable[[str, T], None]) -> None:
-        """A list that hands over each object as it is read. It leaves no `version` if the kind is not served."""
+        """Lists, and passes each object to `keep`. `version` stays empty if the kind is not served."""
         self.version, token = "", ""
         limit, from_cache = self.query.page_size, self.query.from_cache
         while True:
@@ -88,7 +88,7 @@ class ListWatch(Generic[T]):
     async def _read_page(
         self, parameters: Parameters, keep: Callable[[str, T], None]
     ) -> tuple[Position, int]:
-        """Returns where the page ends, and its size. Costly objects take turns with the probes."""
+        """Returns the page's list metadata and its size. Yields to the event loop if decoding is slow."""
         asked = {name: value for name, value in parameters.items() if value}
         body = await self._api.get(self._path, asked, math.inf if parameters["limit"] == 1 else _LARGEST_PAGE)
         page, deadline = await unwrap(Page, body), time.monotonic() + _LONGEST_STRETCH

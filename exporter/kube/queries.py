@@ -27,20 +27,20 @@ class Query(Generic[T]):
     kind: Kind
     decoder: type[Object]
     convert: Callable[[Any], T | None]
-    """From an instance of `decoder`. `None` leaves the object out."""
+    """Turns an instance of `decoder` into the value to keep. `None` leaves the object out."""
     key: Callable[[Metadata], str]
     name: str
     """The `resource` label of the exporter's own metrics."""
     unreadable: Callable[[Object, ValueError], T | None] = lambda *_: None
-    """What stands for an object that cannot be decoded."""
+    """Gives a placeholder for an object that cannot be decoded."""
     field_selector: tuple[str, ...] = ()
     labels: Term = ()
     within: frozenset[str] = frozenset()
-    """The namespaces to keep, if not all. A selector cannot say "or"."""
+    """The namespaces to keep, if not all. Filtered here, because a field selector has no "or"."""
     page_size: int = 500
     """A page is held whole, so large objects get smaller pages."""
     from_cache: bool = False
-    """Spares the API server a scan of etcd, but may be a little stale, and ignores the page size."""
+    """Lists with resourceVersion=0. That spares etcd, but may be stale, and ignores the page size."""
 
     def only(self, *terms: str) -> "Query[T]":
         return replace(self, field_selector=self.field_selector + terms)

@@ -18,10 +18,10 @@ _NO_NAME = re.compile(r"\A\.{0,2}\Z|[/%]")
 
 
 class Reader(Protocol):
-    """Both reads raise `ApiError`."""
+    """`get` and `list` raise `ApiError`."""
 
     is_dump: bool
-    """A dump ignores selectors, and all of it is at hand."""
+    """A dump ignores selectors, and costs no requests."""
     holds_every_pod: bool
 
     @property
@@ -59,7 +59,8 @@ class ApiReader:
 
 
 async def read_object(api: Api, reference: Reference) -> bytes | None:
-    if _NO_NAME.search(reference.name):  # An owner's name is any text, and these would be another path.
+    # An ownerReference's name may be any text, and could alter the URL's path.
+    if _NO_NAME.search(reference.name):
         return None
     path = collection_path(reference.api_version, reference.namespace, plural_of(reference.kind))
     try:

@@ -1,7 +1,7 @@
-"""Takes a list's page or a watch's line apart, and leaves its objects as JSON.
+"""Splits a list's page or a watch event into its objects, which stay JSON until each is decoded.
 
-pydantic builds a tree of all that it is given. One object's tree stays in the CPU's cache and a page's does
-not, so objects that are decoded one by one cost half as much.
+pydantic builds a tree of all its input. One object's tree fits the CPU's cache and a page's does not, so
+decoding objects one by one costs half as much.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from exporter.kube.api import ApiError
 from exporter.kube.decode.common import Object
-from exporter.kube.decode.json_repair import mended
+from exporter.kube.decode.json_repair import repaired
 from exporter.model.api import ApiModel
 
 W = TypeVar("W", bound=ApiModel)
@@ -37,24 +37,24 @@ class Change(msgspec.Struct):
 E = TypeVar("E", Page, Change)
 
 
-async def unwrap(envelope: type[E], body: bytes) -> E:
+async def unwrap(shape: type[E], body: bytes) -> E:
     try:
         try:
-            return msgspec.json.decode(body, type=envelope)
+            return msgspec.json.decode(body, type=shape)
         except RecursionError:
-            return msgspec.json.decode(await _mended(body), type=envelope)
+            return msgspec.json.decode(await _repaired(body), type=shape)
     except ValueError as error:
         raise ApiError(0, f"cannot decode the reply: {error}") from error
 
 
 async def object_in(written: msgspec.Raw | bytes, model: type[Object]) -> Object:
-    """A plain `Object` if it does not fit the model."""
+    """Decodes one object. If it does not fit `model`, returns a plain `Object`, which has only metadata."""
     body = bytes(written)
     try:
         return model.model_validate_json(body)
     except ValidationError as error:
         if error.errors()[0]["type"] == "json_invalid":
-            body = await _mended(body)
+            body = await _repaired(body)
             with suppress(ValidationError):
                 return model.model_validate_json(body)
     return decode(Object, body)
@@ -67,6 +67,6 @@ def decode(model: type[W], body: bytes) -> W:
         raise ApiError(0, f"cannot decode the reply: {error.errors()[0]['msg']}") from error
 
 
-async def _mended(body: bytes) -> bytes:
-    """It can take seconds, and the probes cannot wait that long."""
-    return await asyncio.to_thread(mended, body)
+async def _repaired(body: bytes) -> bytes:
+    """In a thread, because a repair can take seconds and would block the probes."""
+    return await asyncio.to_thread(repaired, body)

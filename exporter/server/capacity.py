@@ -1,5 +1,7 @@
-"""Estimates the nodes that each pool lacks. For that it reads the DaemonSet pods of one such node, and
-the pods that a spread constraint counts."""
+"""Estimates how many nodes each pool lacks.
+
+For that it lists the DaemonSet pods on one node of the pool, and the pods that spread constraints count.
+"""
 
 import asyncio
 import math
@@ -32,7 +34,7 @@ _READS_A_ROUND, _MOST_PAGES = 2, 10
 _REST_PER_CPU_SECOND = 20
 
 _List = tuple[Query[PodInfo], str]
-"""With its namespace."""
+"""A query for pods, and its namespace."""
 
 
 class _Want(NamedTuple):
@@ -57,7 +59,7 @@ class _Want(NamedTuple):
 
 class _Read(NamedTuple):
     pods: dict[str, PodInfo] | None = None
-    """`None` while they are unknown."""
+    """`None` until a list succeeds."""
     at: float = -math.inf
 
 
@@ -132,7 +134,7 @@ def _demand(group: Group) -> tuple[str, NodeSet, Mapping[PodInfo, int]]:
 
 
 def _wants(groups: Iterable[Group], index: NodeIndex) -> list[_Want]:
-    """The pods, by the commonest kind of node that they may use."""
+    """Groups the pods by pool, and by the commonest kind of node that they may use."""
     kind_of, out_of_service = cache(index.commonest_kind), index.tainted(()).out_of_service
     by_node: dict[tuple[str, str], Counter[PodInfo]] = defaultdict(Counter)
     for pool, candidates, classes in map(_demand, groups):
@@ -147,7 +149,8 @@ def _wants(groups: Iterable[Group], index: NodeIndex) -> list[_Want]:
 
 
 def _estimate(known: list[tuple[_Want, list[dict[str, PodInfo] | None]]], index: NodeIndex) -> dict[str, int]:
-    from exporter.simulation.nodes_needed import nodes_needed  # Most clusters lack no node, most of the time.
+    # Imported late, since most clusters seldom lack nodes.
+    from exporter.simulation.nodes_needed import nodes_needed
 
     needed: Counter[str] = Counter()
     for want, lists in known:

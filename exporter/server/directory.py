@@ -1,4 +1,4 @@
-"""Which workload an address stands for, and what there is to say if it has no pending pod."""
+"""Resolves a URL's name to a workload, and says what became of a workload with no pending pod."""
 
 import asyncio
 import time
@@ -82,7 +82,7 @@ def _target(key: WorkloadKey) -> Target:
 
 
 def _may_replace(other: WorkloadKey, key: WorkloadKey) -> bool:
-    """It has the same name and another type, or is a Job's copy, whose name is longer."""
+    """Whether `other` has the same name and another type, or is a fix's copy of the Job `key`."""
     is_copy = other[1] == key[1] == "job" and other[2].startswith(f"{key[2]}-")
     return other != key and other[0] == key[0] and (other[2] == key[2] or is_copy)
 

@@ -1,4 +1,4 @@
-"""The server's closer looks. Questions that wait together share one snapshot, and answers are cached."""
+"""Explains workloads for the server. Requests that wait together share a snapshot, and answers are cached."""
 
 import asyncio
 import time
@@ -36,7 +36,7 @@ class BusyError(Exception):
 class _Cached(NamedTuple):
     explanation: WorkloadExplanation
     of: object
-    """What the server knew of the workload. Once that changes, the look is void."""
+    """The workload's `_state` at the time. The explanation is void once that changes."""
     until: float
 
 
@@ -53,7 +53,7 @@ class Explanations:
         return results.workloads.get(key, []) if results else []
 
     async def at(self, key: Key) -> WorkloadExplanation | None:
-        """`None` for a workload that is not counted."""
+        """`None` if the workload has no pending pod."""
         if not self.groups(key) or self._is_current(key):
             return self._kept[key].explanation if self._is_current(key) else None
         if key not in self._waiting:
@@ -76,12 +76,12 @@ class Explanations:
             keys = list(self._waiting)
             try:
                 await self._answer(keys)
-            except Exception as error:  # Whoever waits gets it.
+            except Exception as error:  # Raised in each waiting request instead.
                 for key in filter(self._waiting.__contains__, keys):
                     self._waiting.pop(key).set_exception(error)
 
     async def _answer(self, keys: list[Key]) -> None:
-        # Most replicas are never asked, and need not hold these.
+        # Imported late, since most servers are never asked for an explanation.
         from exporter.explain import MOST_REQUESTS, read_for
         from exporter.kube.reader import ApiReader
         from exporter.output.workload import explain_workload
@@ -101,12 +101,13 @@ class Explanations:
             started = time.monotonic()
             try:
                 explanation = await asyncio.to_thread(explain_workload, question, subjects.pop(0))
-            except Exception as error:  # One workload's fault is not the others'.
+            except Exception as error:  # A failure for one workload must not fail the others.
                 self._waiting.pop(key).set_exception(error)
                 continue
             self._keep(key, explanation, groups[key], reading + time.monotonic() - started)
             self._waiting.pop(key).set_result(explanation)
-        for _ in range(allowance.spent):  # Afterwards, so that it delays the next questions and not these.
+        # Paid afterwards, so that the rate limit delays the next requests and not these.
+        for _ in range(allowance.spent):
             await self._limiter.acquire()
 
     def _posed(
@@ -126,8 +127,9 @@ class Explanations:
                 yield key, question
 
     def _keep(self, key: Key, explanation: WorkloadExplanation, groups: list[Group], took: float) -> None:
-        """A costly look is kept for longer, so that an open page does not keep the API server busy."""
-        explanation.since = moment(min(group.since for group in groups))  # The clock may be inherited.
+        """A costly explanation is cached for longer, so that an open page does not load the API server."""
+        # A pod may have inherited its start time.
+        explanation.since = moment(min(group.since for group in groups))
         self._kept.pop(key, None)
         self._kept[key] = _Cached(
             explanation, _state(groups), time.monotonic() + max(_KEPT_FOR, min(10 * took, 120))

@@ -14,7 +14,7 @@ class Filters(NamedTuple):
     q: str = ""
     namespace: str = ""
     reason: str = ""
-    """Or a cause."""
+    """A reason or a cause."""
     fault: str = ""
     page: int = 1
 
@@ -45,7 +45,7 @@ class Filters(NamedTuple):
         )
 
     def link(self, **changes: str | int) -> str:
-        """To the first page, unless another is asked for."""
+        """A query string with these changes. It leads to page 1 unless `page` is among them."""
         values = self._asdict() | {"page": 1} | changes
         return "?" + urlencode({name: value for name, value in values.items() if value not in {"", 1}})
 

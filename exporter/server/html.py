@@ -39,7 +39,7 @@ def _script() -> str:
 
 @cache
 def _templates() -> "jinja2.Environment":
-    import jinja2  # Most replicas never serve a page, and need not hold this.
+    import jinja2  # Imported late, since most servers never render a page.
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("exporter.server"),

@@ -6,7 +6,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 ALWAYS_SERVED = frozenset({"/metrics", "/healthz", "/readyz", "/runbook"})
-"""Any other route is closed, so a new one cannot be opened by an oversight."""
+"""Every other route is loopback-only, so that a new route is closed by default."""
 
 _ISTIO_INBOUND = ip_address("127.0.0.6")
 """Istio's sidecar passes on every other pod's connections from this address."""

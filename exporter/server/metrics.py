@@ -102,7 +102,7 @@ def constant_families(settings: ServeSettings) -> Iterator[Metric]:
 
 
 class Readings(NamedTuple):
-    """What can change while the snapshot does not. Comparing it costs far less than building its families."""
+    """Values that change between diagnoses. Comparing them costs far less than rendering their metrics."""
 
     nodes_needed: dict[str, int]
     fresh: bool
@@ -118,8 +118,8 @@ class Readings(NamedTuple):
             nodes_needed=monitor.capacity.nodes_needed,
             fresh=monitor.fresh,
             counting=monitor.counting,
-            missing=monitor.source.missing(),
-            health=monitor.source.health(),
+            missing=monitor.cache.missing(),
+            health=monitor.cache.health(),
             unrecognized=monitor.unrecognized.total,
             diagnoses=monitor.diagnoser.narrowings,
         )

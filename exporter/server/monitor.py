@@ -32,22 +32,22 @@ _PAUSE_PER_CPU_SECOND = 3
 _LONGEST_SLICE = 0.02
 _OUTDATED_AFTER = 15
 _HEAD_START = 2
-"""For the first lookups, so that a restart does not drop the refused pods from a scrape."""
+"""Seconds that the first diagnosis waits for lookups, so that a restart does not hide refused pods."""
 _TIDY_EVERY = 30
 
 log = structlog.get_logger()
 
 
 class Monitor:
-    def __init__(self, api: Api, source: ClusterCache, diagnoser: Diagnoser, overdue_after: float) -> None:
-        self.source, self.diagnoser, self._overdue_after = source, diagnoser, overdue_after
+    def __init__(self, api: Api, cache: ClusterCache, diagnoser: Diagnoser, overdue_after: float) -> None:
+        self.cache, self.diagnoser, self._overdue_after = cache, diagnoser, overdue_after
         self.unrecognized, self._workload_log = Unrecognized(), WorkloadLog()
         self.endings, self.capacity = Endings(api, self._workload_of), Capacity(api)
         self.recoveries = Recoveries(diagnoser.conventions.workload_labels)
-        source.listener = self.endings.saw
+        cache.listener = self.endings.saw
         self._groups = IncrementalGroups(diagnoser, overdue_after, self._with_history)
         self.results: Results | None = None
-        """Absent until the first full sync, and left as it is through an outage."""
+        """`None` until the first sync, and unchanged through an outage."""
         self.versions = 0
         self._cluster = Cluster({})
         self._sync_status = SyncStatus()
@@ -55,22 +55,22 @@ class Monitor:
 
     @property
     def fresh(self) -> bool:
-        """Not merely that the watches are back: the snapshot must have caught up with them."""
-        return self._sync_status.whole and self._sync_status == self.source.sync_status() and self._keeps_up
+        """Whether every reflector is in sync, and the diagnosis has caught up with them."""
+        return self._sync_status.whole and self._sync_status == self.cache.sync_status() and self._keeps_up
 
     @property
     def counting(self) -> bool:
-        """The same, for those pods that can be read."""
-        return bool(self._sync_status.pods & self.source.sync_status().pods) and self._keeps_up
+        """Like `fresh`, but only for the pods that can be read."""
+        return bool(self._sync_status.pods & self.cache.sync_status().pods) and self._keeps_up
 
     @property
     def as_of(self) -> float:
-        """A connection that has gone silent looks current until its watch times out."""
-        return min(self._confirmed_at, self.source.heard_at)
+        """When the results were last known to hold. A stalled watch seems in sync until it times out."""
+        return min(self._confirmed_at, self.cache.heard_at)
 
     @property
     def cluster(self) -> Cluster:
-        """Its pods keep changing, so it is not for a thread."""
+        """Not for use in a thread: its pods are a live view."""
         return self._cluster
 
     def cluster_of(self, key: WorkloadKey) -> Cluster:
@@ -81,12 +81,12 @@ class Monitor:
         return self._cluster._replace(pods=pods, pod_events=events)
 
     async def run(self) -> NoReturn:
-        while not self.source.has_settled:
+        while not self.cache.has_settled:
             await self._next_change()
-        self.source.read()
-        await self.source.lookups.first_reads(_HEAD_START)
+        self.cache.read()
+        await self.cache.lookups.first_reads(_HEAD_START)
         while True:
-            if (sync_status := self.source.sync_status()).pods:
+            if (sync_status := self.cache.sync_status()).pods:
                 spent = await self._update(sync_status)
                 await asyncio.sleep(min(max(_SHORTEST_PAUSE, spent * _PAUSE_PER_CPU_SECOND), _LONGEST_PAUSE))
             await self._next_change()
@@ -96,17 +96,17 @@ class Monitor:
         return time.time() - self._confirmed_at < _OUTDATED_AFTER
 
     async def _next_change(self) -> None:
-        if not self.source.changed.is_set():
+        if not self.cache.changed.is_set():
             with suppress(TimeoutError):
                 async with asyncio.timeout(_TICK):
-                    await self.source.changed.wait()
-        self.source.changed.clear()
+                    await self.cache.changed.wait()
+        self.cache.changed.clear()
 
     async def _update(self, sync_status: SyncStatus) -> float:
         """Returns the time that it spent computing."""
-        now, cluster = time.time(), self.source.read()
+        now, cluster = time.time(), self.cache.read()
         self._tidy(now)
-        touched = [*self.source.take_touched(), *self.endings.clocks.possible_heirs()]
+        touched = [*self.cache.take_touched(), *self.endings.clocks.pods_to_retime()]
         spent = await _in_slices(self._groups.update(cluster, touched, now))
         if self.results is None or self._groups.changed or cluster is not self._cluster:
             self._publish(cluster, now)
@@ -119,9 +119,9 @@ class Monitor:
             log.info("synced", pending_pods=len(cluster.pods))
         if cluster.nodes is None and (self.results is None or self._cluster.nodes is not None):
             log.warning("nodes are not read: diagnosing from the scheduler's messages alone")
-        self._cluster, census = cluster, self._groups
+        self._cluster, groups = cluster, self._groups
         rest, index = cluster._replace(pods={}, pod_events={}), self.diagnoser.index
-        self.results = Results(rest, index, census.groups.copy(), census.changed, now, self._overdue_after)
+        self.results = Results(rest, index, groups.groups.copy(), groups.changed, now, self._overdue_after)
         self.versions += 1
         self._workload_log.note(self.results)
         self.recoveries.note(self.results)
@@ -147,7 +147,7 @@ class Monitor:
 
 
 async def _in_slices(steps: Iterator[None]) -> float:
-    """Probes and scrapes are answered in between. Returns the time that the steps took."""
+    """Runs the steps, pausing for probes and scrapes. Returns the time that the steps took."""
     spent, began = 0.0, time.monotonic()
     for _ in steps:
         if (elapsed := time.monotonic() - began) > _LONGEST_SLICE:

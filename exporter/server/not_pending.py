@@ -19,7 +19,7 @@ class NearMatch(Model):
     workload_type: str
     workload: str
     pending: bool
-    """If not, it was in the last hour."""
+    """If false, the workload was pending within the last hour."""
 
 
 class NotPending(Model):

@@ -32,8 +32,8 @@ class Freshness(TypedDict):
 
 
 class Pages:
-    def __init__(self, monitor: Monitor, flags: ClusterFlags, turns: ReplyLimiter) -> None:
-        self._monitor, self._flags, self._turns = monitor, flags, turns
+    def __init__(self, monitor: Monitor, flags: ClusterFlags, replies: ReplyLimiter) -> None:
+        self._monitor, self._flags, self._replies = monitor, flags, replies
         self._faults_of: Results | None = None
         self._faults: list[tuple[str, Group]] = []
 
@@ -41,11 +41,11 @@ class Pages:
         filters = Filters.of(request.query)
         if filters.reason not in {"", *REASONS, *(cause.name for cause in CAUSES)}:
             raise web.HTTPBadRequest(text=f"reason must be a cause, or one of: {', '.join(REASONS)}\n")
-        return await self._turns.reply(partial(self._json, filters, freshness(self._monitor)), request)
+        return await self._replies.reply(partial(self._json, filters, freshness(self._monitor)), request)
 
     async def page(self, request: web.Request) -> web.StreamResponse:
         make = partial(self._page, Filters.of(request.query), freshness(self._monitor))
-        return await self._turns.reply(make, request)
+        return await self._replies.reply(make, request)
 
     def _json(self, filters: Filters, state: Freshness) -> web.Response:
         if (results := self._monitor.results) is None:
@@ -96,7 +96,7 @@ class Pages:
         return [(fault, group) for fault, group in self._faults if filters.admit(group, fault)]
 
     def _whole_faults(self, present: set[str]) -> list[SharedFault]:
-        """A filter does not make a fault any smaller."""
+        """The shared faults in `present`, counted over all workloads and not only the filtered ones."""
         return summed(each for each in self._faults if each[0] in present)[:MOST_FAULTS]
 
 
@@ -105,8 +105,8 @@ def not_synced() -> web.Response:
 
 
 def freshness(monitor: Monitor) -> Freshness:
-    behind = [name for name, health in monitor.source.health().items() if not health.up]
-    connected = bool(monitor.source.sync_status().pods)
+    behind = [name for name, health in monitor.cache.health().items() if not health.up]
+    connected = bool(monitor.cache.sync_status().pods)
     return Freshness(
         fresh=monitor.fresh, connected=connected, behind=behind, as_of=monitor.as_of, now=time.time()
     )

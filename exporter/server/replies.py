@@ -1,4 +1,4 @@
-"""Keeps slow and numerous clients from costing memory, or the probes their turn."""
+"""Keeps slow or numerous clients from exhausting memory or delaying the probes."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,14 +16,14 @@ class ReplyLimiter:
         self._making, self._unsent = asyncio.Lock(), asyncio.Semaphore(_MOST_UNSENT)
 
     async def wait(self) -> None:
-        """Lets a few clients on in each round of the event loop. A probe never waits, and so overtakes."""
+        """Lets a few clients proceed in each round of the event loop. Probes skip this, and so go first."""
         async with self._round:
             await asyncio.sleep(0)
 
     async def send(
         self, request: web.Request, reply: web.StreamResponse, *parts: bytes
     ) -> web.StreamResponse:
-        """Piece by piece, since whatever a client has yet to take is copied for it."""
+        """Writes in pieces, because asyncio buffers a copy of whatever the client has not read yet."""
         reply.content_length = sum(map(len, parts))
         try:
             async with asyncio.timeout(_SENT_WITHIN):

@@ -15,7 +15,7 @@ class Results(NamedTuple):
     nodes: NodeIndex | None
     workloads: Mapping[WorkloadKey, list[Group]]
     changed: Collection[WorkloadKey]
-    """Since the snapshot before."""
+    """The workloads that differ from the previous results."""
     taken_at: float
     overdue_after: float
 

@@ -23,9 +23,9 @@ from exporter.settings import ServeSettings
 _LONGEST_REQUEST = 65
 """The API server itself gives up on a request after 60 s."""
 _LOOKUPS_PER_SECOND, _LONGEST_LOOKUP = 20, 15
-"""For every read but those of the watches and of workloads' pages."""
+"""For every request except those of the reflectors and of workloads' explanations."""
 _SWITCH_THREADS_EVERY = 0.0005
-"""While a thread makes a page, each socket call waits this long. At 5 ms, 300 clients hold up the probes."""
+"""Each socket call waits this long for the GIL while a page renders. At 5 ms, 300 clients delay probes."""
 _TLS_BUFFER = 32 << 10
 """asyncio holds 256 KiB for each connection, and each watch has its own. A TLS record is at most 16 KiB."""
 
@@ -59,18 +59,18 @@ async def _serve(settings: ServeSettings) -> None:
             namespace_labels=settings.labels_allowlist,
         )
         lookups = api.paced(_LOOKUPS_PER_SECOND, _LONGEST_LOOKUP)
-        source = ClusterCache(api, scope, lookups)
-        monitor = Monitor(lookups, source, Diagnoser(settings.conventions), settings.overdue_after)
+        cache = ClusterCache(api, scope, lookups)
+        monitor = Monitor(lookups, cache, Diagnoser(settings.conventions), settings.overdue_after)
         runner = web.AppRunner(application(monitor, api, settings), access_log=None, shutdown_timeout=2)
         await runner.setup()
         try:
             await _listen(runner, settings.host, settings.port)
             log.info("listening", host=settings.host, port=settings.port, api=api.host, version=__version__)
-            await source.open()
+            await cache.open()
             async with asyncio.TaskGroup() as tasks:
-                for watch in source.watches:
+                for watch in cache.watches:
                     tasks.create_task(watch.run(settings.watch_timeout))
-                for each in source.lookups, monitor, monitor.endings, monitor.capacity:
+                for each in cache.lookups, monitor, monitor.endings, monitor.capacity:
                     tasks.create_task(each.run())
         finally:
             await runner.cleanup()

@@ -12,7 +12,7 @@ from exporter.output.cluster_flags import ClusterFlags
 from exporter.server.html import render
 from exporter.server.results import Results
 
-# Anyone can write a link, and what it holds is pasted into a shell. A name that is not plain is left out.
+# Anyone can write a link, and its names end up in commands for a shell. So only plain names are used.
 _PLAIN = {
     "namespace": r"[a-z0-9][a-z0-9-]{0,62}",
     "workload_type": r"[a-z][a-z0-9]{0,62}",
@@ -29,7 +29,7 @@ class Names(NamedTuple):
 
     @classmethod
     def of(cls, query: Mapping[str, str], results: Results | None) -> Self:
-        """`results` gives the pod, which an alert cannot name. It is for clients that may see the pages."""
+        """`results` supplies a pod's name, which alerts lack. Pass it only if the client may see pages."""
         given = ((query.get(name, ""), pattern) for name, pattern in _PLAIN.items())
         names = cls(*(text if re.fullmatch(pattern, text) else "" for text, pattern in given))
         groups = results.workloads.get(names[:3], []) if results else []
@@ -51,7 +51,7 @@ class Names(NamedTuple):
         return re.sub(r"\$[A-Z]+", lambda found: values.get(found[0]) or found[0], command)
 
     def _pod_lookup(self) -> str:
-        """Has the shell find one of the workload's Pending pods."""
+        """A shell substitution that finds one of the workload's Pending pods."""
         if not self.has_workload:
             return ""
         pods = f"kubectl -n {self.namespace} get pods --field-selector status.phase=Pending"

@@ -25,10 +25,10 @@ _GZIP = 16 + zlib.MAX_WBITS
 
 class _Families(Collector):
     def __init__(self, families: Iterable[Metric]) -> None:
-        self._classes = families
+        self._families = families
 
     def collect(self) -> Iterable[Metric]:
-        return self._classes
+        return self._families
 
 
 class _Rendered(NamedTuple):
@@ -36,19 +36,19 @@ class _Rendered(NamedTuple):
     plain: bytes
     zipped: bytes
     zipping: "zlib._Compress"
-    """As it was after `zipped`, so that a copy can go on from there."""
+    """The compressor's state after `zipped`. Each scrape appends to a copy of it."""
 
 
 class Scrapes:
-    def __init__(self, monitor: Monitor, settings: ServeSettings, turns: ReplyLimiter) -> None:
+    def __init__(self, monitor: Monitor, settings: ServeSettings, replies: ReplyLimiter) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
-        self._monitor, self._settings, self._turns = monitor, settings, turns
+        self._monitor, self._settings, self._replies = monitor, settings, replies
         self._process = ProcessCollector(registry=None)
         self._rendered: dict[str, _Rendered] = {}
         self._rendering = asyncio.Lock()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
-        await self._turns.wait()
+        await self._replies.wait()
         accept = ",".join(request.headers.getall("Accept", []))
         encode, content_type = choose_encoder(accept)
         reply = web.StreamResponse(headers={"Content-Type": content_type})
@@ -58,17 +58,17 @@ class Scrapes:
             async with self._rendering:
                 families = _only(names, chain(self._of_pods(), demand_and_health(readings), process))
                 some = await asyncio.to_thread(encode, _Families(families))
-            return await self._turns.send(request, reply, some)
+            return await self._replies.send(request, reply, some)
         rendered = await self._render(encode, content_type)
         rest = _health_text(accept, readings) + encode(_Families(process))
         if not gzip_accepted(",".join(request.headers.getall("Accept-Encoding", []))):
-            return await self._turns.send(request, reply, rendered.plain, rest)
+            return await self._replies.send(request, reply, rendered.plain, rest)
         reply.headers["Content-Encoding"] = "gzip"
         zipped_rest = _finished(rendered.zipping.copy(), rest)
-        return await self._turns.send(request, reply, rendered.zipped, zipped_rest)
+        return await self._replies.send(request, reply, rendered.zipped, zipped_rest)
 
     async def _render(self, encode: Encoder, content_type: str) -> _Rendered:
-        """All who wait share one rendering that is no older than their request."""
+        """Concurrent scrapes share one rendering, which is no older than any of their requests."""
         asked_for = self._version()
         async with self._rendering:
             if (rendered := self._rendered.get(content_type)) is None or rendered.version < asked_for:

@@ -53,7 +53,7 @@ def workload_series(results: Results, limit: int) -> tuple[dict[Labels, Series],
 
 
 def _most_important_first(groups: list[Group]) -> list[Group]:
-    """Namespaces take turns, so that one with thousands of workloads pushes out only its own."""
+    """Interleaves namespaces, so that one with thousands of workloads gets only its own folded."""
     groups.sort(
         key=lambda group: (
             not group.alerts,
@@ -74,7 +74,7 @@ def _most_important_first(groups: list[Group]) -> list[Group]:
 
 
 def _folding(names: list[Labels], limit: int) -> tuple[int, Fold]:
-    """How many to keep, and the gentlest fold of the others that fits. Folded series count too."""
+    """How many series to keep, and the finest fold of the rest that fits. Folded series count too."""
     for fold in _into_namespaces, _into_classes, _into_causes:
         kept, folded = len(names), set[Labels]()
         while kept and kept + len(folded) > limit:
@@ -86,7 +86,7 @@ def _folding(names: list[Labels], limit: int) -> tuple[int, Fold]:
 
 
 def _folded(one: Series, other: Series) -> Series:
-    """Advice that differs becomes the kind that promises nothing and pages nobody."""
+    """Advice that differs between the two becomes "maybe" and "application", which page nobody."""
     helps, responsible, _ = one.advice
     advice = Advice(
         helps if helps == other.advice.more_nodes_help else "maybe",
@@ -98,7 +98,7 @@ def _folded(one: Series, other: Series) -> Series:
 
 
 def requests_of(series: Mapping[Labels, Series]) -> Counter[tuple[str, ...]]:
-    """In thousandths, by workload, pool, resource and unit. The last two are as in kube-state-metrics."""
+    """Requests in thousandths, by workload, pool, resource and unit. Spelt as in kube-state-metrics."""
     totals: Counter[tuple[str, ...]] = Counter()
     for labels, each in series.items():
         asked: Counter[str] = Counter()
@@ -114,7 +114,7 @@ def requests_of(series: Mapping[Labels, Series]) -> Counter[tuple[str, ...]]:
 def owners_of(
     series: Mapping[Labels, Series], cluster: Cluster, keys: Sequence[str]
 ) -> dict[tuple[str, ...], list[str]]:
-    """Each workload's values for those labels. Folded workloads have only their namespace's."""
+    """Each workload's values for the label `keys`. Folded workloads have only their namespace's."""
     owners: dict[tuple[str, ...], list[str]] = {}
     for labels, each in series.items() if keys else ():
         own = () if labels.workload == OTHER else each.groups[0].representative.pod_labels

@@ -18,9 +18,9 @@ _REQUESTS_PER_SECOND, _LONGEST_WAIT = 5, 4
 class Status(NamedTuple):
     deleted: bool = False
     idle: str = ""
-    """Why it has no pods at work, as a sentence."""
+    """Why the workload runs no pods, as a sentence."""
     ready: tuple[int, int] | None = None
-    """How many replicas are, and how many it wants."""
+    """Ready replicas, and desired replicas."""
 
 
 class _Spec(ApiModel):
@@ -48,7 +48,7 @@ class Statuses:
         self._turn = asyncio.Lock()
 
     async def of(self, key: WorkloadKey, wait: Wait) -> Status | None:
-        """`None` if that cannot be told."""
+        """`None` if the workload's status cannot be determined."""
         if not wait.names_an_object:
             return None
         try:
@@ -72,7 +72,7 @@ class Statuses:
     async def _read(self, namespace: str, kind: str, name: str) -> bytes | None:
         if kind in WORKLOAD_KINDS:
             return await read_object(self._api, WORKLOAD_KINDS[kind].reference(namespace, name))
-        # The exporter may list pods, and not get them.
+        # The exporter's RBAC allows listing pods, but not getting one.
         query = {"fieldSelector": f"metadata.name={name}"}
         page = await unwrap(Page, await self._api.get(collection_path("v1", namespace, "pods"), query))
         return bytes(page.items[0]) if page.items else None

@@ -26,8 +26,8 @@ _STALE = "The exporter's view of the cluster is stale or incomplete."
 
 
 class WorkloadPages:
-    def __init__(self, monitor: Monitor, api: Api, settings: ServeSettings, turns: ReplyLimiter) -> None:
-        self._monitor, self._turns, self._flags = monitor, turns, ClusterFlags.of(settings)
+    def __init__(self, monitor: Monitor, api: Api, settings: ServeSettings, replies: ReplyLimiter) -> None:
+        self._monitor, self._replies, self._flags = monitor, replies, ClusterFlags.of(settings)
         self._explanations = Explanations(monitor, api, settings.conventions)
         self._directory = Directory(monitor, api, settings)
 
@@ -44,7 +44,7 @@ class WorkloadPages:
             explanation = explanation.model_copy(update={"notes": [*explanation.notes, _STALE]})
         answer = explanation or await self._directory.not_pending(key, candidates)
         reply = partial(web.json_response, status=200 if explanation else 404, headers=HEADERS)
-        return await self._turns.reply(lambda: reply(text=answer.model_dump_json()), request)
+        return await self._replies.reply(lambda: reply(text=answer.model_dump_json()), request)
 
     async def page(self, request: web.Request) -> web.StreamResponse:
         root = "../" * (request.rel_url.raw_path.count("/") - 1)
@@ -64,17 +64,17 @@ class WorkloadPages:
         command = self._flags.after(shlex.join(["pending-pods-exporter", "explain", "-n", key[0], name]))
         values = {"key": key, "answer": explanation, "absence": absence, "explain": command}
         show = partial(render, "workload.html", 404 if absence else 200, root, **freshness(self._monitor))
-        return await self._turns.reply(partial(show, **values), request)
+        return await self._replies.reply(partial(show, **values), request)
 
     def _find(self, request: web.Request) -> tuple[Key, list[Key]]:
-        """The one workload that is meant, or else the address as it is. And all that may be meant."""
+        """The workload that the URL means (or the URL's own key, if not exactly one), and all candidates."""
         parts = request.match_info
         asked = parts["namespace"].strip().lower(), type_of(parts.get("type", "")), parts["name"].strip()
         candidates = [(namespace, kind, name) for namespace, kind, name in self._directory.find(asked)]
         return candidates[0] if len(candidates) == 1 else asked, candidates
 
     async def _explanation(self, key: Key) -> WorkloadExplanation | None:
-        if not self._monitor.source.sync_status().pods:  # Each of its reads would fail, or hang.
+        if not self._monitor.cache.sync_status().pods:  # Each read for a snapshot would fail or hang.
             return self._without_fixes(key, _NO_API_SERVER)
         if (explanation := await self._explanations.at(key)) is None:
             return self._without_fixes(key, _CHANGING)

@@ -40,9 +40,8 @@ def explain_pasted(text: str, lifecycle_taints: tuple[str, ...] = ()) -> Explana
     explanation = explain_case(newest, advise(newest, _NO_CLUSTER), _NO_CLUSTER, None)
     if newest.diagnosis.from_message_alone and parse(newest.message).cut_off:
         explanation.notes.append("The message is cut off. The pod's PodScheduled condition has all of it.")
-    if others := {repr(case.diagnosis.finding.cause) for case in older} - {
-        repr(newest.diagnosis.finding.cause)
-    }:
+    older_causes = {repr(case.diagnosis.finding.cause) for case in older}
+    if others := older_causes - {repr(newest.diagnosis.finding.cause)}:
         also = ", ".join(sorted(others))
         explanation.notes.append(f"The text has several messages. This is the newest; others say {also}.")
     if status := re.search(r"^Status: +(Running|Succeeded|Failed)\b", text, re.MULTILINE):
@@ -51,12 +50,12 @@ def explain_pasted(text: str, lifecycle_taints: tuple[str, ...] = ()) -> Explana
 
 
 def _cases(text: str, lifecycle_taints: tuple[str, ...]) -> list[Case]:
-    """One for each message that says something, the one to explain first."""
+    """A case for each message that is understood. The first is the one to explain."""
     is_object, pod = bool(_WHOLE_OBJECT.search(text)), described_pod(text)
     records = records_in(text, _sense, or_whole=not is_object)
     before_node = {record: case for record in records if (case := _before_a_node(record, lifecycle_taints))}
     on_node = [record for record in records if record not in before_node and kubelet_reason(record)]
-    # Once the kubelet speaks of a pod, what the scheduler said of it is over.
+    # A kubelet's message about a pod outdates the scheduler's earlier messages about that pod.
     standing = [
         case
         for record, case in before_node.items()
@@ -92,7 +91,7 @@ def _with_autoscaler_status(case: Case, pod: Pod, newest_first: list[Record]) ->
 
 
 def _before_a_node(record: Record, lifecycle_taints: tuple[str, ...]) -> Case | None:
-    """What the scheduler or admission says."""
+    """The case for a message of the scheduler or of admission; otherwise `None`."""
     message, verdict = record.message, parse(record.message)
     if record.reason not in {"", "FailedCreate", *VERDICT_EVENTS}:
         return None
@@ -117,7 +116,7 @@ def _case(diagnosis: Diagnosis, message: str) -> Case:
 
 
 def _sense(message: str) -> tuple[bool, int, bool, int]:
-    """How much of a reading can be understood."""
+    """A sort key for how well a message parses, to choose among ways to rejoin wrapped lines."""
     verdict = parse(message)
     if verdict.is_unknown and not verdict.total:
         refusal = recognize_refusal(message)

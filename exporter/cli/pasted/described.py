@@ -10,7 +10,7 @@ _NAME = r"([a-z0-9][a-z0-9.-]*)"
 
 
 def described_pod(text: str) -> Pod:
-    """Without containers unless the text describes one pod, and that pod has a node."""
+    """The result has containers only if the text describes exactly one pod, and that pod has a node."""
     pod = Pod("", "", "", Workload("", ""), 0, 0)
     names, namespace, node = (
         re.findall(rf"^{f}: +{_NAME}", text, re.MULTILINE) for f in ("Name", "Namespace", "Node")
@@ -52,7 +52,7 @@ def _container(block: str, is_init: bool) -> Container | None:
 
 
 def _section(text: str, title: str, indent: int) -> str:
-    """From after the title to the next line that is indented no further."""
+    """The text under a title, up to the next line that is indented no deeper than the title."""
     found = re.search(rf"^ {{{indent}}}{title}:(.*(?:\n {{{indent + 1}}}.*)*)", text, re.MULTILINE)
     return found[1] if found else ""
 

@@ -1,4 +1,4 @@
-"""Tells the kubelet's and the attach controller's messages by their words: a paste may lack the reason."""
+"""Recognizes the kubelet's and the attach controller's messages by wording: a paste may lack the reason."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from exporter.model.events import Event, PodEvent
 from exporter.model.pods import Container, Pod
 
 _CRASH_LOOP, _PLACED, _PULLED = "CrashLoopBackOff", "Scheduled", "Pulled"
-# The reason of an event, or of a container's wait. The first row that matches wins.
+# By event reason, or by a container's `waiting.reason`. The first row that matches wins.
 _WORDINGS = {
     PodEvent.FAILED_DEVICES: r"Failed to prepare dynamic resources|NodePrepareResources",
     PodEvent.FAILED_SANDBOX: r"(?:Failed (?:to )?create pod|failed to (?:setup network for|start)) sandbox",
@@ -43,7 +43,7 @@ _CONTAINER = re.compile(r"failed container[ =]([\w-]+)")
 
 
 def kubelet_reason(record: Record) -> str:
-    """Empty if the words are not the kubelet's."""
+    """Empty if the message is not the kubelet's."""
     if record.reason in _OWN_REASON:
         return record.reason
     # Each runtime has its own words for a container that it cannot create.
@@ -64,7 +64,8 @@ def as_kubelet_reported(pod: Pod, newest_first: Sequence[Record]) -> tuple[Pod, 
         return pod._replace(containers=(Container("", waiting="ErrImagePull"),)), events
     if not waits:
         return pod, events
-    # A back-off follows from another failure, if there is one. Of the newest kind, the longest says the most.
+    # A back-off only follows from another failure, so prefer that failure. Among the messages with the newest
+    # reason, the longest says the most.
     kind = next((reason for reason, _ in reversed(waits) if reason != _CRASH_LOOP), _CRASH_LOOP)
     reason, record = max((wait for wait in waits if wait[0] == kind), key=lambda wait: len(wait[1].message))
     image, name = _IMAGE.search(record.message), _CONTAINER.search(" ".join(r.message for _, r in waits))
@@ -80,7 +81,7 @@ def as_kubelet_reported(pod: Pod, newest_first: Sequence[Record]) -> tuple[Pod, 
 
 
 def _standing(oldest_first: list[tuple[str, Record]]) -> list[tuple[str, Record]]:
-    """An image that is there ends the complaints about it, and about all that comes before any image."""
+    """Drops what a later Pulled event outdates: that image's errors, and those of the steps before a pull."""
     kept: list[tuple[str, Record]] = []
     for reason, record in oldest_first:
         if reason == _PULLED:
@@ -97,7 +98,7 @@ def _standing(oldest_first: list[tuple[str, Record]]) -> list[tuple[str, Record]
 
 
 def _with_messages(containers: Sequence[Container], waits: list[tuple[str, Record]]) -> tuple[Container, ...]:
-    """`kubectl describe` prints why a container waits. The words are in events, which name no container."""
+    """`kubectl describe` has each container's reason. Messages are in events, which name no container."""
     said = list(dict.fromkeys(record.message for reason, record in waits if reason in CONFIG_WAITS))
     failing = [container for container in containers if container.waiting in CONFIG_WAITS]
     message = "; ".join(said[-len(failing) :])

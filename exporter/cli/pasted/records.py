@@ -53,7 +53,7 @@ class Record(NamedTuple):
 
 
 def as_event(reason: str, record: Record) -> Event:
-    """The time of the paste is zero."""
+    """Event times are relative to the paste, which is at time zero."""
     return Event(Reference("", "", "", ""), reason, record.message, "", -record.age, -record.age)
 
 
@@ -81,7 +81,11 @@ def clean(text: str) -> str:
 
 
 def records_in(text: str, sense: Callable[[str], Any], or_whole: bool) -> list[Record]:
-    """The newest first. `sense` rates a reading of wrapped lines. `or_whole` lets bare text be one."""
+    """The messages, newest first.
+
+    `sense` rates each way to rejoin wrapped lines. With `or_whole`, text that has no event rows or fields
+    counts as one message.
+    """
     lines = text.splitlines()
     rows = list(_event_rows(lines))
     json_fields = [_Lines([match[1]]) for match in _JSON_FIELD.finditer(text)]
@@ -138,16 +142,16 @@ def _yaml_fields(lines: list[str]) -> Iterator[_Lines]:
 
 
 def _unwrap(record: _Lines, sense: Callable[[str], Any]) -> str:
-    """Editors wrap between words and terminals within them. The reading that makes more sense wins."""
+    """Editors wrap between words and terminals within them. Tries both, and keeps what parses best."""
     first, *rest = record.lines
     trimmed = "\n".join(line.strip() for line in (first[record.start :], *rest))
     readings = [re.sub(r"(?<=\w-)\n|\\\n", "", trimmed)]  # After a hyphen, or YAML's backslash.
     width = max(map(len, record.lines))
     if rest and all(len(line) >= width - 1 for line in record.lines[:-1]):
         readings.append("".join(line.ljust(width) for line in record.lines)[record.start :])
-    # A wrap may have cut a secret in two, so in a tie the reading that loses most to redaction wins.
+    # A wrap may have cut a secret in two, so a tie goes to the text from which most is redacted.
     readings.sort(key=lambda reading: len(redact(reading)) - len(reading))
-    # Only the escapes tell where a quoted secret ends, and only without them is every secret recognized.
+    # Redact twice: escapes show where a quoted secret ends, but also hide some secrets.
     return max((redact(_tidy(redact(reading))) for reading in readings), key=sense)
 
 

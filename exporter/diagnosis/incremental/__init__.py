@@ -1,1 +1,1 @@
-"""Keeps the diagnosis of a whole cluster current, at the cost of what each change touches."""
+"""Keeps a whole cluster's diagnosis current, redoing only what each change affects."""

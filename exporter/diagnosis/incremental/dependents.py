@@ -1,4 +1,4 @@
-"""Which pods a change to something else in the cluster bears on."""
+"""Finds the pods to diagnose again when an owner, a claim or a volume changes."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
@@ -17,7 +17,7 @@ class Dependents:
         self._readers: dict[Hashable, set[str]] = defaultdict(set)
 
     def record(self, uid: str, pod: Pod | None, cluster: Cluster) -> None:
-        """What the pod's diagnosis has just read; nothing if it is gone."""
+        """Records the objects that the pod's diagnosis depends on. `pod` is `None` once it is gone."""
         for thing in self._reads.pop(uid, ()):
             self._readers[thing].discard(uid)
             if not self._readers[thing]:
@@ -33,7 +33,7 @@ class Dependents:
 
 
 def nodes_differ(old: Cluster, new: Cluster) -> bool:
-    """Or the objects that decide which nodes a pod may use, such as storage classes."""
+    """Also true if other objects that decide which nodes a pod may use differ, such as storage classes."""
     return (old.nodes, old.objects) != (new.nodes, new.objects)
 
 

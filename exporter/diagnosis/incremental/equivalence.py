@@ -1,4 +1,4 @@
-"""Pods that differ only in name and age. When the nodes change, one is diagnosed for all."""
+"""Equivalence classes: pods that differ only in name and age. After a node change, one stands for all."""
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from exporter.rules.framework.diagnosis import Diagnosis
 class _Class:
     equivalence_key: Hashable
     diagnosis: Diagnosis
-    """The latest. A member's own case keeps the one that it was counted with."""
+    """The latest diagnosis. Each member's `Case` still holds the one from when it was counted."""
     members: dict[str, None] = field(default_factory=dict)
 
 
@@ -22,42 +22,42 @@ class EquivalenceClasses:
         self._classes: dict[Hashable, _Class] = {}
         self._class_of: dict[str, _Class] = {}
         self._unsorted: dict[str, Case] = {}
-        """Most pods are gone before the nodes change."""
+        """Pods not yet put in a class. That waits for a node change, by which time most are gone."""
 
     def record(self, uid: str, case: Case | None) -> None:
-        """`case` is absent if the pod is gone."""
-        if family := self._class_of.pop(uid, None):
-            del family.members[uid]
-            if not family.members:
-                del self._classes[family.equivalence_key]
+        """`case` is `None` if the pod is gone."""
+        if class_ := self._class_of.pop(uid, None):
+            del class_.members[uid]
+            if not class_.members:
+                del self._classes[class_.equivalence_key]
         if case:
             self._unsorted[uid] = case
         else:
             self._unsorted.pop(uid, None)
 
     def ask_again(self, case_of: Callable[[str], Case | None], cluster: Cluster) -> Iterator[list[str]]:
-        """Yields, step by step, the pods that may now be counted differently."""
+        """Diagnoses one pod of each class again, and yields the UIDs whose labels may have changed."""
         unsorted, self._unsorted = self._unsorted, {}
         for uid, counted in unsorted.items():
             if equivalence_key := _equivalence_key(counted, cluster):
-                family = self._classes.setdefault(equivalence_key, _Class(equivalence_key, counted.diagnosis))
-                family.members[uid], self._class_of[uid] = None, family
+                class_ = self._classes.setdefault(equivalence_key, _Class(equivalence_key, counted.diagnosis))
+                class_.members[uid], self._class_of[uid] = None, class_
             yield [] if equivalence_key else [uid]
-        for family in self._classes.values():
-            case = case_of(next(reversed(family.members)))
-            if case and _equivalence_key(case, cluster) == family.equivalence_key:
-                family.diagnosis = case.diagnosis
+        for class_ in self._classes.values():
+            case = case_of(next(reversed(class_.members)))
+            if case and _equivalence_key(case, cluster) == class_.equivalence_key:
+                class_.diagnosis = case.diagnosis
                 yield []
             else:
-                yield list(family.members)
+                yield list(class_.members)
 
     def current(self, case: Case) -> Case:
-        family = case.pod and self._class_of.get(case.pod.uid)
-        return case._replace(diagnosis=family.diagnosis) if family else case
+        class_ = case.pod and self._class_of.get(case.pod.uid)
+        return case._replace(diagnosis=class_.diagnosis) if class_ else case
 
 
 def _equivalence_key(case: Case, cluster: Cluster) -> Hashable | None:
-    """`None` where the pod's own events say something of one node."""
+    """`None` for a pod that is bound or nominated: its diagnosis depends on that one node."""
     assert case.pod
     told = frozenset(event.reason for event in events_of(case.pod, cluster))
     if case.pod.node or PodEvent.NOMINATED in told:

@@ -1,4 +1,4 @@
-"""Keeps a census current, at the cost of what each change touches."""
+"""The incremental form of `Grouping`: keeps each workload's groups current as the cluster changes."""
 
 import math
 from collections import defaultdict
@@ -26,7 +26,7 @@ _BatchKey = tuple[Labels, Revision]
 class _Workload:
     cases: dict[_BatchKey, dict[_Subject, Case]] = field(default_factory=dict)
     batches: dict[_BatchKey, Batch] = field(default_factory=dict)
-    """Without those whose cases have changed."""
+    """A cache. A batch is dropped when one of its cases changes."""
     lacks: set[Hashable] = field(default_factory=set)
 
 
@@ -38,13 +38,13 @@ class IncrementalGroups:
         self._diagnoser, self._overdue_after, self._revise = diagnoser, overdue_after, revise
         self.groups: dict[WorkloadKey, list[Group]] = {}
         self.changed: set[WorkloadKey] = set()
-        """In the last update. A pod that becomes overdue is a change too."""
+        """The workloads that the last update changed, including those with a newly overdue pod."""
         self._cluster = Cluster({})
         self._refusals: dict[Reference, Refusal] = {}
         self._counted_under: dict[_Subject, _BatchKey] = {}
         self._workloads: dict[WorkloadKey, _Workload] = defaultdict(_Workload)
         self._lacking: dict[Hashable, dict[str, set[WorkloadKey]]] = {}
-        """For each unmet thing, the workloads that lack it, by namespace."""
+        """For each `unmet_thing`, such as a node label, the workloads that lack it, by namespace."""
         self._shared: set[Hashable] = set()
         self._dependents, self._classes = Dependents(), EquivalenceClasses()
         self._expiries, self._overdue = Timers[_Subject](), Timers[WorkloadKey]()
@@ -54,9 +54,10 @@ class IncrementalGroups:
         return (case.pod for cases in batches for case in cases.values() if case.pod)
 
     def update(self, cluster: Cluster, touched: Iterable[str], now: float) -> Iterator[None]:
-        """`touched` are the pods that have come, gone or changed, or whose events have.
+        """`touched` has the UIDs of pods that were added, updated or deleted, or whose events were.
 
-        It pauses after each step. Pods and events may change meanwhile, and nothing else in `cluster` may.
+        Yields after each step, so that the caller can let other tasks run. Meanwhile pods and events may
+        change, but nothing else in `cluster` may.
         """
         old, self._cluster = self._cluster, cluster
         self.changed = set(self._overdue.take_due(now))
@@ -78,7 +79,7 @@ class IncrementalGroups:
             yield
 
     def _follow(self, old: Cluster, cluster: Cluster) -> list[_Subject]:
-        """What the changes to everything but pods, events and nodes bear on."""
+        """The pods and controllers affected by changes to anything but pods, events and nodes."""
         if cluster is old:
             return []
         self._diagnoser.set_cluster(cluster)
@@ -145,7 +146,7 @@ class IncrementalGroups:
         workload.lacks = lacks
 
     def _toggle(self, thing: Hashable, key: WorkloadKey) -> None:
-        """The workload has begun, or has ceased, to lack it."""
+        """Records that the workload has begun, or has ceased, to lack `thing`."""
         namespaces = self._lacking.setdefault(thing, {})
         namespaces.setdefault(key[0], set()).symmetric_difference_update([key])
         if not namespaces[key[0]]:

@@ -1,4 +1,4 @@
-"""When time alone changes something."""
+"""Deadlines by key, for diagnoses that change with time alone."""
 
 import math
 from typing import Generic, TypeVar
@@ -12,7 +12,7 @@ class Timers(Generic[K]):
         self._none_before = math.inf
 
     def set(self, key: K, moment: float) -> None:
-        """Infinity takes it away."""
+        """A `moment` of infinity cancels the timer."""
         if moment == math.inf:
             self._moments.pop(key, None)
         else:

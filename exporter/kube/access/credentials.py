@@ -35,7 +35,7 @@ class Credentials:
     """As kubectl does, use a pod's own credentials only when there is no kubeconfig."""
 
     async def load(self) -> Access:
-        """Read afresh."""
+        """Reads the files again on each call, since credentials rotate."""
         configuration = client.Configuration()
         configuration.connection_pool_maxsize = 0  # Every watch holds a connection, so set no limit.
         # kubectl accepts cluster CAs that lack key identifiers. Python 3.13 does not, by default.
@@ -87,7 +87,8 @@ async def _of_context(chosen: Chosen, configuration: client.Configuration) -> Ac
     authority = Pem.of(
         "certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data
     )
-    if url.scheme == "http" and configuration.proxy:  # The proxy could read credentials. kubectl sends none.
+    # The proxy could read credentials, so like kubectl we send none.
+    if url.scheme == "http" and configuration.proxy:
         return Access(configuration, namespace, context, headers)
     identity = await identity_of(user, cluster, authority)
     if identity.authorization:

@@ -1,4 +1,4 @@
-"""What a kubeconfig's user shows to the API server."""
+"""The token, certificate and impersonation headers of a kubeconfig's user."""
 
 import json
 import math
@@ -35,10 +35,10 @@ async def identity_of(user: User, cluster: Server, authority: Pem) -> Identity:
             key=Pem.of("client-key", user.client_key, user.client_key_data),
         )
     if (provider := user.auth_provider) and not identity.authorization:
-        is_oidc = provider.name == "oidc"
-        token, expires = (
-            _id_token(provider.config) if is_oidc else (await _gcp_token(provider.config), math.inf)
-        )
+        if provider.name == "oidc":
+            token, expires = _id_token(provider.config)
+        else:
+            token, expires = await _gcp_token(provider.config), math.inf
         identity = identity._replace(authorization=_bearer(token), expires=expires)
     if user.exec and not identity.authorization and not user.has_certificate:
         issued = await run_plugin(user.exec, cluster, authority)
@@ -48,7 +48,7 @@ async def identity_of(user: User, cluster: Server, authority: Pem) -> Identity:
             Pem(issued.client_key_data.encode()),
             issued.expiration_timestamp.timestamp() if issued.expiration_timestamp else math.inf,
         )
-    if identity.key.has_passphrase:  # OpenSSL would ask for it, and block everything meanwhile.
+    if identity.key.has_passphrase:  # OpenSSL would prompt for the passphrase, and block the event loop.
         raise KubeconfigError("a client-key with a passphrase is not supported")
     return identity
 
@@ -88,7 +88,7 @@ def _authorization(user: User) -> str:
 
 
 def _id_token(config: dict[str, Any]) -> tuple[str, float]:
-    """And its expiry. Renewing it would use up the refresh token that kubectl has saved."""
+    """The OIDC id-token and its expiry. Renewing it would use up kubectl's refresh token."""
     token = str(config.get("id-token", ""))
     with suppress(LookupError, TypeError, ValueError):
         expires = float(json.loads(urlsafe_b64decode(token.split(".")[1] + "=="))["exp"])
@@ -101,8 +101,8 @@ def _id_token(config: dict[str, Any]) -> tuple[str, float]:
 
 
 async def _gcp_token(config: dict[str, Any]) -> str:
-    if "cmd-path" not in config and (saved := config.get("access-token")):
-        return str(saved)
+    if "cmd-path" not in config and (token := config.get("access-token")):
+        return str(token)
     if "cmd-path" in config:
         check_allowed(str(config["cmd-path"]))
     try:

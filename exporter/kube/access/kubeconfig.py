@@ -1,4 +1,4 @@
-"""Merges kubeconfig files. kubernetes_asyncio lets the last file choose the context, and so the cluster."""
+"""Merges kubeconfig files as kubectl does. kubernetes_asyncio lets the last file choose the context."""
 
 import json
 import os
@@ -23,11 +23,11 @@ _EXEC_V1 = "client.authentication.k8s.io/v1"
 
 
 class KubeconfigError(Exception):
-    """Its text never quotes the file, which holds secrets."""
+    """The message never quotes the file, which holds secrets."""
 
 
 class _Yaml(yaml.SafeLoader):
-    """To kubectl, a bare date is text."""
+    """Reads an unquoted date as a string, as kubectl does."""
 
 
 _Yaml.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)

@@ -45,7 +45,7 @@ class _Preference(Section):
 
 
 def check_allowed(command: str) -> None:
-    """A name and a path are the same plugin if PATH leads from one to the other. Links are not followed."""
+    """Raises if kuberc forbids the plugin. Commands are compared through PATH; symlinks are not followed."""
     named = os.environ.get("KUBERC", "")
     if named == "off" or os.environ.get("KUBECTL_KUBERC", "").lower() == "false":
         return

@@ -1,4 +1,7 @@
-"""Runs an exec plugin. The library hides its prompts, tells it nothing of the cluster, and cannot stop it."""
+"""Runs an exec credential plugin.
+
+kubernetes_asyncio would hide its prompts, pass it no cluster info, and could not stop it.
+"""
 
 import asyncio
 import errno
@@ -83,7 +86,7 @@ async def _output_of(plugin: Exec, variables: dict[str, str], interactive: bool)
     except OSError as error:
         problem = f"exec: cannot run {plugin.command}: {error.strerror}. {plugin.install_hint}"
         raise KubeconfigError(" ".join(problem.split())) from error
-    with closing(process):  # Which kills it, if we are told to stop meanwhile.
+    with closing(process):  # Closing kills the plugin if this task is cancelled.
         await output.ended.wait()
     if code := process.get_returncode():
         raise KubeconfigError(f"exec: {plugin.command} failed with exit code {code}")

@@ -1,4 +1,4 @@
-"""The proxy that the environment asks for. Python's own rules know neither ranges nor `*.` as Go's do."""
+"""Chooses a proxy from the environment as Go does. Python's NO_PROXY knows neither CIDRs nor `*.`."""
 
 import os
 import re
@@ -34,7 +34,7 @@ def checked_proxy(name: str, proxy: str) -> str:
 
 
 def url_in(name: str, text: str) -> SplitResult:
-    """The error does not quote it, since it may hold a password."""
+    """The error does not quote the URL, which may hold a password."""
     with suppress(ValueError):
         url = urlsplit(text)
         if url.scheme and url.hostname and url.port != 0:  # Reading the port checks it.

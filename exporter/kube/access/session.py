@@ -1,4 +1,4 @@
-"""The library's client, replaced when its credentials are: a certificate belongs to a connection."""
+"""Holds the `ApiClient`, and replaces it when credentials are renewed: a connection keeps its certificate."""
 
 import asyncio
 import time
@@ -18,7 +18,7 @@ _SHORTEST_LIFE = 2
 
 class Session:
     def __init__(self, credentials: Credentials, access: Access) -> None:
-        # Its user may switch kubectl to another cluster meanwhile.
+        # Pin the context, since the user may run `kubectl config use-context` before a renewal.
         self._credentials, self.host = replace(credentials, context=access.context), access.configuration.host
         self._client, self._expires = _client_with(access), access.identity.expires
         self._renewal, self._renewed_at = asyncio.Lock(), time.time()
@@ -82,5 +82,6 @@ def _client_with(access: Access) -> ApiClient:
     except OSError as error:
         raise CommandError(f"cannot load the cluster's certificates: {error}") from error
     client.user_agent = f"pending-pods-exporter/{__version__}"
-    client.rest_client.pool_manager.headers.extend(access.headers)  # Its own headers cannot repeat a name.
+    # ApiClient's default headers cannot repeat a name, as Impersonate-Group must.
+    client.rest_client.pool_manager.headers.extend(access.headers)
     return client

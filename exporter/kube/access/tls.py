@@ -1,4 +1,4 @@
-"""Certificates and keys. The library would keep every key that it is given in a file, until it exits."""
+"""Certificates and keys. kubernetes_asyncio would leave each key in a temporary file until exit."""
 
 from base64 import b64decode
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ class Pem:
 
     @classmethod
     def of(cls, name: str, path: str, data: str) -> Self:
-        """From the kubeconfig's field of that name, or its `-data` twin."""
+        """From the kubeconfig's field `name`, which is a path, or from `name-data`, which is base64."""
         try:
             content = Path(path).read_bytes() if path else b64decode("".join(data.split()), validate=True)
         except OSError as error:

@@ -18,7 +18,7 @@ H = TypeVar("H", bound=Hashable)
 
 @lru_cache(maxsize=256)
 def _seconds(written: str | None) -> float:
-    """An object has the same few moments in many fields, and so have its replicas."""
+    """Cached, because the same timestamps recur across an object's fields and across replicas."""
     return datetime.fromisoformat(written).timestamp() if written else 0
 
 
@@ -60,7 +60,7 @@ class FieldManager(ApiModel):
     time: Moment = 0
     subresource: str = ""
     fields: dict[str, object] = Field({}, validation_alias=AliasPath("fieldsV1", "f:spec"))
-    """Those of the spec that it set."""
+    """The fields of the spec that this manager set."""
 
 
 class FullMetadata(OwnedMetadata):
@@ -71,7 +71,7 @@ class FullMetadata(OwnedMetadata):
     managed_fields: tuple[FieldManager, ...] = ()
 
     def changed(self) -> float:
-        """When anything but its status was last written, as far as that is recorded."""
+        """When the object was last written, other than its status, as far as `managedFields` shows."""
         writes = (each.time for each in self.managed_fields if each.subresource != "status")
         return max([self.creation_timestamp, *writes])
 
@@ -86,7 +86,7 @@ def _owner(references: tuple[OwnerReference, ...], namespace: str) -> Reference:
 
 
 class Object(ApiModel):
-    """Any object. One that its own kind cannot decode is read as this."""
+    """Only the metadata. It is also the fallback for an object that its kind's decoder refuses."""
 
     metadata: Metadata
 
@@ -104,6 +104,6 @@ class _Sharer(Protocol):
 
 
 shared: _Sharer = lru_cache(maxsize=2048, typed=True)(lambda value: value)
-"""An equal value seen lately, so that replicas hold one copy. `sys.intern` never frees on 3.12."""
+"""Interns a value, so that replicas hold one copy. `sys.intern` never frees on Python 3.12."""
 shared_text: _Sharer = lru_cache(maxsize=256, typed=True)(lambda value: value)
-"""For what may be long, so that little is held for objects that have gone."""
+"""The same for values that may be long. It is smaller, so deleted objects pin little memory."""

@@ -79,7 +79,7 @@ class ControllerObject(Object):
     def _shortfall(self) -> int:
         spec, status = self.spec, self.status
         if self.kind == "DaemonSet":
-            # A surge's pods are wanted beside the old ones, which count as scheduled.
+            # With maxSurge, new pods are wanted beside the old ones, which already count as scheduled.
             desired, surge = status.desired_number_scheduled, Strategy(max_surge=spec.max_surge)
             surging = min(surge.surge(desired), desired - status.updated_number_scheduled)
             return max(desired - status.current_number_scheduled, surging)

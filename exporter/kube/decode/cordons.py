@@ -1,4 +1,4 @@
-"""Cordoned nodes, and whether something is still at work on them."""
+"""Cordoned nodes, and whether a drain or maintenance is still under way on them."""
 
 import re
 
@@ -16,7 +16,7 @@ class CordonObject(Object):
     cordoned: bool = Field(False, validation_alias=AliasPath("spec", "unschedulable"))
 
     def value(self) -> str | None:
-        """The sign that its cordon is not merely forgotten, to follow the node's name."""
+        """Why the cordon seems deliberate, worded to follow the node's name; `None` if nothing shows that."""
         metadata = self.metadata
         if not self.cordoned:
             return None

@@ -1,7 +1,7 @@
-"""JSON that the API server passes on and parsers refuse.
+"""Repairs JSON that the API server passes on and parsers refuse.
 
-Whoever may write an object can put bytes that are not UTF-8, and thousands of levels, in its `managedFields`.
-The libraries that repair JSON are for syntax, and bound neither.
+Whoever may write an object can put invalid UTF-8, or thousands of levels of nesting, in its `managedFields`.
+JSON repair libraries only fix syntax, and handle neither.
 """
 
 import re
@@ -11,8 +11,8 @@ DEEPEST = 50
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(?P<opens>[{\[])|(?P<closes>[}\]])')
 
 
-def mended(body: bytes) -> bytes:
-    """As UTF-8, and with the objects and arrays at the deepest level emptied."""
+def repaired(body: bytes) -> bytes:
+    """Replaces invalid UTF-8, and empties the objects and arrays at depth `DEEPEST`."""
     kept, depth, start = [], 0, 0
     for token in _STRING_OR_BRACKET.finditer(body):
         if token.lastgroup == "opens":

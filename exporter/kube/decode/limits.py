@@ -9,7 +9,7 @@ from exporter.model.pods import Pod
 from exporter.model.selectors import Affinity, Term
 
 LONGEST_NAME = 317
-"""That of a label's key with the longest prefix."""
+"""The length of a label's key with the longest prefix."""
 LONGEST_TEXT = 64 << 10
 LONGEST_SPEC = 256 << 10
 MOST_TERMS = 1000
@@ -18,17 +18,11 @@ MOST_VALUES = 10_000
 
 def at_most(amount: int, limit: int, what: str) -> None:
     if amount > limit:
-        raise _past(limit, what)
-
-
-def _past(limit: int, what: str) -> PastLimitError:
-    return PastLimitError(f"over {limit:,} {what}")
+        raise PastLimitError(f"over {limit:,} {what}")
 
 
 def check_names(names: Iterable[str]) -> None:
-    for name in names:
-        if len(name) > LONGEST_NAME:
-            raise _past(LONGEST_NAME, "characters in a name")
+    at_most(max(map(len, names), default=0), LONGEST_NAME, "characters in a name")
 
 
 def check_text(length: int) -> None:
@@ -36,7 +30,7 @@ def check_text(length: int) -> None:
 
 
 def check_terms(terms: Iterable[Term], others: int = 0) -> None:
-    """`others` is the count of whatever else the object lists."""
+    """`others` counts the object's other list items, which share the limit on terms."""
     terms = list(terms)
     at_most(others + sum(len(term) or 1 for term in terms), MOST_TERMS, "terms")
     words = [word for term in terms for each in term for word in (each.key, each.operator, *each.values)]

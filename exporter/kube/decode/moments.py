@@ -1,4 +1,4 @@
-"""The limit on an object's times. Only this one needs a clock."""
+"""The limit on an object's timestamps. It is apart from `limits` because it reads the clock."""
 
 import time
 
@@ -8,6 +8,6 @@ _DAY = 86400
 
 
 def check_moment(moment: float, created: float) -> None:
-    """Only `created` is by the API server's clock."""
+    """`created` is the API server's own, so it is trusted even if our clock is behind."""
     if not 0 <= moment <= max(created, time.time()) + _DAY:
         raise PastLimitError("a time before 1970, or over a day ahead")

@@ -1,4 +1,4 @@
-"""A pod's `Needs`, within the limits. Replicas have the same, so they are worked out once for all."""
+"""A pod's `Needs`, checked against the limits. Cached, because replicas have the same."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""Pods of any phase, for the closer look."""
+"""Pods of any phase, for the snapshot behind a workload's explanation."""
 
 from contextlib import suppress
 from typing import Any
@@ -47,13 +47,12 @@ class PodInfoObject(Object):
         return self.info(self.spec.node_name) if self.spec.node_name and not self.ended else None
 
     def queued(self) -> PodInfo | None:
-        """One in the default scheduler's queue. Its node is the one that it is nominated for, if any."""
+        """The pod, if the default scheduler has queued it or it is nominated (then `node` is that node)."""
         spec, node = self.spec, self.status.nominated_node_name
         held = spec.scheduling_gates or spec.scheduler_name != DEFAULT_SCHEDULER
         gone = self.ended or self.metadata.deletion_timestamp
-        with suppress(
-            PastLimitError
-        ):  # One tenant's odd pod, which has no node, must not cloud every answer.
+        # One tenant's oversized pod takes no room yet, and must not make every explanation uncertain.
+        with suppress(PastLimitError):
             return None if spec.node_name or gone or (held and not node) else self.info(node)
         return None
 
@@ -95,7 +94,7 @@ class PodInfoObject(Object):
 
 
 def _as_reserved(container: RawContainer, status: _Granted, infeasible: bool) -> RawContainer:
-    """The scheduler reserves the most of what is asked and what is granted, unless it can never be had."""
+    """During a resize the scheduler reserves the larger of spec and status; only status if infeasible."""
     resources: Any = container.get("resources")
     asked = resources.get("requests") if isinstance(resources, dict) and not infeasible else None
     if asked == status.actual and status.allocated_resources in (None, asked):

@@ -1,4 +1,4 @@
-"""Pods."""
+"""Decodes a Pending pod into what the diagnosis needs."""
 
 import time
 from collections.abc import Collection, Mapping
@@ -135,7 +135,7 @@ class PodObject(Object):
         owner, needs = metadata.owner(), needs_of(self.needs)
         gates = tuple(sorted(gate.name for gate in spec.scheduling_gates)) if spec.scheduling_gates else ()
         message, defaulted = verdict.message if verdict else "", metadata.limit_ranger
-        check_text(len(message) + len(defaulted))  # Before they are shared, which keeps them for a while.
+        check_text(len(message) + len(defaulted))  # Before they are interned, which keeps them in memory.
         check_moment(bound or ungated, created)
         pod = Pod(
             uid=metadata.uid,
@@ -166,7 +166,7 @@ class PodObject(Object):
         return self._with_startup(pod) if pod.node else pod
 
     def _with_startup(self, pod: Pod) -> Pod:
-        """What the kubelet reports, once the pod has a node."""
+        """Adds what the kubelet reports, once the pod has a node."""
         status = self.status
         holds = {condition.type for condition in status.conditions if condition.status == "True"}
         init_statuses = () if "Initialized" in holds else status.init_container_statuses
@@ -176,12 +176,16 @@ class PodObject(Object):
         )
 
     def _ungated(self, verdict: Condition | None) -> float:
-        """The latest moment at which its last gate can have gone; 0 unless it is waiting after that."""
+        """The latest time at which the pod's last scheduling gate can have been removed.
+
+        It is 0 unless the pod had gates, has none now, and is still unscheduled.
+        """
         if not verdict or self.spec.scheduling_gates:
             return 0
         if verdict.reason == "SchedulingGated":  # The scheduler has not got to it yet.
             return time.time()
-        # The API server writes a gated pod's condition, so no manager comes to own its type.
+        # The API server itself writes a gated pod's PodScheduled condition. So if a field manager owns that
+        # condition's type or status, the pod was never gated.
         moments = []
         for manager in self.metadata.managed_fields:
             if fields := manager.get("scheduled_fields"):
@@ -213,7 +217,7 @@ class BindingObject(Object):
 
 
 def unreadable_pod(item: Object, error: ValueError) -> Pod | None:
-    """Still counted, as `unknown`, and under its workload if that can be read."""
+    """A placeholder, so that the pod still counts: as `unknown`, under its workload if that is readable."""
     metadata = item.metadata
     if metadata.deletion_timestamp:
         return None

@@ -1,4 +1,4 @@
-"""Quotas, LimitRanges, classes, namespaces, budgets and autoscalers, for the closer look."""
+"""Quotas, LimitRanges, classes, namespaces, budgets and autoscalers, for a workload's explanation."""
 
 from pydantic import AliasChoices, AliasPath, Field
 
@@ -62,7 +62,7 @@ class LimitRangeObject(Object):
 
     def value(self) -> list[LimitRange]:
         for each in self.limits or ():
-            amounts(each.default_request), amounts(each.default)  # They must be quantities.
+            amounts(each.default_request), amounts(each.default)  # Raises unless they are valid quantities.
         return [
             LimitRange(
                 self.metadata.name,
@@ -149,7 +149,7 @@ class HorizontalPodAutoscalerObject(Object):
     def value(self) -> HorizontalPodAutoscaler:
         resources = (each.resource for each in self.metrics if each.resource)
         shares = {each.name for each in resources if each.target_type == "Utilization"}
-        # Without metrics, as in autoscaling/v1, it goes by CPU utilization.
+        # An HPA without metrics, as in autoscaling/v1, scales on CPU utilization.
         by_utilization = frozenset(shares if self.metrics else {"cpu"})
         return HorizontalPodAutoscaler(
             self.metadata.name, (self.target_kind, self.target_name), by_utilization

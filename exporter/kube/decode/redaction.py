@@ -170,7 +170,8 @@ _RULES = (
     *_IN_CONTAINERS,
     *_QUOTED,
     *_UNQUOTED,
-    *_IN_ADDRESSES,  # Any earlier, they could remove the name that marks the rest of a value as secret.
+    # These come late, or they could remove the name that marks the rest of a value as secret.
+    *_IN_ADDRESSES,
     _Rule(tuple(map(str.lower, _TOKEN_PREFIXES)), _TOKEN, REDACTED),
 )
 _SIGNS = {sign for rule in _RULES for sign in rule.signs}

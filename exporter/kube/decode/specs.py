@@ -11,7 +11,7 @@ from exporter.kube.decode.limits import LONGEST_SPEC, at_most
 from exporter.kube.decode.storage import checked_claim_template
 
 _PROGRAMS_OWN = ("env", "envFrom", "command", "args", "volumeMounts")
-"""They bear on nothing that is simulated, and may be long or secret."""
+"""These fields affect nothing that is simulated, and may be long or secret."""
 _SECTIONS = ("containers", "initContainers")
 _open = with_config(ConfigDict(extra="allow", coerce_numbers_to_str=True, defer_build=True))
 
@@ -21,7 +21,7 @@ def _checked_claim(written: dict[str, object]) -> dict[str, object]:
     return written
 
 
-# Only the fields that the simulation looks into, and that `Needs` has not checked. The rest pass as they are.
+# These models validate only the fields that the simulation reads and `Needs` has not checked.
 
 
 @_open
@@ -87,7 +87,7 @@ _SPEC = TypeAdapter(_Spec)
 
 
 def editable(spec: dict[str, Any]) -> bytes:
-    """Without its programs' own settings."""
+    """The spec as JSON, without its containers' environment, commands and mounts."""
     kept: dict[str, Any] = dict(_SPEC.validate_python(_without_nulls(spec)))
     for section in kept.keys() & _SECTIONS:
         kept[section] = [{k: v for k, v in each.items() if k not in _PROGRAMS_OWN} for each in kept[section]]

@@ -96,7 +96,7 @@ class ClaimObject(Object):
 
 
 def unreadable_claim(*_: object) -> Claim:
-    """It is not missing, and nothing else is known against it."""
+    """A placeholder for a claim that cannot be decoded: it exists, and blocks no pod."""
     return Claim(None, bound=True)
 
 

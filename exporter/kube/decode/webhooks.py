@@ -1,4 +1,4 @@
-"""Admission webhooks and policies, as far as which pods they are asked about."""
+"""Admission webhooks and policies, decoded only far enough to tell which pods they match."""
 
 from typing import ClassVar
 
@@ -67,7 +67,7 @@ class PolicyBindingObject(Object):
     match: _Match | None = Field(None, validation_alias=AliasPath("spec", "matchResources"))
 
     def value(self) -> Webhook | None:
-        """It has the name of its policy."""
+        """The result is named after the binding's policy."""
         return (self.match or _Match()).value(self.policy, self.metadata) if "Deny" in self.actions else None
 
 

@@ -18,7 +18,7 @@ from exporter.model.references import Reference
 
 _DIFFERS_BY_POD = {"nodeName", "hostname", "subdomain", "ephemeralContainers"}
 _TOKEN_VOLUME = "kube-api-access-"
-"""Admission names it anew for each pod."""
+"""The ServiceAccount admission plugin gives this volume a new suffix in each pod."""
 _APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _DELETION_COST = AliasPath("metadata", "annotations", "controller.kubernetes.io/pod-deletion-cost")
 _DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation"
@@ -41,7 +41,7 @@ class _Template(ApiModel):
     annotations: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "annotations"))
 
     def value(self) -> PodTemplate:
-        needs_of(self.needs)  # For its limits.
+        needs_of(self.needs)  # Raises if the spec is past a limit.
         written = frozenset(
             pair for pair in self.labels.items() if pair[0] not in {"pod-template-hash", *JOB_LABELS}
         )

@@ -1,4 +1,4 @@
-"""All the watches and lookups of one exporter, as one view of the cluster."""
+"""The cache: every informer and lookup of one exporter, read as one `Cluster`."""
 
 import asyncio
 import time
@@ -20,7 +20,7 @@ from exporter.model.events import Event
 from exporter.model.pods import Pod
 
 _AWAITED_AT_FIRST_FOR = 20
-"""Longer than a watch's back-off."""
+"""How long the first diagnosis waits for the other informers. Longer than a reflector's back-off."""
 
 
 class Health(NamedTuple):
@@ -30,7 +30,7 @@ class Health(NamedTuple):
 
 
 class SyncStatus(NamedTuple):
-    """What is current at one moment. A watch that has failed and returned since gives another value."""
+    """Which reflectors are in sync. The error counts make it differ after a failure and a recovery."""
 
     whole: bool = False
     errors: int = 0
@@ -43,16 +43,16 @@ class ClusterCache:
         self.changed = asyncio.Event()
         self.listener: Callable[[Pod | None, Pod | None, bool], None] = lambda *_: None
         self.watches: list[Reflector[Any]] = []
-        tell = self.changed.set
-        self._pods = Informer(queries.pods_keeping(scope.pod_labels), tell, self._saw_pod)
-        self._pod_events = Informer(queries.POD_EVENTS, tell, self._saw_event)
-        self._failed_creates = Informer(queries.FAILED_CREATES, tell, self._saw_refusal)
-        self._claims, self._volumes = Informer(queries.CLAIMS, tell), Informer(queries.VOLUMES, tell)
-        self._nodes = Informer(queries.NODES, tell)
+        notify = self.changed.set
+        self._pods = Informer(queries.pods_keeping(scope.pod_labels), notify, self._saw_pod)
+        self._pod_events = Informer(queries.POD_EVENTS, notify, self._saw_event)
+        self._failed_creates = Informer(queries.FAILED_CREATES, notify, self._saw_refusal)
+        self._claims, self._volumes = Informer(queries.CLAIMS, notify), Informer(queries.VOLUMES, notify)
+        self._nodes = Informer(queries.NODES, notify)
         self._others = {
-            kept_as: Informer(queries.query(kind), tell) for kept_as, kind in kinds.kept(Read.WATCH).items()
+            kept_as: Informer(queries.query(kind), notify) for kept_as, kind in kinds.kept(Read.WATCH).items()
         }
-        self._namespaces = Informer(queries.namespaces_keeping(scope.namespace_labels), tell)
+        self._namespaces = Informer(queries.namespaces_keeping(scope.namespace_labels), notify)
 
         self._waiting: dict[str, Pod] = {}
         self._touched: dict[str, None] = {}
@@ -67,7 +67,7 @@ class ClusterCache:
                 owners.revisions,
                 owners.device_claims,
             ],
-            tell,
+            notify,
         )
         self._cluster = Cluster({})
 
@@ -80,12 +80,13 @@ class ClusterCache:
             informer.open(self._api, *scope.watches_of(informer.query, one_by_one))
             self.watches += informer.watches.values()
         for namespace, watch in self._pod_events.watches.items():
-            watch.after = self._pods.watches[namespace]  # Only then is it known which events to keep.
+            watch.after = self._pods.watches[namespace]  # Only the pod list tells which events to keep.
 
     async def load(self, keeps: Callable[[Iterable[str]], bool]) -> list[tuple[str, ApiError]]:
-        """In place of running the watches and lookups. Returns what could not be done, and why.
+        """Lists and looks up everything once, without watching.
 
-        `keeps` chooses pods and refusals by their own and their owners' names.
+        Returns each read that failed, with its error. `keeps` chooses pods and refusals by their own and
+        their owners' names.
         """
         await self.open()
         for pods in self._pods.watches.values():
@@ -107,7 +108,7 @@ class ClusterCache:
 
     @property
     def has_settled(self) -> bool:
-        """Some pods can be counted, and the other watches have had their chance to be read with them."""
+        """Whether some pods are synced, and every other reflector has synced, is forbidden or is overdue."""
         began = self._outage_ended()
         return bool(began) and not any(
             time.time() - max(began, watch.list_watch.heard_at) < _AWAITED_AT_FIRST_FOR
@@ -118,7 +119,7 @@ class ClusterCache:
 
     @property
     def heard_at(self) -> float:
-        """About pods. On a quiet cluster, the API server sends a bookmark about once a minute."""
+        """When the pod watches last heard from the API server. It sends a bookmark about once a minute."""
         watches = self._pods.watches.values()
         current = [watch for watch in watches if watch.state is State.CURRENT]
         return min((watch.list_watch.heard_at for watch in current or watches), default=0)
@@ -132,7 +133,7 @@ class ClusterCache:
         )
 
     def missing(self) -> list[tuple[str, str]]:
-        """The kinds that are not current, each with its namespace if it is only there."""
+        """The kinds that are not in sync, each with its namespace if it is watched by namespace."""
         behind = (watch.list_watch for watch in self.watches if watch.state is not State.CURRENT)
         found = {(each.query.kind.plural, each.namespace) for each in behind} | self._missing_lookups()
         return sorted(
@@ -153,7 +154,10 @@ class ClusterCache:
         return health | {"workloads": Health(not self._missing_lookups(), errors, unreadable)}
 
     def read(self) -> Cluster:
-        """Its pods and their events stay live. It is the same one until something else changes."""
+        """The cluster now.
+
+        Its pods and pod events are live views. The same object is returned until something else changes.
+        """
         self._events.sweep()
         began, pods = self._outage_ended(), self._pods.watches
         watched = all(watch.state is State.CURRENT for watch in self._failed_creates.watches.values())
@@ -183,24 +187,24 @@ class ClusterCache:
         return self._cluster
 
     def take_touched(self) -> Iterable[str]:
-        """The pods that have come, gone or changed since the last call, or whose events have."""
+        """The UIDs of pods that were added, updated or deleted since the last call, or whose events were."""
         touched, self._touched = self._touched, {}
         return touched
 
     def _outage_ended(self) -> float:
-        """Since when some pods have been current; zero if none are."""
+        """Since when a pod reflector has been in sync; zero if none is."""
         watches = self._pods.watches.values()
         return min((watch.state_since for watch in watches if watch.state is State.CURRENT), default=0)
 
     def _missing_lookups(self) -> set[tuple[str, str]]:
-        """An owner that merely fails to be read leaves the counts right."""
+        """Other failures to read an owner are left out, because the counts stay right without it."""
         forbidden = {(plural_of(key.kind), "") for key, error in self.lookups.failures() if error.forbidden}
         return forbidden | self._refusals.behind
 
     def _saw_pod(self, uid: str, old: Pod | None, new: Pod | None, watched: bool) -> None:
         old, self._touched[uid] = self._waiting.get(uid), None
         if old and new and old.ungated and new.ungated:
-            # Its trace of the ungating moves with each new verdict, so the earliest seen is the best.
+            # The estimate of when it was ungated moves later with each status update, so keep the earliest.
             new = new._replace(since=min(old.since, new.since))
         if new:
             self._waiting[uid] = new

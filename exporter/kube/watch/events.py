@@ -1,4 +1,4 @@
-"""Events, by what they are about. Anyone may write any number of them, so only the newest are kept."""
+"""Indexes events by `involvedObject`. Anyone may write any number of events, so only the newest are kept."""
 
 import time
 from collections import OrderedDict
@@ -10,12 +10,12 @@ from exporter.model.pods import Pod
 
 K = TypeVar("K", bound=Hashable)
 Discard = Callable[[str, str], None]
-"""Takes an event out of its watch's copy, by its namespace and key."""
+"""Removes an event from its reflector's store, by namespace and key."""
 
 _BYTES_FOR_A_SUBJECT, _BYTES_FOR_AN_ORPHAN, _BYTES_OF_AN_EVENT = 80 << 10, 8 << 10, 1 << 10
 _MOST_ORPHANS = 2000
 _ORPHANS_KEPT_FOR = 180
-"""Longer than a silent watch of the pods goes unnoticed, by default."""
+"""Longer than a stalled pod watch goes unnoticed, with the default --watch-timeout."""
 
 
 class EventIndex(Generic[K]):
@@ -24,7 +24,7 @@ class EventIndex(Generic[K]):
         self._subject_of, self._discard = subject_of, discard
 
     def replace(self, key: str, old: Event | None, new: Event | None) -> set[K]:
-        """Returns the subjects that this is news of."""
+        """Returns the objects whose events have changed."""
         subjects = set()
         if old:
             subjects.add(subject := self._subject_of(old))
@@ -49,7 +49,7 @@ class EventIndex(Generic[K]):
 
 
 class PodEvents:
-    """A stray is about no waiting pod. It is kept for a while, since it may have come before its pod."""
+    """An orphan is an event about no Pending pod. It is kept for a while, since its pod may yet arrive."""
 
     def __init__(self, pods: Mapping[str, Pod], discard: Discard) -> None:
         self._pods = pods
@@ -57,7 +57,7 @@ class PodEvents:
         self._orphans: OrderedDict[tuple[str, str], float] = OrderedDict()
 
     def saw_event(self, key: str, old: Event | None, new: Event | None) -> list[str]:
-        """Returns the waiting pods that it is about."""
+        """Returns the UIDs of the Pending pods that the event is about."""
         waiting = []
         for namespace, uid in self.index.replace(key, old, new):
             if (pod := self._pods.get(uid)) and pod.namespace == namespace:

@@ -1,4 +1,4 @@
-"""Follows each controller that has lately been refused a pod."""
+"""Tracks each controller with a recent FailedCreate event, and how many pods it is short of."""
 
 import math
 import re
@@ -29,9 +29,9 @@ class _History:
     event: Event
     first_refused: float
     read_by: float
-    """Unread at that time, it leaves the count incomplete."""
+    """If the controller has not been read by this time, the counts are reported as incomplete."""
     awaits_creations: bool
-    """It was refused before we watched, and may have got pods through since."""
+    """Its failures began before the pod watch did, so SuccessfulCreate events must tell of pods since."""
     last_created: float = 0
     last_satisfied: float = 0
 
@@ -46,14 +46,14 @@ class Refusals:
         self._events = EventIndex[Reference](attrgetter("subject"), discard)
         self._histories: dict[Reference, _History] = {}
         self._last_created: OrderedDict[str, float] = OrderedDict()
-        """By the controller's UID, since a pod may come before the event of its refused sibling."""
+        """By controller UID, when it last created a pod. The pod may arrive before a FailedCreate event."""
         self._news: set[Reference] = set()
         self._awaited_scans: set[Reference] = set()
         self._current: tuple[Refusal, ...] = ()
         self._watched_until = 0.0
 
     def saw_pod(self, pod: Pod) -> None:
-        """Every new pod passes through Pending, if only for a moment."""
+        """Notes that the owner created a pod. Every new pod is Pending, if only for a moment."""
         if pod.owner is None:
             return
         if history := self._histories.get(pod.owner):
@@ -66,7 +66,7 @@ class Refusals:
         self._news |= self._events.replace(key, old, new)
 
     def current(self, pods_listed_at: float, watched: bool) -> tuple[Refusal, ...]:
-        """The same tuple until something changes. `watched` says that the events are current."""
+        """The same tuple until something changes. `watched` says that the event reflectors are in sync."""
         now = time.time()
         self._news.update(
             s for s, each in self._histories.items() if now - each.event.last > REFUSAL_LIFETIME
@@ -90,7 +90,7 @@ class Refusals:
             return
         newest, began = failure
         if subject not in self._histories:
-            # If it was not there a moment ago it is new, though a reused event may be days old.
+            # A failure that the watch did not show a moment ago is new, even if its reused Event is days old.
             began = max(began, min(self._watched_until, newest.last))
             missed, last_created = began <= pods_listed_at, self._last_created.get(subject.uid, 0)
             read_by = now if missed else now + _FIRST_READ_WITHIN

@@ -1,4 +1,4 @@
-"""One kind, through one watch or through one for each namespace."""
+"""An informer for one kind: a cluster-wide reflector, or a reflector for each namespace."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -12,7 +12,7 @@ from exporter.kube.watch.reflector import Listener, Reflector, State
 T = TypeVar("T")
 
 _OLD_COPY_SERVES_FOR = 60
-"""Watches fail and return one by one in an outage, and reasons should not flap meanwhile."""
+"""In an outage, reflectors fail and recover one by one. Stale stores keep reasons from flapping meanwhile."""
 
 
 class Informer(Generic[T]):
@@ -21,7 +21,7 @@ class Informer(Generic[T]):
     ) -> None:
         self.query, self._on_change, self._listener = query, on_change, listener
         self.watches: dict[str, Reflector[T]] = {}
-        """By namespace, which is empty for all."""
+        """By namespace. The empty name is the whole cluster."""
         self._copy: Mapping[str, T] | None = None
         self._copied: object = None
 
@@ -35,11 +35,11 @@ class Informer(Generic[T]):
         (self.watches.get(namespace) or self.watches[""]).items.pop(key, None)
 
     def unread(self, outage_ended: float) -> frozenset[str]:
-        """The namespaces of the watches whose copy cannot be used."""
+        """The namespaces whose reflector's store is missing or too stale to use."""
         return frozenset(name for name, watch in self.watches.items() if not _serves(watch, outage_ended))
 
     def copy(self, outage_ended: float) -> Mapping[str, T] | None:
-        """The same one until something changes. `None` if none of it can be read."""
+        """The usable stores, merged; `None` if there are none. The same object until something changes."""
         serving = [watch for watch in self.watches.values() if _serves(watch, outage_ended)]
         if (state := [(watch, watch.changes) for watch in serving]) != self._copied:
             merged: dict[str, T] = {}

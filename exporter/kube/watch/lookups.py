@@ -1,4 +1,4 @@
-"""Reads single objects beside the diagnosis, and only while a stuck or refused pod makes them matter."""
+"""Gets single objects in the background, and only while a stuck or refused pod refers to them."""
 
 import asyncio
 import heapq
@@ -28,7 +28,7 @@ log = structlog.get_logger()
 
 @dataclass(slots=True)
 class _WorkQueue:
-    """The reads of one kind in one namespace. Lanes take turns, so that none can hold up another."""
+    """The reads of one kind in one namespace. Queues take turns, so that none can hold up another."""
 
     queue: list[tuple[float, Reference]] = field(default_factory=list)
     under_way: int = 0
@@ -49,7 +49,7 @@ class Lookup(Generic[T]):
         keeps_for: Callable[[T | None], float] = lambda _: math.inf,
     ) -> None:
         self._read, self._keeps_for = read, keeps_for
-        self.on_news: Callable[[], None] = lambda: None
+        self.on_change: Callable[[], None] = lambda: None
         self.read_at: dict[Reference, float] = {}
         self.failures: dict[Reference, ApiError] = {}
         self.errors = self.unreadable = 0
@@ -60,13 +60,13 @@ class Lookup(Generic[T]):
 
     @property
     def values(self) -> Mapping[Reference, T]:
-        """A copy, which is the same one until something changes."""
+        """A copy. The same object is returned until a value changes."""
         if self._copy is None:
             self._copy = self._values.copy()
         return self._copy
 
     def want(self, key: Reference, after: float = 0) -> None:
-        """To be read within that time, even if it has been read before."""
+        """Schedules a read in `after` seconds, unless one is due sooner."""
         if (due := time.monotonic() + after) < self._due.get(key, math.inf):
             self._due[key] = due
             heapq.heappush(
@@ -82,10 +82,10 @@ class Lookup(Generic[T]):
         return [key for key in self._due if key not in self.read_at and key not in self.failures]
 
     def turns(self) -> Iterator[Callable[[], Awaitable[None]]]:
-        """One read for each lane that has one due."""
+        """Yields one read from each work queue that has one due."""
         for name, work in list(self._work_queues.items()):
             while work.queue and self._due.get(work.queue[0][1]) != work.queue[0][0]:
-                heapq.heappop(work.queue)  # It was dropped or brought forward.
+                heapq.heappop(work.queue)  # A stale entry: its key was dropped or rescheduled.
             if not (work.queue or work.under_way):
                 del self._work_queues[name]
             elif work.is_ready:
@@ -105,7 +105,7 @@ class Lookup(Generic[T]):
             return error
         if key in self._due:
             if self.failures.pop(key, None) or key not in self.read_at:
-                self.on_news()
+                self.on_change()
             self.read_at[key] = time.time()
             self._keep(key, value)
             self.want(key, self._keeps_for(value))
@@ -119,9 +119,12 @@ class Lookup(Generic[T]):
 
     def _keep(self, key: Reference, value: T | None) -> None:
         if value != self._values.get(key):
-            self._values.pop(key) if value is None else self._values.update({key: value})
+            if value is None:
+                del self._values[key]
+            else:
+                self._values[key] = value
             self._copy = None
-            self.on_news()
+            self.on_change()
 
     def _fail(self, key: Reference, error: ApiError) -> None:
         self.errors += 1
@@ -136,10 +139,10 @@ class Lookup(Generic[T]):
 
 
 class Lookups:
-    def __init__(self, lookups: list[Lookup[Any]], on_news: Callable[[], None]) -> None:
+    def __init__(self, lookups: list[Lookup[Any]], on_change: Callable[[], None]) -> None:
         self.all, self._ended = lookups, asyncio.Event()
         for lookup in lookups:
-            lookup.on_news = on_news
+            lookup.on_change = on_change
 
     def failures(self) -> Iterator[tuple[Reference, ApiError]]:
         return (failure for lookup in self.all for failure in lookup.failures.items())
@@ -156,9 +159,8 @@ class Lookups:
         async with asyncio.TaskGroup() as reads:
             while True:
                 started = False
-                for turn in filter(
-                    None, chain.from_iterable(zip_longest(*(each.turns() for each in self.all)))
-                ):
+                round_robin = chain.from_iterable(zip_longest(*(each.turns() for each in self.all)))
+                for turn in filter(None, round_robin):
                     await slots.acquire()
                     started = bool(reads.create_task(read(turn)))
                 if not started:
@@ -167,14 +169,14 @@ class Lookups:
                             await self._ended.wait()
 
     async def first_reads(self, seconds: float) -> None:
-        """Waits for `run` to have tried everything once, but no longer than that."""
+        """Waits until `run` has tried every wanted object once, or for `seconds` at most."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while any(lookup.untried() for lookup in self.all):
                     await self._ended.wait()
 
     async def read_once(self) -> None:
-        """In place of `run`. It gives up on a kind at its first failure."""
+        """Reads each wanted object once, without `run`. Gives up on a kind at its first failure."""
         queue, failed = iter([(lookup, key) for lookup in self.all for key in lookup.untried()]), set()
 
         async def work() -> None:

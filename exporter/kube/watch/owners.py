@@ -1,4 +1,4 @@
-"""What pods refer to and do not show: the top of their workload, its revisions, and ResourceClaims."""
+"""Looks up what pods refer to: their top-level workload, its revisions, and their ResourceClaims."""
 
 import time
 from collections import Counter, defaultdict
@@ -21,13 +21,13 @@ from exporter.model.pods import Pod, device_claim_reference
 from exporter.model.references import Reference, Workload
 
 _OWNER_IS_READ = {"deployment", "replicaset", "job"}
-"""For its revision, or because it may have a parent."""
+"""A pod's owner is read for its revision, or because it may have an owner of its own."""
 _MOST_PODS_START_WITHIN = 2
 _VERSION_KEPT_FOR = 300
 
 
 async def read_controller(api: Api, reference: Reference) -> ControllerStatus | None:
-    """`None` if it is gone, even if another has taken its name."""
+    """`None` if the controller is gone, even if another has taken its name."""
     body = await read_object(api, reference)
     found = ControllerObject.model_validate_json(body) if body else None
     return found.value() if found and reference.uid in {"", found.metadata.uid} else None
@@ -49,7 +49,7 @@ class Owners:
         self._device_api, self._device_api_until = "", 0.0
 
     def saw(self, old: Pod | None, new: Pod | None) -> None:
-        if new:  # First, so that what both refer to is never dropped.
+        if new:  # Add before removing, so that a reference in both versions is never dropped.
             for reference in _references(new):
                 pods = self._pods_of[reference] = self._pods_of[reference] + 1
                 if pods == 1:

@@ -1,4 +1,4 @@
-"""Keeps a copy of one collection current: list, watch, and recover."""
+"""A reflector, as in client-go: keeps a store in sync by list and watch, and relists after a failure."""
 
 import asyncio
 import random
@@ -16,12 +16,12 @@ from exporter.kube.list_watch import ListWatch
 
 T = TypeVar("T")
 Listener = Callable[[str, T | None, T | None, bool], None]
-"""Gets an object's key, its old and new value, and whether the watch showed the change and not a list."""
+"""Gets an object's key, its old and new value, and whether the change came from a watch or a list."""
 
 _FIRST_DELAY, _LONGEST_DELAY = 1.0, 16.0
-_LOOK_FOR_A_CRD_EVERY = 30
+_CHECK_FOR_A_CRD_EVERY = 30
 _STEADY_AFTER = 0.9
-"""A watch that ends sooner than this was turned away, however politely."""
+"""A watch that ends within this many seconds counts as failed, even without an error."""
 
 log = structlog.get_logger()
 
@@ -40,7 +40,7 @@ class Reflector(Generic[T]):
         self.list_watch, self._on_change, self._listener = list_watch, on_change, listener
         self.items: dict[str, T] = {}
         self.after: Reflector[Any] | None = None
-        """It lists only while that one is current."""
+        """Another reflector, which must be in sync before this one lists."""
         self.state, self.state_since = State.STARTING, 0.0
         self.listed_at = self.lost_at = 0.0
         self.errors = self.changes = 0
@@ -49,7 +49,7 @@ class Reflector(Generic[T]):
         self._last_error = ""
 
     async def load_once(self) -> ApiError | None:
-        """In place of `run`."""
+        """Lists once, without watching."""
         try:
             await self._load()
         except ApiError as error:
@@ -94,7 +94,7 @@ class Reflector(Generic[T]):
             await self._load()
         if not self.list_watch.version:  # An optional kind that is not served, until its CRD is installed.
             self._recover()
-            await asyncio.sleep(min(watch_seconds, _LOOK_FOR_A_CRD_EVERY))
+            await asyncio.sleep(min(watch_seconds, _CHECK_FOR_A_CRD_EVERY))
             return
         began = time.monotonic()
         # The server ends each watch, so one that outlives its time is a connection that has gone silent.
@@ -120,8 +120,11 @@ class Reflector(Generic[T]):
         self._on_change()
 
     def _needs_only_a_list(self, error: ApiError) -> bool:
-        """Events bypass the API server's watch cache, which is what sends bookmarks. So a quiet watch of them
-        falls behind etcd's compaction every few minutes, and that is no failure."""
+        """Whether to relist without counting a failure.
+
+        Events bypass the API server's watch cache, which is what sends bookmarks. So a quiet watch of events
+        falls behind etcd's compaction every few minutes.
+        """
         has_expired = error.status == HTTPStatus.GONE and self.list_watch.query.kind is kinds.EVENT
         return has_expired or self.list_watch.is_not_served(error)
 
@@ -138,12 +141,15 @@ class Reflector(Generic[T]):
             self.lost_at = time.time()
         if state is not self.state:
             self.state, self.state_since = state, time.time()
-        self._is_current.set() if state is State.CURRENT else self._is_current.clear()
+        if state is State.CURRENT:
+            self._is_current.set()
+        else:
+            self._is_current.clear()
         self._on_change()
 
     def _fail(self, error: ApiError) -> None:
-        # Going on from where we were could say "current" before the gap is filled, and after a restore
-        # of etcd it would wait in silence for a version from the future.
+        # Always relist. A resumed watch would report being in sync before it had caught up, and after a
+        # restore of etcd it would wait silently for a resourceVersion from the future.
         self.list_watch.version = ""
         self._enter(State.FORBIDDEN if error.forbidden else State.FAILING)
         self.errors += 1

@@ -1,4 +1,4 @@
-"""What to read, and with how many connections."""
+"""Which namespaces and kinds to watch, and whether each namespace gets its own watches."""
 
 import asyncio
 from dataclasses import replace
@@ -28,7 +28,7 @@ class Scope(NamedTuple):
     pod_events: bool = True
     pod_labels: tuple[str, ...] = ()
     namespace_labels: tuple[str, ...] = ()
-    """The keys to keep. Without any, namespaces are not read."""
+    """The label keys to keep. Without any, Namespace objects are not watched."""
 
     @property
     def chosen(self) -> list[str]:
@@ -44,7 +44,7 @@ class Scope(NamedTuple):
         return replace(query.only(*denied), within=frozenset(self.chosen)), [""]
 
     async def is_watched_one_by_one(self, api: Api) -> bool:
-        """Each namespace costs four connections, so many are picked out of one watch if that is allowed."""
+        """A namespace costs four connections, so many share cluster-wide watches where RBAC allows."""
         if len(self.chosen) <= _FEW_NAMESPACES or not self.cluster_wide_reads:
             return bool(self.chosen)
         if await _may_list_everywhere(api):

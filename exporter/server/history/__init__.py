@@ -1,1 +1,1 @@
-"""What only a running server knows: how waits ended, inherited clocks, and the log of trouble."""
+"""What only a running server knows: how waits ended, inherited start times, and which workloads recovered."""

@@ -1,4 +1,4 @@
-"""Hands the clock of a pod that was deleted unscheduled to the pod that replaces it.
+"""Passes the start time ("clock") of a pod that was deleted unscheduled to the pod that replaces it.
 
 Otherwise a workload whose pods are replaced more often than --overdue-after would never be overdue.
 """
@@ -14,7 +14,7 @@ from exporter.model.references import Workload, WorkloadKey
 _REPLACED_WITHIN = 75
 """A minute, and some slack for a CronJob that runs each minute."""
 _ONE_BATCH = 2
-"""A sibling that is scheduled this soon after a pod's creation says nothing of that pod's chances."""
+"""A replica scheduled within this many seconds of a pod's creation does not show that the pod could be."""
 
 
 class _Left(NamedTuple):
@@ -30,7 +30,7 @@ class _Line:
     key: WorkloadKey
     waiting: dict[str, float] = field(default_factory=dict)
     left: list[_Left] = field(default_factory=list)
-    """A heap, with the oldest clock on top."""
+    """The clocks of deleted pods, as a heap with the oldest on top."""
     last_scheduled: float = 0
 
 
@@ -73,8 +73,8 @@ class Clocks:
             self._newly_left.add(line.key)
         self.forget(pod)
 
-    def possible_heirs(self) -> list[str]:
-        """The pods to time again, for the clocks that were left since the last call."""
+    def pods_to_retime(self) -> list[str]:
+        """The UIDs of pods that may inherit the clock of a pod deleted since the last call."""
         lines = [line for key in self._newly_left if (line := self._lines.get(key)) and line.left]
         self._newly_left.clear()
         return [uid for line in lines for uid, since in line.waiting.items() if since > line.left[0].since]

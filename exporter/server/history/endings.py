@@ -23,7 +23,7 @@ class Endings:
         self._api, self._workload_of = api, workload_of
         self.waits, self.clocks = Waits(), Clocks()
         self._missed: dict[str, list[tuple[Pod, float]]] = defaultdict(list)
-        """By namespace, the pods that left while we were not watching, and when we found out."""
+        """By namespace, the pods that a relist showed to be gone, and when."""
 
     def saw(self, old: Pod | None, new: Pod | None, watched: bool) -> None:
         now = time.time()
@@ -40,7 +40,7 @@ class Endings:
                 self._missed[old.namespace].append((old, now))
 
     async def run(self) -> NoReturn:
-        """A list of Pending pods lacks those that have started just as it lacks the deleted ones."""
+        """Finds out whether the pods that a relist lacks were scheduled or deleted."""
         while True:
             await asyncio.sleep(_PAUSE if self._missed else 1)
             if self._missed:

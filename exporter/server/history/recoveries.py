@@ -1,4 +1,4 @@
-"""Remembers for an hour what each workload waited for, once none of its pods is pending."""
+"""Keeps for an hour what each workload waited for, once none of its pods is pending."""
 
 import math
 from collections import OrderedDict
@@ -19,10 +19,10 @@ _USUAL_START = 120
 
 class Wait(NamedTuple):
     findings: tuple[Finding, ...]
-    """The last few, oldest first. Those that every pod has for a moment count only if there is no other."""
+    """The last few, oldest first. Transient causes, which every pod has, count only if there is no other."""
     since: float
     names_an_object: bool
-    """Whether a built-in object has the workload's type and name. A label or a generateName may give them."""
+    """Whether the workload is a built-in object. Its name may instead come from a label or generateName."""
     placed: bool = False
     """Whether a pod has been seen to get a node after the wait began."""
     until: float = 0
@@ -36,7 +36,7 @@ class Recoveries:
     def __init__(self, workload_labels: Sequence[str]) -> None:
         self._workload_labels = workload_labels
         self._waiting: dict[WorkloadKey, Wait] = {}
-        # Apart, so that the ordinary starts of a busy cluster neither push out nor replace a real recovery.
+        # Two tables, so that a busy cluster's ordinary pod starts neither evict nor replace a real recovery.
         self._recovered: OrderedDict[WorkloadKey, Wait] = OrderedDict()
         self._started: OrderedDict[WorkloadKey, Wait] = OrderedDict()
 
@@ -55,7 +55,7 @@ class Recoveries:
                     ended.popitem(last=False)
 
     def recent(self, now: float) -> dict[WorkloadKey, Wait]:
-        """Some may be pending again."""
+        """The waits that ended in the last hour. Some of those workloads may be pending again."""
         ended = [*self._started.items(), *self._recovered.items()]
         return {key: wait for key, wait in ended if now - wait.until < KEPT_FOR}
 

@@ -1,4 +1,4 @@
-"""Counts and logs each unknown wording once."""
+"""Counts and logs, once each, the clauses of scheduler messages that the exporter does not know."""
 
 import re
 import time
@@ -35,7 +35,7 @@ class Unrecognized:
                 self._seen.popitem(last=False)
 
     def _log(self, clause: str) -> None:
-        """The diagnosis cannot await, so this has no use for aiolimiter."""
+        """Rate-limited by hand, because aiolimiter must be awaited and the diagnosis is synchronous."""
         now = time.monotonic()
         if len(self._logged_at) < _LINES_A_MINUTE or now - self._logged_at[0] > 60:
             self._logged_at.append(now)

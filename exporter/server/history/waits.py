@@ -26,7 +26,7 @@ class _Wait:
     reason: str
     reason_since: float
     earlier: dict[str, float] | None = None
-    """Seconds under the reasons that it had before. Most pods only ever have one."""
+    """Seconds spent under each earlier reason. `None` saves memory, as most pods have only one reason."""
 
     def turn_to(self, reason: str, now: float) -> dict[str, float]:
         self.earlier = self.earlier or defaultdict(float)
@@ -51,13 +51,14 @@ class Waits:
             self.histogram.labels(*labels)
 
     def note(self, case: Case, now: float) -> None:
-        """Of a pod that has no node."""
+        """Records the current reason of a pod that has no node."""
         assert case.pod
         uid, cause = case.pod.uid, case.diagnosis.blockers[0].cause
-        if (wait := self._open.get(uid)) and case.since > wait.since:  # Its gates have gone.
+        if (wait := self._open.get(uid)) and case.since > wait.since:  # Its scheduling gates were removed.
             wait = None
             del self._open[uid]
-        if cause is causes.WAITING:  # The moment between two verdicts belongs to the first.
+        # The gap between two scheduling attempts counts under the earlier reason.
+        if cause is causes.WAITING:
             return
         if wait is None:
             self._open[uid] = _Wait(case.since, cause.reason, case.since)
@@ -65,7 +66,7 @@ class Waits:
             wait.turn_to(cause.reason, now)
 
     def end(self, pod: Pod, outcome: Outcome, at: float) -> None:
-        """`pod` is as it last was without a node."""
+        """`pod` is the last version that had no node."""
         wait = self._open.pop(pod.uid, None)
         if wait and (wait.reason != "gated" or pod.since <= wait.since):
             spent = wait.turn_to("", at)

@@ -15,7 +15,7 @@ from exporter.server.results import Results
 
 _LINES_PER_SECOND, _BURST = 5, 100
 _RECOVERED_AFTER = 3
-"""A pod's replacement comes a moment after it."""
+"""Seconds without an overdue pod before a recovery is logged, since a replacement pod comes a moment late."""
 
 log = structlog.get_logger()
 
@@ -27,7 +27,7 @@ class _Told(NamedTuple):
 
 
 class WorkloadLog:
-    """Past its rate, a line is put off and not dropped: it is written if it still holds by then."""
+    """Over the rate limit, a line is delayed and not dropped. It is written later if it is still true."""
 
     def __init__(self) -> None:
         self._told: dict[WorkloadKey, _Told] = {}
@@ -64,7 +64,7 @@ class WorkloadLog:
 
     def _is_news(self, key: WorkloadKey, group: Group) -> bool:
         told, finding = self._told.get(key), group.representative.diagnosis.finding
-        # A replacement is without a verdict for a moment.
+        # A replacement pod has no scheduler message for a moment, which is not a new cause.
         return told is None or (finding != told.finding and finding.cause is not causes.WAITING)
 
     def _tell(self, key: WorkloadKey, group: Group, results: Results) -> None:

@@ -2,9 +2,9 @@
 // which the exporter offers other fixes or none, while the remaining steps are still needed.
 const begun = byId("begun");
 const STORED_AS = `begun:${location.pathname}`;
-const MENDED = ["recovering", "recovered", "deleted", "ended"];
+const NO_LONGER_STUCK = ["recovering", "recovered", "deleted", "ended"];
 
-// Kept for this tab, so that it outlasts a reload and a visit to the runbook.
+// Begun fixes are stored for this tab, so that they outlast a reload and a visit to the runbook.
 function save() {
   try {
     sessionStorage.setItem(STORED_AS, begun.innerHTML);
@@ -33,7 +33,7 @@ function begin(fix) {
   frame.querySelector(".dismiss").ariaLabel = `Dismiss: ${fix.dataset.key}`;
   begun.append(frame);
   show();
-  // Moving a node drops its focus and selection, and it should stay under the pointer.
+  // Moving an element drops its focus and selection. Restore both, and keep the fix under the pointer.
   focused.focus({ preventScroll: true });
   if (!isCollapsed) getSelection().setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
   scrollBy(0, fix.getBoundingClientRect().top - top);
@@ -48,14 +48,14 @@ function mark(step, name, on) {
 // A step that was copied may not have been run, so the fix is only folded, and only once it has worked.
 function foldIfDone(frame, state) {
   const isLeft = frame.querySelector("li:not([data-copied], [data-ticked])");
-  if (isLeft || !MENDED.includes(state) || frame.hasAttribute("data-done")) return;
+  if (isLeft || !NO_LONGER_STUCK.includes(state) || frame.hasAttribute("data-done")) return;
   if (frame.contains(document.activeElement)) frame.querySelector("summary").focus({ preventScroll: true });
   frame.open = false;
   frame.toggleAttribute("data-done", true);
   save();
 }
 
-// What is left of a begun fix comes back as a new one, with other numbers.
+// The exporter offers a begun fix's remaining steps as a new fix, numbered differently.
 function repeatsWhatIsBegun(fix) {
   const steps = (each) => [...each.querySelectorAll("li")].map((step) => step.querySelector("pre")?.textContent);
   return [...begun.querySelectorAll(".fix")].some(
@@ -72,7 +72,7 @@ if (begun) {
     if (!isSelected) for (const frame of begun.children) foldIfDone(frame, state);
   });
 
-  // By the button or by the keyboard. The fix moves only after the browser has taken the selected text.
+  // Fires for the button and the keyboard. The fix moves only after the browser has copied the selected text.
   document.addEventListener("copy", () => {
     const commands = [...document.querySelectorAll(".fix pre")];
     const copied = commands.filter((command) => getSelection().containsNode(command.firstChild, true));

@@ -16,7 +16,7 @@ function age(since) {
   return seconds < 7200 ? `${Math.floor(seconds / 60)}m` : `${Math.floor(seconds / 3600)}h`;
 }
 
-// Links and keyed elements are never reused for something else, so focus cannot slip to another command.
+// Links and keyed elements are never reused for something else, so focus cannot move to another command.
 function identity(node) {
   return [node.nodeName, node.id, node.dataset?.key, node.getAttribute?.("href")].join();
 }
@@ -50,7 +50,7 @@ function removed(node) {
   return next;
 }
 
-// Without the white space between blocks, which would shift against them in `patch` as they come and go.
+// Removes the white space between blocks. `patch` would mismatch those text nodes as blocks come and go.
 function tidy(part) {
   for (const block of [part, ...part.querySelectorAll("article, section, ul, ol, dl, table, tbody, nav")]) {
     for (const node of [...block.childNodes]) if (node.data?.trim() === "") node.remove();
@@ -66,7 +66,7 @@ function show() {
     .filter(([part, wanted]) => !part.isEqualNode(wanted));
   const selection = getSelection();
   const isSelected = (part) => !selection.isCollapsed && selection.containsNode(part, true);
-  // All parts wait together, or they would contradict each other. Only the warning cannot wait.
+  // While text is selected, every part but the warning pauses, or the parts would contradict each other.
   const paused = changes.some(([part]) => isSelected(part));
   byId("paused").hidden = !paused;
   const focused = document.activeElement;
@@ -75,8 +75,8 @@ function show() {
     if (!paused || (part.id === "warning" && !isSelected(part))) patch(part, wanted);
   }
   if (home && !focused.isConnected) {
-    const twin = [...home.querySelectorAll("a")].find((link) => link.href === focused.href);
-    (twin ?? document.querySelector("main")).focus({ preventScroll: true });
+    const sameLink = [...home.querySelectorAll("a")].find((link) => link.href === focused.href);
+    (sameLink ?? document.querySelector("main")).focus({ preventScroll: true });
   }
 }
 
@@ -94,7 +94,7 @@ async function refresh() {
   try {
     const reply = await fetch(location.href, { signal: AbortSignal.timeout(LONGEST_REQUEST) });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-    if (!page.getElementById("unreachable")) return warn(silent); // A proxy's own page.
+    if (!page.getElementById("unreachable")) return warn(silent); // A proxy answered.
     if (reply.redirected) return location.replace(reply.url);
     if (page.getElementById("syncing") && !byId("syncing")) return warn("The exporter has no data yet.");
     if (liveParts(page).some((part) => !byId(part.id))) return location.reload();
@@ -126,6 +126,6 @@ document.addEventListener("click", ({ target }) => {
   setTimeout(() => (target.textContent = "Copy"), 1500);
 });
 
-// After Back, a browser shows what was last typed, beside the list of before.
+// After Back, a browser restores the last text typed into the form, which may not match the list shown.
 addEventListener("pageshow", () => document.querySelector("form")?.reset());
 

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from exporter.kube.api import ApiError
-from exporter.kube.decode.json_repair import DEEPEST, mended
+from exporter.kube.decode.json_repair import DEEPEST, repaired
 from exporter.kube.responses import Change, Page, unwrap
 
 PIECES = ["{", "}", "[", "]", '"', "\\", '\\"', "é", "\n", "f:a"]
@@ -40,11 +40,11 @@ def test_only_what_is_too_deep_is_lost(seed):
     value = [nested(dice, dice.choice([3, DEEPEST - 2, DEEPEST - 1, DEEPEST, 120])) for _ in range(3)]
     body = json.dumps(value, ensure_ascii=dice.random() < 0.5).encode()
 
-    assert json.loads(mended(body)) == emptied(value)
+    assert json.loads(repaired(body)) == emptied(value)
 
 
 def test_a_stray_byte_swallows_no_quote():
-    assert json.loads(mended(b'{"a\xe2":"\xff","b":1}')) == {"a\ufffd": "\ufffd", "b": 1}
+    assert json.loads(repaired(b'{"a\xe2":"\xff","b":1}')) == {"a\ufffd": "\ufffd", "b": 1}
 
 
 @pytest.mark.parametrize("envelope", [Page, Change])

@@ -94,7 +94,7 @@ def test_nothing_is_kept_of_pods_that_have_gone():
             waits.note(clocks.timed(each), moment)
             waits.end(each.pod, "deleted", moment + 1)
             clocks.deleted(each.pod, moment + 1)
-        clocks.possible_heirs()
+        clocks.pods_to_retime()
         clocks.sweep(moment + 100)
         gc.collect()
         return len(gc.get_objects())
