@@ -133,7 +133,7 @@ class Api:
     ) -> AsyncIterator[AsyncIterator[bytes]]:
         """The lines of a reply that the server should end within `timeout` seconds."""
         async with self._request(path, parameters, timeout) as reply:
-            yield _lines(reply.content)
+            yield _lines(reply)
 
     @asynccontextmanager
     async def _request(
@@ -192,16 +192,35 @@ async def _error_of(reply: aiohttp.ClientResponse) -> ApiError:
     )
 
 
-async def _lines(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+async def _lines(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     """aiohttp's own `readline` refuses lines over 4 MiB, which a large pod reaches once it is escaped."""
     unfinished: list[bytes] = []
-    async for chunk in content.iter_chunked(_CHUNK):
+    is_busy = False
+    async for chunk in reply.content.iter_chunked(_CHUNK):
         *ends, rest = chunk.split(b"\n")
         for end in ends:
             yield b"".join([*unfinished, end])
             unfinished.clear()
         unfinished.append(rest)
-        # A full buffer never blocks, and would starve probes and scrapes.
-        await asyncio.sleep(0 if len(chunk) == _CHUNK else _GATHER_FOR)
+        if len(chunk) == _CHUNK:
+            await asyncio.sleep(0)  # A full buffer never blocks, and would starve probes and scrapes.
+        elif is_busy:
+            await asyncio.sleep(_GATHER_FOR)  # Not paused: a paused connection buffers too little.
+        else:
+            await _pause(reply)
+        is_busy = len(chunk) == _CHUNK
     if any(unfinished):
         raise ApiError(0, "the stream ended in the middle of a line")
+
+
+async def _pause(reply: aiohttp.ClientResponse) -> None:
+    """Sleeps with the connection paused, so that TLS and HTTP too are decoded in batches."""
+    transport = reply.connection.transport if reply.connection else None
+    if transport is None or not transport.is_reading():  # It has ended, or aiohttp has paused it.
+        return
+    transport.pause_reading()
+    try:
+        await asyncio.sleep(_GATHER_FOR)
+    finally:
+        if not transport.is_closing():
+            transport.resume_reading()

@@ -26,7 +26,7 @@ _LOOKUPS_PER_SECOND, _LONGEST_LOOKUP = 20, 15
 """For every request except those of the reflectors and of workloads' explanations."""
 _SWITCH_THREADS_EVERY = 0.0005
 """Each socket call waits this long for the GIL while a page renders. At 5 ms, 300 clients delay probes."""
-_TLS_BUFFER = 32 << 10
+_TLS_BUFFER = 64 << 10
 """asyncio holds 256 KiB for each connection, and each watch has its own. A TLS record is at most 16 KiB."""
 
 log = structlog.get_logger()
