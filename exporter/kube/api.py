@@ -1,6 +1,7 @@
 """Raw reads of the API server, with the status checks and timeouts that the library leaves out."""
 
 import asyncio
+import io
 import math
 import re
 import time
@@ -24,8 +25,9 @@ from exporter.model.api import ApiModel
 Parameters = Mapping[str, str | int]
 _LONGEST_RETRY_AFTER = 120
 _CHUNK, _GATHER_FOR = 1 << 16, 0.2
-"""Changes that are decoded together cost far less than each on its own, with the CPU's caches cold."""
+"""A watch is read at most every 0.2 s: events cost far less CPU in a batch than one by one."""
 _PASSWORD_IN_URL = re.compile(r"[^\s/]+@")  # aiohttp's errors quote a proxy's URL whole.
+_AIOHTTP_JARGON = re.compile(r"\b(?:[A-Z][a-z]*)+Error: | ssl:(?:default|True|False|<[^>]*>)")
 
 
 class ApiError(Exception):
@@ -56,7 +58,7 @@ class Allowance:
         self.spent, self._requests, self._deadline = 0, requests, deadline
 
     def spend(self) -> float:
-        """Returns the seconds that are left."""
+        """Counts one request, and returns the seconds left until the deadline."""
         if self.spent >= self._requests:
             raise ApiError(0, f"that takes over {self._requests} requests")
         if (left := self._deadline - time.monotonic()) <= 0:
@@ -66,7 +68,7 @@ class Allowance:
 
 
 class Retries:
-    """After a 429 with Retry-After: `most` times a request, and `within` seconds of the first 429 of all."""
+    """Retries a 429 with Retry-After up to `most` times a request, until `within` s after the first 429."""
 
     def __init__(self, most: int, within: float) -> None:
         self._most, self._within, self._deadline = most, within, math.inf
@@ -90,7 +92,7 @@ class Api:
         return self.drawing_on(Allowance(requests))
 
     def drawing_on(self, allowance: Allowance) -> Self:
-        """The same connection, with a ceiling on its reads. They count against this one's ceilings too."""
+        """A client on the same connection whose requests also count against `allowance`."""
         other = copy(self)
         other._allowances = (*self._allowances, allowance)
         return other
@@ -118,12 +120,12 @@ class Api:
 
     async def _body(self, path: str, parameters: Parameters, timeout: float, most_bytes: float) -> bytes:
         async with self._request(path, parameters, timeout) as reply:
-            chunks, size = [], 0
-            async for chunk in reply.content.iter_any():
-                chunks.append(chunk)
-                if (size := size + len(chunk)) > most_bytes:
+            body = io.BytesIO()  # Joining a list of chunks would hold the page twice.
+            async for chunk in reply.content.iter_chunked(_CHUNK):
+                body.write(chunk)
+                if body.tell() > most_bytes:
                     raise TooLargeError
-            return b"".join(chunks)
+            return body.getvalue()
 
     @asynccontextmanager
     async def stream(
@@ -131,7 +133,7 @@ class Api:
     ) -> AsyncIterator[AsyncIterator[bytes]]:
         """The lines of a reply that the server should end within `timeout` seconds."""
         async with self._request(path, parameters, timeout) as reply:
-            yield _lines(reply.content)
+            yield _lines(reply)
 
     @asynccontextmanager
     async def _request(
@@ -159,7 +161,8 @@ class Api:
         except TimeoutError as error:
             raise ApiError(0, f"no answer from {self.host} in time") from error
         except (aiohttp.ClientError, OSError, client.OpenApiException) as error:
-            raise ApiError(0, _PASSWORD_IN_URL.sub("", f"{type(error).__name__}: {error}")) from error
+            plain = _AIOHTTP_JARGON.sub("", _PASSWORD_IN_URL.sub("", str(error)))
+            raise ApiError(0, plain or type(error).__name__) from error
 
 
 @asynccontextmanager
@@ -189,16 +192,35 @@ async def _error_of(reply: aiohttp.ClientResponse) -> ApiError:
     )
 
 
-async def _lines(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+async def _lines(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     """aiohttp's own `readline` refuses lines over 4 MiB, which a large pod reaches once it is escaped."""
     unfinished: list[bytes] = []
-    async for chunk in content.iter_chunked(_CHUNK):
+    is_busy = False
+    async for chunk in reply.content.iter_chunked(_CHUNK):
         *ends, rest = chunk.split(b"\n")
         for end in ends:
             yield b"".join([*unfinished, end])
             unfinished.clear()
         unfinished.append(rest)
-        # A full buffer never blocks, and would starve probes and scrapes.
-        await asyncio.sleep(0 if len(chunk) == _CHUNK else _GATHER_FOR)
+        if len(chunk) == _CHUNK:
+            await asyncio.sleep(0)  # A full buffer never blocks, and would starve probes and scrapes.
+        elif is_busy:
+            await asyncio.sleep(_GATHER_FOR)  # Not paused: a paused connection buffers too little.
+        else:
+            await _pause(reply)
+        is_busy = len(chunk) == _CHUNK
     if any(unfinished):
         raise ApiError(0, "the stream ended in the middle of a line")
+
+
+async def _pause(reply: aiohttp.ClientResponse) -> None:
+    """Sleeps with the connection paused, so that TLS and HTTP too are decoded in batches."""
+    transport = reply.connection.transport if reply.connection else None
+    if transport is None or not transport.is_reading():  # It has ended, or aiohttp has paused it.
+        return
+    transport.pause_reading()
+    try:
+        await asyncio.sleep(_GATHER_FOR)
+    finally:
+        if not transport.is_closing():
+            transport.resume_reading()

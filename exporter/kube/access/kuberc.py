@@ -45,7 +45,7 @@ class _Preference(Section):
 
 
 def check_allowed(command: str) -> None:
-    """A name and a path are the same plugin if PATH leads from one to the other. Links are not followed."""
+    """Raises if kuberc forbids the plugin. Commands are compared through PATH; symlinks are not followed."""
     named = os.environ.get("KUBERC", "")
     if named == "off" or os.environ.get("KUBECTL_KUBERC", "").lower() == "false":
         return
@@ -56,11 +56,11 @@ def check_allowed(command: str) -> None:
     if preference.credential_plugin_policy == "DenyAll":
         raise CommandError(f"kuberc {path} allows no credential plugin, so {command} was not run")
     allowlist = preference.credential_plugin_allowlist
-    if allowlist and _resolved(command) not in {_resolved(entry.command) for entry in allowlist}:
+    if allowlist and resolved(command) not in {resolved(entry.command) for entry in allowlist}:
         raise CommandError(f"kuberc {path} does not have {command} in its credentialPluginAllowlist")
 
 
-def _resolved(command: str) -> str:
+def resolved(command: str) -> str:
     return shutil.which(command) or command
 
 

@@ -1,10 +1,12 @@
-"""Runs an exec plugin. The library hides its prompts, tells it nothing of the cluster, and cannot stop it."""
+"""Runs an exec credential plugin.
+
+kubernetes_asyncio would hide its prompts, pass it no cluster info, and could not stop it.
+"""
 
 import asyncio
 import errno
 import json
 import os
-import shutil
 import subprocess
 from base64 import b64encode
 from contextlib import closing
@@ -14,7 +16,7 @@ from pydantic import AwareDatetime, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from exporter.kube.access.kubeconfig import Exec, KubeconfigError, Section, Server
-from exporter.kube.access.kuberc import check_allowed
+from exporter.kube.access.kuberc import check_allowed, resolved
 from exporter.kube.access.tls import Pem
 
 
@@ -84,7 +86,7 @@ async def _output_of(plugin: Exec, variables: dict[str, str], interactive: bool)
     except OSError as error:
         problem = f"exec: cannot run {plugin.command}: {error.strerror}. {plugin.install_hint}"
         raise KubeconfigError(" ".join(problem.split())) from error
-    with closing(process):  # Which kills it, if we are told to stop meanwhile.
+    with closing(process):  # Closing kills the plugin if this task is cancelled.
         await output.ended.wait()
     if code := process.get_returncode():
         raise KubeconfigError(f"exec: {plugin.command} failed with exit code {code}")
@@ -94,7 +96,7 @@ async def _output_of(plugin: Exec, variables: dict[str, str], interactive: bool)
 def _program(plugin: Exec) -> str:
     command = os.path.normpath(plugin.command)
     check_allowed(command)
-    program = shutil.which(command) or command
+    program = resolved(command)
     if os.sep not in program:  # Otherwise a PATH in the kubeconfig's `env` would choose the program.
         raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
     return program
