@@ -1,14 +1,8 @@
 """A service account whose permissions a test can change."""
 
-EVERYTHING = (
-    *("pods", "events", "persistentvolumeclaims", "nodes", "persistentvolumes", "storageclasses"),
-    *("replicasets", "statefulsets", "daemonsets", "jobs", "resourceclaims"),
-    *("deployments", "cronjobs", "controllerrevisions", "poddisruptionbudgets", "horizontalpodautoscalers"),
-    *("resourcequotas", "limitranges", "namespaces", "priorityclasses", "serviceaccounts", "runtimeclasses"),
-    *("csinodes", "csidrivers", "csistoragecapacities"),
-    *("validatingwebhookconfigurations", "mutatingwebhookconfigurations"),
-    *("validatingadmissionpolicies", "validatingadmissionpolicybindings"),
-)
+from exporter.kube.kinds import KINDS
+
+EVERYTHING = tuple(kind.plural for kind in KINDS)
 
 
 class Account:

@@ -22,8 +22,8 @@ def rules():
     lines = []
     for read, (verbs, condition, why) in _GRANTS.items():
         kinds = [kind for kind in KINDS if read in kind.read]
-        in_a_role = _rules([kind for kind in kinds if kind.namespaced], verbs)
-        cluster_wide = _rules([kind for kind in kinds if not kind.namespaced], verbs)
+        in_a_role = _rules([kind for kind in kinds if kind.is_read_by_namespace], verbs)
+        cluster_wide = _rules([kind for kind in kinds if not kind.is_read_by_namespace], verbs)
         lines += _only_if(
             condition, [f"# {why}", *in_a_role, *_only_if(".Values.rbac.useClusterRole", cluster_wide)]
         )

@@ -12,7 +12,9 @@ from exporter.model.pods import Pod
 from exporter.model.selectors import requirements_in
 from exporter.rules.framework.diagnosis import Diagnosis
 from exporter.rules.framework.node_index import NodeIndex
+from exporter.rules.framework.rule import Phase
 from exporter.rules.node_affinity import UnmetRequirement
+from exporter.rules.registry import RULES_BY_PHASE
 
 AutoscalerState = Literal["scaling_up", "cannot_help", "none"]
 
@@ -47,11 +49,9 @@ _LACKS_A_KIND_OF_NODE = {
     *(causes.UNTOLERATED, causes.TOO_LARGE, causes.VOLUME_NODE_AFFINITY),
 }
 _LACKS_ROOM = {
-    causes.INSUFFICIENT,
-    causes.HOST_PORT,
-    causes.VOLUME_LIMIT,
-    causes.POD_ANTI_AFFINITY,
-    causes.TOPOLOGY_SPREAD,
+    rule.cause
+    for rule in RULES_BY_PHASE[Phase.OTHER_PODS]
+    if rule.cause and rule.cause.more_nodes_help != "no"
 }
 
 

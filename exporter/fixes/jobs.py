@@ -76,7 +76,7 @@ def update_cron_job(cures: Sequence[Cure], subject: Subject, steps: Steps) -> bo
         _run_again(after, fresh, cause, subject, steps)
     if begun and not (to_edit and _patch_waiting_pods(begun, to_edit, subject, steps)):
         names = some_of((each.name for each in begun), 3)
-        steps.doubts.append(f"It mends only later runs. {names} has begun, and is left to wait.")
+        steps.doubts.append(f"It helps only later runs. {names} has begun, and is left to wait.")
         steps.costs.append(KEEP_THE_JOB)
         steps.change.append([Disregard(each.key) for each in begun])
         steps.harm += Harm.SACRIFICE

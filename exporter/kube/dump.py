@@ -104,9 +104,9 @@ class _Loader:
             claims=self._values(queries.CLAIMS),
             volumes=self._values(queries.VOLUMES),
             objects={
-                kept_as: values
+                kept_as: values or {}
                 for kept_as, kind in kinds.kept(Read.WATCH).items()
-                if (values := self._values(queries.query(kind))) is not None
+                if (values := self._values(queries.query(kind))) is not None or kind.optional
             },
             pod_events=dict(pod_events),
             refusals=tuple(self._refusals(events, controllers, now)),

@@ -41,7 +41,7 @@ class Kind:
     read: Read
     namespaced: bool = False
     all_namespaces: bool = False
-    """The kind is namespaced, but every namespace's objects bear on a pod, so it needs a ClusterRole."""
+    """Every namespace's objects bear on a pod, so they are listed together, which takes a ClusterRole."""
     optional: bool = False
     """Not every cluster serves the kind. A 404 then means that there are no such objects, and is no
     failure."""
@@ -61,6 +61,10 @@ class Kind:
     @property
     def plural(self) -> str:
         return self.irregular_plural or plural_of(self.name)
+
+    @property
+    def is_read_by_namespace(self) -> bool:
+        return self.namespaced and not self.all_namespaces
 
     def reference(self, namespace: str, name: str, uid: str = "") -> Reference:
         return Reference(self.api_version, self.name, namespace, name, uid)
@@ -138,6 +142,7 @@ KINDS = (
         "policy/v1",
         policies.DisruptionBudgetObject,
         _LIST,
+        namespaced=True,
         all_namespaces=True,
         seldom_empty=True,
     ),
@@ -167,6 +172,7 @@ KINDS = (
         _STORAGE,
         storage.StorageCapacityObject,
         _LIST,
+        namespaced=True,
         all_namespaces=True,
         optional=True,
     ),

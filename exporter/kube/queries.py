@@ -52,7 +52,7 @@ class Query(Generic[T]):
 def query(kind: Kind, decoder: Any = None, **options: Any) -> Query[Any]:
     """Without options: every object, by the table's decoder, under its name or its `namespace/name`."""
     decoder = decoder or kind.decoder
-    key = _full_name if kind.namespaced or kind.all_namespaces else _name
+    key = _full_name if kind.namespaced else _name
     usual: dict[str, Any] = {"convert": getattr(decoder, "value", None), "key": key, "name": kind.plural}
     return Query(kind, decoder, **usual | options)
 

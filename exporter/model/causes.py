@@ -39,7 +39,7 @@ class Cause:
     detail: str = ""
     """What the `detail` label holds."""
     held: bool = False
-    """The pod waits on purpose: it alerts nobody, is listed last and folds first."""
+    """The pod waits on purpose: it alerts nobody and is listed last."""
     passing: bool = False
     """Every pod has this cause for a moment on its way to running."""
 
@@ -442,7 +442,7 @@ REFUSED = Cause(
     "no",
     "application",
     meaning="The API server refuses to create the workload's pods.",
-    fix="Read its message. Once that is mended, the controller can take up to 17 minutes to try again.",
+    fix="Read its message. Once that is corrected, the controller can take up to 17 minutes to try again.",
     confirm=(_REFUSALS,),
 )
 

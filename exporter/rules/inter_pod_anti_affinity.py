@@ -105,7 +105,7 @@ RULE = Rule(
     wordings=[
         *worded_as(Stage.INTER_POD, causes.POD_ANTI_AFFINITY, r"didnt match pod anti-affinity rules"),
         *worded_as(
-            Stage.OTHER_PODS_RULES,
+            Stage.EXISTING_PODS_ANTI_AFFINITY,
             causes.POD_ANTI_AFFINITY,
             r"didnt satisfy existing pods anti-affinity rules",
         ),

@@ -50,3 +50,4 @@ RULES = (
 )
 RULES_BY_PHASE = {phase: [rule for rule in RULES if rule.phase is phase] for phase in Phase}
 RULE_BY_CAUSE = {rule.cause: rule for rule in RULES if rule.cause}
+READ_BY_RULES = [kind for rule in RULES for kind in rule.reads]

@@ -9,6 +9,7 @@ from exporter.model.nodes import NodeSet
 from exporter.model.pod_selection import rules_of
 from exporter.model.pods import PodInfo
 from exporter.rules.framework.node_index import union
+from exporter.rules.registry import READ_BY_RULES
 from exporter.simulation import filters
 from exporter.simulation.modelled import doubts_about_pod
 from exporter.simulation.preemption import preempt
@@ -87,6 +88,8 @@ def _note_doubts(member: Member, node: str, state: State) -> None:
     doubts = state.doubts
     doubts.add_if_unread("nodes", "pods", "queue", "labels")
     doubts.add(*doubts_about_pod(member.spec))
+    unread = (kind for kind in READ_BY_RULES if kind not in state.nodes.cluster.objects)
+    doubts.add(*(f"The {kind.__name__} objects were not read." for kind in unread))
     if member.pod.claims:
         doubts.add_if_unread("csinodes", "persistentvolumeclaims")
     if bound_claims_of(member.pod, state.volumes.cluster) is None:

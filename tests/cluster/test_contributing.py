@@ -1,5 +1,6 @@
 """The kind and the rule that CONTRIBUTING.md adds, in a copy of the source. The kind is an optional one."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from lab.processes import assert_becomes, assert_stays
 from lab.scenario import give_verdict
 
 GUIDE = (ROOT / "CONTRIBUTING.md").read_text()
+COMMAND = [sys.executable, "-m", "exporter"]
 IMPORTS = """
 from exporter.kube.decode.reservations import ReservationObject
 from exporter.model.reservations import Reservation
@@ -47,11 +49,21 @@ def test_the_examples_own_test_passes(source):
     assert "1 passed" in result.stdout, result.stdout
 
 
+def test_no_fix_is_checked_while_a_kind_that_a_rule_reads_is_forbidden(source, kube, account, start_exporter):
+    kube.create(o.node("small"), o.deployment("stuck", 1, cpu="100"))
+    kubeconfig = account.may_read().kubeconfig()
+    exporter = start_exporter(kubeconfig=kubeconfig, command=COMMAND, PYTHONPATH=str(source)).ready()
+    assert_becomes(exporter.diagnoses, {"resource/too_large/cpu": 1})
+
+    answer = json.loads(exporter.text(f"/api/v1/workload/{kube.namespace}/deployment/stuck"))
+
+    assert answer["fixes"][0]["notes"] == ["The Reservation objects were not read."]
+
+
 def test_a_crd_that_comes_and_goes_costs_neither_a_restart_nor_freshness(source, kube, start_exporter):
     kube.create(o.node("node-1"), o.pod("stuck", schedulerName="in-house"))
     give_verdict(kube, "stuck", "0/1 nodes are available: 1 Too many pods.")
-    command = [sys.executable, "-m", "exporter"]
-    exporter = start_exporter("--watch-timeout=2s", command=command, PYTHONPATH=str(source)).ready()
+    exporter = start_exporter("--watch-timeout=2s", command=COMMAND, PYTHONPATH=str(source)).ready()
     unreserved = {"resource/insufficient/pods": 1}
     assert_becomes(lambda: (exporter.fresh(), exporter.diagnoses()), (1, unreserved))
 

@@ -33,7 +33,7 @@ def reported(clauses: Sequence[Clause], nodes: NodeSet = 0, *, uncertain: bool =
     blockers: dict[Finding, Blocker] = {}
     for clause in sorted(clauses, key=weight, reverse=True):
         resources = short_of if clause.cause is causes.INSUFFICIENT else ()
-        evidence = Reported(nodes, resources, clause.stage is Stage.OTHER_PODS_RULES, uncertain)
+        evidence = Reported(nodes, resources, clause.stage is Stage.EXISTING_PODS_ANTI_AFFINITY, uncertain)
         blocker = Blocker(clause.cause, evidence, resource_list(resources) or clause.detail)
         blockers.setdefault(blocker.finding, blocker)
     return list(blockers.values())

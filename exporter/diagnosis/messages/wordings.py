@@ -6,7 +6,7 @@ from exporter.model import causes
 from exporter.rules.framework.wording import NAME, Stage, Wording, worded_as
 from exporter.rules.registry import RULES
 
-BETWEEN_PODS = {Stage.INTER_POD, Stage.OTHER_PODS_RULES}
+BETWEEN_PODS = {Stage.INTER_POD, Stage.EXISTING_PODS_ANTI_AFFINITY}
 
 
 # kube-scheduler's wordings that belong to no rule.

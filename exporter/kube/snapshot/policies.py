@@ -42,8 +42,8 @@ async def read_policies(
     policies = Policies(
         own or Namespace(namespace),
         list(chain.from_iterable(limit_ranges.values())),
-        objects[PriorityClass],
-        objects[RuntimeClass],
+        objects.get(PriorityClass, {}),
+        objects.get(RuntimeClass, {}),
         frozenset(accounts.values()),
         webhooks,
         reads.unread,
@@ -61,7 +61,8 @@ async def _read_objects(
     objects[DisruptionBudget], objects[StorageCapacity] = await asyncio.gather(
         reads.all(kinds.BUDGET, needed=may_evict), reads.all(kinds.STORAGE_CAPACITY, needed=has_capacity)
     )
-    return objects
+    unread = {kept_as for kept_as, kind in kept.items() if kind.plural in reads.unread}
+    return {kept_as: values for kept_as, values in objects.items() if kept_as not in unread}
 
 
 async def _read_webhooks(reads: Reads) -> list[Webhook]:

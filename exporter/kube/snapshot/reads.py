@@ -44,7 +44,7 @@ class Reads:
     def __init__(self, shared: SharedReads) -> None:
         self.shared, self.reader = shared, shared.reader
         self.unread: dict[str, str] = {}
-        """A note on each failed read, by the kind's plural. A fix that depends on one is not `checked`."""
+        """A note on each failed read, by the kind's plural. Those that matter become doubts."""
 
     async def get(self, reference: Reference) -> bytes | None:
         try:
@@ -62,8 +62,7 @@ class Reads:
         found = await self.shared.list(query, namespace, most_requests)
         if not isinstance(found, ApiError):
             return found
-        is_namespaced = query.kind.namespaced or query.kind.all_namespaces
-        where = " in all namespaces" if is_namespaced and not namespace else ""
+        where = " in all namespaces" if query.kind.namespaced and not namespace else ""
         self.unread[under or query.kind.plural] = left_out(f"list {query.kind.plural}{where}", found)
         return None
 
@@ -71,7 +70,7 @@ class Reads:
         """Empty if it is not needed, or could not be read."""
         if not needed:
             return {}
-        return await self.list(queries.query(kind), namespace if kind.namespaced else "") or {}
+        return await self.list(queries.query(kind), namespace if kind.is_read_by_namespace else "") or {}
 
 
 def left_out(action: str, error: ApiError) -> str:

@@ -35,17 +35,24 @@ class Harm(IntEnum):
     """How far a cure departs from what the workload's author meant. A fix adds up its cures' harms."""
 
     CORRECTION = 1
+    """Of a typo or a wrong unit."""
     SETTING = 2
+    """One that was forgotten, such as a toleration or an uncordon."""
     CAPACITY = 3
+    """More nodes or quota."""
     ADAPTATION = 4
+    """The same purpose by other means, such as another port."""
     WEAKENING = 5
+    """A requirement is relaxed or dropped."""
     DISRUPTION = 6
+    """Other pods or people are disturbed."""
     SACRIFICE = 8
+    """The workload does without something, such as its device."""
 
 
 class Cure(NamedTuple):
     kind: str
-    """Tells alternatives apart: two fixes made of the same kinds of cure count as one."""
+    """Any short name, such as "add nodes". Of fixes whose cures have the same names, one is offered."""
     cause: Cause
     harm: Harm
     summary: str

@@ -20,11 +20,11 @@ class Phase(Enum):
     POD = auto()
     """The pod and the objects that it names, like PreEnqueue and PreFilter. Rejects all nodes or none."""
     NODES = auto()
-    """`infos.index`, `infos.cluster.all(...)`, and of the pod only its needs and its claims' volumes. An
-    equivalence class of pods shares the result. This phase and `POD` run for every Pending pod."""
+    """`infos.index` and the watched kinds. An equivalence class shares the result, so the pod has only its
+    needs and its claims' volumes: no namespace, name or labels. This and `POD` run for every Pending pod."""
     OTHER_PODS = auto()
-    """The pods on the nodes, which are read only to explain one workload. The metrics go by the scheduler's
-    message instead."""
+    """The whole pod, the pods on the nodes and the kinds that are listed on demand. These are read only to
+    explain one workload, so the metrics go by the rule's wordings instead."""
 
 
 class Status(NamedTuple):
@@ -39,6 +39,7 @@ Filter = Callable[[PodInfo, NodeInfos, NodeSet], Status | None]
 """Gets the nodes that earlier filters left. Returns `None` if the rule does not apply to the pod.
 
 A filter that leaves no node returns the closest nodes with its blockers, so later filters find theirs too.
+Where several filters each reject some of the nodes, each is called again with its share, to give its blocker.
 """
 
 
@@ -55,5 +56,7 @@ class Rule(NamedTuple):
     """How kube-scheduler's message reports the rule."""
     describe_reported: Callable[[MessageEvidence, Blocker, PendingPod], Description | None] | None = None
     """Describes a blocker that is known only from that message. By default, the message is quoted."""
+    reads: Sequence[type] = ()
+    """What the filter takes from `infos.cluster.all`. No fix is checked while one of these is unread."""
     goes_first: bool = False
     """In `Phase.OTHER_PODS`: later filters get only the nodes that pass this one."""

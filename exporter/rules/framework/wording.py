@@ -31,7 +31,7 @@ class Stage(IntEnum):
     VOLUME_BINDING = auto()
     SPREAD = auto()
     INTER_POD = auto()
-    OTHER_PODS_RULES = auto()
+    EXISTING_PODS_ANTI_AFFINITY = auto()
     DEVICES = auto()
     LAST = auto()
     POD = auto()

@@ -257,7 +257,7 @@ def test_a_workload_that_cannot_be_read_keeps_its_refused_pods(plane, kube, acco
 
 
 def test_a_watch_task_that_dies_ends_the_process(kube, start_exporter):
-    broken = "from exporter.kube.watch import reflector; reflector.Reflector._store = None; import exporter.__main__"
+    broken = "import exporter.kube.watch.reflector as r; r.Reflector._store = None; import exporter.__main__"
     exporter = start_exporter(command=[sys.executable, "-c", broken]).ready()
 
     kube.create(o.pod("any"))
