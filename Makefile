@@ -49,9 +49,9 @@ accuracy-harm: $(READY)  ## Every fix followed while the cluster is watched for 
 accuracy-model: $(READY)  ## The closer look against the scheduler, on random clusters; SEED picks others
 	$(BIN)/python -m accuracy model --seed $(or $(SEED),20261228)
 
-mutations: $(READY)  ## How many small changes to the rules, simulation and fixes `make quick` catches; takes ONLY (part of a path), SAMPLE, SEED and JOBS
+mutations: $(READY)  ## How many small changes to the rules, simulation and fixes `make quick` catches; takes ONLY (part of a path), SAMPLE, SEED, JOBS and MOST_TESTS
 	$(BIN)/python -m tools.mutations $(if $(ONLY),--only $(ONLY)) $(if $(SAMPLE),--sample $(SAMPLE)) \
-		$(if $(SEED),--seed $(SEED)) $(if $(JOBS),--workers $(JOBS))
+		$(if $(SEED),--seed $(SEED)) $(if $(JOBS),--workers $(JOBS)) $(if $(MOST_TESTS),--most-tests $(MOST_TESTS))
 
 bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size churn tenants explain incident shapes soak quiet
 	$(BIN)/python -m bench $(STAGES)

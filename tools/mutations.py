@@ -2,6 +2,7 @@
 
 The tests are collected once. Each runs once unchanged, to record the lines that it reaches. Each mutant then
 gets a fork, in which its code replaces the original's, and only the tests that reach its statement run.
+A mutant that survives the likeliest `--most-tests` of them counts as not caught, so the share is a floor.
 """
 
 import argparse
@@ -17,7 +18,7 @@ import time
 import traceback
 from collections import Counter, defaultdict
 from copy import deepcopy
-from functools import _lru_cache_wrapper, partial
+from functools import _lru_cache_wrapper, cache, partial
 from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
@@ -205,12 +206,20 @@ def first_to_fail(mutant, tests):
     return None
 
 
-def catcher_of(mutant):
-    """A test, `_ENDLESS` or `None`. Those that have caught most in its file go first, then the quickest."""
-    catches = _catches[mutant.file]
+@cache
+def fewest_rivals(file):
+    """For each test, how many tests reach the rarest of its lines in the file."""
+    groups = [tests for (name, _), tests in _tests_reaching.items() if name == file]
+    return {test: len(tests) for tests in sorted(groups, key=len, reverse=True) for test in tests}
+
+
+def catcher_of(mutant, most_tests):
+    """A test, `_ENDLESS` or `None`. Those that have caught most in its file go first. Then come those that
+    are quick, and reach a line of that file which few others do."""
+    catches, rivals = _catches[mutant.file], fewest_rivals(mutant.file)
     reaching = set().union(*(_tests_reaching[mutant.file, line] for line in mutant.lines))
-    tests = sorted(reaching, key=lambda test: (-catches[test], _seconds[test]))
-    catcher = in_a_fork(first_to_fail, mutant, tests)
+    tests = sorted(reaching, key=lambda test: (-catches[test], rivals[test] * _seconds[test]))
+    catcher = in_a_fork(first_to_fail, mutant, tests[: most_tests or None])
     catches[catcher] += 1
     return catcher
 
@@ -218,8 +227,8 @@ def catcher_of(mutant):
 class Run:
     """A pytest plugin, which takes over once the tests are collected."""
 
-    def __init__(self, mutants, workers):
-        self.mutants, self.workers, self.catchers = mutants, workers, []
+    def __init__(self, mutants, workers, most_tests):
+        self.mutants, self.workers, self.most_tests, self.catchers = mutants, workers, most_tests, []
 
     def pytest_runtestloop(self, session):
         if session.testsfailed:
@@ -231,7 +240,8 @@ class Run:
         gc.collect()
         gc.freeze()  # Or each fork's first full collection would copy every page.
         with get_context("fork").Pool(self.workers) as pool:
-            for mutant, catcher in zip(self.mutants, pool.imap(catcher_of, self.mutants), strict=True):
+            catchers = pool.imap(partial(catcher_of, most_tests=self.most_tests), self.mutants)
+            for mutant, catcher in zip(self.mutants, catchers, strict=True):
                 self.catchers.append(catcher)
                 if catcher is None:
                     print("not caught:", mutant.description, flush=True)
@@ -241,9 +251,9 @@ class Run:
         return True
 
 
-def run(mutants, workers, tests=("tests/quick",)):
+def run(mutants, workers, most_tests, tests=("tests/quick",)):
     """Whether each mutant was caught."""
-    plugin = Run(mutants, workers)
+    plugin = Run(mutants, workers, most_tests)
     flags = ["-qq", "--tb=no", "--assert=plain", "--capture=sys", "-p", "no:cacheprovider"]
     with TemporaryDirectory() as folder:
         os.environ["PYTEST_DEBUG_TEMPROOT"] = folder  # A fork does not remove its `tmp_path`.
@@ -264,13 +274,14 @@ def main():
     parser.add_argument("--sample", type=int, help="how many of the mutants to try")
     parser.add_argument("--seed", type=int, default=1, help="picks the sample")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
+    parser.add_argument("--most-tests", type=int, default=100, help="for each mutant; 0 is all that reach it")
     options = parser.parse_args()
     if not (mutants := all_mutants(options.only)):
         parser.error(f"no mutated file has {options.only} in its path")
     if options.sample:
         mutants = sorted(random.Random(options.seed).sample(mutants, min(options.sample, len(mutants))))
 
-    caught, by_package = run(mutants, options.workers), defaultdict(list)
+    caught, by_package = run(mutants, options.workers, options.most_tests), defaultdict(list)
     for mutant, was_caught in zip(mutants, caught, strict=True):
         by_package["/".join(Path(mutant.file).relative_to(ROOT).parts[:2])].append(was_caught)
     for name, results in (*by_package.items(), ("In all", caught)):
