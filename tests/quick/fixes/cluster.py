@@ -1,5 +1,7 @@
 """A workload named `stuck`, written as its controllers would have left it, and the closer look at it."""
 
+import json
+import shlex
 from copy import deepcopy
 
 from lab import objects as o
@@ -209,3 +211,83 @@ def verbs(fix):
         for step in fix["steps"]
     )
     return [" ".join(each[:2]) or "words" for each in words]
+
+
+def of_a_replica_set(name, node, *, app=None, **spec):
+    """Another workload's running pod, which its controller would make again."""
+    replica_set = named("ReplicaSet", name, spec=o.deployment(app or name, 1, **spec)["spec"])
+    return pod_of(replica_set, name, node)
+
+
+def terminating(pod, grace_ends=NOW):
+    return marked(pod, deletionTimestamp=grace_ends)
+
+
+def created(moment, *objects):
+    return [marked(each, creationTimestamp=moment) for each in _flat(objects)]
+
+
+def unschedulable(workload, message):
+    """With the scheduler's message on each pod that has no node."""
+    verdict = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message}
+    status = {"status": {"phase": "Pending", "conditions": [verdict]}}
+    return [
+        each | status if each["kind"] == "Pod" and "nodeName" not in each["spec"] else each
+        for each in _flat([workload])
+    ]
+
+
+def overview(*objects, without=()):
+    """The answer without a closer look, which goes by the nodes and the scheduler's message."""
+    items = [saved(item) for item in _flat([_ALWAYS, *objects]) if item["kind"] not in without]
+    [answer] = [each for each in explain_dump(items)["workloads"] if each["workload"] == "stuck"]
+    return answer
+
+
+def _flat(objects):
+    return [item for each in objects for item in (each if isinstance(each, list) else [each])]
+
+
+def fits(*objects):
+    """Whether all of its pods get a node, with no change."""
+    return look(*objects)["state"] == "recovering"
+
+
+def blockers(answer):
+    """Without the one that a pod has merely because the scheduler has written no message on it."""
+    return [blocker for blocker in answer["blockers"] if blocker["cause"] != "waiting"]
+
+
+def causes(answer):
+    return [blocker["cause"] for blocker in blockers(answer)]
+
+
+def texts(answer):
+    return [blocker["text"] for blocker in blockers(answer)]
+
+
+def patches(fix):
+    """The body of each `kubectl patch` in its steps."""
+    calls = (shlex.split(command) for command in commands(fix))
+    return [json.loads(words[words.index("-p") + 1]) for words in calls if "-p" in words]
+
+
+def edits(fix):
+    """The operations of its only JSON patch, each as a tuple, with paths from the pod's spec on."""
+    [patch] = patches(fix)
+    return [
+        (
+            each["op"],
+            each["path"].removeprefix("/spec/template/spec/"),
+            *([each["value"]] if "value" in each else []),
+        )
+        for each in patch
+    ]
+
+
+def container(name="app", requests=None, limits=None, **fields):
+    return {"name": name, "resources": {"requests": requests or {}, "limits": limits or {}}, **fields}
+
+
+def priority_class(name, value, **fields):
+    return named("PriorityClass", name, value=value, **fields)

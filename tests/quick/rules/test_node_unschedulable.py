@@ -1,0 +1,62 @@
+"""NodeUnschedulable, and the taints of nodes that are out of service."""
+
+import pytest
+
+from lab import objects as o
+from tests.quick.fixes import cluster as c
+
+CORDON = "node.kubernetes.io/unschedulable"
+LEAVING = "ToBeDeletedByClusterAutoscaler"
+
+
+def cordoned(name, *taints):
+    return o.node(name, pool="web", cordoned=True, taints=[CORDON, *taints])
+
+
+@pytest.mark.parametrize(
+    ("others", "command"),
+    [
+        ([cordoned("b")], "kubectl uncordon a b"),
+        ([cordoned("b", o.NOT_READY), cordoned("c")], "kubectl uncordon a c"),
+        ([cordoned("b", LEAVING), cordoned("c")], "kubectl uncordon a c"),
+        ([o.node("b", cordoned=True, taints=[CORDON])], "kubectl uncordon a"),
+    ],
+)
+def test_only_its_own_nodes_that_are_otherwise_well_are_uncordoned(others, command):
+    first = c.look(cordoned("a"), others, c.deployment([None], pool="web"))["fixes"][0]
+
+    assert (c.commands(first), first["checked"]) == ([command], True)
+
+
+def test_a_node_that_is_down_is_replaced_or_repaired_and_never_tolerated():
+    answer = c.look(o.nodes("web", 1, zone="east", taints=[o.NOT_READY]), c.deployment([None]))
+
+    assert c.texts(answer) == [f"web-0 is not ready ({o.NOT_READY}). It is in pool web in zone east."]
+    assert c.checked(answer) == ["Add 1 node like web-0.", "Bring web-0 back into service."]
+    assert "Repair or replace web-0" in answer["fixes"][1]["steps"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("selector", "summaries"),
+    [({}, ["Add 1 node like a."]), ({o.HOSTNAME: "a"}, ["Bring a back into service."])],
+)
+def test_a_node_that_is_being_removed_is_waited_for_only_by_a_pod_that_is_pinned_to_it(selector, summaries):
+    answer = c.look(o.node("a", taints=[LEAVING]), c.deployment([None], nodeSelector=selector))
+
+    assert c.summaries(answer) == summaries
+
+
+def test_a_new_node_is_modelled_on_a_worker():
+    master = o.node("a-master", labels={o.CONTROL_PLANE: ""})
+    full = [c.running(f"on-{node}", node, cpu="4") for node in ("a-master", "worker")]
+
+    assert (
+        c.summaries(c.look(master, o.node("worker"), full, c.deployment([None], cpu="1")))[0]
+        == "Add 1 node like worker."
+    )
+
+
+def test_a_full_node_is_helped_by_uncordoning_another():
+    full = [o.node("b", pool="web"), c.running("full", "b", cpu="4")]
+
+    assert c.summaries(c.look(cordoned("a"), full, c.deployment([None], cpu="1")))[0] == "Uncordon a."

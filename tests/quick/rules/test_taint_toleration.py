@@ -1,0 +1,52 @@
+"""TaintToleration."""
+
+import pytest
+
+from lab import objects as o
+from tests.quick.fixes import cluster as c
+
+
+def test_each_taint_is_tolerated_with_its_own_effect_and_without_its_value():
+    nodes = o.nodes("web", 1, taints=["gpu=a100", "spot:NoExecute", "soft:PreferNoSchedule"])
+
+    [only] = c.look(nodes, c.deployment([None], tolerations=o.tolerate("other")))["fixes"]
+
+    assert only["summary"] == "Tolerate the taints gpu, spot."
+    assert c.edits(only) == [
+        ("add", "tolerations/-", {"key": key, "operator": "Exists", "effect": effect})
+        for key, effect in [("gpu", "NoSchedule"), ("spot", "NoExecute")]
+    ]
+    assert (
+        only["cost"] == "It may then run on every node that gpu, spot reserves: check that it belongs there."
+    )
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "corrections"),
+    [
+        ("team", "paymnets", ["Correct the value in its toleration of team to that of a."]),
+        ("team", "billing", []),
+        ("group", "paymnets", []),
+    ],
+)
+def test_a_slip_in_a_tolerations_value_is_corrected_in_words(key, value, corrections):
+    nodes = [o.node("a", taints=["team=payments"]), o.node("b", taints=["team=search"])]
+
+    answer = c.look(nodes, c.deployment([None], tolerations=[{"key": key, "value": value}]))
+
+    assert c.checked(answer) == [*corrections, "Tolerate the taint team."]
+    assert "for all of its purposes" in answer["fixes"][-1]["cost"]
+    assert "payments" not in str(answer)
+
+
+def test_workers_are_added_where_there_is_only_a_control_plane():
+    answer = c.look(o.node("master", taints=[o.CONTROL_PLANE]), c.deployment([None]))
+
+    assert c.summaries(answer) == ["Add worker nodes that suit it."]
+
+
+def test_a_bare_pod_gains_its_toleration_in_place():
+    [only] = c.look(o.nodes("web", 1, taints=["gpu"]), c.running("stuck", None))["fixes"]
+
+    assert (c.verbs(only), only["checked"]) == (["patch pod"], True)
+    assert only["steps"][0]["text"].endswith("This changes the waiting pod in place.")
