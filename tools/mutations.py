@@ -14,6 +14,7 @@ import random
 import resource
 import signal
 import sys
+import threading
 import time
 import traceback
 from collections import Counter, defaultdict
@@ -185,10 +186,15 @@ def trace(test):
         lines.add((frame.f_code.co_filename, frame.f_lineno))
         return on_line
 
+    def on_call(frame, _event, _argument):
+        return on_line if frame.f_code.co_filename in _functions else None
+
     clear_caches()
-    sys.settrace(lambda frame, *_: on_line if frame.f_code.co_filename in _functions else None)
+    sys.settrace(on_call)
+    threading.settrace(on_call)  # The closer look runs in a thread.
     must_pass(test)
     sys.settrace(None)
+    threading.settrace(None)
     _seconds[test] = time.process_time() - start
     for line in lines:
         _tests_reaching[line].add(test)
