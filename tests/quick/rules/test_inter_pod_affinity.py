@@ -122,3 +122,17 @@ def test_room_is_looked_for_only_beside_the_pods_that_it_follows():
     workload = c.deployment([None], cpu="1", affinity=beside(term("db")))
 
     assert c.causes(c.look(NODES, c.running("db", "b", cpu="4"), workload)) == ["insufficient"]
+
+
+def test_a_term_that_selects_by_exclusion():
+    selector = {"matchExpressions": [o.expression("app", "NotIn", "stuck", "dns")]}
+    workload = c.deployment([None], pool="web", affinity=beside(term("", labelSelector=selector)))
+
+    assert [c.fits(NODES, c.running("db", node), workload) for node in "ab"] == [True, False]
+
+
+def test_a_node_without_the_topology_key_is_closed_even_to_the_first_of_a_group():
+    nodes = [o.node("a", labels={"rack": "1"}), o.node("b")]
+    workload = c.deployment([None], cpu="1", affinity=beside(term("stuck", "rack")))
+
+    assert c.causes(c.look(nodes, c.running("full", "a", cpu="4"), workload)) == ["insufficient"]

@@ -120,3 +120,11 @@ def test_the_step_for_the_schedulers_message_alone(spec, step):
     answer = c.overview(NODES[:1], c.unschedulable(c.deployment([None], **spec), message))
 
     assert answer["next_step"] == f"Make the rule preferred, {step}"
+
+
+def test_a_term_with_a_namespace_selector_reaches_into_other_namespaces():
+    affinity = o.apart_from("stuck")
+    affinity["podAntiAffinity"][TERMS.rpartition("/")[2]][0]["namespaceSelector"] = {}
+    other = c.marked(c.running("db", "a", affinity=affinity), namespace="other")
+
+    assert not c.fits(NODES, other, c.deployment([None], pool="web"))

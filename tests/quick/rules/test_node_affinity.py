@@ -177,3 +177,26 @@ def test_the_blocker_says_what_the_nodes_have_instead(expressions, text, step):
 
     assert c.texts(answer) == [text]
     assert answer["next_step"].endswith(step)
+
+
+@pytest.mark.parametrize(
+    ("expression", "fits"),
+    [
+        (("cores", "Gt", "7"), True),
+        (("cores", "Gt", "8"), False),
+        (("cores", "Lt", "9"), True),
+        (("cores", "Lt", "8"), False),
+        (("cores", "NotIn", "8"), False),
+        (("cores", "DoesNotExist"), False),
+    ],
+)
+def test_operators(expression, fits):
+    affinity = o.matching(o.expression(*expression))
+
+    assert c.fits(o.node("a", labels={"cores": "8"}), c.deployment([None], affinity=affinity)) == fits
+
+
+def test_an_empty_term_matches_no_node():
+    answer = c.look(WEB, c.deployment([None], affinity=o.node_affinity({})))
+
+    assert c.texts(answer) == ["No node meets its required node affinity."]

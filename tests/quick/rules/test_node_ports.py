@@ -117,3 +117,22 @@ def test_a_filter_that_refuses_no_further_node_is_no_blocker():
     answer = c.look(o.nodes("web", 2), others, c.deployment([None], port=80, cpu="1"))
 
     assert c.causes(answer) == ["insufficient"]
+
+
+def test_every_port_that_is_taken_is_named():
+    both = listening({}, {"hostPort": 443})
+
+    [text] = c.texts(c.look(WEB, c.running("holder", "web-0", **both), c.deployment([None], **both)))
+
+    assert "has the host ports 443/TCP, 80/TCP taken" in text
+
+
+def test_new_nodes_do_not_help_against_a_daemonset_that_has_the_port():
+    agent = c.pod_of(o.daemon_set("agent", port=80), "agent-0", "web-0")
+
+    answer = c.look(WEB, agent, c.deployment([None], port=80))
+
+    assert (answer["more_nodes_help"], c.summaries(answer)[0]) == (
+        "no",
+        "Use the host port 81 in place of 80.",
+    )

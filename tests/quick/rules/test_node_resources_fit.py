@@ -134,3 +134,41 @@ def test_the_step_for_the_schedulers_message_alone(spec, step):
     workload = c.unschedulable(c.deployment([None], **spec), "0/1 nodes are available: 1 Insufficient cpu.")
 
     assert c.overview(o.nodes("web", 1, zone="east"), workload)["next_step"].startswith(step)
+
+
+def test_a_pod_of_the_same_name_in_another_namespace_keeps_its_room():
+    namesake = c.marked(c.running("victim", "web-0", cpu="2"), namespace="other", uid="other")
+    others = [
+        namesake,
+        c.running("stays", "web-0", cpu="1"),
+        c.terminating(c.running("victim", "web-0", cpu="1")),
+    ]
+
+    assert [c.fits(WEB, others, c.deployment([None], cpu=cpu)) for cpu in ("1", "2")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("clauses", "subject"),
+    [
+        ("2 Insufficient cpu", "Its nodes (web-0, web-1) do not"),
+        (
+            "1 Insufficient cpu, 1 node(s) didn't have free ports for the requested pod ports",
+            "Some of its nodes (web-0, web-1) do not",
+        ),
+    ],
+)
+def test_a_message_with_several_clauses_shares_the_nodes_between_them(clauses, subject):
+    workload = c.unschedulable(c.deployment([None], cpu="1", port=80), f"0/2 nodes are available: {clauses}.")
+
+    assert any(text.startswith(subject) for text in c.texts(c.overview(o.nodes("web", 2), workload)))
+
+
+def test_a_larger_node_behind_a_taint_is_pointed_out_unless_it_is_down():
+    larger = [o.node("up", cpu="8", taints=["batch"]), o.node("down", cpu="8", taints=["batch", o.NOT_READY])]
+
+    message = "0/4 nodes are available: 1 Insufficient cpu, 3 node(s) had untolerated taint(s)."
+    workload = c.unschedulable(c.deployment([None], cpu="6"), message)
+
+    answer = c.overview(WEB, larger, o.node("small", taints=["other"]), workload)
+
+    assert c.texts(answer)[0].endswith("There are larger nodes (up) behind the taint batch.")

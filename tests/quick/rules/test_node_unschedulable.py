@@ -7,6 +7,8 @@ from tests.quick.fixes import cluster as c
 
 CORDON = "node.kubernetes.io/unschedulable"
 LEAVING = "ToBeDeletedByClusterAutoscaler"
+UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
+STEPS = ("Repair or replace a", "Wait for a", "Uncordon a", "Check that a replacement for a is coming")
 
 
 def cordoned(name, *taints):
@@ -60,3 +62,31 @@ def test_a_full_node_is_helped_by_uncordoning_another():
     full = [o.node("b", pool="web"), c.running("full", "b", cpu="4")]
 
     assert c.summaries(c.look(cordoned("a"), full, c.deployment([None], cpu="1")))[0] == "Uncordon a."
+
+
+@pytest.mark.parametrize(
+    ("taints", "steps"),
+    [
+        ([o.NOT_READY], ["Repair or replace a"]),
+        ([UNINITIALIZED], ["Wait for a"]),
+        ([o.NOT_READY, UNINITIALIZED], ["Wait for a"]),
+        ([o.UNREACHABLE, UNINITIALIZED], ["Repair or replace a"]),
+        ([CORDON, UNINITIALIZED], ["Uncordon a", "Wait for a"]),
+        ([CORDON, o.UNREACHABLE], ["Uncordon a", "Repair or replace a"]),
+        ([CORDON, LEAVING], ["Check that a replacement for a is coming"]),
+    ],
+)
+def test_a_state_that_follows_from_another_has_that_ones_step(taints, steps):
+    step = c.overview(
+        o.node("a", taints=taints), o.node("b"), c.deployment([None], affinity=o.pinned_to("a"))
+    )["next_step"]
+
+    assert {each for each in STEPS if each in step} == set(steps)
+
+
+def test_several_nodes_are_placed_together():
+    answer = c.overview(o.nodes("web", 2, zone="east", taints=[o.NOT_READY]), c.deployment([None]))
+
+    assert c.texts(answer) == [
+        f"web-0, web-1 are not ready ({o.NOT_READY}). They are in pool web in zone east."
+    ]

@@ -162,3 +162,12 @@ def test_a_controller_that_is_late_is_told_to_try_again():
 
     assert c.summaries(answer) == ["Make its controller try again, for the quota budget has room now."]
     assert c.verbs(answer["fixes"][0]) == ["annotate replicaset"]
+
+
+def test_one_term_that_names_a_namespace_puts_a_pod_in_the_cross_namespace_scope():
+    quota, affinity = c.quota({"pods": "1"}, {"pods": "1"}), o.apart_from("db")
+    quota["spec"]["scopes"] = ["CrossNamespacePodAffinity"]
+    [terms] = affinity["podAntiAffinity"].values()
+    terms.append(terms[0] | {"namespaces": ["other"]})
+
+    assert raised(quota, c.deployment([None], pool="wbe", affinity=affinity)) == {"pods": "2"}
