@@ -19,7 +19,7 @@ import time
 import traceback
 from collections import Counter, defaultdict
 from copy import deepcopy
-from functools import _lru_cache_wrapper, cache, partial
+from functools import _lru_cache_wrapper, partial
 from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
@@ -57,6 +57,7 @@ _BYTES_EACH = 2 * 2**30
 
 # Forks inherit these. A test is known by its position in `_tests`.
 _tests = []
+_test_files = Counter()  # How many tests each has
 _seconds = {}
 _tests_reaching = defaultdict(set)  # By file and line
 _functions = defaultdict(list)  # By file
@@ -212,21 +213,23 @@ def first_to_fail(mutant, tests):
     return None
 
 
-@cache
-def fewest_rivals(file):
-    """For each test, how many tests reach the rarest of its lines in the file."""
-    groups = [tests for (name, _), tests in _tests_reaching.items() if name == file]
-    return {test: len(tests) for tests in sorted(groups, key=len, reverse=True) for test in tests}
+def likeliest_first(mutant):
+    """The tests that reach it. Those that have caught most in its file go first. Then the test files take
+    turns, with their quickest tests. One that is mostly about the mutant's statement gets far more turns."""
+    reaching = set().union(*(_tests_reaching[mutant.file, line] for line in mutant.lines))
+    by_file, turn = defaultdict(list), {}
+    for test in sorted(reaching, key=_seconds.get):
+        by_file[_tests[test].path].append(test)
+    for path, tests in by_file.items():
+        share = len(tests) / _test_files[path]
+        turn |= {test: position / share**2 for position, test in enumerate(tests, 1)}
+    return sorted(reaching, key=lambda test: (-_catches[mutant.file][test], turn[test]))
 
 
 def catcher_of(mutant, most_tests):
-    """A test, `_ENDLESS` or `None`. Those that have caught most in its file go first. Then come those that
-    are quick, and reach a line of that file which few others do."""
-    catches, rivals = _catches[mutant.file], fewest_rivals(mutant.file)
-    reaching = set().union(*(_tests_reaching[mutant.file, line] for line in mutant.lines))
-    tests = sorted(reaching, key=lambda test: (-catches[test], rivals[test] * _seconds[test]))
-    catcher = in_a_fork(first_to_fail, mutant, tests[: most_tests or None])
-    catches[catcher] += 1
+    """A test, `_ENDLESS` or `None`."""
+    catcher = in_a_fork(first_to_fail, mutant, likeliest_first(mutant)[: most_tests or None])
+    _catches[mutant.file][catcher] += 1
     return catcher
 
 
@@ -240,6 +243,7 @@ class Run:
         if session.testsfailed:
             return None  # pytest reports what it could not collect.
         _tests.extend(session.items)
+        _test_files.update(test.path for test in _tests)
         find_functions_and_caches({mutant.file for mutant in self.mutants})
         for test in range(len(_tests)):
             trace(test)
