@@ -146,3 +146,65 @@ def test_a_scheduler_that_does_not_answer_is_checked_or_replaced():
 
     assert "a scheduler named volcano runs" in check["summary"]
     assert c.edits(replace) == [("replace", "schedulerName", "default-scheduler")]
+
+
+def test_a_disk_is_not_awaited_while_one_of_its_users_stays():
+    holders = [
+        c.running("stays", "web-1", claim="data"),
+        c.terminating(c.running("goes", "web-1", claim="data")),
+    ]
+    workload = warned(starting(c.deployment(["web-0"], claim="data")), "FailedAttachVolume", MULTI_ATTACH)
+
+    assert not c.fits(WEB, c.disk("data"), holders, workload)
+
+
+def test_running_replicas_do_not_excuse_one_that_has_waited_too_long():
+    assert not c.fits(c.created(c.EARLIER, WEB, no_room(c.deployment(["web-0", None], cpu="1"))))
+
+
+@pytest.mark.parametrize(("seconds", "fits"), [(599, True), (600, False)])
+def test_a_replica_that_is_starting_shows_that_the_workload_is_moving(seconds, fits):
+    *rest, waiting, first = no_room(c.deployment([None, "web-0"], cpu="1"))
+
+    assert (
+        c.fits(c.created(c.EARLIER, WEB, rest, waiting), c.created(ago(seconds), starting([first]))) == fits
+    )
+
+
+def test_a_message_that_the_simulation_cannot_judge_stands():
+    message = "0/2 nodes are available: 2 cannot allocate all claims."
+
+    answer = c.look(WEB, c.unschedulable(c.deployment([None]), message))
+
+    assert (answer["state"], c.checked(answer)) == ("stuck", [])
+
+
+@pytest.mark.parametrize(
+    ("reason", "message", "text"),
+    [
+        (
+            "FailedCreatePodSandBox",
+            "no shim",
+            "Its sandbox cannot be set up on web-0 with the RuntimeClass kata.",
+        ),
+        ("FailedMount", "timed out", "A volume cannot be attached or mounted on web-0."),
+    ],
+)
+def test_a_runtime_class_is_named_only_for_the_sandbox(reason, message, text):
+    workload = warned(starting(c.deployment(["web-0"], runtimeClassName="kata")), reason, message)
+
+    assert c.texts(c.overview(WEB, workload))[0].startswith(text)
+
+
+@pytest.mark.parametrize(
+    ("used", "stopping", "fits"), [("1", False, True), ("2", False, False), ("2", True, True)]
+)
+def test_a_quotas_refusal_is_over_once_it_has_room_or_a_pod_is_giving_some_back(used, stopping, fits):
+    message = "exceeded quota: budget, requested: pods=1, used: pods=2, limited: pods=2"
+    top, replica_set, pod = c.deployment(["web-0"])
+    leaving = [c.terminating(pod)] if stopping else []
+
+    assert (
+        c.fits(WEB, c.quota({"pods": "2"}, {"pods": used}), c.refused([top, replica_set], message), leaving)
+        == fits
+    )

@@ -78,3 +78,26 @@ def test_more_nodes_help_only_if_they_alone_get_it_running(spec, helps):
     answer = c.look(WEB, c.running("full", "web-0", cpu="4"), c.deployment([None], **spec))
 
     assert answer["more_nodes_help"] == helps
+
+
+def test_a_bare_pod_that_is_made_again_needs_room_too():
+    answer = c.look(WEB, c.running("full", "web-0", cpu="4"), c.running("stuck", None, pool="wbe", cpu="1"))
+
+    assert c.checked(answer)[0] == f"Correct {o.POOL}=wbe to {o.POOL}=web; add 1 node like web-0."
+
+
+def test_a_guard_is_not_crossed_by_patching_a_pod_in_place():
+    answer = c.look(o.node("a", taints=["virtual-kubelet.io/provider"]), c.running("stuck", None))
+
+    assert c.commands(*answer["fixes"]) == []
+
+
+def test_more_nodes_do_not_help_a_pod_that_follows_another_to_a_full_node():
+    message = "0/1 nodes are available: 1 Insufficient cpu."
+    workload = c.unschedulable(
+        c.deployment([None], cpu="1", affinity=o.inter_pod("podAffinity", "db")), message
+    )
+
+    answer = c.look(WEB, c.running("db", "web-0", cpu="4"), workload)
+
+    assert answer["more_nodes_help"] == "no"

@@ -200,3 +200,43 @@ def test_an_empty_term_matches_no_node():
     answer = c.look(WEB, c.deployment([None], affinity=o.node_affinity({})))
 
     assert c.texts(answer) == ["No node meets its required node affinity."]
+
+
+@pytest.mark.parametrize(("operator", "value", "sign"), [("In", "amd64", "="), ("NotIn", "arm64", "!=")])
+def test_a_guard_on_the_architecture_is_spelt_as_the_pod_has_it(operator, value, sign):
+    workload = c.deployment([None], affinity=o.matching(o.expression("kubernetes.io/arch", operator, value)))
+
+    drop = c.fix(c.look(o.node("a", labels={"kubernetes.io/arch": "arm64"}), workload), "Drop")
+
+    assert drop["notes"] == [
+        f"Its requirement of arch{sign}{value} keeps it from nodes where its image cannot run."
+    ]
+
+
+@pytest.mark.parametrize(("count", "is_offered"), [(50, True), (51, False)])
+def test_at_most_fifty_nodes_are_labelled_by_one_command(count, is_offered):
+    answer = c.look(o.nodes("web", count), selecting({o.POOL: "web", "fast": "yes"}))
+
+    assert any(each.startswith("Label") for each in c.summaries(answer)) == is_offered
+
+
+@pytest.mark.parametrize(
+    ("workload", "ending"),
+    [
+        (c.deployment([None], pool="spot", runtimeClassName="kata"), "the RuntimeClass kata adds it."),
+        (c.daemon_set(waiting=["web-0"], pool="spot"), "scheduler.alpha.kubernetes.io/node-selector."),
+    ],
+)
+def test_a_selector_may_come_from_admission(workload, ending):
+    assert c.texts(c.overview(WEB, workload))[0].endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("workload", "step"),
+    [
+        (c.daemon_set(waiting=["web-9"]), "Delete the pod, if its DaemonSet does not"),
+        (c.deployment([None], affinity=o.pinned_to("web-9")), "Name a node that exists"),
+    ],
+)
+def test_only_a_daemonsets_pod_was_made_for_a_node_that_is_gone(workload, step):
+    assert step in c.overview(WEB, workload)["next_step"]

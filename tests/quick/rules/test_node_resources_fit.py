@@ -172,3 +172,13 @@ def test_a_larger_node_behind_a_taint_is_pointed_out_unless_it_is_down():
     answer = c.overview(WEB, larger, o.node("small", taints=["other"]), workload)
 
     assert c.texts(answer)[0].endswith("There are larger nodes (up) behind the taint batch.")
+
+
+def test_the_step_says_where_the_new_nodes_must_stand():
+    answer = c.look(
+        o.nodes("web", 1, zone="east"), c.running("full", "web-0", cpu="4"), c.deployment([None], cpu="1")
+    )
+
+    [step] = answer["fixes"][0]["steps"]
+    assert step["text"] == "Add 1 node like web-0. That is in pool web in zone east."
+    assert step["add_nodes"] == {"like": "web-0", "count": 1}

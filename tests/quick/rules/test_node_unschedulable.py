@@ -90,3 +90,30 @@ def test_several_nodes_are_placed_together():
     assert c.texts(answer) == [
         f"web-0, web-1 are not ready ({o.NOT_READY}). They are in pool web in zone east."
     ]
+
+
+def test_the_nodes_of_all_of_a_statefulsets_waiting_members_are_uncordoned_at_once():
+    workload = c.stateful_set([None, None], policy="Parallel", claims=[o.claim("data")])
+    volumes = [c.disk(f"data-stuck-{n}") for n in range(2)]
+    for (volume, _), node in zip(volumes, "ab", strict=True):
+        volume["spec"]["nodeAffinity"] = o.volume("", o.expression(o.HOSTNAME, "In", node))["spec"][
+            "nodeAffinity"
+        ]
+
+    answer = c.look(cordoned("a"), cordoned("b"), *volumes, workload)
+
+    assert c.summaries(answer) == ["Uncordon a, b."]
+
+
+def test_the_nodes_that_are_left_are_said_to_be_those_in_service():
+    message = (
+        f"0/2 nodes are available: 1 Insufficient cpu, 1 node(s) had untolerated taint {{{o.NOT_READY}: }}."
+    )
+    workload = c.unschedulable(c.deployment([None], cpu="1"), message)
+
+    answer = c.overview(o.node("a", taints=[o.NOT_READY]), o.node("b"), workload)
+
+    assert c.texts(answer) == [
+        f"a is not ready ({o.NOT_READY}). That leaves 1 node in service for it.",
+        "The only node in service that suits it, b, does not have 1 CPU left unrequested.",
+    ]

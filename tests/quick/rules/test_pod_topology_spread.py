@@ -178,3 +178,34 @@ def test_the_step_for_the_schedulers_message_alone(fields, step):
         c.overview(EAST, west(taints=["gpu"]), c.unschedulable(spreading(**fields), SKEWED))["next_step"]
         == step
     )
+
+
+def test_a_node_that_lacks_one_constraints_key_counts_for_none():
+    nodes = [o.node("east", pool="web", zone="east", labels={"rack": "1"}), west()]
+    constraints = [*o.spread("stuck"), *o.spread("stuck", "rack")]
+
+    assert c.fits(nodes, c.deployment(["east", None], topologySpreadConstraints=constraints))
+
+
+def test_the_skew_is_raised_past_the_pods_that_the_fullest_domain_has():
+    others = [west(), c.running("full", "west", cpu="4", restartPolicy="Never")]
+    crowd = [c.running(f"db-{n}", "east", app="db") for n in range(4)]
+
+    answer = c.look(EAST, others, crowd, spreading(app="db", nodes=[None]))
+
+    assert f"Set maxSkew: 4 on its spread constraint by {o.ZONE}." in c.summaries(answer)
+
+
+def test_a_zone_that_is_down_is_said_to_count_still():
+    message = SKEWED.replace("gpu", o.NOT_READY)
+
+    answer = c.overview(EAST, west(taints=[o.NOT_READY]), c.unschedulable(spreading(), message))
+
+    assert f"still counts {o.ZONE}=west, which has no node in service" in " ".join(c.texts(answer))
+
+
+def test_by_node_a_tainted_node_is_ignored_at_no_cost_and_a_new_one_takes_a_pod():
+    answer = c.look(EAST, west(taints=["gpu"]), spreading(o.HOSTNAME))
+
+    assert "out of service" not in c.fix(answer, "Set nodeTaintsPolicy")["cost"]
+    assert "Add 1 node like east." in c.checked(answer)

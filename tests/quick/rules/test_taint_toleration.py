@@ -50,3 +50,28 @@ def test_a_bare_pod_gains_its_toleration_in_place():
 
     assert (c.verbs(only), only["checked"]) == (["patch pod"], True)
     assert only["steps"][0]["text"].endswith("This changes the waiting pod in place.")
+
+
+def test_the_cost_counts_the_purposes_of_a_key_on_all_the_nodes_that_it_selects():
+    nodes = [o.node("a", taints=["team=payments"]), o.node("b", taints=["team=search", "gpu"])]
+
+    [only] = c.look(nodes, c.deployment([None]))["fixes"]
+
+    assert "that team reserves, for all of its purposes" in only["cost"]
+
+
+def test_a_toleration_of_another_effect_is_pointed_out():
+    workload = c.deployment([None], tolerations=[{"key": "gpu", "operator": "Exists", "effect": "NoExecute"}])
+
+    [text] = c.texts(c.overview(o.node("a", taints=["gpu"]), workload))
+
+    assert text.endswith(
+        "has the taint gpu, which it does not tolerate. Its toleration of gpu has another value or effect."
+    )
+
+
+@pytest.mark.parametrize(("taint", "what"), [("kubernetes.io/arch=other", "arch"), ("runs=windows", "os")])
+def test_a_taint_names_a_platform_by_its_key_or_by_its_value(taint, what):
+    tolerate = c.fix(c.look(o.node("a", taints=[taint]), c.deployment([None])), "Tolerate")
+
+    assert f"built for another {what}" in tolerate["notes"][0]

@@ -54,3 +54,20 @@ def test_the_schedulers_message_alone_names_the_claim():
     answer = c.overview(WEB, SOLE, c.unschedulable(workload, message))
 
     assert c.texts(answer) == ["Another pod uses its ReadWriteOncePod claim data."]
+
+
+@pytest.mark.parametrize("make", [c.stateful_set, c.deployment])
+def test_its_own_replica_is_named_as_such(make):
+    own = c.look(WEB, SOLE, make(["web-0", None], claim="data"))
+
+    assert "is in use by its own replica shop/stuck-" in c.texts(own)[0]
+
+
+def test_replicas_that_share_a_disk_may_be_kept_on_one_node():
+    *rest, pod = c.deployment(["web-0", "web-1"], claim="data", pool="web")
+    nodes = [WEB[0], o.node("web-1", pool="web", cordoned=True, taints=["node.kubernetes.io/unschedulable"])]
+
+    answer = c.look(nodes, c.disk("data"), rest, pod | {"status": {"phase": "Pending"}})
+
+    keep = c.fix(answer, "Keep its replicas on the one node")
+    assert c.edits(keep) == [("add", "affinity", o.inter_pod("podAffinity", "stuck"))]

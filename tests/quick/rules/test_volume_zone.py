@@ -63,3 +63,32 @@ def test_two_volumes_that_no_node_reaches_together(second):
 
     assert c.texts(answer)[0].endswith("No node can reach both.")
     assert answer["more_nodes_help"] == "no"
+
+
+def test_a_zone_that_is_down_cannot_be_made_up_for_elsewhere():
+    nodes = [NODES[0], o.node("west", zone="west", taints=[o.NOT_READY])]
+
+    [text] = c.texts(c.overview(nodes, bound("data", o.ZONE, "west"), c.deployment([None], claim="data")))
+
+    assert text.endswith("The volume of its claim data is there, so nodes elsewhere do not help.")
+
+
+def test_new_nodes_must_stand_in_the_volumes_zone():
+    message = "0/2 nodes are available: 1 Insufficient cpu, 1 node(s) had volume node affinity conflict."
+    workload = c.unschedulable(c.deployment([None], claim="data", cpu="1"), message)
+
+    answer = c.overview(NODES, bound("data", o.ZONE, "west"), workload)
+
+    assert answer["next_step"].startswith("Add nodes in pool db in zone west,")
+
+
+def test_a_selector_with_another_term_does_not_contradict_the_volume():
+    terms = [
+        {"matchExpressions": [o.expression(*each)]}
+        for each in [(o.ZONE, "In", "east"), (o.POOL, "In", "web")]
+    ]
+    workload = c.deployment([None], affinity=o.node_affinity(*terms), claim="data")
+
+    answer = c.overview(NODES, bound("data", o.ZONE, "north"), workload)
+
+    assert f"Add a node with {o.ZONE}=north." in answer["next_step"]

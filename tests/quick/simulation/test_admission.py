@@ -218,3 +218,23 @@ def test_a_kubelet_rejects_a_pod_for_another_operating_system(on_node, is_checke
     assert (
         "It is for windows, and may be given web-0, whose kubelet would reject it." in notes
     ) != is_checked
+
+
+def test_a_validating_webhook_beside_a_mutating_one_does_not_hide_what_that_added():
+    hooks = [*webhook(), *webhook("Validating")]
+
+    assert (
+        also(corrected(o.nodes("web", 1, taints=["team"]), hooks, given={"tolerations": o.tolerate("team")}))
+        == ""
+    )
+
+
+@pytest.mark.parametrize(("has_claim", "is_checked"), [(True, False), (False, True)])
+def test_volumes_that_were_not_read_matter_only_to_a_pod_with_a_claim(has_claim, is_checked):
+    spec = {"claim": "unused"} if has_claim else {}
+
+    assert corrected(WEB, without=["PersistentVolume"], **spec)["checked"] == is_checked
+
+
+def test_a_webhook_as_old_as_the_pod_has_seen_it():
+    assert corrected(WEB, c.created(c.NOW, webhook()))["checked"]

@@ -106,3 +106,43 @@ def test_a_workload_of_over_2000_pods_is_not_simulated():
     assert c.look(o.nodes("web", 1), workload)["fixes"][0]["notes"] == [
         "It has over 2,000 pods, which is more than is simulated."
     ]
+
+
+@pytest.mark.parametrize(("unavailable", "fits"), [(0, False), (1, True)])
+def test_an_old_pod_that_is_not_ready_goes_only_within_the_allowance(unavailable, fits):
+    *rest, ready, crashing = c.deployment([None], old=FOUR[:2], unavailable=unavailable, cpu="3")
+    state = {"name": "app", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
+    crashing["status"] = {"phase": "Running", "containerStatuses": [state]}
+
+    assert c.fits(o.nodes("web", 2), rest, ready, crashing) == fits
+
+
+def test_an_old_pod_that_shares_its_node_with_another_goes_first():
+    nodes = [o.node("shared", pool="web"), o.node("alone")]
+    workload = c.deployment(
+        [None], old=["alone", "shared", "shared"], was={"cpu": "2"}, unavailable=1, pool="web", cpu="1"
+    )
+
+    assert c.fits(nodes, workload)
+
+
+@pytest.mark.parametrize(("second", "fits"), [("web-1", True), ("other", False)])
+def test_among_equal_old_pods_the_one_that_makes_no_room_may_go_first(second, fits):
+    workload = c.deployment(
+        [None], old=["web-0", second], was={"cpu": "4"}, unavailable=1, pool="web", cpu="4"
+    )
+    nodes = [o.node("web-0", pool="web"), o.node(second, pool="web" if fits else None)]
+
+    assert c.fits(nodes, workload) == fits
+
+
+def test_an_old_pod_beside_which_there_would_still_be_no_room_may_go_first():
+    workload = c.deployment([None], old=FOUR[:2], was={"cpu": "2"}, unavailable=1, cpu="3")
+
+    assert not c.fits(o.nodes("web", 2), c.running("other", "web-1", cpu="2"), workload)
+
+
+def test_a_paused_deployment_still_wants_the_pods_of_its_replica_sets():
+    answer = c.look(o.nodes("web", 1), c.deployment(["web-0", None, None], paused=True, cpu="3"))
+
+    assert c.checked(answer) == ["Add 2 nodes like web-0."]

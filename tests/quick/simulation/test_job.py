@@ -122,3 +122,32 @@ def test_a_run_of_an_older_template_is_run_again_without_an_edit():
     [only] = c.look(o.nodes("web", 1), top, waiting)["fixes"]
 
     assert (c.verbs(only), only["checked"]) == (["create job", "delete job"], True)
+
+
+def test_a_quota_is_raised_for_every_pod_that_a_job_runs_at_once():
+    message = "exceeded quota: budget, requested: pods=1, used: pods=1, limited: pods=1"
+
+    answer = c.look(
+        o.nodes("web", 1), c.quota({"pods": "1"}, {"pods": "1"}), c.refused(c.job([None] * 3), message)
+    )
+
+    assert c.checked(answer) == ["Raise the quota budget to pods=4."]
+
+
+@pytest.mark.parametrize(("status", "is_warned"), [({"succeeded": 1}, True), ({}, False)])
+def test_advice_in_words_warns_against_deleting_a_job_that_has_begun(status, is_warned):
+    lost = o.claim("data", "", volumeName="gone") | {"status": {"phase": "Lost"}}
+
+    [only] = c.look(o.nodes("web", 1), lost, c.job([None], completions=2, status=status, claim="data"))[
+        "fixes"
+    ]
+
+    assert ("Its Job has begun" in only["steps"][0]["text"]) == is_warned
+
+
+def test_a_pod_that_has_a_node_may_begin_at_any_moment():
+    top, placed, waiting = c.job(["web-0", None], cpu="3")
+
+    answer = c.look(o.nodes("web", 1), top, placed | {"status": {"phase": "Pending"}}, waiting)
+
+    assert not any("delete" in command for command in c.commands(*answer["fixes"]))

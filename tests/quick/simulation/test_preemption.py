@@ -138,3 +138,41 @@ def test_one_budget_must_allow_all_the_evictions(budgets, is_checked):
     answer = c.look(WEB[:1], SPARE, pods, budgets, c.deployment([None], pool="web", cpu="4"))
 
     assert c.fix(answer, "Stop or move")["checked"] == is_checked
+
+
+@pytest.mark.parametrize(("priority", "is_offered"), [(0, True), (1, False)])
+def test_a_pod_without_another_node_is_moved_only_if_it_would_evict_nobody(priority, is_offered):
+    workload = c.deployment([None], nodeSelector={o.HOSTNAME: "web-0"}, cpu="1")
+    pinned = low("a", "web-0", priority=priority, nodeSelector={o.HOSTNAME: "web-0"})
+
+    assert c.summaries(c.look(WEB[:1], pinned, workload))[0].startswith("Stop or move shop/a") == is_offered
+
+
+def test_only_the_pods_that_were_spared_by_a_tie_are_named_beside_the_victim():
+    fix = evicting(
+        low("a", "web-0", "2"), low("b", "web-0", "2", priority=1), c.terminating(low("c", "web-0", "0"))
+    )
+
+    assert "instead" not in fix["cost"]
+
+
+def test_a_nominated_pod_waits_for_its_victims_and_evicts_no_more():
+    *rest, pod = c.unschedulable(
+        c.deployment([None], cpu="4", priority=10), "0/2 nodes are available: 2 Insufficient cpu."
+    )
+    pod["status"]["nominatedNodeName"] = "web-1"
+
+    answer = c.look(WEB, low("a", "web-0"), c.terminating(low("b", "web-1", priority=5)), rest, pod)
+
+    assert [each.split()[0] for each in answer["awaited"]] == ["shop/b", "The"]
+    assert "evict" not in " ".join(answer["awaited"])
+
+
+def test_its_own_old_pod_is_not_named_as_a_victim():
+    workload = c.deployment(
+        [None], old=["web-0"], was={"cpu": "3"}, cpu="3", priority=10, priorityClassName="high"
+    )
+
+    answer = c.look(WEB[:1], c.priority_class("high", 10), workload)
+
+    assert (answer["state"], "evict" in " ".join(answer["awaited"])) == ("recovering", False)

@@ -97,3 +97,29 @@ def test_a_rollout_replaces_one_member_at_a_time():
     first = c.look(TAINTED, c.stateful_set(["web-0", "web-1", None], policy="Parallel"))["fixes"][0]
 
     assert first["cost"].endswith("Its running pods are replaced.")
+
+
+@pytest.mark.parametrize(
+    ("strategy", "is_said"), [({"type": "RollingUpdate"}, True), (rolling(partition=0), False)]
+)
+def test_the_step_says_when_its_patch_also_sets_the_partition(strategy, is_said):
+    first = c.look(TAINTED, c.stateful_set([None], strategy=strategy))["fixes"][0]
+
+    assert ("The same patch sets partition: 0" in first["steps"][0]["text"]) == is_said
+
+
+def test_under_on_delete_a_parallel_set_does_not_replace_its_waiting_member_either():
+    workload = c.stateful_set([None], policy="Parallel", strategy={"type": "OnDelete"})
+
+    assert c.verbs(c.look(TAINTED, workload)["fixes"][0]) == ["patch statefulset", "delete pod"]
+
+
+@pytest.mark.parametrize("running", [[], ["web-0"]])
+def test_without_a_rolling_update_a_member_above_the_old_ones_is_of_the_new_revision(running):
+    workload = c.stateful_set([*running, None], strategy={"type": "RollingUpdate"}, pool="wbe")
+    top, *pods, _ = corrected(workload)
+    top["status"]["replicas"] = len(running)
+    name = f"stuck-{len(running)}"
+    message = f'create Pod {name} in StatefulSet stuck failed error: serviceaccount "app" not found'
+
+    assert c.fits(WEB, c.refused([top], message), pods)
