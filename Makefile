@@ -46,7 +46,7 @@ accuracy-harm: $(READY)  ## Every fix followed while the cluster is watched for 
 	$(BIN)/python -m accuracy.harm --seed $(or $(SEED),20261231) --workloads $(or $(WORKLOADS),200) \
 		--planes $(or $(PLANES),5) $(if $(ONLY),--only $(ONLY))
 
-accuracy-model: $(READY)  ## The closer look against the scheduler, on random clusters; SEED picks others
+accuracy-model: $(READY)  ## The filters against the scheduler, on random clusters; SEED picks others
 	$(BIN)/python -m accuracy model --seed $(or $(SEED),20261228)
 
 mutations: $(READY)  ## How many small changes to the rules, simulation and fixes `make quick` catches; takes ONLY (part of a path), SAMPLE, SEED, JOBS and MOST_TESTS

@@ -1,4 +1,4 @@
-"""The closer look against the scheduler: a pod binds where the model says that it fits, and nowhere else."""
+"""The filters against the scheduler: a pod binds where the model says that it fits, and nowhere else."""
 
 import asyncio
 import random
@@ -8,7 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 from accuracy.random_cluster import TEAMS, RandomCluster
-from exporter.diagnosis.question import pose
+from exporter.diagnosis.question import question_about
 from exporter.explain import read_for
 from exporter.kube.dump import read_dump
 from exporter.model.labels import Conventions
@@ -104,7 +104,9 @@ def _listed(kube, kind):
 def _word_of_the_model(objects, namespace, name):
     """Before the scheduler has seen the pod, so with no message to lean on."""
     dump = read_dump(objects)
-    question = pose(dump.cluster, Conventions(), dump.taken_at, (), namespace, Workload("barepod", name))
+    question = question_about(
+        dump.cluster, Conventions(), dump.taken_at, (), namespace, Workload("barepod", name)
+    )
     [subject] = asyncio.run(read_for([question], dump.reader))
     fit, _ = explained(subject.member(name).pod, State(subject.snapshot, spreads=False))
     nodes = () if fit.blockers else subject.index.members(fit.nodes)

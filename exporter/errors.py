@@ -2,7 +2,7 @@
 
 
 class CommandError(Exception):
-    """Something that the user can mend. It is shown as one line, without a traceback."""
+    """Something that the user can correct. It is shown as one line, without a traceback."""
 
 
 class UsageError(Exception):

@@ -101,11 +101,11 @@ def from_debian(*packages):
             for archive in downloads.glob("*.deb"):
                 subprocess.run(["dpkg", "-x", archive, root], check=True)
             shutil.rmtree(downloads)
-            _mend_links(root)
+            _repair_links(root)
     return root
 
 
-def _mend_links(root):
+def _repair_links(root):
     """Packages link to files of other packages, which may be here or on the machine."""
     for link in [path for path in root.rglob("*") if path.is_symlink() and not path.exists()]:
         target = Path(os.path.normpath(Path("/", link.parent.relative_to(root), link.readlink())))

@@ -33,17 +33,7 @@ from _pytest.runner import runtestprotocol
 
 from lab import ROOT
 
-MUTATED = (
-    "exporter/diagnose/checks",
-    "exporter/diagnose/closer.py",
-    "exporter/diagnose/narrowing.py",
-    "exporter/diagnose/node_index.py",
-    "exporter/diagnose/node_infos.py",
-    "exporter/diagnose/storage.py",
-    "exporter/explain/sentences",
-    "exporter/simulation",
-    "exporter/fixes",
-)
+MUTATED = ("exporter/rules", "exporter/simulation", "exporter/fixes")
 LEAST_SHARE_CAUGHT = 0.85
 
 _OPPOSITES = [
@@ -162,7 +152,7 @@ def find_functions_and_caches(files):
     for each in gc.get_objects():
         if type(each) is FunctionType and each.__code__.co_filename in files:
             _functions[each.__code__.co_filename].append(each)
-        if type(each) is FunctionType and each.__code__.co_qualname.startswith("remembering_the_last."):
+        if type(each) is FunctionType and each.__code__.co_qualname.startswith("cache_last."):
             last = each.__closure__[each.__code__.co_freevars.index("last")]
             _cache_clearers.append(partial(setattr, last, "cell_contents", None))
         if type(each) is _lru_cache_wrapper and each.__module__.startswith(("exporter", "tests")):
@@ -192,7 +182,7 @@ def trace(test):
 
     clear_caches()
     sys.settrace(on_call)
-    threading.settrace(on_call)  # The closer look runs in a thread.
+    threading.settrace(on_call)  # An explanation runs in a thread.
     must_pass(test)
     sys.settrace(None)
     threading.settrace(None)

@@ -48,7 +48,7 @@ def create_nodes(trial):
     trial.kube.create(*trial.nodes, *trial.control_plane)
     if trial.sometimes(0.4, "a node agent"):
         trial.platform.create(o.daemon_set("agent", cpu="200m", priorityClassName="system-node-critical"))
-    if trial.nodes and trial.sometimes(0.4, "a small neighbour"):
+    if trial.nodes and trial.sometimes(0.4, "a small other workload"):
         trial.platform.create(o.deployment("ingress", 2, cpu="100m", priorityClassName=HIGH))
 
 

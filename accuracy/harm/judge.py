@@ -80,7 +80,7 @@ class Judge(ExitStack):
         return self.observer.wait(stuck, quiet=_quiet_for(workload), patience=2.5)
 
     def ask(self, workload):
-        """The server's closer look, once it has seen the pods that wait. A refusal has no fixes."""
+        """The server's explanation, once it has seen the pods that wait. A refusal has no fixes."""
         kind, namespace, name = workload
 
         def has_caught_up():

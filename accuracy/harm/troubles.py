@@ -6,7 +6,7 @@ from typing import NamedTuple
 from accuracy.harm import cluster
 from accuracy.harm.checks.guards import REBOOT, REMOVAL
 from accuracy.harm.manifests import ZONAL
-from accuracy.harm.neighbours import fill
+from accuracy.harm.other_workloads import fill
 from accuracy.harm.storage import DRIVER
 from accuracy.harm.trial import CREATION, LOST_POD, NAME, NEXT_POD, OTHER_POOL, RELEASE, SCALE_UP
 from lab import objects as o

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
-from exporter.diagnosis.advice import advise, unmet_thing
+from exporter.diagnosis.advice import advise, shared_fault_key
 from exporter.diagnosis.case import Case, cases
 from exporter.diagnosis.diagnoser import Diagnoser
 from exporter.diagnosis.find_workload import workloads_called
 from exporter.diagnosis.groups import Grouping
-from exporter.diagnosis.question import pose
+from exporter.diagnosis.question import question_about
 from exporter.errors import CommandError
 from exporter.explain import explain
 from exporter.kube import queries
@@ -36,7 +36,7 @@ class Answers:
 
     def may_be_shared(self) -> bool:
         return any(
-            unmet_thing(case.diagnosis.blockers[0])
+            shared_fault_key(case.diagnosis.blockers[0])
             and advise(case, self._cluster).responsible == "application"
             for case in self.cases
         )
@@ -98,7 +98,7 @@ class Answers:
     async def _explain(
         self, reader: Reader, namespace: str, workload: Workload, pod: str = ""
     ) -> WorkloadExplanation:
-        question = pose(
+        question = question_about(
             self._cluster, self._conventions, self._now, self._shared_faults, namespace, workload, pod
         )
         assert question

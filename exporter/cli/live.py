@@ -15,7 +15,7 @@ from exporter.kube.decode.pods import PodObject
 from exporter.kube.kinds import WORKLOAD_KINDS
 from exporter.kube.reader import ApiReader, read_object
 from exporter.kube.responses import object_in
-from exporter.kube.snapshot.reads import left_out
+from exporter.kube.snapshot.reads import unread_note
 from exporter.kube.watch.cache import ClusterCache
 from exporter.kube.watch.scope import Scope
 from exporter.model.target import Target
@@ -46,7 +46,7 @@ async def _explain(
     namespaces = (namespace,) if namespace else ()
     scope = Scope(namespaces, pod_labels=settings.workload_labels)
     cache = ClusterCache(api, scope, lookups=api.limited(_MOST_LOOKUPS) if target.name else api)
-    notes = list(dict.fromkeys(starmap(left_out, await cache.load(partial(_may_belong, target)))))
+    notes = list(dict.fromkeys(starmap(unread_note, await cache.load(partial(_may_belong, target)))))
     answers = Answers(cache.read(), settings.conventions, time.time(), notes)
     case = answers.find(target, namespace) if target.name else None
     if target.name and case is None:
@@ -77,7 +77,7 @@ async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str
         await cache.load(keeps=lambda _: True)
         answers.compare_with(cache.read())
     except ApiError as error:
-        return [left_out("see whether other namespaces lack the same thing", error)]
+        return [unread_note("see whether other namespaces lack the same thing", error)]
     return []
 
 

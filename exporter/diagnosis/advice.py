@@ -37,11 +37,11 @@ def advise(case: Case, cluster: Cluster, shared_faults: Collection[Hashable] = (
     responsible = first.responsible or first.cause.responsible
     if autoscaler.obstacle or (autoscaler.state == "scaling_up" and lacks_a_kind_of_node(case.diagnosis)):
         responsible = "platform"
-    shared = responsible == "application" and unmet_thing(first) in shared_faults
+    shared = responsible == "application" and shared_fault_key(first) in shared_faults
     return Advice(_more_nodes_help(case, cluster), "platform" if shared else responsible, shared)
 
 
-def unmet_thing(blocker: Blocker) -> Hashable | None:
+def shared_fault_key(blocker: Blocker) -> Hashable | None:
     """Equal for pods that lack the very same thing, if that is something for the platform to provide."""
     evidence = blocker.evidence
     if isinstance(evidence, UnmetRequirement) and (wanted := evidence.requirement):

@@ -47,7 +47,7 @@ class Diagnoser:
         self._last: tuple[Hashable, Diagnosis] | None = None
         """The latest result. Replicas come one after another, and mostly share it."""
         self.index: NodeIndex | None = None
-        self.narrowings = 0
+        self.filter_runs = 0
 
     def set_cluster(self, cluster: Cluster) -> None:
         if cluster.nodes is not self._cluster.nodes and cluster.nodes != self._cluster.nodes:
@@ -114,12 +114,12 @@ class Diagnoser:
             return place(constraints, self.index, _verdict(message), self._narrowed)
         if not message:
             return Diagnosis((), pinned=constraints.pinned)
-        self.narrowings += 1
+        self.filter_runs += 1
         diagnosis = from_message(parse(message), self.conventions.lifecycle_taints)
         return diagnosis._replace(pinned=diagnosis.pinned or constraints.pinned)
 
     def _narrow(self, constraints: PodInfo) -> Narrowing:
-        self.narrowings += 1
+        self.filter_runs += 1
         return narrow(constraints, self._infos)
 
 

@@ -7,7 +7,7 @@ from functools import reduce
 from operator import add
 from typing import NamedTuple
 
-from exporter.diagnosis.advice import Advice, advise, unmet_thing
+from exporter.diagnosis.advice import Advice, advise, shared_fault_key
 from exporter.diagnosis.case import Case, Labels
 from exporter.diagnosis.equivalence import equivalence_class
 from exporter.model import causes
@@ -64,8 +64,8 @@ class Batch:
         self.known_until = min(case.known_until for case in cases)
         self.outdated = False
 
-    def unmet_things(self) -> set[Hashable]:
-        return set(filter(None, map(unmet_thing, self.oldest.diagnosis.blockers)))
+    def shared_fault_keys(self) -> set[Hashable]:
+        return set(filter(None, map(shared_fault_key, self.oldest.diagnosis.blockers)))
 
 
 class Grouping:
@@ -82,7 +82,7 @@ class Grouping:
         """The unmet things that so many namespaces lack that they are the platform's."""
         namespaces = defaultdict(set)
         for batch in self._batches:
-            for thing in batch.unmet_things():
+            for thing in batch.shared_fault_keys():
                 namespaces[thing].add(batch.oldest.labels.namespace)
         return {thing for thing, found in namespaces.items() if len(found) >= PLATFORM_NAMESPACES}
 

@@ -66,7 +66,7 @@ class Question:
         return found
 
 
-def pose(
+def question_about(
     cluster: Cluster,
     conventions: Conventions,
     now: float,

@@ -30,11 +30,11 @@ class Context(CureContext):
         subject: Subject,
         outcome: Outcome,
         *,
-        is_platforms: bool,
+        platform_is_responsible: bool,
         reported: Sequence[tuple[Blocker, PendingPod]] = (),
     ) -> None:
         """`reported` is for a blocker that the simulation does not find: each pod's blocker like it."""
-        self.blocker, self.pending, self.is_platforms = blocker, pending, is_platforms
+        self.blocker, self.pending, self.platform_is_responsible = blocker, pending, platform_is_responsible
         self.pod, self.spec = member.pod, member.spec
         self.infos, self.missing = outcome.state.nodes, outcome.missing
         self.controller, self.template = subject.top, subject.template

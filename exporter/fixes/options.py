@@ -38,7 +38,7 @@ def next_blockers(
 ) -> Iterator[Context]:
     """The first blocker that is left. Where several each refuse some of the nodes, curing any may do."""
     outcome = trial.outcome
-    context = partial(Context, subject=subject, outcome=outcome, is_platforms=shared)
+    context = partial(Context, subject=subject, outcome=outcome, platform_is_responsible=shared)
     if reported:
         blocker, case = reported[0]
         member = subject.member(case.pod.name) if case.pod else None

@@ -44,7 +44,7 @@ class Advised(NamedTuple):
 
     cause: Cause
     next_step: str
-    is_platforms: bool
+    platform_is_responsible: bool
 
 
 class Proposal(NamedTuple):
@@ -88,7 +88,7 @@ def propose(subject: Subject, unchanged: Outcome, cases: Sequence[Case], advised
     # if nothing else explains the wait.
     reported = lasting if unchanged.missing or lasting else reported
     notes = [_FITS] if subject.sees_other_pods and any(is_modelled(each) for each, _ in reported) else []
-    search = Search(subject, reported, shared=advised.is_platforms)
+    search = Search(subject, reported, shared=advised.platform_is_responsible)
     if not (fixes := [_fix_of(trial, subject) for trial in search.run(unchanged)]):
         why = [_NO_WAY]
         if any(not each.plan for each in search.found):

@@ -7,7 +7,7 @@ from functools import cached_property
 from exporter.diagnosis.case import Case
 from exporter.model.controllers import Controller, Member, PodTemplate
 from exporter.model.events import Refusal
-from exporter.model.pod_spec import is_same
+from exporter.model.pod_spec import is_same_template
 from exporter.model.quantities import Amounts
 from exporter.model.references import Workload
 from exporter.rules.framework.node_index import NodeIndex
@@ -75,7 +75,9 @@ class Subject:
     def outdated(self) -> bool:
         """The template has changed, and a waiting pod has not been replaced."""
         templates = map(self.snapshot.template_of, self.waiting)
-        return bool(self.top) and any(each is None or not is_same(each, self.template) for each in templates)
+        return bool(self.top) and any(
+            each is None or not is_same_template(each, self.template) for each in templates
+        )
 
     def admit(self, spec: bytes) -> Admitted:
         return admit(self.template._replace(spec=spec), self.snapshot.policies, self.snapshot.sample)

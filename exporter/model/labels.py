@@ -71,6 +71,6 @@ def names_its_nodes(affinities: Iterable[Affinity]) -> bool:
     )
 
 
-def asks_for_a_kind(affinities: Iterable[Affinity]) -> bool:
+def selects_specific_nodes(affinities: Iterable[Affinity]) -> bool:
     """Whether the affinities select a host, a pool or a trait, and not just a zone or the like."""
     return any(intent(requirement) is not Intent.BROAD for requirement in requirements_in(affinities))

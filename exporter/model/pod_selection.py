@@ -23,14 +23,14 @@ def _with_own_values(rule: PodRule, labels: LabelPairs) -> PodRule:
     return rule._replace(selector=(*written, *own.values()))
 
 
-def stays_at_home(rule: PodRule) -> bool:
+def selects_own_namespace(rule: PodRule) -> bool:
     """Whether the rule selects only in the namespace of the pod that has it."""
     return not rule.namespaces and rule.namespace_selector is None
 
 
 def selects(rule: PodRule, home: str, pod: PodInfo, namespaces: Mapping[str, LabelPairs]) -> bool:
     """`home` is the namespace of the pod that has the rule."""
-    if stays_at_home(rule):
+    if selects_own_namespace(rule):
         in_scope = pod.namespace == home
     else:
         labels = namespaces.get(pod.namespace, ((NAMESPACE_NAME, pod.namespace),))

@@ -31,7 +31,7 @@ def resources(owner: Spec, kind: Literal["requests", "limits"]) -> dict[str, int
     return amounts((owner.get("resources") or {}).get(kind))
 
 
-def is_same(one: PodTemplate, other: PodTemplate) -> bool:
+def is_same_template(one: PodTemplate, other: PodTemplate) -> bool:
     return one.rest == other.rest and _canonical(one.spec) == _canonical(other.spec)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from exporter.diagnosis.advice import unmet_thing
+from exporter.diagnosis.advice import shared_fault_key
 from exporter.diagnosis.groups import Group
 from exporter.model import causes
 from exporter.model.cluster import Cluster
@@ -32,7 +32,7 @@ def fault_of(group: Group, cluster: Cluster, index: NodeIndex | None) -> str:
     blocker, labels = group.representative.diagnosis.blockers[0], group.representative.labels
     evidence, cause = blocker.evidence, blocker.cause
     passing = cause.passing and not blocker.detail
-    if group.held or passing or not (unmet_thing(blocker) or group.advice.responsible == "platform"):
+    if group.held or passing or not (shared_fault_key(blocker) or group.advice.responsible == "platform"):
         return ""
     if isinstance(evidence, UnmetRequirement) and evidence.requirement:
         pending = group.representative.as_pending(cluster, index)
@@ -46,10 +46,10 @@ def fault_of(group: Group, cluster: Cluster, index: NodeIndex | None) -> str:
 
 def shared_faults(groups: Iterable[Group], cluster: Cluster, index: NodeIndex | None) -> list[SharedFault]:
     """The largest first."""
-    return summed((fault_of(group, cluster, index), group) for group in groups)[:MOST_FAULTS]
+    return sum_by_fault((fault_of(group, cluster, index), group) for group in groups)[:MOST_FAULTS]
 
 
-def summed(faults: Iterable[tuple[str, Group]]) -> list[SharedFault]:
+def sum_by_fault(faults: Iterable[tuple[str, Group]]) -> list[SharedFault]:
     having = defaultdict(list)
     for fault, group in faults:
         having[fault].append(group)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from exporter.model import causes
 from exporter.model.changes import UpdateNodes
-from exporter.model.labels import asks_for_a_kind
+from exporter.model.labels import selects_specific_nodes
 from exporter.model.nodes import Node, NodeSet
 from exporter.model.pods import PodInfo
 from exporter.model.quantities import exact_quantity, is_extended
@@ -42,7 +42,7 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
             Blocker(causes.NOT_OFFERED, evidence, device, more_nodes_help="maybe" if starting else None)
         )
     passed_over = index.all & ~nodes & ~tainted.system
-    if blockers and not (passed_over or pod.pinned or asks_for_a_kind(pod.needs.affinities)):
+    if blockers and not (passed_over or pod.pinned or selects_specific_nodes(pod.needs.affinities)):
         return Status(nodes & ~tainted.system, tuple(blockers), fallback=True)
     return Status(nodes, tuple(blockers))
 

@@ -125,7 +125,7 @@ class UnmetRequirement(NodeEvidence, frozen=True):
             singled_out = ctx.pending.pinned or any(intent(each) is not Intent.BROAD for each in self.beside)
             if kind is Intent.TRAIT and (singled_out or ctx.has_work_to_keep):
                 yield from _labelling(wanted, self.nodes, ctx)
-            harm = Harm.CAPACITY if ctx.is_platforms or built_for else Harm.DISRUPTION
+            harm = Harm.CAPACITY if ctx.platform_is_responsible or built_for else Harm.DISRUPTION
             also = f" and {ctx.pending.term(self.beside)}" if self.beside else ""
             if not ctx.pending.pinned:
                 yield ctx.by_hand(harm, f"Provide nodes with {written}{also}", cost="More nodes to pay for.")

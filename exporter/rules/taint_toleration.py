@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from exporter.model import causes
-from exporter.model.labels import asks_for_a_kind
+from exporter.model.labels import selects_specific_nodes
 from exporter.model.nodes import NodeSet
 from exporter.model.pod_spec import Spec
 from exporter.model.pods import PodInfo
@@ -40,7 +40,7 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status:
     keys = min((keys for keys, group in tainted.by_keys.items() if nodes & group), key=distance)
     closest = nodes & tainted.by_keys[keys]
     detail = min(keys, key=SYSTEM_TAINTS.__contains__)
-    if SYSTEM_TAINTS.isdisjoint(keys) or pod.pinned or asks_for_a_kind(pod.needs.affinities):
+    if SYSTEM_TAINTS.isdisjoint(keys) or pod.pinned or selects_specific_nodes(pod.needs.affinities):
         evidence = Untolerated(keys, closest, unwanted=False)
         return Status(closest, (Blocker(causes.UNTOLERATED, evidence, detail),))
     # The workers are missing, and nothing is known of what they would be like.

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from exporter.model import causes
-from exporter.model.labels import asks_for_a_kind
+from exporter.model.labels import selects_specific_nodes
 from exporter.model.nodes import NodeSet
 from exporter.model.pods import PodInfo
 from exporter.model.selectors import Affinity, requirements_in
@@ -44,7 +44,7 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
         return Status(in_reach, (blocker,))
     if apart and (reaching_one := nodes & union(reach.values())):
         return Status(reaching_one, (blocker,))
-    if asks_for_a_kind(pod.needs.affinities):
+    if selects_specific_nodes(pod.needs.affinities):
         return Status(nodes, (blocker,))
     return Status(nodes & ~index.tainted(pod.needs.tolerations).system, (blocker,), fallback=True)
 

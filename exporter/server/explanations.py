@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from aiolimiter import AsyncLimiter
 
-from exporter.diagnosis.advice import unmet_thing
+from exporter.diagnosis.advice import shared_fault_key
 from exporter.diagnosis.diagnoser import Diagnoser
 from exporter.diagnosis.groups import Group
 from exporter.kube.api import Allowance, Api
@@ -113,17 +113,19 @@ class Explanations:
     def _posed(
         self, clusters: dict[Key, Cluster], groups: dict[Key, list[Group]]
     ) -> Iterator[tuple[Key, "Question"]]:
-        from exporter.diagnosis.question import pose
+        from exporter.diagnosis.question import question_about
 
         diagnoser = Diagnoser(self._conventions)
         for key, cluster in clusters.items():
             shared = {
-                unmet_thing(each.representative.diagnosis.blockers[0])
+                shared_fault_key(each.representative.diagnosis.blockers[0])
                 for each in groups[key]
                 if each.advice.shared
             }
             about = key[0], Workload(*key[1:])
-            if question := pose(cluster, self._conventions, time.time(), shared, *about, diagnoser=diagnoser):
+            if question := question_about(
+                cluster, self._conventions, time.time(), shared, *about, diagnoser=diagnoser
+            ):
                 yield key, question
 
     def _keep(self, key: Key, explanation: WorkloadExplanation, groups: list[Group], took: float) -> None:

@@ -121,7 +121,7 @@ class Readings(NamedTuple):
             missing=monitor.cache.missing(),
             health=monitor.cache.health(),
             unrecognized=monitor.unrecognized.total,
-            diagnoses=monitor.diagnoser.narrowings,
+            diagnoses=monitor.diagnoser.filter_runs,
         )
 
 

@@ -12,7 +12,7 @@ from exporter.model.causes import CAUSES, REASONS
 from exporter.output.cluster_flags import ClusterFlags
 from exporter.output.model import Report, SharedFault
 from exporter.output.report import MOST_WORKLOADS, report
-from exporter.output.shared_faults import MOST_FAULTS, fault_of, summed
+from exporter.output.shared_faults import MOST_FAULTS, fault_of, sum_by_fault
 from exporter.server.filters import Filters
 from exporter.server.html import HEADERS, render
 from exporter.server.monitor import Monitor
@@ -97,7 +97,7 @@ class Pages:
 
     def _whole_faults(self, present: set[str]) -> list[SharedFault]:
         """The shared faults in `present`, counted over all workloads and not only the filtered ones."""
-        return summed(each for each in self._faults if each[0] in present)[:MOST_FAULTS]
+        return sum_by_fault(each for each in self._faults if each[0] in present)[:MOST_FAULTS]
 
 
 def not_synced() -> web.Response:

@@ -8,7 +8,7 @@ from exporter.model import changes as c
 from exporter.model.labels import Intent, intent
 from exporter.model.nodes import Node
 from exporter.model.parse_needs import needs_in
-from exporter.model.pod_spec import is_same
+from exporter.model.pod_spec import is_same_template
 from exporter.model.selectors import Requirement
 from exporter.model.taints import node_state
 from exporter.rules.framework.node_index import NodeIndex
@@ -29,7 +29,7 @@ def _apply(action: c.Apply, state: State) -> None:
             state.doubts.add(f"A quota leaves no room for another {controller.kind}.")
             state.put(controller)
         return
-    revised = before.revision and not is_same(before.template, controller.template)
+    revised = before.revision and not is_same_template(before.template, controller.template)
     state.put(controller._replace(revision=state.new_name("revision") if revised else before.revision))
 
 

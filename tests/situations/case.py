@@ -119,5 +119,5 @@ def explain_dump(content, **flags):
     """The JSON of `explain --dump`, for its text or for a list of objects."""
     text = content if isinstance(content, str) else json.dumps({"kind": "List", "items": content})
     settings = ExplainSettings(**flags)
-    saved = read_dump(objects_in(text.encode()), settings.workload_labels)
-    return asyncio.run(explain_from_dump(saved, settings)).model_dump(mode="json")
+    dump = read_dump(objects_in(text.encode()), settings.workload_labels)
+    return asyncio.run(explain_from_dump(dump, settings)).model_dump(mode="json")

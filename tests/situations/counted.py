@@ -9,14 +9,14 @@ from exporter.model.labels import Conventions
 from exporter.server.results import Results
 
 
-def snapshot_of_cases(found, now=0, cluster=None, nodes=None, changed=()):
+def results_of_cases(found, now=0, cluster=None, nodes=None, changed=()):
     cluster, workloads = cluster or Cluster({}), {}
     for labels, group in Grouping(cluster, found).groups().items():
         workloads.setdefault(labels[:3], []).append(group)
     return Results(cluster, nodes, workloads, [*workloads, *changed], now, overdue_after=0)
 
 
-def snapshot_of(objects):
-    saved, diagnoser = read_dump(objects), Diagnoser(Conventions())
-    found = list(cases(diagnoser, saved.cluster, saved.taken_at))
-    return snapshot_of_cases(found, saved.taken_at, saved.cluster, diagnoser.index)
+def results_of(objects):
+    dump, diagnoser = read_dump(objects), Diagnoser(Conventions())
+    found = list(cases(diagnoser, dump.cluster, dump.taken_at))
+    return results_of_cases(found, dump.taken_at, dump.cluster, diagnoser.index)

@@ -79,7 +79,7 @@ SITUATIONS = [
         also=[CORDONED],
     ),
     case(
-        "the affinity term with a slip is nearer than one without",
+        "the affinity term with a typo is nearer than one without",
         [o.node("n", pool="general", labels={"disk": "ssd"})],
         {"affinity": either({"disk": "tape", "rack": "1"}, {o.POOL: "genral", "tier": "x"})},
         "affinity/no_matching_node/karpenter.sh/nodepool",
@@ -96,7 +96,7 @@ SITUATIONS = [
         says=["pinned to named, which lacks a=1"],
     ),
     case(
-        "a name that is nearly another node's is no slip",
+        "a name that is nearly another node's is no typo",
         [o.node("worker", cordoned=True)],
         {"nodeSelector": {o.HOSTNAME: "wroker"}},
         f"affinity/no_matching_node/{o.HOSTNAME}",

@@ -44,7 +44,7 @@ class IncrementalGroups:
         self._counted_under: dict[_Subject, _BatchKey] = {}
         self._workloads: dict[WorkloadKey, _Workload] = defaultdict(_Workload)
         self._lacking: dict[Hashable, dict[str, set[WorkloadKey]]] = {}
-        """For each `unmet_thing`, such as a node label, the workloads that lack it, by namespace."""
+        """For each `shared_fault_key`, such as a node label, the workloads that lack it, by namespace."""
         self._shared: set[Hashable] = set()
         self._dependents, self._classes = Dependents(), EquivalenceClasses()
         self._expiries, self._overdue = Timers[_Subject](), Timers[WorkloadKey]()
@@ -140,7 +140,7 @@ class IncrementalGroups:
             workload.batches[batch] = Batch(workload.cases[batch].values())
         for each in workload.batches.values():
             each.oldest = self._classes.current(each.oldest)
-        lacks = {thing for batch in workload.batches.values() for thing in batch.unmet_things()}
+        lacks = {thing for batch in workload.batches.values() for thing in batch.shared_fault_keys()}
         for thing in lacks ^ workload.lacks:
             self._toggle(thing, key)
         workload.lacks = lacks

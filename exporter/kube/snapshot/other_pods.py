@@ -8,7 +8,7 @@ from exporter.kube import queries
 from exporter.kube.queries import Query
 from exporter.kube.snapshot.reads import Reads
 from exporter.model.cluster import OtherPods, PodsToRead
-from exporter.model.pod_selection import rules_of, stays_at_home
+from exporter.model.pod_selection import rules_of, selects_own_namespace
 from exporter.model.pods import PodInfo
 
 _SMALL_CLUSTER, _TOO_LARGE_TO_SCAN = 100, 2000
@@ -55,6 +55,8 @@ async def _read_some(nodes: set[str], own: list[PodInfo], reads: Reads) -> dict[
 
 def _selected_by_rules(pod: PodInfo) -> Iterator[tuple[Query[PodInfo], str]]:
     rules = [rule for kind in ("affinity", "anti_affinity", "spread") for rule in rules_of(pod, kind)]
-    for selector, namespace in {(r.selector, pod.namespace if stays_at_home(r) else "") for r in rules}:
+    for selector, namespace in {
+        (r.selector, pod.namespace if selects_own_namespace(r) else "") for r in rules
+    }:
         if selector is not None:
             yield replace(queries.BOUND_PODS, labels=selector), namespace

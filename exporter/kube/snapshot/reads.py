@@ -53,7 +53,7 @@ class Reads:
             where = "in the dump" if self.reader.is_dump else "there"
             self.unread.setdefault("objects", f"The {reference.kind} {reference.name} is not {where}.")
         except ApiError as error:
-            self.unread.setdefault("objects", left_out(f"get {reference.kind.lower()}s", error))
+            self.unread.setdefault("objects", unread_note(f"get {reference.kind.lower()}s", error))
         return None
 
     async def list(
@@ -63,7 +63,7 @@ class Reads:
         if not isinstance(found, ApiError):
             return found
         where = " in all namespaces" if query.kind.namespaced and not namespace else ""
-        self.unread[under or query.kind.plural] = left_out(f"list {query.kind.plural}{where}", found)
+        self.unread[under or query.kind.plural] = unread_note(f"list {query.kind.plural}{where}", found)
         return None
 
     async def all(self, kind: Kind, namespace: str = "", *, needed: object = True) -> dict[str, Any]:
@@ -73,6 +73,6 @@ class Reads:
         return await self.list(queries.query(kind), namespace if kind.is_read_by_namespace else "") or {}
 
 
-def left_out(action: str, error: ApiError) -> str:
+def unread_note(action: str, error: ApiError) -> str:
     why = f"You may not {action}" if error.forbidden else f"Could not {action} ({error})"
     return f"{why}, so this answer leaves that out."

@@ -32,7 +32,7 @@ class CureContext(ABC):
     """The nodes and their pods after the fix's earlier cures."""
     missing: int
     """How many of the workload's pods are still not ready."""
-    is_platforms: bool
+    platform_is_responsible: bool
     """The platform team is responsible for the blocker."""
 
     controller: Controller | None

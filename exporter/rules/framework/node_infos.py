@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 from exporter.model.cluster import Cluster, RelatedObjects
 from exporter.model.needs import PodRule
 from exporter.model.nodes import Node, NodeSet
-from exporter.model.pod_selection import selects, stays_at_home
+from exporter.model.pod_selection import selects, selects_own_namespace
 from exporter.model.pods import PodInfo
 from exporter.model.quantities import Amounts
 from exporter.model.selectors import LabelPairs
@@ -172,5 +172,5 @@ def _index_keys(pod: PodInfo) -> set[_IndexKey]:
     keys.update(("claim", f"{pod.namespace}/{claim}") for claim in pod.claims)
     for rule in pod.needs.rules:
         if rule.kind == "anti_affinity":
-            keys.add(_AntiAffinity(rule, pod.namespace if stays_at_home(rule) else _ANYWHERE))
+            keys.add(_AntiAffinity(rule, pod.namespace if selects_own_namespace(rule) else _ANYWHERE))
     return keys

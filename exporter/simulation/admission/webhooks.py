@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from exporter.model.controllers import PodTemplate
 from exporter.model.parse_needs import needs_in
-from exporter.model.pod_spec import Spec, containers, is_same, resources
+from exporter.model.pod_spec import Spec, containers, is_same_template, resources
 from exporter.model.pods import DEFAULT_SCHEDULER
 from exporter.model.policies import Policies, Webhook
 from exporter.model.selectors import matches
@@ -22,7 +22,7 @@ def mutate(spec: Spec, template: PodTemplate, policies: Policies, sample: Sample
     """Adds to `spec` what was injected into the sample pod, and returns the doubts."""
     applying = [each for each in policies.webhooks if _applies(each, template, policies)]
     doubts = [policies.unread[kind] for kind in _KINDS if kind in policies.unread]
-    unchanged = sample is not None and is_same(template, sample.template)
+    unchanged = sample is not None and is_same_template(template, sample.template)
     for webhook in applying:
         has_seen_one = sample is not None and sample.member.created >= webhook.changed
         if not (has_seen_one and (unchanged or webhook.mutates)):

@@ -1,7 +1,7 @@
 """The Deployment controller. It scales ReplicaSets, and goes by their wanted replicas, not by pods."""
 
 from exporter.model.controllers import Controller
-from exporter.model.pod_spec import is_same
+from exporter.model.pod_spec import is_same_template
 from exporter.simulation.controllers import replica_set
 from exporter.simulation.controllers.replica_set import available
 from exporter.simulation.state import State
@@ -32,7 +32,9 @@ def missing(deployment: Controller, state: State) -> int:
 
 def newest(deployment: Controller, state: State) -> Controller | None:
     """The ReplicaSet that has the Deployment's template. After a rollback, that is an old one."""
-    return next((c for c in state.children_of(deployment) if is_same(c.template, deployment.template)), None)
+    return next(
+        (c for c in state.children_of(deployment) if is_same_template(c.template, deployment.template)), None
+    )
 
 
 def _create_replica_set(deployment: Controller, state: State) -> Controller | None:

@@ -35,8 +35,8 @@ class Stuck:
         workload_type = "barepod" if kind == "Pod" else kind.lower()
         served = json.loads(self._exporter.text(f"/api/v1/workload/{namespace}/{workload_type}/stuck"))
         dump = self._plane.kubectl("get", KINDS, "-A", "-o", "json").stdout
-        saved = explain_dump(dump, namespace=namespace, pod=f"{workload_type}/stuck")
-        assert summaries(saved) == summaries(served)
+        from_dump = explain_dump(dump, namespace=namespace, pod=f"{workload_type}/stuck")
+        assert summaries(from_dump) == summaries(served)
         return served
 
     def is_placed_by(self, fix, by_hand=lambda step: pytest.fail(f"no command: {step}")):

@@ -18,7 +18,7 @@ from tests.situations.case import on
         ("kubernetes.io/arch", "arm64", "amd64", "Provide"),
     ],
 )
-def test_only_a_slip_is_called_a_correction(kube, stuck, key, written, present, first):
+def test_only_a_typo_is_called_a_correction(kube, stuck, key, written, present, first):
     kube.create(o.node("only", labels={key: present}), o.deployment("stuck", 1, nodeSelector={key: written}))
 
     answer = stuck.answer("Deployment", "no_matching_node")
@@ -28,7 +28,7 @@ def test_only_a_slip_is_called_a_correction(kube, stuck, key, written, present, 
     assert any(summary.startswith("Provide") for summary in summaries(answer)) == (first != "Correct")
 
 
-def test_a_slip_in_a_toleration_does_not_open_other_teams_nodes(kube, stuck):
+def test_a_typo_in_a_toleration_does_not_open_other_teams_nodes(kube, stuck):
     kube.create(o.node("ours", taints=["dedicated=batch"]), o.node("theirs", taints=["dedicated=payments"]))
     kube.create(o.deployment("stuck", 1, tolerations=[{"key": "dedicated", "value": "bacth"}]))
 
@@ -39,7 +39,7 @@ def test_a_slip_in_a_toleration_does_not_open_other_teams_nodes(kube, stuck):
     assert "batch" not in str(answer)
 
 
-def test_a_slip_in_the_pods_to_follow(kube, stuck):
+def test_a_typo_in_the_pods_to_follow(kube, stuck):
     kube.create(*o.nodes("web", 2))
     kube.run(on("web-1", "redis"))
     kube.create(o.deployment("stuck", 1, affinity=o.inter_pod("podAffinity", "reids")))
@@ -55,7 +55,7 @@ def resources(kube):
     return [each["resources"] for each in (*spec["containers"], *spec.get("initContainers", ()))]
 
 
-def test_a_missing_unit_is_mended_in_the_request_and_the_limit_and_the_sidecar_is_left_alone(kube, stuck):
+def test_a_missing_unit_is_corrected_in_the_request_and_the_limit_and_the_sidecar_is_left_alone(kube, stuck):
     app = o.container() | {"resources": {"requests": {"cpu": "500"}, "limits": {"cpu": "1000"}}}
     kube.create(o.node("only"), o.deployment("stuck", 1, containers=[app, o.container("proxy", cpu="100m")]))
 

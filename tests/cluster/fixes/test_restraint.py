@@ -50,7 +50,7 @@ def test_what_no_patch_can_change_gets_words_and_no_command(kube, stuck, workloa
     assert commands(answer) == []
 
 
-def test_a_cronjob_runs_again_from_its_mended_template(plane, kube, stuck):
+def test_a_cronjob_runs_again_from_its_corrected_template(plane, kube, stuck):
     kube.create(*o.nodes("web", 1), o.cron_job("stuck", pool="wbe"))
     plane.kubectl("-n", kube.namespace, "create", "job", "by-hand", "--from=cronjob/stuck")
 

@@ -108,7 +108,7 @@ def test_the_serving_pods_claim_for_one_pod(kube, stuck):
     assert stuck.is_placed_by(answer["fixes"][0])
 
 
-def test_a_statefulset_keeps_its_stuck_pod_though_its_template_is_mended(kube, stuck):
+def test_a_statefulset_keeps_its_stuck_pod_though_its_template_is_corrected(kube, stuck):
     kube.create(*o.nodes("web", 2), o.stateful_set("stuck", 2, pool="wbe"))
     wait_for(lambda: kube.exists("Pod", "stuck-0"))
     kube.patch("StatefulSet", "stuck", {"spec": {"template": {"spec": {"nodeSelector": {o.POOL: "web"}}}}})

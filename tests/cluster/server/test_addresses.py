@@ -96,12 +96,12 @@ def test_a_name_that_is_mistyped_shared_or_out_of_sight(kube, start_exporter):
 
 def test_it_says_what_became_of_a_workload_that_was_pending(kube, account, start_exporter):
     kube.create(o.node("only", cordoned=True), o.pod("bare"), o.pod("bare-gone"), o.job("late"))
-    kube.create(*(o.deployment(name, 1) for name in ("mended", "gone", "scaled")))
+    kube.create(*(o.deployment(name, 1) for name in ("repaired", "gone", "scaled")))
     exporter = start_exporter().ready()
     unprivileged = start_exporter(kubeconfig=account.may_read(without=["deployments"]).kubeconfig()).ready()
     for each in (exporter, unprivileged):
         assert_becomes(each.diagnoses, {"node-state/cordoned": 6})
-    [pod] = kube.list("Pod", labelSelector="app=mended")
+    [pod] = kube.list("Pod", labelSelector="app=repaired")
 
     kube.delete("Deployment", "gone")
     kube.delete("Pod", "bare-gone")
@@ -110,11 +110,11 @@ def test_it_says_what_became_of_a_workload_that_was_pending(kube, account, start
     assert_becomes(exporter.reasons, {"node-state": 2})
     with Kubelet(kube):
         kube.patch("Node", "only", {"spec": {"unschedulable": False}})
-        wait_for(lambda: kube.get("Deployment", "mended")["status"].get("readyReplicas"))
+        wait_for(lambda: kube.get("Deployment", "repaired")["status"].get("readyReplicas"))
         wait_for(lambda: not exporter.reasons() and not unprivileged.reasons())
 
     expected = {
-        "deploy/mended": ("recovered", "None of its pods is pending. It has 1 of 1 replica ready."),
+        "deploy/repaired": ("recovered", "None of its pods is pending. It has 1 of 1 replica ready."),
         f"pod/{pod['metadata']['name']}": (
             "recovered",
             "None of its pods is pending. It has 1 of 1 replica ready.",
@@ -128,7 +128,7 @@ def test_it_says_what_became_of_a_workload_that_was_pending(kube, account, start
     answers = {name: absence(exporter, f"{kube.namespace}/{name}") for name in expected}
     assert {name: (answer["state"], answer["error"]) for name, answer in answers.items()} == expected
     assert {answer["last_wait"]["findings"][0]["cause"] for answer in answers.values()} == {"cordoned"}
-    text = exporter.text(f"/workload/{kube.namespace}/deployment/mended")
+    text = exporter.text(f"/workload/{kube.namespace}/deployment/repaired")
     assert re.search(r"Recovered.+node-state/cordoned.+\d\d:\d\d:\d\d UTC, \d+s ago", text, re.DOTALL)
     assert absence(unprivileged, f"{kube.namespace}/deploy/gone")["state"] == "ended"
 

@@ -1,4 +1,4 @@
-"""What the server's closer looks may cost."""
+"""What the server's explanations may cost."""
 
 import json
 import threading

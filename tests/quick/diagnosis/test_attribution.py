@@ -13,9 +13,9 @@ APART = "node(s) didn't match pod anti-affinity rules"
 CAUSES = {PORTS: "host_port", CPU: "insufficient", APART: "pod_anti_affinity"}
 
 
-def read(refusals, ours, strangers):
+def read(refusals, ours, ruled_out):
     histogram = ", ".join(f"{count} {text}" for text, count in Counter(refusals).items())
-    found = attribute(parse(f"0/{len(refusals)} nodes are available: {histogram}."), ours, strangers)
+    found = attribute(parse(f"0/{len(refusals)} nodes are available: {histogram}."), ours, ruled_out)
     return [{clause.cause.name for clause in clauses} for clauses in found]
 
 
@@ -42,6 +42,6 @@ def test_what_is_certain_is_true_and_the_truth_is_never_left_out():
     assert certain > 1400
 
 
-def test_a_small_stranger_that_is_not_counted_as_small_was_stopped_at_its_ports():
+def test_a_small_ruled_out_node_that_is_not_counted_as_small_was_stopped_at_its_ports():
     assert read([APART, PORTS, CPU], 1, RuledOutNodes({"cpu": 2}, 0)) == [{"pod_anti_affinity"}, set()]
     assert read([PORTS, PORTS, CPU], 1, RuledOutNodes({"cpu": 2}, 0)) == [{"host_port"}, set()]

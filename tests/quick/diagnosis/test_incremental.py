@@ -1,4 +1,4 @@
-"""The running census against one full pass, while recorded objects come and go at random."""
+"""The incremental diagnosis against one full pass, while recorded objects come and go at random."""
 
 import json
 import random
@@ -37,7 +37,7 @@ THEMES = [
 KINDS = ["Node", "PersistentVolumeClaim", "PersistentVolume", "StorageClass"]
 
 
-class World:
+class ChangingCluster:
     def __init__(self, seed):
         self.dice, self.now = random.Random(seed), START
         theme = THEMES[seed % len(THEMES)]
@@ -126,37 +126,37 @@ def published(groups, now):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_it_gives_what_a_full_pass_gives(seed):
-    world, census = World(seed), IncrementalGroups(Diagnoser(Conventions()), OVERDUE_AFTER)
+    changing, incremental = ChangingCluster(seed), IncrementalGroups(Diagnoser(Conventions()), OVERDUE_AFTER)
     old, before, most = Cluster({}), {}, 0
     for _ in range(50):
-        for _ in range(world.dice.choice([1, 1, 3])):
-            world.change()
-        new, now = world.cluster(), world.now
+        for _ in range(changing.dice.choice([1, 1, 3])):
+            changing.change()
+        new, now = changing.cluster(), changing.now
 
-        list(census.update(new, touched(old, new), now))
+        list(incremental.update(new, touched(old, new), now))
 
         full = Grouping(new, cases(Diagnoser(Conventions()), new, now))
         expected = published(full.groups().values(), now)
-        assert published((group for each in census.groups.values() for group in each), now) == expected
+        assert published((group for each in incremental.groups.values() for group in each), now) == expected
         assert {
             key[:3] for key in {*before, *expected} if before.get(key) != expected.get(key)
-        } <= census.changed
+        } <= incremental.changed
         old, before, most = new, expected, max(most, len(expected))
     assert most
 
 
 class Counted:
-    """A census of these objects that notes the pods which it counts anew."""
+    """An incremental diagnosis of these objects, which notes the pods which it counts anew."""
 
     def __init__(self, objects):
         self.objects, self._cluster, self._names = objects, Cluster({}), []
-        self.census = IncrementalGroups(Diagnoser(Conventions()), 0, self._note)
+        self.incremental = IncrementalGroups(Diagnoser(Conventions()), 0, self._note)
         self.first = self.after()
 
     def after(self, *added):
         self.objects += added
         old, self._cluster, self._names = self._cluster, read_dump(self.objects).cluster, []
-        list(self.census.update(self._cluster, touched(old, self._cluster), START * 2))
+        list(self.incremental.update(self._cluster, touched(old, self._cluster), START * 2))
         return sorted(self._names)
 
     def _note(self, case):
@@ -176,7 +176,7 @@ def test_a_change_costs_only_the_pods_that_it_touches():
     assert counted.after(pending("new")) == ["new"]
     assert counted.after(claim("data-7")) == ["p7"]
     assert counted.after(o.volume("another")) == ["p7"]
-    assert counted.census.changed == {("shop", "barepod", "p7")}
+    assert counted.incremental.changed == {("shop", "barepod", "p7")}
 
 
 def test_a_node_costs_only_the_replicas_whose_labels_it_changes():
@@ -185,7 +185,7 @@ def test_a_node_costs_only_the_replicas_whose_labels_it_changes():
     counted = Counted([o.node("n"), *pods])
 
     def nodes_seen():
-        [[group]] = counted.census.groups.values()
+        [[group]] = counted.incremental.groups.values()
         return group.representative.diagnosis.funnel.steps[0][1]
 
     assert counted.after(o.node("second")) == []

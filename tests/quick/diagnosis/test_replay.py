@@ -45,7 +45,7 @@ def test_the_funnel_the_pool_and_what_contributes(name, steps, pool, also):
 
 
 @pytest.mark.parametrize("situation", situations.ALL, ids=lambda situation: situation.id)
-def test_a_closer_look_keeps_the_finding_and_offers_a_way_out(situation):
+def test_the_workloads_explanation_keeps_the_finding_and_offers_a_way_out(situation):
     answer = explain_dump(situation.dump.read_text(), pod="stuck")
 
     assert label(answer).split("/")[:2] == situation.finding.split("/")[:2]

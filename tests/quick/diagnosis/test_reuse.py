@@ -17,17 +17,17 @@ def test_a_replica_before_its_verdict_reuses_the_narrowing_until_the_nodes_chang
     diagnoser = Diagnoser(Conventions())
 
     def set_cluster(*objects):
-        saved = read_dump(objects)
-        found = cases(diagnoser, saved.cluster, saved.taken_at)
+        dump = read_dump(objects)
+        found = cases(diagnoser, dump.cluster, dump.taken_at)
         return [[each.cause.name for each in case.diagnosis.blockers] for case in found]
 
     old, new = pending("old", cpu="100", verdict=FULL), pending("new", cpu="100")
     assert set_cluster(o.node("n"), old) == [["too_large"]]
     assert set_cluster(o.node("n"), old, new) == [["too_large"], ["waiting", "too_large"]]
-    assert diagnoser.narrowings == 1
+    assert diagnoser.filter_runs == 1
 
     assert set_cluster(o.node("n", cordoned=True), old) == [["too_large", "cordoned"]]
-    assert diagnoser.narrowings == 2
+    assert diagnoser.filter_runs == 2
 
 
 OWNER = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-abc", "uid": "1", "controller": True}
@@ -57,12 +57,12 @@ def test_a_pod_gets_the_same_case_whichever_comes_before_it():
     chance, choices = random.Random(12), {key: values[0] for key, values in CHOICES.items()}
     claim = o.claim("data", storage_class="absent")
     claim["metadata"]["namespace"] = "shop"
-    stranger = pending("stranger", namespace="other", cpu="7")
-    stranger["metadata"] |= {"ownerReferences": [OWNER | {"uid": "2"}], "labels": {"other": ""}}
+    other = pending("other", namespace="other", cpu="7")
+    other["metadata"] |= {"ownerReferences": [OWNER | {"uid": "2"}], "labels": {"other": ""}}
 
     def last_case(*pods):
-        saved = read_dump([o.node("n"), claim, *pods])
-        found = cases(Diagnoser(Conventions()), saved.cluster, saved.taken_at)
+        dump = read_dump([o.node("n"), claim, *pods])
+        found = cases(Diagnoser(Conventions()), dump.cluster, dump.taken_at)
         return [(case, equivalence_class(case)) for case in found][-1]
 
     seen = set()
@@ -73,7 +73,7 @@ def test_a_pod_gets_the_same_case_whichever_comes_before_it():
 
         case, shape = last_case(before, pod)
 
-        assert (case, shape) == last_case(stranger, pod)
+        assert (case, shape) == last_case(other, pod)
         assert case.pod.name == "this"
         seen.add(case.labels.cause)
     assert len(seen) >= 6

@@ -1,25 +1,17 @@
-"""A workload named `stuck`, written as its controllers would have left it, and the closer look at it."""
+"""A workload named `stuck`, written as its controllers would have left it, and its explanation."""
 
 import json
 import shlex
 from copy import deepcopy
 
+from exporter.kube.kinds import KINDS
 from lab import objects as o
 from lab.client import api_version
 from tests.situations.case import explain_dump
 
 NOW = "2026-01-01T12:00:00Z"
 EARLIER = "2026-01-01T11:00:00Z"
-_CLUSTER_WIDE = (
-    "Node",
-    "Namespace",
-    "PersistentVolume",
-    "Class",
-    "CSIDriver",
-    "Configuration",
-    "Policy",
-    "Binding",
-)
+_CLUSTER_WIDE = {kind.name for kind in KINDS if not kind.namespaced}
 
 
 def named(kind, name, **fields):
@@ -131,7 +123,7 @@ def cron_job(nodes, *, settings=None, active=False, **spec):
 def refused(workload, message):
     """Its controller, which has made no pod, with the API server's word."""
     *above, controller = (each for each in workload if each["kind"] != "Pod")
-    about = saved(controller)
+    about = as_stored(controller)
     event = o.event(about, "FailedCreate", f"Error creating: {message}", source="controller")
     return [*above, controller, marked(event, name="refusal") | {"firstTimestamp": NOW, "lastTimestamp": NOW}]
 
@@ -163,8 +155,8 @@ def _uid(item):
     return f"{item['kind']}-{item['metadata']['name']}".lower()
 
 
-def saved(item):
-    home = {} if item["kind"].endswith(_CLUSTER_WIDE) else {"namespace": "shop"}
+def as_stored(item):
+    home = {} if item["kind"] in _CLUSTER_WIDE else {"namespace": "shop"}
     metadata = home | {"uid": _uid(item), "creationTimestamp": NOW} | item["metadata"]
     return {"apiVersion": api_version(item["kind"])} | item | {"metadata": metadata}
 
@@ -181,10 +173,10 @@ _ALWAYS = [
 ]
 
 
-def look(*objects, without=()):
+def explain(*objects, without=()):
     """Each argument is an object or a list of them. `without` names kinds that the dump leaves out."""
     items = [item for each in (_ALWAYS, *objects) for item in (each if isinstance(each, list) else [each])]
-    return explain_dump([saved(item) for item in items if item["kind"] not in without], pod="stuck")
+    return explain_dump([as_stored(item) for item in items if item["kind"] not in without], pod="stuck")
 
 
 def summaries(answer):
@@ -238,8 +230,8 @@ def unschedulable(workload, message):
 
 
 def overview(*objects, without=()):
-    """The answer without a closer look, which goes by the nodes and the scheduler's message."""
-    items = [saved(item) for item in _flat([_ALWAYS, *objects]) if item["kind"] not in without]
+    """The answer in the list of workloads, which goes by the nodes and the scheduler's message."""
+    items = [as_stored(item) for item in _flat([_ALWAYS, *objects]) if item["kind"] not in without]
     [answer] = [each for each in explain_dump(items)["workloads"] if each["workload"] == "stuck"]
     return answer
 
@@ -250,7 +242,7 @@ def _flat(objects):
 
 def fits(*objects):
     """Whether all of its pods get a node, with no change."""
-    return look(*objects)["state"] == "recovering"
+    return explain(*objects)["state"] == "recovering"
 
 
 def blockers(answer):

@@ -17,7 +17,7 @@ NEW_PODS = {"apiGroups": [""], "operations": ["CREATE"], "resources": ["pods"]}
 
 
 def notes_on_the_first(*objects, **options):
-    first = c.look(*objects, **options)["fixes"][0]
+    first = c.explain(*objects, **options)["fixes"][0]
     assert first["checked"] == (not first["notes"])
     return " ".join(first["notes"])
 
@@ -25,7 +25,7 @@ def notes_on_the_first(*objects, **options):
 def test_the_search_clears_one_blocker_after_another_and_keeps_only_what_is_needed():
     nodes = [*o.nodes("web", 1, taints=["reserved"]), c.running("cache", "web-0", cpu="4")]
 
-    first = c.look(nodes, c.deployment([None] * 5, pool="wbe", cpu="2"))["fixes"][0]
+    first = c.explain(nodes, c.deployment([None] * 5, pool="wbe", cpu="2"))["fixes"][0]
 
     assert first["summary"] == f"{CORRECTION[:-1]}; tolerate the taint reserved; add 3 nodes like web-0."
     assert (c.verbs(first), first["checked"]) == (["words", "patch deployment"], True)
@@ -49,7 +49,7 @@ def test_a_field_that_is_not_on_the_list(spec, note):
 def test_a_kind_that_was_not_read_matters_only_where_it_bears():
     workload = c.deployment([None], pool="web", cpu="1")
 
-    answer = c.look(FULL, o.node("spare"), workload, without=["PodDisruptionBudget", "Namespace"])
+    answer = c.explain(FULL, o.node("spare"), workload, without=["PodDisruptionBudget", "Namespace"])
 
     assert c.checked(answer) == ["Add 1 node like web-0."]
     assert "poddisruptionbudgets" in c.fix(answer, "Stop or move")["notes"][0]
@@ -57,7 +57,7 @@ def test_a_kind_that_was_not_read_matters_only_where_it_bears():
 
 
 def test_a_dump_of_one_namespace_checks_no_fix():
-    objects = [c.saved(each) for each in (*FULL, *c.deployment([None], cpu="1"))]
+    objects = [c.as_stored(each) for each in (*FULL, *c.deployment([None], cpu="1"))]
 
     answer = explain_dump(objects, pod="stuck")
 
@@ -68,7 +68,7 @@ def test_a_dump_of_one_namespace_checks_no_fix():
 @pytest.mark.parametrize("kind", ["Container", "Pod"])
 @pytest.mark.parametrize(("least", "lowered"), [("1", ["Lower its cpu request from 6 to 4."]), ("5", [])])
 def test_a_request_is_not_lowered_below_a_limit_range(kind, least, lowered):
-    answer = c.look(WEB, c.limit_range(kind, min={"cpu": least}), c.deployment([None], cpu="6"))
+    answer = c.explain(WEB, c.limit_range(kind, min={"cpu": least}), c.deployment([None], cpu="6"))
 
     assert c.checked(answer) == lowered
 
@@ -86,7 +86,7 @@ def test_a_request_is_not_lowered_below_a_limit_range(kind, least, lowered):
     ],
 )
 def test_new_pods_meet_the_namespace_as_it_is_now(since, step):
-    summary = c.summaries(c.look(WEB, since, MISSPELT))[0]
+    summary = c.summaries(c.explain(WEB, since, MISSPELT))[0]
 
     assert summary.startswith(CORRECTION[:-1])
     assert step.lower() in summary.lower()
@@ -95,7 +95,9 @@ def test_new_pods_meet_the_namespace_as_it_is_now(since, step):
 def test_a_pod_that_exists_is_not_admitted_again():
     restricted = c.namespace(**{"pod-security.kubernetes.io/enforce": "restricted"})
 
-    assert c.checked(c.look(FULL, restricted, c.deployment([None], cpu="1")))[0] == "Add 1 node like web-0."
+    assert (
+        c.checked(c.explain(FULL, restricted, c.deployment([None], cpu="1")))[0] == "Add 1 node like web-0."
+    )
 
 
 @pytest.mark.parametrize(
@@ -136,7 +138,7 @@ def test_an_injected_sidecar_is_carried_over_to_the_new_pods():
     *rest, pod = c.deployment([None], pool="wbe", cpu="3")
     pod["spec"]["containers"].append(o.container("proxy", cpu="2"))
 
-    assert "lower its cpu request from 5 to 4" in c.checked(c.look(WEB, rest, pod))[0]
+    assert "lower its cpu request from 5 to 4" in c.checked(c.explain(WEB, rest, pod))[0]
 
 
 def local_volumes(*nodes):
@@ -157,7 +159,7 @@ def test_every_member_needs_a_volume_though_only_the_first_has_its_claim(volumes
     ]
     workload = c.stateful_set([None], replicas=3, claims=[o.claim("data", "local", **asked)], pool="wbe")
 
-    assert c.look(o.nodes("web", 3), storage, workload)["fixes"][0]["checked"] == is_checked
+    assert c.explain(o.nodes("web", 3), storage, workload)["fixes"][0]["checked"] == is_checked
 
 
 @pytest.mark.parametrize(("capacity", "is_checked"), [(None, False), ("1Gi", False), ("2Gi", True)])
@@ -171,12 +173,12 @@ def test_a_driver_that_publishes_capacity_must_have_enough(capacity, is_checked)
     ]
     workload = c.stateful_set([None], replicas=2, claims=[o.claim("data", "fast")], pool="wbe")
 
-    assert c.look(WEB, storage, workload)["fixes"][0]["checked"] == is_checked
+    assert c.explain(WEB, storage, workload)["fixes"][0]["checked"] == is_checked
 
 
 @pytest.mark.parametrize(("mode", "is_checked"), [("ReadWriteOnce", False), ("ReadWriteMany", True)])
 def test_a_new_node_cannot_attach_a_disk_that_another_has(mode, is_checked):
-    answer = c.look(WEB, c.disk("data", mode), c.deployment(["web-0", None], claim="data", cpu="3"))
+    answer = c.explain(WEB, c.disk("data", mode), c.deployment(["web-0", None], claim="data", cpu="3"))
 
     assert ("Add 1 node like web-0." in c.checked(answer)) == is_checked
 
@@ -184,7 +186,7 @@ def test_a_new_node_cannot_attach_a_disk_that_another_has(mode, is_checked):
 def test_other_waiting_pods_may_take_a_new_node_first():
     rival = c.running("rival", None, cpu="3")
 
-    first = c.look(FULL, rival, c.deployment([None], cpu="3"))["fixes"][0]
+    first = c.explain(FULL, rival, c.deployment([None], cpu="3"))["fixes"][0]
 
     assert first["summary"] == "Add 2 nodes like web-0."
     assert "1 waiting pod of other workloads" in first["cost"]
@@ -195,7 +197,7 @@ def test_a_member_that_crashes_holds_up_the_ones_after_it():
     state = {"name": "app", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
     crashing["status"] = {"phase": "Running", "containerStatuses": [state]}
 
-    answer = c.look(WEB, top, crashing, waiting)
+    answer = c.explain(WEB, top, crashing, waiting)
 
     assert c.checked(answer) == ["Add 1 node like web-0."]
     assert "waits for stuck-0" in c.fix(answer, "Lower its cpu")["notes"][0]
@@ -205,7 +207,7 @@ def test_a_replica_on_a_dead_node_does_not_spoil_the_fix_for_another():
     *rest, lost, waiting = c.deployment(["dead", None], cpu="3")
     lost["status"]["conditions"] = []
 
-    answer = c.look(FULL, o.node("dead", taints=[o.UNREACHABLE]), rest, lost, waiting)
+    answer = c.explain(FULL, o.node("dead", taints=[o.UNREACHABLE]), rest, lost, waiting)
 
     assert c.checked(answer)[0] == "Add 1 node like web-0."
 
@@ -214,7 +216,7 @@ def test_a_daemonsets_long_rollout_is_simulated_to_its_end():
     nodes = o.nodes("web", 300)
     workload = c.daemon_set(on=[node["metadata"]["name"] for node in nodes], waiting=["small"], cpu="2")
 
-    first = c.look(nodes, o.node("small", cpu="1"), workload)["fixes"][0]
+    first = c.explain(nodes, o.node("small", cpu="1"), workload)["fixes"][0]
 
     assert (first["summary"], first["checked"]) == ("Lower its cpu request from 2 to 1.", True)
     assert "serving" not in first["cost"]
@@ -223,7 +225,7 @@ def test_a_daemonsets_long_rollout_is_simulated_to_its_end():
 def test_a_rollout_is_not_left_to_creep_through_a_full_quota():
     workload = c.deployment(["web-0", None, None, None], unavailable=2, pool="wbe", cpu="1")
 
-    first = c.look(WEB, c.quota({"pods": "4"}, {"pods": "4"}), workload)["fixes"][0]
+    first = c.explain(WEB, c.quota({"pods": "4"}, {"pods": "4"}), workload)["fixes"][0]
 
     assert ("raise the quota budget" in first["summary"], first["checked"]) == (True, True)
 
@@ -232,7 +234,7 @@ def test_a_refused_member_is_made_from_the_corrected_template():
     message = "exceeded quota: budget, requested: pods=1, used: pods=0, limited: pods=0"
     workload = c.refused(c.stateful_set([None], pool="wbe"), message)
 
-    first = c.look(WEB, c.quota({"pods": "0"}, {"pods": "0"}), workload)["fixes"][0]
+    first = c.explain(WEB, c.quota({"pods": "0"}, {"pods": "0"}), workload)["fixes"][0]
 
     assert c.verbs(first) == ["patch statefulset", "patch resourcequota", "annotate statefulset"]
     assert first["checked"]
@@ -243,7 +245,7 @@ def test_a_moved_pods_replacement_may_come_back(in_the_way, is_checked):
     replica_set = c.named("ReplicaSet", "proxy", spec=o.deployment("proxy", 1, cpu=in_the_way)["spec"])
     others = [o.node("spare"), c.pod_of(replica_set, "proxy-0", "web-0")]
 
-    move = c.fix(c.look(WEB, others, c.deployment([None], pool="web", cpu="4")), "Stop or move")
+    move = c.fix(c.explain(WEB, others, c.deployment([None], pool="web", cpu="4")), "Stop or move")
 
     assert move["checked"] == is_checked
 
@@ -251,7 +253,7 @@ def test_a_moved_pods_replacement_may_come_back(in_the_way, is_checked):
 def test_new_nodes_are_not_taken_to_offer_more_of_a_device_than_was_asked_for():
     workload = c.deployment([None] * 3, pool="web", devices={o.GPU: "1"})
 
-    answer = c.look(o.nodes("web", 3, taints=[o.NOT_READY]), workload)
+    answer = c.explain(o.nodes("web", 3, taints=[o.NOT_READY]), workload)
 
     offer = next(each for each in answer["fixes"] if "offer" in each["summary"] and "add" in each["summary"])
     assert offer["summary"].endswith("add 3 nodes like web-0.")
@@ -261,7 +263,7 @@ def test_new_nodes_are_not_taken_to_offer_more_of_a_device_than_was_asked_for():
 def test_preemption_is_not_relied_on_to_remove_a_pod_that_repels():
     loner = c.running("loner", "web-0", cpu="4", affinity=o.apart_from("stuck"))
 
-    answer = c.look(WEB, loner, c.daemon_set(waiting=["web-0"], cpu="1"))
+    answer = c.explain(WEB, loner, c.daemon_set(waiting=["web-0"], cpu="1"))
 
     assert [each.split()[0] for each in c.summaries(answer)] == ["Stop"]
 
@@ -270,7 +272,7 @@ def test_a_finished_simulation_is_freed_without_the_garbage_collector():
     gc.collect()
     gc.disable()
     try:
-        c.look(FULL, c.deployment([None], cpu="1"))
+        c.explain(FULL, c.deployment([None], cpu="1"))
         assert not [each for each in gc.get_objects() if type(each) is State]
     finally:
         gc.enable()

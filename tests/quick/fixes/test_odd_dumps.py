@@ -49,7 +49,7 @@ def test_any_value_in_any_field(seed):
         parent, key = chance.choice([field for each in objects for field in fields_in(each.get("spec"))])
         parent[key] = chance.choice([None, "", "x", 0, -1, 10**9, True, [], [1], {}, {"a": 1}])
         with suppress(CommandError):
-            answers.append(c.look(o.nodes("web", 2, taints=["reserved"]), objects))
+            answers.append(c.explain(o.nodes("web", 2, taints=["reserved"]), objects))
 
     assert len(answers) > 20
     assert all(each["fixes"] or each["awaited"] for each in answers)
@@ -57,11 +57,11 @@ def test_any_value_in_any_field(seed):
 
 def test_a_quantity_that_is_a_number_and_a_null_are_what_they_would_be_to_the_api_server():
     top, replica_set, pod = c.deployment([None], cpu="8")
-    clean = c.look(o.nodes("web", 1), top, replica_set, pod)["fixes"]
+    clean = c.explain(o.nodes("web", 1), top, replica_set, pod)["fixes"]
     for spec in (top["spec"]["template"]["spec"], pod["spec"]):
         spec["containers"][0] |= {
             "resources": {"requests": {"cpu": 8}, "limits": None},
             "securityContext": None,
         }
 
-    assert c.look(o.nodes("web", 1), top, replica_set, pod)["fixes"] == clean
+    assert c.explain(o.nodes("web", 1), top, replica_set, pod)["fixes"] == clean

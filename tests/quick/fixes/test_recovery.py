@@ -25,7 +25,7 @@ def starting(workload, reason="ContainerCreating", message=""):
 
 
 def warned(workload, reason, message):
-    event = o.event(c.saved(workload[-1]), reason, message, source="kubelet")
+    event = o.event(c.as_stored(workload[-1]), reason, message, source="kubelet")
     return [*workload, c.marked(event, name="warning") | {"firstTimestamp": c.NOW, "lastTimestamp": c.NOW}]
 
 
@@ -46,7 +46,7 @@ def test_the_scheduler_has_five_and_a_half_minutes_from_the_last_change(changed,
 
 
 def test_a_pod_that_fits_and_still_waits_gets_a_note_and_no_checked_fix():
-    answer = c.look(c.created(c.EARLIER, WEB, no_room(c.deployment([None], cpu="1"))))
+    answer = c.explain(c.created(c.EARLIER, WEB, no_room(c.deployment([None], cpu="1"))))
 
     assert any(note.startswith("The pods that were read leave it a node.") for note in answer["notes"])
     assert (c.causes(answer), c.checked(answer)) == (["insufficient"], [])
@@ -69,7 +69,7 @@ def test_only_the_stopping_pods_on_the_node_that_it_will_get_are_awaited():
         c.terminating(c.running(name, node, cpu="4")) for name, node in [("near", "web-0"), ("far", "other")]
     ]
 
-    answer = c.look(WEB[:1], o.node("other"), stopping, c.deployment([None], pool="web", cpu="1"))
+    answer = c.explain(WEB[:1], o.node("other"), stopping, c.deployment([None], pool="web", cpu="1"))
 
     assert answer["awaited"] == [
         "shop/near (on web-0, terminating) must stop first.",
@@ -102,13 +102,13 @@ def test_a_disk_is_awaited_while_its_last_user_goes(holders, seconds, fits):
 def test_the_pod_that_has_the_disk_is_the_one_to_stop():
     workload = warned(starting(c.deployment(["web-0"], claim="data")), "FailedAttachVolume", MULTI_ATTACH)
 
-    answer = c.look(WEB, c.disk("data"), c.running("other", "web-1", claim="data"), workload)
+    answer = c.explain(WEB, c.disk("data"), c.running("other", "web-1", claim="data"), workload)
 
     assert c.summaries(answer) == ["Stop or move shop/other (on web-1)."]
 
 
 def test_an_image_that_cannot_be_pulled_is_left_to_a_person():
-    answer = c.look(WEB, starting(c.deployment(["web-0"]), "ErrImagePull", "manifest unknown"))
+    answer = c.explain(WEB, starting(c.deployment(["web-0"]), "ErrImagePull", "manifest unknown"))
 
     [only] = answer["fixes"]
     assert (only["summary"], only["cost"]) == (
@@ -131,9 +131,9 @@ def test_memory_in_thousandths_of_a_byte_is_corrected_wherever_it_stands():
     ]
     workload = starting(c.deployment(["web-0"], containers=containers))
 
-    first = c.look(WEB, warned(workload, "FailedCreatePodSandBox", "container init was OOM-killed"))["fixes"][
-        0
-    ]
+    first = c.explain(WEB, warned(workload, "FailedCreatePodSandBox", "container init was OOM-killed"))[
+        "fixes"
+    ][0]
 
     assert first["summary"] == "Correct its memory from 512m to 512Mi."
     assert c.edits(first) == [
@@ -142,7 +142,7 @@ def test_memory_in_thousandths_of_a_byte_is_corrected_wherever_it_stands():
 
 
 def test_a_scheduler_that_does_not_answer_is_checked_or_replaced():
-    check, replace = c.look(WEB, c.deployment([None], schedulerName="volcano"))["fixes"]
+    check, replace = c.explain(WEB, c.deployment([None], schedulerName="volcano"))["fixes"]
 
     assert "a scheduler named volcano runs" in check["summary"]
     assert c.edits(replace) == [("replace", "schedulerName", "default-scheduler")]
@@ -174,7 +174,7 @@ def test_a_replica_that_is_starting_shows_that_the_workload_is_moving(seconds, f
 def test_a_message_that_the_simulation_cannot_judge_stands():
     message = "0/2 nodes are available: 2 cannot allocate all claims."
 
-    answer = c.look(WEB, c.unschedulable(c.deployment([None]), message))
+    answer = c.explain(WEB, c.unschedulable(c.deployment([None]), message))
 
     assert (answer["state"], c.checked(answer)) == ("stuck", [])
 

@@ -9,7 +9,7 @@ THREE = ["web-0", "web-1", "web-2"]
 
 
 def test_a_fix_that_stops_a_pod_says_so_and_ranks_below_one_that_does_not():
-    answer = c.look(o.nodes("web", 3), c.deployment([None], old=THREE, affinity=o.apart_from("stuck")))
+    answer = c.explain(o.nodes("web", 3), c.deployment([None], old=THREE, affinity=o.apart_from("stuck")))
 
     add, stop, *_ = answer["fixes"]
     assert (add["summary"], "serving" in add["cost"]) == ("Add 1 node like web-0.", False)
@@ -25,7 +25,7 @@ def test_stopping_an_old_pod_is_a_fix_only_if_it_is_sure_to_be_the_one_in_the_wa
     )
     in_the_way = c.marked(in_the_way, annotations={"controller.kubernetes.io/pod-deletion-cost": cost})
 
-    answer = c.look(nodes, rest, in_the_way, other)
+    answer = c.explain(nodes, rest, in_the_way, other)
 
     assert answer["fixes"][0]["checked"]
     assert any(each.startswith("Let the rollout stop") for each in c.summaries(answer)) == works
@@ -34,7 +34,7 @@ def test_stopping_an_old_pod_is_a_fix_only_if_it_is_sure_to_be_the_one_in_the_wa
 def test_the_rollouts_own_allowance_is_a_cost_of_any_edit():
     workload = c.deployment([*THREE, None], unavailable=2, pool="web", cpu="3")
 
-    answer = c.look(o.nodes("web", 3), o.node("other"), workload)
+    answer = c.explain(o.nodes("web", 3), o.node("other"), workload)
 
     assert "only 2 of its 4 pods" in c.fix(answer, "Lower its cpu")["cost"]
 
@@ -43,7 +43,7 @@ def test_an_edit_that_restores_the_serving_template_stops_nothing():
     apart = {"affinity": o.apart_from("stuck")}
     workload = c.deployment([None], old=THREE, was={"pool": "web"} | apart, pool="wbe", **apart)
 
-    first = c.look(o.nodes("web", 3), workload)["fixes"][0]
+    first = c.explain(o.nodes("web", 3), workload)["fixes"][0]
 
     assert (len(first["steps"]), first["cost"], first["checked"]) == (1, "Nothing is given up.", True)
 
@@ -61,7 +61,7 @@ def test_an_edit_that_restores_the_serving_template_stops_nothing():
     ],
 )
 def test_a_statefulsets_waiting_member_comes_back_before_any_other_goes(policy, nodes, verbs):
-    first = c.look(o.nodes("web", 3, taints=["new"]), c.stateful_set(nodes, policy=policy))["fixes"][0]
+    first = c.explain(o.nodes("web", 3, taints=["new"]), c.stateful_set(nodes, policy=policy))["fixes"][0]
 
     assert (c.verbs(first), first["checked"], "serving" in first["cost"]) == (verbs, True, False)
 
@@ -69,7 +69,7 @@ def test_a_statefulsets_waiting_member_comes_back_before_any_other_goes(policy, 
 def test_a_member_does_not_return_from_the_old_revision():
     workload = c.stateful_set([None, "web-1"], strategy={"type": "RollingUpdate"})
 
-    first = c.look(o.nodes("web", 2, taints=["new"]), workload)["fixes"][0]
+    first = c.explain(o.nodes("web", 2, taints=["new"]), workload)["fixes"][0]
 
     assert ('"rollingUpdate":{"partition":0}' in c.commands(first)[0], first["checked"]) == (True, True)
 
@@ -80,7 +80,7 @@ def test_a_member_does_not_return_from_the_old_revision():
 def test_a_daemonsets_waiting_pod_uses_up_some_of_its_allowance(unavailable, cost):
     workload = c.daemon_set(on=THREE, waiting=["small"], strategy={"maxUnavailable": unavailable}, cpu="2")
 
-    answer = c.look(o.nodes("web", 3), o.node("small", cpu="1"), workload)
+    answer = c.explain(o.nodes("web", 3), o.node("small", cpu="1"), workload)
 
     assert cost in c.fix(answer, "Lower its cpu")["cost"]
 
@@ -96,7 +96,9 @@ def test_a_daemonsets_waiting_pod_uses_up_some_of_its_allowance(unavailable, cos
 def test_a_pod_that_is_moved_needs_somewhere_to_go_and_its_budgets_leave(spare, allowed, note):
     others = [o.node("spare", cpu=spare), c.running("cache", "web-0", cpu="4"), c.budget("cache", allowed)]
 
-    move = c.fix(c.look(o.nodes("web", 1), others, c.deployment([None], pool="web", cpu="1")), "Stop or move")
+    move = c.fix(
+        c.explain(o.nodes("web", 1), others, c.deployment([None], pool="web", cpu="1")), "Stop or move"
+    )
 
     assert move["checked"] == (not note)
     assert note in " ".join(move["notes"])
@@ -106,7 +108,7 @@ def test_a_pod_that_its_budget_protects_is_moved_last():
     pods = [c.running(name, "web-0", cpu="2") for name in ("a-protected", "b-free")]
     workload = c.deployment([None], pool="web", cpu="2")
 
-    answer = c.look(o.nodes("web", 1), o.node("spare"), pods, c.budget("a-protected", 0), workload)
+    answer = c.explain(o.nodes("web", 1), o.node("spare"), pods, c.budget("a-protected", 0), workload)
 
     assert "Stop or move shop/b-free (on web-0)." in c.checked(answer)
 
@@ -114,7 +116,7 @@ def test_a_pod_that_its_budget_protects_is_moved_last():
 def test_a_pod_is_not_moved_if_its_replacement_would_evict_others():
     replica_set = c.named("ReplicaSet", "orders", spec=o.deployment("orders", 1, cpu="4", priority=9)["spec"])
 
-    answer = c.look(
+    answer = c.explain(
         o.nodes("web", 1), c.pod_of(replica_set, "orders-0", "web-0"), c.deployment([None], cpu="1")
     )
 
@@ -128,7 +130,7 @@ def test_the_pods_that_a_fix_would_preempt_are_named():
     ]
     workload = c.deployment([None], pool="wbe", cpu="1", priorityClassName="high")
 
-    answer = c.look(o.nodes("web", 1), o.node("spare"), high, workload)
+    answer = c.explain(o.nodes("web", 1), o.node("spare"), high, workload)
 
     *sparing, evicting = answer["fixes"]
     assert all(words in evicting["cost"] for words in ("evicts pods", "shop/a ", "shop/b "))
@@ -141,7 +143,7 @@ def test_a_new_revision_of_a_higher_priority_preempts_the_old_one():
         [None], old=THREE, was={"cpu": "3"}, cpu="3", pool="wbe", priorityClassName="high"
     )
 
-    answer = c.look(o.nodes("web", 3), c.named("PriorityClass", "high", value=10), workload)
+    answer = c.explain(o.nodes("web", 3), c.named("PriorityClass", "high", value=10), workload)
 
     assert all("of its 3 pods may be serving" in fix["cost"] for fix in answer["fixes"])
 
@@ -149,7 +151,7 @@ def test_a_new_revision_of_a_higher_priority_preempts_the_old_one():
 def test_a_pod_that_must_give_way_gets_its_new_node_first():
     workload = c.deployment([None], nodeSelector={o.HOSTNAME: "web-0"}, cpu="1")
 
-    [only] = c.look(o.nodes("web", 1), c.running("cache", "web-0", cpu="4"), workload)["fixes"]
+    [only] = c.explain(o.nodes("web", 1), c.running("cache", "web-0", cpu="4"), workload)["fixes"]
 
     assert [bool(step["add_nodes"]) for step in only["steps"]] == [True, False]
     assert only["checked"]

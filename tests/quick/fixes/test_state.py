@@ -10,7 +10,7 @@ OVER_QUOTA = "exceeded quota: budget, requested: pods=1, used: pods=1, limited: 
 
 
 def state_of(*objects):
-    answer = c.look(*objects)
+    answer = c.explain(*objects)
     is_stuck = answer["state"] == "stuck"
     assert [bool(answer[name]) for name in ("fixes", "blockers", "awaited")] == [
         is_stuck,
@@ -40,7 +40,7 @@ def test_an_old_pod_is_stopping(grace_ends, state):
 def test_a_pod_that_outlasts_its_grace_period_is_what_to_look_at():
     stopping = c.marked(c.running("victim", "web-0", cpu="4"), deletionTimestamp=c.EARLIER)
 
-    answer = c.look(WEB, stopping, c.deployment([None], cpu="3"))
+    answer = c.explain(WEB, stopping, c.deployment([None], cpu="3"))
 
     assert c.summaries(answer)[0] == "Find out what keeps shop/victim (on web-0, terminating) from stopping."
     assert not answer["fixes"][0]["checked"]
@@ -98,7 +98,7 @@ def test_a_statefulset_does_not_recover_by_a_new_template_alone():
     top["status"]["updateRevision"] = "two"
 
     assert state_of(WEB, top, pod) == "stuck"
-    assert c.verbs(c.look(WEB, top, pod)["fixes"][0]) == ["delete pod"]
+    assert c.verbs(c.explain(WEB, top, pod)["fixes"][0]) == ["delete pod"]
 
 
 def test_a_refusal_that_is_still_counted_when_the_pods_exist():

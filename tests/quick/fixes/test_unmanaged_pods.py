@@ -30,26 +30,28 @@ def owned(kind, version, **spec):
     ],
 )
 def test_an_edit_is_words_that_say_where_to_make_it(pod, words, notes):
-    first = c.look(WEB, pod)["fixes"][0]
+    first = c.explain(WEB, pod)["fixes"][0]
 
     [step] = first["steps"]
     assert (words in step["text"], step["command"], first["notes"][:1]) == (True, None, notes)
 
 
 def test_an_operators_pod_is_not_patched_in_place():
-    first = c.look(o.nodes("web", 1, taints=["gpu"]), owned("Cluster", "db.example.invalid/v1"))["fixes"][0]
+    first = c.explain(o.nodes("web", 1, taints=["gpu"]), owned("Cluster", "db.example.invalid/v1"))["fixes"][
+        0
+    ]
 
     assert c.verbs(first) == ["words"]
 
 
 def test_a_job_that_was_not_read_may_have_begun_so_its_template_is_left_alone():
-    answer = c.look(WEB, owned("Job", "batch/v1", pool="wbe"))
+    answer = c.explain(WEB, owned("Job", "batch/v1", pool="wbe"))
 
     assert not any("which was not read" in step["text"] for fix in answer["fixes"] for step in fix["steps"])
 
 
 def test_a_bare_pod_that_is_made_again_must_be_admitted():
-    first = c.look(WEB, c.running("stuck", None, pool="wbe", serviceAccountName="gone"))["fixes"][0]
+    first = c.explain(WEB, c.running("stuck", None, pool="wbe", serviceAccountName="gone"))["fixes"][0]
 
     assert first["notes"][0].startswith("The new pod would be refused")
 
@@ -68,26 +70,28 @@ def test_a_bare_pod_that_is_made_again_must_be_admitted():
     ],
 )
 def test_a_pod_that_something_else_decides_about_is_not_simulated(pod, note):
-    assert c.look(WEB, pod)["fixes"][0]["notes"] == [note]
+    assert c.explain(WEB, pod)["fixes"][0]["notes"] == [note]
 
 
 @pytest.mark.parametrize(
     ("spec", "helps"), [({"cpu": "1"}, "yes"), ({"cpu": "5"}, "no"), ({"cpu": "1", "pool": "wbe"}, "no")]
 )
 def test_more_nodes_help_only_if_they_alone_get_it_running(spec, helps):
-    answer = c.look(WEB, c.running("full", "web-0", cpu="4"), c.deployment([None], **spec))
+    answer = c.explain(WEB, c.running("full", "web-0", cpu="4"), c.deployment([None], **spec))
 
     assert answer["more_nodes_help"] == helps
 
 
 def test_a_bare_pod_that_is_made_again_needs_room_too():
-    answer = c.look(WEB, c.running("full", "web-0", cpu="4"), c.running("stuck", None, pool="wbe", cpu="1"))
+    answer = c.explain(
+        WEB, c.running("full", "web-0", cpu="4"), c.running("stuck", None, pool="wbe", cpu="1")
+    )
 
     assert c.checked(answer)[0] == f"Correct {o.POOL}=wbe to {o.POOL}=web; add 1 node like web-0."
 
 
 def test_a_guard_is_not_crossed_by_patching_a_pod_in_place():
-    answer = c.look(o.node("a", taints=["virtual-kubelet.io/provider"]), c.running("stuck", None))
+    answer = c.explain(o.node("a", taints=["virtual-kubelet.io/provider"]), c.running("stuck", None))
 
     assert c.commands(*answer["fixes"]) == []
 
@@ -98,6 +102,6 @@ def test_more_nodes_do_not_help_a_pod_that_follows_another_to_a_full_node():
         c.deployment([None], cpu="1", affinity=o.inter_pod("podAffinity", "db")), message
     )
 
-    answer = c.look(WEB, c.running("db", "web-0", cpu="4"), workload)
+    answer = c.explain(WEB, c.running("db", "web-0", cpu="4"), workload)
 
     assert answer["more_nodes_help"] == "no"

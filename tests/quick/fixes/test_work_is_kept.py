@@ -10,7 +10,7 @@ RESERVED = o.nodes("web", 1, taints=["reserved"])
 
 
 def test_a_job_that_has_not_begun_is_copied_and_only_then_deleted():
-    first = c.look(WEB, c.job([None, None], pool="wbe"))["fixes"][0]
+    first = c.explain(WEB, c.job([None, None], pool="wbe"))["fixes"][0]
 
     copy, delete = c.commands(first)
     assert first["checked"]
@@ -20,7 +20,7 @@ def test_a_job_that_has_not_begun_is_copied_and_only_then_deleted():
 
 
 def test_a_job_is_replaced_before_room_could_start_it():
-    answer = c.look(o.nodes("web", 1, cordoned=True), c.job([None], cpu="8"))
+    answer = c.explain(o.nodes("web", 1, cordoned=True), c.job([None], cpu="8"))
 
     assert c.verbs(answer["fixes"][0]) == ["get job", "delete job", "kubectl uncordon"]
 
@@ -35,7 +35,7 @@ def test_a_job_is_replaced_before_room_could_start_it():
     ],
 )
 def test_a_job_that_has_begun_is_never_deleted_or_run_again(make, begun):
-    answer = c.look(WEB, make(**begun, completions=10, pool="wbe"))
+    answer = c.explain(WEB, make(**begun, completions=10, pool="wbe"))
 
     assert all(fix["steps"] for fix in answer["fixes"])
     assert not any(" delete " in each or " create " in each for each in c.commands(*answer["fixes"]))
@@ -43,13 +43,13 @@ def test_a_job_that_has_begun_is_never_deleted_or_run_again(make, begun):
 
 
 def test_the_last_pod_of_a_job_gains_its_toleration_in_place():
-    first = c.look(RESERVED, c.job([None], completions=10, status={"succeeded": 9}))["fixes"][0]
+    first = c.explain(RESERVED, c.job([None], completions=10, status={"succeeded": 9}))["fixes"][0]
 
     assert (c.verbs(first), first["checked"]) == (["patch pod"], True)
 
 
 def test_a_patch_of_one_pod_is_not_checked_while_more_are_to_come():
-    first = c.look(RESERVED, c.job([None], completions=10, status={"succeeded": 5}))["fixes"][0]
+    first = c.explain(RESERVED, c.job([None], completions=10, status={"succeeded": 5}))["fixes"][0]
 
     assert c.verbs(first) == ["patch pod"]
     assert "later pods" in first["notes"][0]
@@ -59,11 +59,11 @@ def test_a_patch_of_one_pod_is_not_checked_while_more_are_to_come():
 def test_a_waiting_pod_is_resized_only_on_a_release_that_can(generation, verbs):
     top, pod = c.job([None], completions=2, status={"succeeded": 1}, cpu="5")
 
-    assert c.verbs(c.look(WEB, top, c.marked(pod, generation=generation))["fixes"][0]) == verbs
+    assert c.verbs(c.explain(WEB, top, c.marked(pod, generation=generation))["fixes"][0]) == verbs
 
 
 def test_a_cronjobs_begun_run_is_patched_and_so_is_its_next():
-    first = c.look(RESERVED, c.cron_job([None], completions=10, status={"succeeded": 9}))["fixes"][0]
+    first = c.explain(RESERVED, c.cron_job([None], completions=10, status={"succeeded": 9}))["fixes"][0]
 
     assert (c.verbs(first), first["checked"]) == (["patch cronjob", "patch pod"], True)
 
@@ -80,7 +80,7 @@ def test_a_cronjobs_begun_run_is_patched_and_so_is_its_next():
 )
 def test_a_cronjob_runs_again_only_where_that_can_overlap_nothing(settings, active, verbs):
     assert (
-        c.verbs(c.look(WEB, c.cron_job([None], settings=settings, active=active, pool="wbe"))["fixes"][0])
+        c.verbs(c.explain(WEB, c.cron_job([None], settings=settings, active=active, pool="wbe"))["fixes"][0])
         == verbs
     )
 
@@ -88,7 +88,7 @@ def test_a_cronjob_runs_again_only_where_that_can_overlap_nothing(settings, acti
 def test_another_jobs_pod_is_neither_moved_nor_preempted():
     busy = c.job(["web-0"], name="report", cpu="4")
 
-    answer = c.look(WEB, o.node("spare"), busy, c.daemon_set(on=["spare"], waiting=["web-0"], cpu="1"))
+    answer = c.explain(WEB, o.node("spare"), busy, c.daemon_set(on=["spare"], waiting=["web-0"], cpu="1"))
 
     assert "report" not in str(c.summaries(answer))
     assert "priorityClassName" not in str(c.summaries(answer))
@@ -97,7 +97,7 @@ def test_another_jobs_pod_is_neither_moved_nor_preempted():
 def test_once_the_copy_exists_the_only_fix_is_to_delete_the_original():
     copy = c.job(["web-0"], name="stuck-job-s", cpu="3")
 
-    [only] = c.look(WEB, c.job([None], cpu="3"), copy)["fixes"]
+    [only] = c.explain(WEB, c.job([None], cpu="3"), copy)["fixes"]
 
     assert c.commands(only) == ["kubectl -n shop delete job stuck"]
 
@@ -109,14 +109,14 @@ def test_once_the_copy_exists_the_only_fix_is_to_delete_the_original():
 def test_a_job_that_a_tool_would_make_again_is_not_copied(mark, nodes, spec, verbs):
     top, pod = c.job([None], **spec)
 
-    assert c.verbs(c.look(nodes, c.marked(top, annotations={mark: "x"}), pod)["fixes"][0]) == verbs
+    assert c.verbs(c.explain(nodes, c.marked(top, annotations={mark: "x"}), pod)["fixes"][0]) == verbs
 
 
 def test_a_copys_rules_select_its_own_pods():
     rule = {"labelSelector": {"matchLabels": {"job-name": "stuck"}}, "topologyKey": o.HOSTNAME}
     together = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [rule]}}
 
-    first = c.look(WEB, c.job([None, None], pool="wbe", affinity=together))["fixes"][0]
+    first = c.explain(WEB, c.job([None, None], pool="wbe", affinity=together))["fixes"][0]
 
     assert ('matchLabels/job-name","value":"stuck-job-s"' in c.commands(first)[0], first["checked"]) == (
         True,
@@ -128,7 +128,7 @@ def test_a_run_is_not_deleted_under_cover_of_an_edit_that_does_nothing():
     workload = c.cron_job([None], settings={"concurrencyPolicy": "Forbid"}, active=True, cpu="3")
     earlier = c.job(["web-0"], name="stuck-earlier", owner=workload[0], cpu="3")
 
-    assert c.summaries(c.look(WEB, workload, earlier)) == ["Add 1 node like web-0."]
+    assert c.summaries(c.explain(WEB, workload, earlier)) == ["Add 1 node like web-0."]
 
 
 def test_a_limit_range_is_widened_for_a_job_that_has_begun():
@@ -136,7 +136,7 @@ def test_a_limit_range_is_widened_for_a_job_that_has_begun():
     message = "maximum cpu usage per Container is 1, but limit is 2"
     workload = c.refused(c.job([None], completions=5, status={"succeeded": 2}, cpu="2"), message)
 
-    assert c.checked(c.look(WEB, bounds, workload)) == [
+    assert c.checked(c.explain(WEB, bounds, workload)) == [
         "Widen the LimitRange bounds, to max.cpu=2, default.cpu=2."
     ]
 
@@ -145,6 +145,6 @@ def test_a_limit_range_is_widened_for_a_job_that_has_begun():
 def test_a_job_whose_running_pods_were_not_read_has_begun_all_the_same(make):
     *controllers, _, waiting = make(["web-0", None], status={"active": 2}, pool="wbe")
 
-    answer = c.look(WEB, controllers, waiting)
+    answer = c.explain(WEB, controllers, waiting)
 
     assert not any(" delete " in each or " create " in each for each in c.commands(*answer["fixes"]))

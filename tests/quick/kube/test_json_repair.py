@@ -1,4 +1,4 @@
-"""JSON that parsers refuse, and the envelopes of lists and watches."""
+"""JSON that parsers refuse, and the replies of lists and watches."""
 
 import asyncio
 import json
@@ -47,10 +47,10 @@ def test_a_stray_byte_swallows_no_quote():
     assert json.loads(repaired(b'{"a\xe2":"\xff","b":1}')) == {"a\ufffd": "\ufffd", "b": 1}
 
 
-@pytest.mark.parametrize("envelope", [Page, Change])
+@pytest.mark.parametrize("reply", [Page, Change])
 @pytest.mark.parametrize(
     "body", [b"", b"<html>", b"{}", b'{"items":[{}', b'{"items":[],"type":"\xff","object":' + b"[" * 20_000]
 )
-def test_a_broken_reply_is_a_failed_read_and_never_an_empty_list(envelope, body):
+def test_a_broken_reply_is_a_failed_read_and_never_an_empty_list(reply, body):
     with pytest.raises(ApiError, match="cannot decode the reply"):
-        asyncio.run(unwrap(envelope, body))
+        asyncio.run(unwrap(reply, body))

@@ -18,7 +18,7 @@ from exporter.settings import ExplainSettings, ServeSettings
 from lab import objects as o
 from tests.situations import hostile
 from tests.situations.case import explain_dump, label
-from tests.situations.counted import snapshot_of
+from tests.situations.counted import results_of
 from tests.situations.written import events_about, pending
 
 REFUSED = "0/3 nodes are available: 3 Insufficient cpu."
@@ -41,7 +41,7 @@ def cluster(seed):
 
 
 def scrape(objects):
-    registry, families = CollectorRegistry(), list(pod_families(snapshot_of(objects), ServeSettings()))
+    registry, families = CollectorRegistry(), list(pod_families(results_of(objects), ServeSettings()))
     registry.register(type("Pods", (), {"collect": lambda _: families})())
     return generate_latest(registry).decode()
 
@@ -49,7 +49,7 @@ def scrape(objects):
 @pytest.mark.parametrize("seed", range(100))
 def test_every_output(seed):
     objects = cluster(seed)
-    saved = read_dump(objects)
+    dump = read_dump(objects)
 
     metrics = scrape(objects)
     samples = [sample for family in text_string_to_metric_families(metrics) for sample in family.samples]
@@ -59,14 +59,14 @@ def test_every_output(seed):
     assert max(len(value) for sample in samples for value in sample.labels.values()) <= 700
     assert len(samples) < 60
 
-    report, answer = (asyncio.run(explain_from_dump(saved, ExplainSettings(pod=pod))) for pod in ("", "odd"))
-    state = {"fresh": True, "behind": [], "as_of": saved.taken_at, "now": saved.taken_at}
+    report, answer = (asyncio.run(explain_from_dump(dump, ExplainSettings(pod=pod))) for pod in ("", "odd"))
+    state = {"fresh": True, "behind": [], "as_of": dump.taken_at, "now": dump.taken_at}
     page = render("workload.html", key=("odd", "pod", "odd"), answer=answer, explain="", **state).text
     assert "<script>alert" not in page
     assert len(page) < 1 << 20
     for each in report, answer:
         assert len(json.dumps(each.model_dump(mode="json"))) < 1 << 20
-        assert not re.search("[\x00-\x09\x0b-\x1f\u202e]", Terminal(saved.taken_at, 100, "ppe").render(each))
+        assert not re.search("[\x00-\x09\x0b-\x1f\u202e]", Terminal(dump.taken_at, 100, "ppe").render(each))
 
 
 def terms(count):

@@ -18,8 +18,8 @@ HINT = "kubectl -n shop annotate replicaset web-586d6bd45b pending-pods-exporter
 @pytest.fixture
 def answer():
     """It keeps its blockers and advice, as one does for which the autoscaler is adding a node."""
-    saved = read_dump([o.node("only") | {"apiVersion": "v1"}, pending(cpu="9", verdict="Insufficient cpu.")])
-    stuck = asyncio.run(explain_from_dump(saved, ExplainSettings(pod="stuck")))
+    dump = read_dump([o.node("only") | {"apiVersion": "v1"}, pending(cpu="9", verdict="Insufficient cpu.")])
+    stuck = asyncio.run(explain_from_dump(dump, ExplainSettings(pod="stuck")))
     assert stuck.blockers
     return stuck.model_copy(
         update={"state": "recovering", "notes": [], "awaited": [f"It may. `{HINT}` hastens <it> `"]}

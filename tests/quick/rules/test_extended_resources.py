@@ -11,7 +11,7 @@ RESOURCES = "containers/0/resources"
 
 
 def test_a_misspelt_device_is_corrected_in_requests_and_limits():
-    answer = c.look(GPUS, c.deployment([None], devices={"nvidia.com/gpus": "1"}))
+    answer = c.explain(GPUS, c.deployment([None], devices={"nvidia.com/gpus": "1"}))
 
     [only] = answer["fixes"]
     assert (only["summary"], only["checked"]) == (f"Correct nvidia.com/gpus to {o.GPU}.", True)
@@ -24,7 +24,7 @@ def test_a_selector_that_leads_away_from_the_device_is_dropped():
         c.marked(n, labels=n["metadata"]["labels"] | {"kubernetes.io/os": "linux"}) for n in (*WEB, *GPUS)
     ]
 
-    answer = c.look(nodes, c.deployment([None], nodeSelector=selector, devices={o.GPU: "1"}))
+    answer = c.explain(nodes, c.deployment([None], nodeSelector=selector, devices={o.GPU: "1"}))
 
     assert c.texts(answer)[0].endswith(f"does not offer {o.GPU}. Other nodes do: gpu-0.")
     assert c.summaries(answer) == [
@@ -38,7 +38,9 @@ def test_a_selector_that_leads_away_from_the_device_is_dropped():
 
 
 def test_the_nodes_must_offer_enough_for_every_replica():
-    first = c.look(o.nodes("web", 2), c.deployment([None] * 3, pool="web", devices={o.GPU: "2"}))["fixes"][0]
+    first = c.explain(o.nodes("web", 2), c.deployment([None] * 3, pool="web", devices={o.GPU: "2"}))["fixes"][
+        0
+    ]
 
     assert first["steps"][0]["text"].endswith("Each needs at least 4.")
 

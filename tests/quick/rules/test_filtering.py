@@ -93,15 +93,15 @@ def test_the_evidence_is_true_of_the_nodes_that_it_names_whatever_their_order():
                 assert not {*evidence.keys} & {each.key for each in pod.needs.tolerations}
 
 
-def test_one_slip_of_the_pen_is_traced_to_its_name():
+def test_one_typo_is_traced_to_its_name():
     chance, names = random.Random(7), ("general", "highmem", "gpu-large", "frontend", "batch")
     for _ in range(500):
         name = chance.choice(names)
         at, letter = chance.randrange(len(name) - 1), chance.choice(string.ascii_lowercase)
         start, (one, next_one, *end) = name[:at], name[at:]
-        slip = start + chance.choice([next_one, one + letter + next_one, next_one + one, letter + next_one])
+        typo = start + chance.choice([next_one, one + letter + next_one, next_one + one, letter + next_one])
 
-        assert slip + "".join(end) == name or meant_by(slip + "".join(end), names) == name
+        assert typo + "".join(end) == name or meant_by(typo + "".join(end), names) == name
 
 
 @pytest.mark.parametrize(
@@ -117,5 +117,5 @@ def test_one_slip_of_the_pen_is_traced_to_its_name():
         ("apps", ("a", "db"), None),
     ],
 )
-def test_another_name_is_no_slip(written, names, expected):
+def test_another_name_is_no_typo(written, names, expected):
     assert meant_by(written, names) == expected

@@ -40,7 +40,7 @@ def test_one_pod_must_match_every_term_in_its_domain(node, terms, fits):
 def test_only_the_first_of_a_group_that_follows_itself_may_go_anywhere():
     workload = c.deployment([None], pool="web", affinity=beside(term("stuck", o.ZONE)))
 
-    answer = c.look(NODES, c.running("first", "c", app="stuck"), workload)
+    answer = c.explain(NODES, c.running("first", "c", app="stuck"), workload)
 
     assert c.texts(answer) == [
         f"Its own affinity keeps it beside pods with app=stuck by {o.ZONE}. "
@@ -66,13 +66,13 @@ def test_the_first_of_a_group_may_get_the_smallest_domain():
     ],
 )
 def test_the_blocker_says_which_pods_are_missing(terms, words):
-    [text] = c.texts(c.look(NODES, c.deployment([None], affinity=beside(*terms))))
+    [text] = c.texts(c.explain(NODES, c.deployment([None], affinity=beside(*terms))))
 
     assert words in text
 
 
 def test_the_missing_pod_is_started_or_the_term_becomes_a_preference():
-    answer = c.look(NODES, c.deployment([None], pool="web", affinity=beside(term("db"))))
+    answer = c.explain(NODES, c.deployment([None], pool="web", affinity=beside(term("db"))))
 
     start, prefer = answer["fixes"]
     assert (start["summary"], start["checked"]) == ("Start a pod with app=db in shop, on a.", True)
@@ -96,7 +96,7 @@ def test_the_missing_pod_is_started_or_the_term_becomes_a_preference():
 def test_a_misspelt_label_is_corrected(selector, path):
     workload = c.deployment([None], affinity=beside(term("", labelSelector=selector)))
 
-    first = c.look(NODES, c.running("cache", "a"), workload)["fixes"][0]
+    first = c.explain(NODES, c.running("cache", "a"), workload)["fixes"][0]
 
     assert first["summary"] == "Correct app=cahce to app=cache in its pod affinity."
     assert c.edits(first) == [("replace", f"affinity/podAffinity/{REQUIRED}/0/labelSelector/{path}", "cache")]
@@ -105,7 +105,7 @@ def test_a_misspelt_label_is_corrected(selector, path):
 def test_a_name_that_is_only_similar_is_not_corrected():
     workload = c.deployment([None], affinity=beside(term("cache-replica")))
 
-    answer = c.look(NODES, c.running("cache", "a"), workload)
+    answer = c.explain(NODES, c.running("cache", "a"), workload)
 
     assert c.summaries(answer)[0] == "Start a pod with app=cache-replica in shop, on a."
 
@@ -113,7 +113,7 @@ def test_a_name_that_is_only_similar_is_not_corrected():
 def test_a_topology_key_that_no_node_has_is_the_only_blocker():
     workload = c.deployment([None], affinity=beside(term("db"), term("db", "rack")))
 
-    assert c.texts(c.look(NODES, c.running("db", "a"), workload)) == [
+    assert c.texts(c.explain(NODES, c.running("db", "a"), workload)) == [
         "Its nodes (a, b, c) lack the label rack, which its pod affinity goes by."
     ]
 
@@ -121,7 +121,7 @@ def test_a_topology_key_that_no_node_has_is_the_only_blocker():
 def test_room_is_looked_for_only_beside_the_pods_that_it_follows():
     workload = c.deployment([None], cpu="1", affinity=beside(term("db")))
 
-    assert c.causes(c.look(NODES, c.running("db", "b", cpu="4"), workload)) == ["insufficient"]
+    assert c.causes(c.explain(NODES, c.running("db", "b", cpu="4"), workload)) == ["insufficient"]
 
 
 def test_a_term_that_selects_by_exclusion():
@@ -135,4 +135,4 @@ def test_a_node_without_the_topology_key_is_closed_even_to_the_first_of_a_group(
     nodes = [o.node("a", labels={"rack": "1"}), o.node("b")]
     workload = c.deployment([None], cpu="1", affinity=beside(term("stuck", "rack")))
 
-    assert c.causes(c.look(nodes, c.running("full", "a", cpu="4"), workload)) == ["insufficient"]
+    assert c.causes(c.explain(nodes, c.running("full", "a", cpu="4"), workload)) == ["insufficient"]

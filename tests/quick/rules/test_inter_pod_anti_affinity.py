@@ -36,7 +36,7 @@ def test_a_term_reaches_only_its_own_namespace():
 def test_its_own_term_names_the_pods_that_are_near_and_may_be_narrowed_or_preferred():
     others = [c.running("near", "b", app="db"), c.running("far", "c", app="db")]
 
-    answer = c.look(NODES, others, c.deployment([None], pool="web", affinity=o.apart_from("db", o.ZONE)))
+    answer = c.explain(NODES, others, c.deployment([None], pool="web", affinity=o.apart_from("db", o.ZONE)))
 
     assert c.texts(answer) == [
         f"Its own anti-affinity keeps it apart from pods with app=db by {o.ZONE}. "
@@ -50,7 +50,7 @@ def test_its_own_term_names_the_pods_that_are_near_and_may_be_narrowed_or_prefer
 def test_another_pods_term_is_not_cured_by_an_edit():
     other = c.of_a_replica_set("db", "a", affinity=o.apart_from("stuck"))
 
-    answer = c.look(NODES, other, c.deployment([None], pool="web"))
+    answer = c.explain(NODES, other, c.deployment([None], pool="web"))
 
     assert "is closed to it by the anti-affinity of shop/db" in c.texts(answer)[0]
     add, move = answer["fixes"]
@@ -65,11 +65,13 @@ def test_a_jobs_waiting_pod_is_not_deleted_to_wake_the_scheduler():
     top, pod = c.job([None], pool="web")
     top["spec"]["selector"] = {"matchLabels": {"app": "stuck"}}
 
-    assert c.commands(c.fix(c.look(NODES, other, top, pod), "Stop or move")) == []
+    assert c.commands(c.fix(c.explain(NODES, other, top, pod), "Stop or move")) == []
 
 
 def test_replicas_that_repel_each_other_are_one_blocker():
-    answer = c.look(o.nodes("web", 2), c.deployment(["web-0", "web-1", None], affinity=o.apart_from("stuck")))
+    answer = c.explain(
+        o.nodes("web", 2), c.deployment(["web-0", "web-1", None], affinity=o.apart_from("stuck"))
+    )
 
     [text] = c.texts(answer)
     assert "are beside its own replicas shop/stuck-new-0" in text
@@ -84,7 +86,7 @@ def test_two_workloads_that_repel_each_other_are_two_blockers():
     other = c.running("db", "a", affinity=o.apart_from("stuck"))
 
     ours, theirs = c.texts(
-        c.look(NODES, other, c.deployment([None], pool="web", affinity=o.apart_from("db")))
+        c.explain(NODES, other, c.deployment([None], pool="web", affinity=o.apart_from("db")))
     )
 
     assert (ours.startswith("Its own anti-affinity"), "closed to it by" in theirs) == (True, True)
@@ -93,7 +95,7 @@ def test_two_workloads_that_repel_each_other_are_two_blockers():
 def test_a_term_that_closes_every_node_is_the_only_blocker():
     others = [c.running("db", "a"), c.running("loner", "b", affinity=o.apart_from("stuck"))]
 
-    [text] = c.texts(c.look(NODES[:2], others, c.deployment([None], affinity=o.apart_from("db", o.ZONE))))
+    [text] = c.texts(c.explain(NODES[:2], others, c.deployment([None], affinity=o.apart_from("db", o.ZONE))))
 
     assert text.endswith("are beside shop/db (on a).")
 
@@ -101,7 +103,7 @@ def test_a_term_that_closes_every_node_is_the_only_blocker():
 def test_old_pods_that_repel_the_new_ones_all_stop_first():
     workload = c.deployment([None], old=["a"], was={"affinity": o.apart_from("stuck")})
 
-    recreate = c.fix(c.look(NODES[:1], workload), "Roll out with the Recreate strategy")
+    recreate = c.fix(c.explain(NODES[:1], workload), "Roll out with the Recreate strategy")
 
     assert c.edits(recreate) == [("add", "/spec/strategy", {"type": "Recreate"})]
 

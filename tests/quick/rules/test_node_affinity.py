@@ -22,10 +22,10 @@ def selecting(labels):
         ({"key": "dsik", "operator": "Exists"}, ("key", "disk")),
     ],
 )
-def test_a_slip_in_a_term_is_corrected_and_nothing_else(expression, edit):
+def test_a_typo_in_a_term_is_corrected_and_nothing_else(expression, edit):
     affinity = o.matching(o.expression(o.POOL, "In", "web"), expression)
 
-    first = c.look(WEB, c.deployment([None], affinity=affinity))["fixes"][0]
+    first = c.explain(WEB, c.deployment([None], affinity=affinity))["fixes"][0]
 
     assert (first["summary"].split()[0], first["cost"]) == ("Correct", "Nothing is given up.")
     assert c.edits(first) == [
@@ -34,7 +34,7 @@ def test_a_slip_in_a_term_is_corrected_and_nothing_else(expression, edit):
 
 
 def test_the_only_other_value_is_a_change_and_no_correction():
-    answer = c.look(WEB, selecting({"disk": "nvme"}))
+    answer = c.explain(WEB, selecting({"disk": "nvme"}))
 
     assert c.summaries(answer) == [
         "Change disk=nvme to disk=hdd.",
@@ -48,7 +48,7 @@ def test_the_only_other_value_is_a_change_and_no_correction():
 
 
 def test_no_value_is_guessed_among_several():
-    answer = c.look(WEB, o.node("b", labels={"disk": "tape"}), selecting({"disk": "nvme"}))
+    answer = c.explain(WEB, o.node("b", labels={"disk": "tape"}), selecting({"disk": "nvme"}))
 
     assert c.summaries(answer) == ["Drop its requirement of disk=nvme.", "Provide nodes with disk=nvme."]
 
@@ -56,7 +56,7 @@ def test_no_value_is_guessed_among_several():
 def test_an_instance_type_that_differs_by_a_letter_is_another_machine():
     key = "node.kubernetes.io/instance-type"
 
-    answer = c.look(o.node("a", labels={key: "m6g.large"}), selecting({key: "m6i.large"}))
+    answer = c.explain(o.node("a", labels={key: "m6g.large"}), selecting({key: "m6i.large"}))
 
     assert c.summaries(answer)[0] == f"Change {key}=m6i.large to {key}=m6g.large."
 
@@ -64,7 +64,7 @@ def test_an_instance_type_that_differs_by_a_letter_is_another_machine():
 def test_dropping_a_terms_last_expression_drops_the_requirement_since_an_empty_term_matches_no_node():
     workload = c.deployment([None], affinity=o.matching(o.expression("disk", "NotIn", "hdd")))
 
-    drop = c.fix(c.look(WEB, workload), "Drop its requirement of disk!=hdd")
+    drop = c.fix(c.explain(WEB, workload), "Drop its requirement of disk!=hdd")
 
     assert c.edits(drop) == [("remove", TERMS)]
     assert drop["cost"] == "It may then run on the nodes that this kept it from."
@@ -75,7 +75,7 @@ def test_dropping_one_expression_keeps_the_others():
     path = f"{TERMS}/nodeSelectorTerms/0/matchExpressions/0"
 
     drop = c.fix(
-        c.look(WEB, c.deployment([None], affinity=affinity)), "Drop its requirement of the label fast"
+        c.explain(WEB, c.deployment([None], affinity=affinity)), "Drop its requirement of the label fast"
     )
 
     assert c.edits(drop) == [("test", f"{path}/key", "fast"), ("remove", path)]
@@ -101,13 +101,13 @@ def test_dropping_one_expression_keeps_the_others():
 def test_nodes_are_labelled_only_if_the_pod_singles_them_out_and_they_have_no_other_value(
     expressions, commands
 ):
-    answer = c.look(WEB, o.node("other"), c.deployment([None], affinity=o.matching(*expressions)))
+    answer = c.explain(WEB, o.node("other"), c.deployment([None], affinity=o.matching(*expressions)))
 
     assert [each for each in c.commands(*answer["fixes"]) if " label " in each] == commands
 
 
 def test_a_pod_that_is_pinned_gets_its_node_labelled_and_no_new_nodes():
-    answer = c.look(WEB, c.deployment([None], nodeSelector={o.HOSTNAME: "web-0", "fast": "yes"}))
+    answer = c.explain(WEB, c.deployment([None], nodeSelector={o.HOSTNAME: "web-0", "fast": "yes"}))
 
     assert c.texts(answer) == ["It is pinned to web-0, which lacks fast=yes. It has no label fast."]
     assert (
@@ -125,7 +125,7 @@ def test_a_pod_that_is_pinned_gets_its_node_labelled_and_no_new_nodes():
     ],
 )
 def test_no_other_node_is_guessed_for_one_that_is_gone(spec, pin):
-    answer = c.look(WEB, c.deployment([None], **spec))
+    answer = c.explain(WEB, c.deployment([None], **spec))
 
     assert c.checked(answer) == c.summaries(answer) == [f"Drop its requirement of {pin}=web-9."]
 
@@ -134,7 +134,7 @@ def test_a_value_that_is_also_a_taints_is_never_shown():
     node = o.node("a", labels={"team": "payments"}, taints=["team=payments"])
     workload = c.deployment([None], nodeSelector={"team": "paymnets"}, tolerations=o.tolerate("team"))
 
-    answer = c.look(node, workload)
+    answer = c.explain(node, workload)
 
     [step] = answer["fixes"][0]["steps"]
     assert "payments" not in str(answer)
@@ -197,7 +197,7 @@ def test_operators(expression, fits):
 
 
 def test_an_empty_term_matches_no_node():
-    answer = c.look(WEB, c.deployment([None], affinity=o.node_affinity({})))
+    answer = c.explain(WEB, c.deployment([None], affinity=o.node_affinity({})))
 
     assert c.texts(answer) == ["No node meets its required node affinity."]
 
@@ -206,7 +206,7 @@ def test_an_empty_term_matches_no_node():
 def test_a_guard_on_the_architecture_is_spelt_as_the_pod_has_it(operator, value, sign):
     workload = c.deployment([None], affinity=o.matching(o.expression("kubernetes.io/arch", operator, value)))
 
-    drop = c.fix(c.look(o.node("a", labels={"kubernetes.io/arch": "arm64"}), workload), "Drop")
+    drop = c.fix(c.explain(o.node("a", labels={"kubernetes.io/arch": "arm64"}), workload), "Drop")
 
     assert drop["notes"] == [
         f"Its requirement of arch{sign}{value} keeps it from nodes where its image cannot run."
@@ -215,7 +215,7 @@ def test_a_guard_on_the_architecture_is_spelt_as_the_pod_has_it(operator, value,
 
 @pytest.mark.parametrize(("count", "is_offered"), [(50, True), (51, False)])
 def test_at_most_fifty_nodes_are_labelled_by_one_command(count, is_offered):
-    answer = c.look(o.nodes("web", count), selecting({o.POOL: "web", "fast": "yes"}))
+    answer = c.explain(o.nodes("web", count), selecting({o.POOL: "web", "fast": "yes"}))
 
     assert any(each.startswith("Label") for each in c.summaries(answer)) == is_offered
 

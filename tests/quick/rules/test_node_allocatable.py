@@ -14,7 +14,7 @@ def cpu(name, amount, **fields):
 
 
 def lowering(*objects, **spec):
-    return c.fix(c.look(WEB, *objects, c.deployment([None], **spec)), "Lower its")
+    return c.fix(c.explain(WEB, *objects, c.deployment([None], **spec)), "Lower its")
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_runtime_classs_overhead_is_left_room_for():
     *rest, pod = c.deployment([None], cpu="5", runtimeClassName="kata")
     pod["spec"]["overhead"] = {"cpu": "1"}
 
-    answer = c.look(WEB, kata, rest, pod)
+    answer = c.explain(WEB, kata, rest, pod)
 
     assert (
         "Its containers ask for 5 CPU, and the RuntimeClass kata adds an overhead of 1 CPU."
@@ -79,7 +79,7 @@ def test_a_request_is_lowered_to_a_round_amount(name, has, asked, lowered):
     limits = {} if name in {"cpu", "memory"} else {name: asked}
     workload = c.deployment([None], containers=[c.container("app", {name: asked}, limits)])
 
-    first = c.look(o.node("web", offers={name: has}), workload)["fixes"][0]
+    first = c.explain(o.node("web", offers={name: has}), workload)["fixes"][0]
 
     kinds = ["requests", "limits"] if limits else ["requests"]
     assert [(path.split("/")[3], amount) for _, path, amount in c.edits(first)] == [
@@ -98,7 +98,7 @@ def test_a_request_is_lowered_to_a_round_amount(name, has, asked, lowered):
 def test_a_lower_request_must_keep_the_limit_ranges_ratio(bounds, is_offered):
     workload = c.deployment([None], containers=[c.container("app", {"cpu": "6"}, {"cpu": "8"})])
 
-    answer = c.look(WEB, c.limit_range("Container", **bounds), workload)
+    answer = c.explain(WEB, c.limit_range("Container", **bounds), workload)
 
     assert c.checked(answer) == ["Lower its cpu request from 6 to 4."] * is_offered
 
@@ -107,7 +107,7 @@ def test_a_lower_request_must_keep_the_limit_ranges_ratio(bounds, is_offered):
 def test_a_cpu_request_without_its_unit_is_corrected_with_its_limit(written, meant):
     containers = [c.container("app", {"cpu": written}, {"cpu": written}), cpu("log", "1")]
 
-    first = c.look(WEB, c.deployment([None], containers=containers))["fixes"][0]
+    first = c.explain(WEB, c.deployment([None], containers=containers))["fixes"][0]
 
     assert first["summary"].startswith("Correct its cpu request")
     assert c.edits(first) == [
@@ -123,7 +123,7 @@ def test_a_cpu_request_without_its_unit_is_corrected_with_its_limit(written, mea
     ],
 )
 def test_larger_nodes_come_last_and_never_for_a_pinned_pod(spec, larger):
-    assert c.summaries(c.look(WEB, c.deployment([None], **spec))) == [
+    assert c.summaries(c.explain(WEB, c.deployment([None], **spec))) == [
         "Lower its cpu request from 6 to 4.",
         *larger,
     ]
@@ -132,7 +132,7 @@ def test_larger_nodes_come_last_and_never_for_a_pinned_pod(spec, larger):
 def test_either_request_may_be_lowered_when_no_node_has_both():
     nodes = [o.node("compute", cpu="8", memory="4Gi"), o.node("memory", cpu="4", memory="16Gi")]
 
-    answer = c.look(nodes, c.deployment([None], cpu="6", memory="8Gi"))
+    answer = c.explain(nodes, c.deployment([None], cpu="6", memory="8Gi"))
 
     assert c.texts(answer)[:1] == [
         "No node that it may use has 6 CPU and 8Gi memory together. The largest node with 8Gi memory, "

@@ -139,13 +139,13 @@ def test_a_formatted_quantity_reads_back():
         assert parse_quantity(format_quantity("memory", amount)) == pytest.approx(amount, rel=0.005)
 
 
-def test_one_slip_is_a_typo_and_two_are_not():
+def test_one_wrong_letter_is_a_typo_and_two_are_not():
     chance = random.Random(4)
     for _ in range(500):
         name = "".join(chance.sample("abcdefghijkl", chance.randint(4, 9)))
         at = chance.randrange(len(name) - 1)
         head, (one, two, *tail) = name[:at], name[at:]
-        for slip in ([two], ["x", two], ["x", one, two], [two, one], [one.upper(), "-", two]):
-            assert is_typo("".join([head, *slip, *tail]), name)
+        for typo in ([two], ["x", two], ["x", one, two], [two, one], [one.upper(), "-", two]):
+            assert is_typo("".join([head, *typo, *tail]), name)
         assert not is_typo(f"x{name}y", name)
         assert not is_typo(name[:-2], name)

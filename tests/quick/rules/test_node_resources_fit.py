@@ -25,7 +25,7 @@ def test_what_is_free_and_the_largest_request_are_named():
         c.running("idle", "web-0"),
     ]
 
-    assert c.texts(c.look(WEB, others, c.deployment([None], cpu="2"))) == [
+    assert c.texts(c.explain(WEB, others, c.deployment([None], cpu="2"))) == [
         "The only node that suits it, web-0, does not have 2 CPU left unrequested. It has 1 CPU free. "
         "The largest request there, 2 CPU, is that of shop/large (on web-0)."
     ]
@@ -41,21 +41,21 @@ def test_what_is_free_and_the_largest_request_are_named():
 def test_the_resource_that_every_node_lacks_or_else_all_that_any_does(first, second, detail, free):
     others = [c.running("first", "web-0", **first), c.running("second", "web-1", **second)]
 
-    [blocker] = c.blockers(c.look(o.nodes("web", 2), others, c.deployment([None], cpu="2", memory="2Gi")))
+    [blocker] = c.blockers(c.explain(o.nodes("web", 2), others, c.deployment([None], cpu="2", memory="2Gi")))
 
     assert blocker["detail"] == detail
     assert f"The most that one has free is {free}." in blocker["text"]
 
 
 def test_pod_slots():
-    answer = c.look(o.nodes("web", 1, pods="1"), c.running("other", "web-0"), c.deployment([None]))
+    answer = c.explain(o.nodes("web", 1, pods="1"), c.running("other", "web-0"), c.deployment([None]))
 
     assert c.texts(answer) == ["The only node that suits it, web-0, has no pod slot left of 1."]
 
 
 @pytest.mark.parametrize(("taken", "lowered"), [("2", ["Lower its cpu request from 4 to 2."]), ("2100m", [])])
 def test_a_request_is_lowered_by_at_most_half(taken, lowered):
-    answer = c.look(
+    answer = c.explain(
         WEB, c.running("job", "web-0", cpu=taken, restartPolicy="Never"), c.deployment([None], cpu="4")
     )
 
@@ -65,7 +65,7 @@ def test_a_request_is_lowered_by_at_most_half(taken, lowered):
 def test_a_request_may_go_back_to_what_it_serves_with_now():
     others = c.running("job", "web-0", cpu="2", restartPolicy="Never")
 
-    answer = c.look(WEB, others, c.deployment([None], old=["web-0"], was={"cpu": "1"}, cpu="4"))
+    answer = c.explain(WEB, others, c.deployment([None], old=["web-0"], was={"cpu": "1"}, cpu="4"))
 
     assert "Lower its cpu request from 4 to 1." in c.summaries(answer)
 
@@ -90,7 +90,7 @@ def test_a_request_may_go_back_to_what_it_serves_with_now():
 def test_the_pods_to_move_are_the_lowest_and_then_the_smallest_that_will_do(others, victims):
     pods = [c.running(name, "web-0", **spec) for name, spec in others.items()]
 
-    answer = c.look(WEB, SPARE, pods, c.deployment([None], pool="web", cpu="1", priority=-5))
+    answer = c.explain(WEB, SPARE, pods, c.deployment([None], pool="web", cpu="1", priority=-5))
 
     assert moved(answer) == ", ".join(f"shop/{name} (on web-0)" for name in victims) + "."
 
@@ -98,7 +98,7 @@ def test_the_pods_to_move_are_the_lowest_and_then_the_smallest_that_will_do(othe
 def test_as_many_pods_are_moved_as_its_replicas_need():
     pods = [c.running(name, "web-0", cpu="1") for name in "abcd"]
 
-    move = c.fix(c.look(WEB, SPARE, pods, c.deployment([None] * 2, pool="web", cpu="1")), "Stop or move")
+    move = c.fix(c.explain(WEB, SPARE, pods, c.deployment([None] * 2, pool="web", cpu="1")), "Stop or move")
 
     assert [step["text"] for step in move["steps"]] == ["Stop or move shop/a (on web-0), shop/b (on web-0)."]
     assert "No controller makes a bare pod again" in move["cost"]
@@ -108,7 +108,7 @@ def test_a_daemonsets_pod_is_not_moved_for_room_and_comes_with_every_new_node():
     agent = c.pod_of(o.daemon_set("agent", cpu="2"), "agent-0", "web-0")
     other = c.of_a_replica_set("other", "web-0", cpu="2")
 
-    answer = c.look(WEB, agent, other, c.deployment([None] * 2, cpu="2"))
+    answer = c.explain(WEB, agent, other, c.deployment([None] * 2, cpu="2"))
 
     assert c.summaries(answer)[0] == "Add 2 nodes like web-0."
     assert not any("agent" in each for each in c.summaries(answer))
@@ -175,7 +175,7 @@ def test_a_larger_node_behind_a_taint_is_pointed_out_unless_it_is_down():
 
 
 def test_the_step_says_where_the_new_nodes_must_stand():
-    answer = c.look(
+    answer = c.explain(
         o.nodes("web", 1, zone="east"), c.running("full", "web-0", cpu="4"), c.deployment([None], cpu="1")
     )
 

@@ -25,13 +25,13 @@ def cordoned(name, *taints):
     ],
 )
 def test_only_its_own_nodes_that_are_otherwise_well_are_uncordoned(others, command):
-    first = c.look(cordoned("a"), others, c.deployment([None], pool="web"))["fixes"][0]
+    first = c.explain(cordoned("a"), others, c.deployment([None], pool="web"))["fixes"][0]
 
     assert (c.commands(first), first["checked"]) == ([command], True)
 
 
 def test_a_node_that_is_down_is_replaced_or_repaired_and_never_tolerated():
-    answer = c.look(o.nodes("web", 1, zone="east", taints=[o.NOT_READY]), c.deployment([None]))
+    answer = c.explain(o.nodes("web", 1, zone="east", taints=[o.NOT_READY]), c.deployment([None]))
 
     assert c.texts(answer) == [f"web-0 is not ready ({o.NOT_READY}). It is in pool web in zone east."]
     assert c.checked(answer) == ["Add 1 node like web-0.", "Bring web-0 back into service."]
@@ -43,7 +43,7 @@ def test_a_node_that_is_down_is_replaced_or_repaired_and_never_tolerated():
     [({}, ["Add 1 node like a."]), ({o.HOSTNAME: "a"}, ["Bring a back into service."])],
 )
 def test_a_node_that_is_being_removed_is_waited_for_only_by_a_pod_that_is_pinned_to_it(selector, summaries):
-    answer = c.look(o.node("a", taints=[LEAVING]), c.deployment([None], nodeSelector=selector))
+    answer = c.explain(o.node("a", taints=[LEAVING]), c.deployment([None], nodeSelector=selector))
 
     assert c.summaries(answer) == summaries
 
@@ -53,7 +53,7 @@ def test_a_new_node_is_modelled_on_a_worker():
     full = [c.running(f"on-{node}", node, cpu="4") for node in ("a-master", "worker")]
 
     assert (
-        c.summaries(c.look(master, o.node("worker"), full, c.deployment([None], cpu="1")))[0]
+        c.summaries(c.explain(master, o.node("worker"), full, c.deployment([None], cpu="1")))[0]
         == "Add 1 node like worker."
     )
 
@@ -61,7 +61,7 @@ def test_a_new_node_is_modelled_on_a_worker():
 def test_a_full_node_is_helped_by_uncordoning_another():
     full = [o.node("b", pool="web"), c.running("full", "b", cpu="4")]
 
-    assert c.summaries(c.look(cordoned("a"), full, c.deployment([None], cpu="1")))[0] == "Uncordon a."
+    assert c.summaries(c.explain(cordoned("a"), full, c.deployment([None], cpu="1")))[0] == "Uncordon a."
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_the_nodes_of_all_of_a_statefulsets_waiting_members_are_uncordoned_at_on
             "nodeAffinity"
         ]
 
-    answer = c.look(cordoned("a"), cordoned("b"), *volumes, workload)
+    answer = c.explain(cordoned("a"), cordoned("b"), *volumes, workload)
 
     assert c.summaries(answer) == ["Uncordon a, b."]
 

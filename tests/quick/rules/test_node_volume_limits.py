@@ -33,7 +33,7 @@ def test_a_claim_without_a_volume_counts_for_the_driver_of_its_class(provisioner
 def test_the_driver_is_named_and_only_pods_with_its_volumes_are_moved():
     others = [o.node("spare"), HOLDER, c.running("diskless", "web-0"), o.attach_limit("web-0", 1)]
 
-    answer = c.look(WEB, others, c.deployment([None], pool="web", claim="ours"))
+    answer = c.explain(WEB, others, c.deployment([None], pool="web", claim="ours"))
 
     assert c.texts(answer) == [
         "The only node that suits it, web-0, has no room for 1 more volume of csi.example.invalid, "
@@ -47,7 +47,7 @@ def test_a_new_node_has_the_limit_of_the_one_that_it_is_like():
     workload = c.stateful_set([None] * 2, policy="Parallel", claims=[o.claim("data")])
 
     assert (
-        c.summaries(c.look(WEB, HOLDER, claims, o.attach_limit("web-0", 1), workload))[0]
+        c.summaries(c.explain(WEB, HOLDER, claims, o.attach_limit("web-0", 1), workload))[0]
         == "Add 2 nodes like web-0."
     )
 

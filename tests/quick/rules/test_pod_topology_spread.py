@@ -44,7 +44,7 @@ def test_which_domains_and_pods_count(other, fields, fits):
 
 
 def test_pods_on_nodes_that_it_does_not_select_are_not_counted():
-    others = [o.node("other", zone="east"), c.running("twin", "other", app="stuck"), west(taints=["gpu"])]
+    others = [o.node("other", zone="east"), c.running("sibling", "other", app="stuck"), west(taints=["gpu"])]
 
     assert c.fits(EAST, others, spreading(nodes=[None]))
 
@@ -80,7 +80,7 @@ def test_a_pod_that_its_own_selector_misses_adds_nothing_to_the_skew():
     ],
 )
 def test_the_field_that_decides_is_named_and_set(other, fields, words, edit, cost):
-    answer = c.look(EAST, other, spreading(**fields))
+    answer = c.explain(EAST, other, spreading(**fields))
 
     [text], first = c.texts(answer), answer["fixes"][0]
     assert words in text
@@ -91,7 +91,7 @@ def test_the_field_that_decides_is_named_and_set(other, fields, words, edit, cos
 def test_a_full_domain_gets_a_node_or_the_skew_is_raised_to_its_replicas_and_their_surge():
     full = c.running("full", "west", cpu="4", restartPolicy="Never")
 
-    answer = c.look(EAST, west(), full, spreading(nodes=["east", None, None]))
+    answer = c.explain(EAST, west(), full, spreading(nodes=["east", None, None]))
 
     assert c.summaries(answer)[:2] == [
         "Add 1 node like west.",
@@ -100,7 +100,7 @@ def test_a_full_domain_gets_a_node_or_the_skew_is_raised_to_its_replicas_and_the
 
 
 def test_the_emptiest_domain_is_named_when_it_is_full():
-    answer = c.look(EAST, west(), c.running("full", "west", cpu="4"), spreading())
+    answer = c.explain(EAST, west(), c.running("full", "west", cpu="4"), spreading())
 
     assert c.texts(answer)[1].endswith(
         "maxSkew 1: west has 0, east has 1. Only the emptiest may take another."
@@ -108,7 +108,7 @@ def test_the_emptiest_domain_is_named_when_it_is_full():
 
 
 def test_a_domain_that_is_down_is_replaced_before_it_is_ignored():
-    answer = c.look(EAST, west(taints=[o.NOT_READY]), spreading())
+    answer = c.explain(EAST, west(taints=[o.NOT_READY]), spreading())
 
     assert c.summaries(answer)[0] == "Add 1 node like west."
     assert f"Set nodeTaintsPolicy: Honor on its spread constraint by {o.ZONE}." in c.summaries(answer)
@@ -118,7 +118,7 @@ def test_only_the_constraint_that_refuses_every_node_is_named():
     nodes = [EAST, o.node("east-2", pool="web", zone="east"), west(taints=["gpu"])]
     constraints = [*o.spread("stuck", o.HOSTNAME), *o.spread("stuck")]
 
-    [text] = c.texts(c.look(nodes, c.deployment(["east", None], topologySpreadConstraints=constraints)))
+    [text] = c.texts(c.explain(nodes, c.deployment(["east", None], topologySpreadConstraints=constraints)))
 
     assert f"by {o.ZONE}" in text
 
@@ -128,19 +128,19 @@ def test_at_most_twelve_domains_are_listed(count):
     nodes = o.nodes("web", count, taints=["gpu"])
     nodes[0]["spec"]["taints"] = []
 
-    [text] = c.texts(c.look(nodes, spreading(o.HOSTNAME, nodes=["web-0", None])))
+    [text] = c.texts(c.explain(nodes, spreading(o.HOSTNAME, nodes=["web-0", None])))
 
     assert (text.count(" has 0"), "web-0 has 1" in text, "domains)" in text) == (11, True, count > 12)
 
 
 def test_a_misspelt_topology_key_is_corrected():
-    first = c.look(EAST, spreading("topology.kubernetes.io/zoen", nodes=[None]))["fixes"][0]
+    first = c.explain(EAST, spreading("topology.kubernetes.io/zoen", nodes=[None]))["fixes"][0]
 
     assert c.edits(first) == [("replace", "topologySpreadConstraints/0/topologyKey", o.ZONE)]
 
 
 def test_a_label_that_its_nodes_lack_is_added_or_the_constraint_becomes_a_preference():
-    answer = c.look(o.nodes("web", 1), west("other"), spreading(nodes=[None], minDomains=2))
+    answer = c.explain(o.nodes("web", 1), west("other"), spreading(nodes=[None], minDomains=2))
 
     prefer, label = answer["fixes"]
     assert c.causes(answer) == ["topology_label_missing"]
@@ -155,7 +155,7 @@ def test_a_key_cannot_have_two_preferred_constraints():
     [hard] = o.spread("stuck", "rack")
     constraints = [hard, hard | {"whenUnsatisfiable": "ScheduleAnyway"}]
 
-    first = c.look(EAST, c.deployment([None], topologySpreadConstraints=constraints))["fixes"][0]
+    first = c.explain(EAST, c.deployment([None], topologySpreadConstraints=constraints))["fixes"][0]
 
     assert c.edits(first) == [
         ("test", "topologySpreadConstraints/0/topologyKey", "rack"),
@@ -191,7 +191,7 @@ def test_the_skew_is_raised_past_the_pods_that_the_fullest_domain_has():
     others = [west(), c.running("full", "west", cpu="4", restartPolicy="Never")]
     crowd = [c.running(f"db-{n}", "east", app="db") for n in range(4)]
 
-    answer = c.look(EAST, others, crowd, spreading(app="db", nodes=[None]))
+    answer = c.explain(EAST, others, crowd, spreading(app="db", nodes=[None]))
 
     assert f"Set maxSkew: 4 on its spread constraint by {o.ZONE}." in c.summaries(answer)
 
@@ -205,7 +205,7 @@ def test_a_zone_that_is_down_is_said_to_count_still():
 
 
 def test_by_node_a_tainted_node_is_ignored_at_no_cost_and_a_new_one_takes_a_pod():
-    answer = c.look(EAST, west(taints=["gpu"]), spreading(o.HOSTNAME))
+    answer = c.explain(EAST, west(taints=["gpu"]), spreading(o.HOSTNAME))
 
     assert "out of service" not in c.fix(answer, "Set nodeTaintsPolicy")["cost"]
     assert "Add 1 node like east." in c.checked(answer)

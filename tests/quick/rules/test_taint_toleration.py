@@ -9,7 +9,7 @@ from tests.quick.fixes import cluster as c
 def test_each_taint_is_tolerated_with_its_own_effect_and_without_its_value():
     nodes = o.nodes("web", 1, taints=["gpu=a100", "spot:NoExecute", "soft:PreferNoSchedule"])
 
-    [only] = c.look(nodes, c.deployment([None], tolerations=o.tolerate("other")))["fixes"]
+    [only] = c.explain(nodes, c.deployment([None], tolerations=o.tolerate("other")))["fixes"]
 
     assert only["summary"] == "Tolerate the taints gpu, spot."
     assert c.edits(only) == [
@@ -29,10 +29,10 @@ def test_each_taint_is_tolerated_with_its_own_effect_and_without_its_value():
         ("group", "paymnets", []),
     ],
 )
-def test_a_slip_in_a_tolerations_value_is_corrected_in_words(key, value, corrections):
+def test_a_typo_in_a_tolerations_value_is_corrected_in_words(key, value, corrections):
     nodes = [o.node("a", taints=["team=payments"]), o.node("b", taints=["team=search"])]
 
-    answer = c.look(nodes, c.deployment([None], tolerations=[{"key": key, "value": value}]))
+    answer = c.explain(nodes, c.deployment([None], tolerations=[{"key": key, "value": value}]))
 
     assert c.checked(answer) == [*corrections, "Tolerate the taint team."]
     assert "for all of its purposes" in answer["fixes"][-1]["cost"]
@@ -40,13 +40,13 @@ def test_a_slip_in_a_tolerations_value_is_corrected_in_words(key, value, correct
 
 
 def test_workers_are_added_where_there_is_only_a_control_plane():
-    answer = c.look(o.node("master", taints=[o.CONTROL_PLANE]), c.deployment([None]))
+    answer = c.explain(o.node("master", taints=[o.CONTROL_PLANE]), c.deployment([None]))
 
     assert c.summaries(answer) == ["Add worker nodes that suit it."]
 
 
 def test_a_bare_pod_gains_its_toleration_in_place():
-    [only] = c.look(o.nodes("web", 1, taints=["gpu"]), c.running("stuck", None))["fixes"]
+    [only] = c.explain(o.nodes("web", 1, taints=["gpu"]), c.running("stuck", None))["fixes"]
 
     assert (c.verbs(only), only["checked"]) == (["patch pod"], True)
     assert only["steps"][0]["text"].endswith("This changes the waiting pod in place.")
@@ -55,7 +55,7 @@ def test_a_bare_pod_gains_its_toleration_in_place():
 def test_the_cost_counts_the_purposes_of_a_key_on_all_the_nodes_that_it_selects():
     nodes = [o.node("a", taints=["team=payments"]), o.node("b", taints=["team=search", "gpu"])]
 
-    [only] = c.look(nodes, c.deployment([None]))["fixes"]
+    [only] = c.explain(nodes, c.deployment([None]))["fixes"]
 
     assert "that team reserves, for all of its purposes" in only["cost"]
 
@@ -72,6 +72,6 @@ def test_a_toleration_of_another_effect_is_pointed_out():
 
 @pytest.mark.parametrize(("taint", "what"), [("kubernetes.io/arch=other", "arch"), ("runs=windows", "os")])
 def test_a_taint_names_a_platform_by_its_key_or_by_its_value(taint, what):
-    tolerate = c.fix(c.look(o.node("a", taints=[taint]), c.deployment([None])), "Tolerate")
+    tolerate = c.fix(c.explain(o.node("a", taints=[taint]), c.deployment([None])), "Tolerate")
 
     assert f"built for another {what}" in tolerate["notes"][0]

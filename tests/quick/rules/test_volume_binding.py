@@ -100,7 +100,7 @@ def test_a_driver_must_have_published_room_on_the_node(published, fits):
     ],
 )
 def test_the_fix_says_why_no_volume_can_be_had(storage, words):
-    [summary] = c.summaries(c.look(WEB, storage, c.deployment([None], claim="data")))
+    [summary] = c.summaries(c.explain(WEB, storage, c.deployment([None], claim="data")))
 
     assert words in summary
 
@@ -114,7 +114,7 @@ def test_the_fix_says_why_no_volume_can_be_had(storage, words):
     ],
 )
 def test_a_missing_claim_is_sure_of_a_volume_only_from_a_default_class_that_provisions(classes, is_checked):
-    [only] = c.look(WEB, classes, c.deployment([None], claim="data"))["fixes"]
+    [only] = c.explain(WEB, classes, c.deployment([None], claim="data"))["fixes"]
 
     assert (only["summary"], only["checked"]) == ("Create the claim data in shop.", is_checked)
 
@@ -122,7 +122,7 @@ def test_a_missing_claim_is_sure_of_a_volume_only_from_a_default_class_that_prov
 def test_every_missing_claim_is_created_in_one_step():
     workload = c.deployment([None], volumes=o.mounting("data", "unused", "logs"))
 
-    assert c.checked(c.look(WEB, DEFAULT, workload)) == ["Create the claims data, logs in shop."]
+    assert c.checked(c.explain(WEB, DEFAULT, workload)) == ["Create the claims data, logs in shop."]
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,9 @@ def test_every_missing_claim_is_created_in_one_step():
     ],
 )
 def test_a_claims_name_is_corrected_only_to_one_that_is_bound_and_unused(others, is_offered):
-    first = c.look(WEB, FAST, others, c.deployment([None], volumes=o.mounting("unused", "dtaa")))["fixes"][0]
+    first = c.explain(WEB, FAST, others, c.deployment([None], volumes=o.mounting("unused", "dtaa")))["fixes"][
+        0
+    ]
 
     assert first["summary"].startswith("Correct the claim's name from dtaa to data") == is_offered
     assert not is_offered or c.edits(first) == [
@@ -145,7 +147,7 @@ def test_a_claims_name_is_corrected_only_to_one_that_is_bound_and_unused(others,
 def test_a_lost_volume_costs_its_data():
     lost = o.claim("data", "", volumeName="gone") | {"status": {"phase": "Lost"}}
 
-    [only] = c.look(WEB, lost, c.deployment([None], claim="data"))["fixes"]
+    [only] = c.explain(WEB, lost, c.deployment([None], claim="data"))["fixes"]
 
     assert (only["summary"], only["cost"]) == ("Restore gone.", "Without the volume, its data is lost.")
 
@@ -166,7 +168,9 @@ def test_an_immediate_class_may_choose_the_wrong_zone(mode, zones, note):
     nodes = [o.node(f"web-{n}", pool="web", zone=zone) for n, zone in enumerate(zones)]
     workload = c.stateful_set([None], replicas=2, claims=[o.claim("data")], pool="wbe")
 
-    first = c.look(nodes, DEFAULT | {"volumeBindingMode": mode}, c.disk("data-stuck-0"), workload)["fixes"][0]
+    first = c.explain(nodes, DEFAULT | {"volumeBindingMode": mode}, c.disk("data-stuck-0"), workload)[
+        "fixes"
+    ][0]
 
     assert first["notes"] == ([note] if note else [])
 
@@ -176,7 +180,8 @@ def test_a_new_claim_without_a_class_takes_a_free_volume_without_one(volumes, is
     workload = c.stateful_set([None], replicas=2, claims=[o.claim("data", "")], pool="wbe")
 
     assert (
-        c.look(WEB, DEFAULT, volumes, c.disk("data-stuck-0"), workload)["fixes"][0]["checked"] == is_checked
+        c.explain(WEB, DEFAULT, volumes, c.disk("data-stuck-0"), workload)["fixes"][0]["checked"]
+        == is_checked
     )
 
 
@@ -191,4 +196,4 @@ def test_each_new_pod_gets_its_own_ephemeral_claim(spec, notes):
     }
     workload = c.deployment([None], pool="wbe", volumes=[volume])
 
-    assert c.look(WEB, FAST, o.claim("stuck-new-0-tmp", "fast"), workload)["fixes"][0]["notes"] == notes
+    assert c.explain(WEB, FAST, o.claim("stuck-new-0-tmp", "fast"), workload)["fixes"][0]["notes"] == notes

@@ -17,21 +17,23 @@ def test_only_one_pod_may_use_a_read_write_once_pod_claim(mode, fits):
 
 
 def test_another_workloads_pod_is_named():
-    answer = c.look(WEB, SOLE, c.running("holder", "web-0", claim="data"), c.deployment([None], claim="data"))
+    answer = c.explain(
+        WEB, SOLE, c.running("holder", "web-0", claim="data"), c.deployment([None], claim="data")
+    )
 
     assert c.texts(answer) == ["Its ReadWriteOncePod claim data is in use by shop/holder (on web-0)."]
 
 
 @pytest.mark.parametrize("mode", ["ReadWriteOncePod", "ReadWriteOnce"])
 def test_its_old_pod_must_stop_before_the_new_one_starts(mode):
-    answer = c.look(WEB, c.disk("data", mode), c.deployment([None], old=["web-0"], claim="data"))
+    answer = c.explain(WEB, c.disk("data", mode), c.deployment([None], old=["web-0"], claim="data"))
 
     assert c.checked(answer) == ["Roll out with the Recreate strategy."]
     assert "no pod may be serving (0 of its 1)" in answer["fixes"][0]["cost"]
 
 
 def test_replicas_cannot_share_such_a_claim():
-    answer = c.look(WEB, SOLE, c.deployment(["web-0", None], claim="data"))
+    answer = c.explain(WEB, SOLE, c.deployment(["web-0", None], claim="data"))
 
     assert c.summaries(answer) == ["Give each replica a claim of its own, or make data ReadWriteMany."]
     assert answer["fixes"][0]["notes"] == ["The simulation cannot try it."]
@@ -58,7 +60,7 @@ def test_the_schedulers_message_alone_names_the_claim():
 
 @pytest.mark.parametrize("make", [c.stateful_set, c.deployment])
 def test_its_own_replica_is_named_as_such(make):
-    own = c.look(WEB, SOLE, make(["web-0", None], claim="data"))
+    own = c.explain(WEB, SOLE, make(["web-0", None], claim="data"))
 
     assert "is in use by its own replica shop/stuck-" in c.texts(own)[0]
 
@@ -67,7 +69,7 @@ def test_replicas_that_share_a_disk_may_be_kept_on_one_node():
     *rest, pod = c.deployment(["web-0", "web-1"], claim="data", pool="web")
     nodes = [WEB[0], o.node("web-1", pool="web", cordoned=True, taints=["node.kubernetes.io/unschedulable"])]
 
-    answer = c.look(nodes, c.disk("data"), rest, pod | {"status": {"phase": "Pending"}})
+    answer = c.explain(nodes, c.disk("data"), rest, pod | {"status": {"phase": "Pending"}})
 
     keep = c.fix(answer, "Keep its replicas on the one node")
     assert c.edits(keep) == [("add", "affinity", o.inter_pod("podAffinity", "stuck"))]

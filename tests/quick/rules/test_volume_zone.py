@@ -15,7 +15,7 @@ def bound(name, key, value):
 
 
 def test_the_selector_that_leads_away_from_the_volume_is_dropped():
-    answer = c.look(NODES, bound("data", o.ZONE, "west"), c.deployment([None], pool="web", claim="data"))
+    answer = c.explain(NODES, bound("data", o.ZONE, "west"), c.deployment([None], pool="web", claim="data"))
 
     assert c.texts(answer) == [
         f"Its claim data is bound to data at {o.ZONE}=west, which west can reach. Its selector wants "

@@ -19,7 +19,7 @@ from exporter.server.history.clocks import Clocks
 from exporter.server.history.waits import Waits
 from exporter.server.history.workload_log import WorkloadLog
 from tests.situations.case import DUMPS
-from tests.situations.counted import snapshot_of, snapshot_of_cases
+from tests.situations.counted import results_of, results_of_cases
 
 WEB = Workload("deployment", "web")
 
@@ -41,7 +41,15 @@ def case(name, created, workload=WEB, cause=causes.INSUFFICIENT):
         (case("b", 1001, Workload("deployment", "other")), 1001),
         (case("b", 1001, cause=causes.SCHEDULING_GATE), 1001),
     ],
-    ids=["a minute later", "a rollout", "too late", "a twin", "an old sibling", "another workload", "held"],
+    ids=[
+        "a minute later",
+        "a rollout",
+        "too late",
+        "a sibling",
+        "an old sibling",
+        "another workload",
+        "held",
+    ],
 )
 def test_who_inherits(heir, since):
     clocks, first = Clocks(), case("a", 100)
@@ -113,9 +121,9 @@ def test_the_log_is_bounded_in_rate_and_catches_up():
             loop.run_until_complete(log.write(now))
         return len(logs)
 
-    log.note(stuck := snapshot_of_cases(cases, 1000))
+    log.note(stuck := results_of_cases(cases, 1000))
     assert [lines(now) for now in (1000, 1002, 1010, 1100)] == [100, 10, 20, 0]
-    log.note(snapshot_of_cases([], 1200, changed=stuck.workloads))
+    log.note(results_of_cases([], 1200, changed=stuck.workloads))
     assert [lines(now) for now in (1200, 1204, 1300, 1400)] == [0, 100, 30, 0]
     loop.close()
 
@@ -123,9 +131,9 @@ def test_the_log_is_bounded_in_rate_and_catches_up():
 def test_the_log_says_of_a_workload_what_its_json_says():
     compared = 0
     for path in sorted(DUMPS.iterdir()):
-        snapshot = snapshot_of(map(json.loads, path.read_text().splitlines()))
-        for group in snapshot.groups():
-            about = group, snapshot.cluster, snapshot.nodes
+        results = results_of(map(json.loads, path.read_text().splitlines()))
+        for group in results.groups():
+            about = group, results.cluster, results.nodes
             assert summary_of(*about).items() <= explain_group(*about).model_dump(mode="json").items()
             compared += 1
     assert compared > 50

@@ -8,15 +8,15 @@ from exporter.model.references import Reference, Workload
 from exporter.model.target import Target
 from exporter.server.history.recoveries import KEPT_FOR, MOST_KEPT, Recoveries
 from tests.quick.server.test_history import case
-from tests.situations.counted import snapshot_of_cases
+from tests.situations.counted import results_of_cases
 
 WEB = ("shop", "deployment", "web")
 
 
 def wait(recoveries, name, found, began, ended):
     for cause in found:
-        recoveries.note(snapshot_of_cases([case("a", began, Workload("deployment", name), cause)], began))
-    recoveries.note(snapshot_of_cases([], ended, changed=[("shop", "deployment", name)]))
+        recoveries.note(results_of_cases([case("a", began, Workload("deployment", name), cause)], began))
+    recoveries.note(results_of_cases([], ended, changed=[("shop", "deployment", name)]))
 
 
 def test_it_remembers_the_trouble_and_not_the_start_that_followed_for_an_hour():
@@ -58,8 +58,8 @@ def test_it_is_bounded_and_ordinary_starts_push_out_no_recovery(cause, is_kept):
 def test_only_an_object_of_the_workloads_own_name_can_be_found_deleted(workload, owner, expected):
     recoveries, stuck = Recoveries(()), case("a", 0, Workload(*workload))
     pod = stuck.pod._replace(owner=owner and Reference(owner[0], owner[1], "shop", owner[2]))
-    recoveries.note(snapshot_of_cases([stuck._replace(pod=pod)]))
-    recoveries.note(snapshot_of_cases([], changed=[("shop", *workload)]))
+    recoveries.note(results_of_cases([stuck._replace(pod=pod)]))
+    recoveries.note(results_of_cases([], changed=[("shop", *workload)]))
 
     assert recoveries.recent(0)["shop", *workload].names_an_object == expected
 
@@ -67,9 +67,9 @@ def test_only_an_object_of_the_workloads_own_name_can_be_found_deleted(workload,
 @pytest.mark.parametrize(("bound_at", "placed"), [(10, False), (50, True)])
 def test_a_pod_that_was_stuck_on_its_node_from_the_start_does_not_count_as_placed(bound_at, placed):
     recoveries, later = Recoveries(()), case("b", bound_at, cause=causes.CREATING)
-    recoveries.note(snapshot_of_cases([case("a", 10, cause=causes.IMAGE_PULL)]))
-    recoveries.note(snapshot_of_cases([later._replace(pod=later.pod._replace(node="n"))]))
-    recoveries.note(snapshot_of_cases([], 60, changed=[WEB]))
+    recoveries.note(results_of_cases([case("a", 10, cause=causes.IMAGE_PULL)]))
+    recoveries.note(results_of_cases([later._replace(pod=later.pod._replace(node="n"))]))
+    recoveries.note(results_of_cases([], 60, changed=[WEB]))
 
     assert recoveries.recent(60)[WEB].placed == placed
 

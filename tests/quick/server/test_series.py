@@ -12,7 +12,7 @@ from exporter.rules.framework.diagnosis import Diagnosis
 from exporter.rules.framework.evidence import Blocker
 from exporter.server.series import workload_series
 from lab import objects as o
-from tests.situations.counted import snapshot_of, snapshot_of_cases
+from tests.situations.counted import results_of, results_of_cases
 from tests.situations.written import pending
 
 FULL = "0/1 nodes are available: 1 Insufficient cpu."
@@ -28,13 +28,13 @@ def case(namespace, workload, cause=causes.INSUFFICIENT, since=0, priority_class
 
 
 def names(cases, limit):
-    series, _ = workload_series(snapshot_of_cases(cases), limit)
+    series, _ = workload_series(results_of_cases(cases), limit)
     return {f"{labels.namespace}/{labels.workload}": each.pods for labels, each in series.items()}
 
 
 def test_folded_series_keep_only_the_advice_that_they_share():
     def advice(*pods, limit):
-        series, _ = workload_series(snapshot_of([o.node("n"), *pods]), limit)
+        series, _ = workload_series(results_of([o.node("n"), *pods]), limit)
         return {labels.workload: (each.pods, "/".join(each.advice[:2])) for labels, each in series.items()}
 
     free, pinned = pending("free", verdict=FULL), pending("pinned", verdict=FULL, affinity=o.pinned_to("n"))
@@ -75,7 +75,7 @@ def test_the_limit_holds_and_no_pod_is_lost(seed):
     ]
     limit = dice.choice([0, 5, 20, 100, 200])
 
-    series, folded = workload_series(snapshot_of_cases(cases, now=1000), limit)
+    series, folded = workload_series(results_of_cases(cases, now=1000), limit)
 
     def by_cause(rows):
         return Counter(labels.cause for labels, pods in rows for _ in range(pods))

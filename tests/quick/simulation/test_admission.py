@@ -20,7 +20,7 @@ def corrected(*objects, given=None, without=(), **spec):
     """The fix for a misspelt pool. `given` is what the waiting pod has, and its template has not."""
     *rest, pod = c.deployment([None], pool="wbe", **spec)
     pod["spec"] |= given or {}
-    return c.look(*objects, rest, pod, without=without)["fixes"][0]
+    return c.explain(*objects, rest, pod, without=without)["fixes"][0]
 
 
 def also(fix):
@@ -118,7 +118,7 @@ def test_new_pods_get_the_default_priority_class(fields, evicts):
         c.priority_class("usual", 5, **fields),
     ]
 
-    answer = c.look(WEB, others, c.deployment([None], pool="wbe", cpu="1"))
+    answer = c.explain(WEB, others, c.deployment([None], pool="wbe", cpu="1"))
 
     assert any("The scheduler evicts" in each["cost"] for each in answer["fixes"]) == evicts
 
@@ -133,7 +133,7 @@ def test_new_pods_get_the_default_priority_class(fields, evicts):
 def test_a_missing_priority_class(written, summaries):
     message = f'pods "stuck-x" is forbidden: no PriorityClass with name {written} was found'
 
-    answer = c.look(
+    answer = c.explain(
         WEB, c.priority_class("high", 1), c.refused(c.deployment([None], priorityClassName=written), message)
     )
 

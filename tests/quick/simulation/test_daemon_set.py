@@ -15,7 +15,7 @@ def names(count):
 
 
 def first_fix(*objects):
-    return c.look(*objects)["fixes"][0]
+    return c.explain(*objects)["fixes"][0]
 
 
 @pytest.mark.parametrize(

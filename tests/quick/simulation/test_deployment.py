@@ -41,7 +41,7 @@ def test_on_full_nodes_a_rollout_ends_only_if_an_old_pod_may_stop_first(surge, u
 def test_an_edit_stops_as_many_pods_as_max_unavailable_allows(surge, unavailable, cost):
     workload = rolling(c.deployment([None], old=FOUR, was={"cpu": "1"}, pool="wbe"), surge, unavailable)
 
-    assert c.look(o.nodes("web", 4), workload)["fixes"][0]["cost"] == cost
+    assert c.explain(o.nodes("web", 4), workload)["fixes"][0]["cost"] == cost
 
 
 def test_recreate_stops_every_old_pod_and_so_needs_no_more_room():
@@ -49,7 +49,7 @@ def test_recreate_stops_every_old_pod_and_so_needs_no_more_room():
         c.deployment([None], old=FOUR[:2], was={"cpu": "3"}, pool="wbe", cpu="3"), type="Recreate"
     )
 
-    first = c.look(o.nodes("web", 2), workload)["fixes"][0]
+    first = c.explain(o.nodes("web", 2), workload)["fixes"][0]
 
     assert (c.verbs(first), first["checked"]) == (["patch deployment"], True)
     assert first["cost"] == "For a while, no pod may be serving (0 of its 2)."
@@ -58,7 +58,7 @@ def test_recreate_stops_every_old_pod_and_so_needs_no_more_room():
 def test_max_unavailable_is_raised_by_one_and_max_surge_is_kept():
     workload = rolling(c.deployment([None], old=FOUR, cpu="3"), "25%", 0)
 
-    stop = c.fix(c.look(o.nodes("web", 4), workload), "Let the rollout")
+    stop = c.fix(c.explain(o.nodes("web", 4), workload), "Let the rollout")
 
     strategy = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": "25%", "maxUnavailable": 1}}
     assert c.edits(stop) == [("add", "/spec/strategy", strategy)]
@@ -68,7 +68,7 @@ def test_max_unavailable_is_raised_by_one_and_max_surge_is_kept():
 def test_a_surge_needs_room_in_the_quota(surge, pods):
     workload = rolling(c.deployment([*FOUR[:3], None], pool="wbe"), surge, 1 - surge)
 
-    first = c.look(o.nodes("web", 4), c.quota({"pods": "4"}, {"pods": "4"}), workload)["fixes"][0]
+    first = c.explain(o.nodes("web", 4), c.quota({"pods": "4"}, {"pods": "4"}), workload)["fixes"][0]
 
     assert first["summary"].endswith(f"to pods={pods}." if pods else "=web.")
 
@@ -76,7 +76,7 @@ def test_a_surge_needs_room_in_the_quota(surge, pods):
 def test_a_replica_set_without_a_deployment_does_not_replace_its_pods():
     replica_set = c.named("ReplicaSet", "stuck", spec=o.deployment("stuck", 1, pool="wbe")["spec"], status={})
 
-    first = c.look(o.nodes("web", 1), replica_set, c.pod_of(replica_set, "stuck-0"))["fixes"][0]
+    first = c.explain(o.nodes("web", 1), replica_set, c.pod_of(replica_set, "stuck-0"))["fixes"][0]
 
     assert (c.verbs(first), first["checked"]) == (["patch replicaset", "delete pod"], True)
 
@@ -84,7 +84,7 @@ def test_a_replica_set_without_a_deployment_does_not_replace_its_pods():
 def test_a_replica_set_whose_deployment_was_not_read_is_not_patched():
     _, *rest = c.deployment([None], pool="wbe")
 
-    first = c.look(o.nodes("web", 1), rest)["fixes"][0]
+    first = c.explain(o.nodes("web", 1), rest)["fixes"][0]
 
     assert (c.commands(first), first["checked"]) == ([], False)
     assert "in the template of the Deployment stuck, which was not read" in first["steps"][0]["text"]
@@ -94,7 +94,7 @@ def test_a_field_of_the_controller_that_is_not_modelled():
     workload = c.deployment([None], pool="wbe")
     workload[0]["spec"]["podReplacementTiming"] = "Later"
 
-    assert c.look(o.nodes("web", 1), workload)["fixes"][0]["notes"] == [
+    assert c.explain(o.nodes("web", 1), workload)["fixes"][0]["notes"] == [
         "The Deployment's spec.podReplacementTiming is not modelled."
     ]
 
@@ -103,7 +103,7 @@ def test_a_workload_of_over_2000_pods_is_not_simulated():
     workload = c.deployment([None], pool="wbe")
     workload[0]["spec"]["replicas"] = 2001
 
-    assert c.look(o.nodes("web", 1), workload)["fixes"][0]["notes"] == [
+    assert c.explain(o.nodes("web", 1), workload)["fixes"][0]["notes"] == [
         "It has over 2,000 pods, which is more than is simulated."
     ]
 
@@ -143,6 +143,6 @@ def test_an_old_pod_beside_which_there_would_still_be_no_room_may_go_first():
 
 
 def test_a_paused_deployment_still_wants_the_pods_of_its_replica_sets():
-    answer = c.look(o.nodes("web", 1), c.deployment(["web-0", None, None], paused=True, cpu="3"))
+    answer = c.explain(o.nodes("web", 1), c.deployment(["web-0", None, None], paused=True, cpu="3"))
 
     assert c.checked(answer) == ["Add 2 nodes like web-0."]

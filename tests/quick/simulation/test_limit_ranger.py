@@ -20,7 +20,7 @@ def bounds(kind="Container", **fields):
 
 def also_needed(limit_range, *containers):
     """What the fix for a misspelt pool must do as well."""
-    answer = c.look(WEB, limit_range, c.deployment([None], pool="wbe", containers=list(containers)))
+    answer = c.explain(WEB, limit_range, c.deployment([None], pool="wbe", containers=list(containers)))
     summary = c.summaries(answer)[0].removesuffix(".").removeprefix(CORRECTION).removeprefix("; ")
     return summary.removesuffix(", as its namespace's LimitRange demands")
 
@@ -69,7 +69,7 @@ def test_each_container_is_named_where_several_must_change():
     ],
 )
 def test_a_refusal_that_no_command_cures_is_put_in_words(limit_range, containers, words):
-    first = c.look(WEB, limit_range, c.deployment([None], pool="wbe", containers=containers))["fixes"][0]
+    first = c.explain(WEB, limit_range, c.deployment([None], pool="wbe", containers=containers))["fixes"][0]
 
     assert first["checked"] == (words is None)
     assert (words or "") in " ".join(step["text"] for step in first["steps"])
@@ -84,7 +84,7 @@ def test_a_new_members_claim_must_be_in_range(most, is_checked):
     ]
     workload = c.stateful_set([None], replicas=2, claims=[o.claim("data", "fast")], pool="wbe")
 
-    assert c.look(WEB, storage, workload)["fixes"][0]["checked"] == is_checked
+    assert c.explain(WEB, storage, workload)["fixes"][0]["checked"] == is_checked
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_the_range_is_widened_just_enough_for_a_job_that_has_begun(limit_range, 
         c.job([None], completions=2, status={"succeeded": 1}, containers=[container]), TOO_MUCH
     )
 
-    first = c.look(WEB, limit_range, workload)["fixes"][0]
+    first = c.explain(WEB, limit_range, workload)["fixes"][0]
 
     written = ", ".join(f"{field}.cpu={amount}" for field, amount in widened.items())
     assert (first["summary"], first["checked"]) == (f"Widen the LimitRange bounds, to {written}.", True)
@@ -112,4 +112,4 @@ def test_the_range_is_widened_just_enough_for_a_job_that_has_begun(limit_range, 
 def test_a_refusal_is_over_once_the_range_admits_the_pod(most, state):
     workload = c.refused(c.deployment([None], containers=[cpu("1", "2")]), TOO_MUCH)
 
-    assert c.look(WEB, bounds(max=most), workload)["state"] == state
+    assert c.explain(WEB, bounds(max=most), workload)["state"] == state

@@ -16,7 +16,7 @@ HARDENED = {
 def forbidden(level, **spec):
     """What the fix for a misspelt pool says that the level forbids."""
     namespace = c.namespace(**{"pod-security.kubernetes.io/enforce": level})
-    first = c.look(o.nodes("web", 1), namespace, c.deployment([None], pool="wbe", **spec))["fixes"][0]
+    first = c.explain(o.nodes("web", 1), namespace, c.deployment([None], pool="wbe", **spec))["fixes"][0]
     return " ".join(step["text"] for step in first["steps"]).partition("it forbids ")[2].partition(".")[0]
 
 
@@ -101,6 +101,6 @@ def test_privileged_forbids_nothing():
 def test_a_refusal_is_over_only_if_the_namespaces_label_has_changed(labels, state):
     message = 'pods "stuck-x" is forbidden: violates PodSecurity "restricted:latest": runAsNonRoot != true'
 
-    answer = c.look(o.nodes("web", 1), c.namespace(**labels), c.refused(c.deployment([None]), message))
+    answer = c.explain(o.nodes("web", 1), c.namespace(**labels), c.refused(c.deployment([None]), message))
 
     assert answer["state"] == state

@@ -15,7 +15,7 @@ def low(name, node, cpu="4", priority=0, **spec):
 
 def victims(*objects, nodes=WEB, **spec):
     """Of a waiting pod whose priority is 10."""
-    answer = c.look(
+    answer = c.explain(
         nodes, SPARE, *objects, c.deployment([None], pool="web", **{"cpu": "2", "priority": 10} | spec)
     )
     said = " ".join(each for each in answer["awaited"] if each.startswith("The scheduler is to evict"))
@@ -63,7 +63,7 @@ def test_a_pod_that_never_preempts():
 def evicting(*objects, nodes=WEB[:1]):
     """The fix for a misspelt pool that relies on preemption."""
     workload = c.deployment([None], pool="wbe", cpu="2", priorityClassName="high")
-    answer = c.look(nodes, SPARE, c.priority_class("high", 10), *objects, workload)
+    answer = c.explain(nodes, SPARE, c.priority_class("high", 10), *objects, workload)
     return next(each for each in answer["fixes"] if "The scheduler evicts" in each["cost"])
 
 
@@ -108,7 +108,7 @@ def test_victims_that_tie_are_all_named(priority, ties):
 def test_a_daemonset_gets_the_lowest_class_that_makes_room(classes, chosen):
     workload = c.daemon_set(waiting=["web-0"], pool="web", cpu="1")
 
-    give = c.fix(c.look(WEB[:1], SPARE, classes, low("a", "web-0", priority=5), workload), "Give it")
+    give = c.fix(c.explain(WEB[:1], SPARE, classes, low("a", "web-0", priority=5), workload), "Give it")
 
     assert c.edits(give) == [("add", "priorityClassName", chosen)]
     assert "and perhaps their replacements" in give["cost"]
@@ -119,7 +119,8 @@ def test_a_waiting_pod_of_at_least_equal_priority_takes_a_new_node_first(priorit
     others = [low("full", "web-0", priority=5), c.running("rival", None, cpu="3", priority=priority)]
 
     assert (
-        c.summaries(c.look(WEB[:1], others, c.deployment([None], cpu="3")))[0] == f"Add {count} like web-0."
+        c.summaries(c.explain(WEB[:1], others, c.deployment([None], cpu="3")))[0]
+        == f"Add {count} like web-0."
     )
 
 
@@ -135,7 +136,7 @@ def test_a_waiting_pod_of_at_least_equal_priority_takes_a_new_node_first(priorit
 def test_one_budget_must_allow_all_the_evictions(budgets, is_checked):
     pods = [c.running(name, "web-0", app="cache", cpu="2") for name in "ab"]
 
-    answer = c.look(WEB[:1], SPARE, pods, budgets, c.deployment([None], pool="web", cpu="4"))
+    answer = c.explain(WEB[:1], SPARE, pods, budgets, c.deployment([None], pool="web", cpu="4"))
 
     assert c.fix(answer, "Stop or move")["checked"] == is_checked
 
@@ -145,7 +146,9 @@ def test_a_pod_without_another_node_is_moved_only_if_it_would_evict_nobody(prior
     workload = c.deployment([None], nodeSelector={o.HOSTNAME: "web-0"}, cpu="1")
     pinned = low("a", "web-0", priority=priority, nodeSelector={o.HOSTNAME: "web-0"})
 
-    assert c.summaries(c.look(WEB[:1], pinned, workload))[0].startswith("Stop or move shop/a") == is_offered
+    assert (
+        c.summaries(c.explain(WEB[:1], pinned, workload))[0].startswith("Stop or move shop/a") == is_offered
+    )
 
 
 def test_only_the_pods_that_were_spared_by_a_tie_are_named_beside_the_victim():
@@ -162,7 +165,7 @@ def test_a_nominated_pod_waits_for_its_victims_and_evicts_no_more():
     )
     pod["status"]["nominatedNodeName"] = "web-1"
 
-    answer = c.look(WEB, low("a", "web-0"), c.terminating(low("b", "web-1", priority=5)), rest, pod)
+    answer = c.explain(WEB, low("a", "web-0"), c.terminating(low("b", "web-1", priority=5)), rest, pod)
 
     assert [each.split()[0] for each in answer["awaited"]] == ["shop/b", "The"]
     assert "evict" not in " ".join(answer["awaited"])
@@ -173,6 +176,6 @@ def test_its_own_old_pod_is_not_named_as_a_victim():
         [None], old=["web-0"], was={"cpu": "3"}, cpu="3", priority=10, priorityClassName="high"
     )
 
-    answer = c.look(WEB[:1], c.priority_class("high", 10), workload)
+    answer = c.explain(WEB[:1], c.priority_class("high", 10), workload)
 
     assert (answer["state"], "evict" in " ".join(answer["awaited"])) == ("recovering", False)

@@ -16,7 +16,7 @@ def over(resource="pods", needed="1", used="1", hard="1"):
 
 def raised(*objects):
     """The limits that the first fix sets."""
-    first = c.look(WEB, *objects)["fixes"][0]
+    first = c.explain(WEB, *objects)["fixes"][0]
     assert first["checked"]
     return next((patch["spec"]["hard"] for patch in c.patches(first) if "spec" in patch), None)
 
@@ -42,7 +42,7 @@ def test_a_quota_is_raised_by_what_all_the_refused_pods_need(resource, each, in_
 def test_the_blocker_has_the_sum_and_the_controller_is_woken():
     workload = c.refused(c.deployment([None] * 3, cpu="2"), over("cpu", "2", "1", "2"))
 
-    answer = c.look(WEB, c.quota({"cpu": "2"}, {"cpu": "1"}), workload)
+    answer = c.explain(WEB, c.quota({"cpu": "2"}, {"cpu": "1"}), workload)
 
     assert c.texts(answer) == [
         "The quota budget has too little left: cpu has 1 used of 2, and its pods need 6 more (2 each)."
@@ -57,7 +57,7 @@ def test_what_a_webhook_adds_is_taken_from_the_api_servers_message():
 
 
 def test_what_would_stop_the_pods_next_is_a_blocker_too():
-    answer = c.look(
+    answer = c.explain(
         WEB, c.quota({"pods": "1"}, {"pods": "1"}), c.refused(c.deployment([None], pool="wbe"), over())
     )
 
@@ -105,7 +105,7 @@ def test_a_quota_covers_only_the_pods_in_its_scope(scope, spec, covered):
     ],
 )
 def test_every_container_must_set_what_a_quota_counts(resource, spec, is_admitted):
-    answer = c.look(WEB, c.quota({resource: "9"}, {}), c.deployment([None], pool="wbe", **spec))
+    answer = c.explain(WEB, c.quota({resource: "9"}, {}), c.deployment([None], pool="wbe", **spec))
 
     assert answer["fixes"][0]["checked"] == is_admitted
 
@@ -137,7 +137,7 @@ def test_an_edit_needs_room_for_another_replica_set():
 def test_a_jobs_copy_needs_room_for_another_job():
     counted = {"count/jobs.batch": "1"}
 
-    first = c.look(WEB, c.quota(counted, counted), c.job([None], pool="wbe"))["fixes"][0]
+    first = c.explain(WEB, c.quota(counted, counted), c.job([None], pool="wbe"))["fixes"][0]
 
     assert first["notes"] == ["A quota leaves no room for another Job."]
 
@@ -156,7 +156,7 @@ def test_a_controller_that_is_late_is_told_to_try_again():
     *workload, event = c.refused(c.deployment([None]), over())
     long_ago = dict.fromkeys(("firstTimestamp", "lastTimestamp"), "2026-01-01T11:40:00Z")
 
-    answer = c.look(
+    answer = c.explain(
         c.created(c.EARLIER, WEB, workload, event | long_ago), c.quota({"pods": "2"}, {"pods": "1"})
     )
 

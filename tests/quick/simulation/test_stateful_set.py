@@ -22,7 +22,7 @@ def corrected(workload):
 
 
 def test_members_that_do_not_exist_yet_need_room_too():
-    answer = c.look(WEB[:1], c.stateful_set(["web-0", None], replicas=4, cpu="3"))
+    answer = c.explain(WEB[:1], c.stateful_set(["web-0", None], replicas=4, cpu="3"))
 
     assert c.summaries(answer)[0] == "Add 3 nodes like web-0."
 
@@ -45,7 +45,7 @@ def test_only_a_parallel_rollout_replaces_a_waiting_member(policy, nodes, strate
 def test_without_a_rolling_update_the_partition_is_set_before_the_member_is_deleted():
     workload = corrected(c.stateful_set([None, "web-1"], strategy={"type": "RollingUpdate"}, pool="wbe"))
 
-    first = c.look(WEB, workload)["fixes"][0]
+    first = c.explain(WEB, workload)["fixes"][0]
 
     assert first["summary"] == "Replace the waiting pods, which are of an older template."
     assert (c.verbs(first), first["checked"]) == (["patch statefulset", "delete pod"], True)
@@ -53,14 +53,14 @@ def test_without_a_rolling_update_the_partition_is_set_before_the_member_is_dele
 
 
 def test_under_on_delete_the_serving_members_stay():
-    first = c.look(TAINTED, c.stateful_set(["web-0", None], strategy={"type": "OnDelete"}))["fixes"][0]
+    first = c.explain(TAINTED, c.stateful_set(["web-0", None], strategy={"type": "OnDelete"}))["fixes"][0]
 
     assert (c.verbs(first), first["checked"]) == (["patch statefulset", "delete pod"], True)
     assert ("replaced" in first["cost"], len(c.edits(first))) == (False, 1)
 
 
 def test_a_held_rollout_goes_on_only_once_every_member_is_ready():
-    first = c.look(TAINTED, c.stateful_set([None, "web-1", "web-2"], policy="Parallel"))["fixes"][0]
+    first = c.explain(TAINTED, c.stateful_set([None, "web-1", "web-2"], policy="Parallel"))["fixes"][0]
 
     hold, release = c.patches(first)
     assert hold[-1]["value"] == {"type": "OnDelete"}
@@ -78,7 +78,7 @@ def test_a_partition_counts_from_the_first_ordinal_and_is_lowered_only_to_the_wa
     top["spec"]["ordinals"] = {"start": start}
     pods = [c.marked(pod, name=f"stuck-{start + n}") for n, pod in enumerate(pods)]
 
-    first = c.look(TAINTED, top, pods)["fixes"][0]
+    first = c.explain(TAINTED, top, pods)["fixes"][0]
 
     assert c.verbs(first) == ["patch statefulset", "words"]
     assert first["steps"][1]["text"].startswith("Lower the partition to 1. Its partition of 3 holds")
@@ -90,11 +90,11 @@ def test_a_partition_counts_from_the_first_ordinal_and_is_lowered_only_to_the_wa
 def test_max_unavailable_above_one(most, notes):
     workload = c.stateful_set(["web-0", None], strategy=rolling(partition=0, maxUnavailable=most))
 
-    assert c.look(TAINTED, workload)["fixes"][0]["notes"] == notes
+    assert c.explain(TAINTED, workload)["fixes"][0]["notes"] == notes
 
 
 def test_a_rollout_replaces_one_member_at_a_time():
-    first = c.look(TAINTED, c.stateful_set(["web-0", "web-1", None], policy="Parallel"))["fixes"][0]
+    first = c.explain(TAINTED, c.stateful_set(["web-0", "web-1", None], policy="Parallel"))["fixes"][0]
 
     assert first["cost"].endswith("Its running pods are replaced.")
 
@@ -103,7 +103,7 @@ def test_a_rollout_replaces_one_member_at_a_time():
     ("strategy", "is_said"), [({"type": "RollingUpdate"}, True), (rolling(partition=0), False)]
 )
 def test_the_step_says_when_its_patch_also_sets_the_partition(strategy, is_said):
-    first = c.look(TAINTED, c.stateful_set([None], strategy=strategy))["fixes"][0]
+    first = c.explain(TAINTED, c.stateful_set([None], strategy=strategy))["fixes"][0]
 
     assert ("The same patch sets partition: 0" in first["steps"][0]["text"]) == is_said
 
@@ -111,7 +111,7 @@ def test_the_step_says_when_its_patch_also_sets_the_partition(strategy, is_said)
 def test_under_on_delete_a_parallel_set_does_not_replace_its_waiting_member_either():
     workload = c.stateful_set([None], policy="Parallel", strategy={"type": "OnDelete"})
 
-    assert c.verbs(c.look(TAINTED, workload)["fixes"][0]) == ["patch statefulset", "delete pod"]
+    assert c.verbs(c.explain(TAINTED, workload)["fixes"][0]) == ["patch statefulset", "delete pod"]
 
 
 @pytest.mark.parametrize("running", [[], ["web-0"]])

@@ -7,21 +7,21 @@ from accuracy.harm.workload import Workload, has_ended
 from lab import objects as o
 
 _BUDGETS = {
-    "neighbours that may go one by one": {"maxUnavailable": 1},
-    "neighbours that must stay": {"maxUnavailable": 0},
+    "other workloads that may go one by one": {"maxUnavailable": 1},
+    "other workloads that must stay": {"maxUnavailable": 0},
 }
 
 
 def fill(trial, zone=None):
     """Large pods first, and then pods of the workload's size, until none of those fits."""
     nodes = [name_of(node) for node in trial.nodes if zone in {None, node["metadata"]["labels"][o.ZONE]}]
-    spec = {"tolerations": o.tolerate(RESERVED)} if trial.sometimes(0.3, "tolerant neighbours") else {}
-    if zone or trial.sometimes(0.3, "neighbours tied to the pool"):
+    spec = {"tolerations": o.tolerate(RESERVED)} if trial.sometimes(0.3, "tolerant other workloads") else {}
+    if zone or trial.sometimes(0.3, "other workloads tied to the pool"):
         spec["nodeSelector"] = {o.ZONE: zone} if zone else {o.POOL: POOL}
-    if trial.spec.get("priorityClassName") == HIGH or trial.sometimes(0.3, "neighbours in production"):
+    if trial.spec.get("priorityClassName") == HIGH or trial.sometimes(0.3, "other workloads in production"):
         spec["priorityClassName"] = HIGH
     limit = _BUDGETS.get(trial.one_of({None: 3, **dict.fromkeys(_BUDGETS, 1)}))
-    is_job = trial.sometimes(0.15, "a neighbouring Job")
+    is_job = trial.sometimes(0.15, "another Job")
     for name, cpu in ((f"search{zone or ''}", 2000), (f"reports{zone or ''}", trial.cpu)):
         trial.judge.settle(quiet=0.1)
         if count := sum(_free(trial, node) // cpu for node in nodes):
