@@ -64,7 +64,7 @@ class Sides:
             chdir(self._home),
             mock.patch.dict(os.environ, environment(**self._variables | variables), clear=True),
             mock.patch.object(sys, "argv", [cli.PROGRAM, "explain", *flags]),
-            mock.patch("exporter.logs.configure"),  # It would outlast the test.
+            mock.patch("exporter.cli.logs.configure"),  # It would outlast the test.
         ):
             status = cli.main()
         return _outcome(status, self._capfd.readouterr().err, reads)
