@@ -13,11 +13,11 @@ from typing import Self
 
 import aiohttp
 from aiolimiter import AsyncLimiter
-from kubernetes_asyncio import client
 from pydantic import ValidationError
 
 from exporter.errors import CommandError
 from exporter.kube.access.credentials import Credentials
+from exporter.kube.access.library import OpenApiException
 from exporter.kube.access.session import Session
 from exporter.kube.decode.redaction import redact
 from exporter.model.api import ApiModel
@@ -160,7 +160,7 @@ class Api:
             raise ApiError(0, str(error)) from error
         except TimeoutError as error:
             raise ApiError(0, f"no answer from {self.host} in time") from error
-        except (aiohttp.ClientError, OSError, client.OpenApiException) as error:
+        except (aiohttp.ClientError, OSError, OpenApiException) as error:
             plain = _AIOHTTP_JARGON.sub("", _PASSWORD_IN_URL.sub("", str(error)))
             raise ApiError(0, plain or type(error).__name__) from error
 

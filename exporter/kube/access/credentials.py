@@ -7,11 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from kubernetes_asyncio import client, config
-
 from exporter.errors import CommandError
 from exporter.kube.access.identity import Identity, bearer_in, identity_of, impersonation
 from exporter.kube.access.kubeconfig import Chosen, KubeconfigError, choose
+from exporter.kube.access.library import ConfigException, Configuration, load_incluster_config
 from exporter.kube.access.proxies import checked_proxy, proxy_for, url_in
 from exporter.kube.access.tls import Pem
 
@@ -19,7 +18,7 @@ _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
 class Access(NamedTuple):
-    configuration: client.Configuration
+    configuration: Configuration
     namespace: str
     context: str = ""
     headers: tuple[tuple[str, str], ...] = ()
@@ -36,7 +35,7 @@ class Credentials:
 
     async def load(self) -> Access:
         """Reads the files again on each call, since credentials rotate."""
-        configuration = client.Configuration()
+        configuration = Configuration()
         configuration.connection_pool_maxsize = 0  # Every watch holds a connection, so set no limit.
         # kubectl accepts cluster CAs that lack key identifiers. Python 3.13 does not, by default.
         configuration.disable_strict_ssl_verification = True
@@ -63,16 +62,16 @@ def _existing(names: str) -> list[Path]:
     return among([names]) or among(names.split(os.pathsep))
 
 
-def _in_cluster(configuration: client.Configuration) -> Access:
+def _in_cluster(configuration: Configuration) -> Access:
     try:
-        config.load_incluster_config(configuration)
-    except (config.ConfigException, OSError) as error:
+        load_incluster_config(configuration)
+    except (ConfigException, OSError) as error:
         raise CommandError(f"cannot use the pod's service account: {error}") from error
     configuration.proxy = proxy_for(configuration.host or "") or None
     return Access(configuration, _OWN_NAMESPACE.read_text().strip() if _OWN_NAMESPACE.exists() else "default")
 
 
-async def _of_context(chosen: Chosen, configuration: client.Configuration) -> Access:
+async def _of_context(chosen: Chosen, configuration: Configuration) -> Access:
     context, cluster, user, namespace = chosen
     url = url_in("server", cluster.server)
     if url.scheme not in {"http", "https"}:
@@ -98,6 +97,6 @@ async def _of_context(chosen: Chosen, configuration: client.Configuration) -> Ac
     return Access(configuration, namespace, context, headers, authority, identity)
 
 
-def _follow(token_file: str, configuration: client.Configuration) -> None:
+def _follow(token_file: str, configuration: Configuration) -> None:
     with suppress(KubeconfigError):  # While the file is being replaced, the last token serves.
         configuration.api_key["BearerToken"] = bearer_in(token_file)

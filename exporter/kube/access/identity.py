@@ -10,11 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from kubernetes_asyncio.config.google_auth import google_auth_credentials
-from kubernetes_asyncio.config.kube_config import ConfigNode
-
 from exporter.kube.access.kubeconfig import KubeconfigError, Server, User
 from exporter.kube.access.kuberc import check_allowed
+from exporter.kube.access.library import ConfigNode, google_auth_credentials
 from exporter.kube.access.plugin import run_plugin
 from exporter.kube.access.tls import Pem
 

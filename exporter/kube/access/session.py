@@ -7,11 +7,10 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import replace
 
-from kubernetes_asyncio.client import ApiClient
-
 from exporter import __version__
 from exporter.errors import CommandError
 from exporter.kube.access.credentials import Access, Credentials
+from exporter.kube.access.library import ApiClient
 
 _SHORTEST_LIFE = 2
 

@@ -20,6 +20,7 @@ ON_DEMAND = (
     "exporter.cli.pasted",
     "jinja2",
 )
+GENERATED = ("kubernetes_asyncio.client.api.", "kubernetes_asyncio.client.models.")
 
 
 def modules_after_importing(*names):
@@ -34,3 +35,8 @@ def test_the_server_starts_without_the_simulation_the_fixes_the_commands_or_the_
 
 def test_each_of_those_modules_still_has_that_name():
     assert modules_after_importing(*ON_DEMAND) >= set(ON_DEMAND)
+
+
+def test_the_client_librarys_generated_classes_are_never_loaded():
+    loaded = modules_after_importing("exporter.server.run", *ON_DEMAND)
+    assert [name for name in loaded if name.startswith(GENERATED)] == []
