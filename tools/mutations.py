@@ -19,7 +19,7 @@ import time
 import traceback
 from collections import Counter, defaultdict
 from copy import deepcopy
-from functools import _lru_cache_wrapper, partial
+from functools import _lru_cache_wrapper, cache, partial
 from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
@@ -57,7 +57,6 @@ _BYTES_EACH = 2 * 2**30
 
 # Forks inherit these. A test is known by its position in `_tests`.
 _tests = []
-_test_files = Counter()  # How many tests each has
 _seconds = {}
 _tests_reaching = defaultdict(set)  # By file and line
 _functions = defaultdict(list)  # By file
@@ -213,16 +212,24 @@ def first_to_fail(mutant, tests):
     return None
 
 
+@cache
+def relevance_to(file):
+    """Of each test file: high if its tests reach lines that few other tests do."""
+    sizes, relevance = Counter(test.path for test in _tests), Counter()
+    for tests in (tests for (name, _), tests in _tests_reaching.items() if name == file):
+        for path in (_tests[test].path for test in tests):
+            relevance[path] += 1 / len(tests) / sizes[path]
+    return relevance
+
+
 def likeliest_first(mutant):
     """The tests that reach it. Those that have caught most in its file go first. Then the test files take
-    turns, with their quickest tests. One that is mostly about the mutant's statement gets far more turns."""
+    turns with their quickest tests, and a relevant one gets far more turns."""
     reaching = set().union(*(_tests_reaching[mutant.file, line] for line in mutant.lines))
-    by_file, turn = defaultdict(list), {}
+    relevance, taken, turn = relevance_to(mutant.file), Counter(), {}
     for test in sorted(reaching, key=_seconds.get):
-        by_file[_tests[test].path].append(test)
-    for path, tests in by_file.items():
-        share = len(tests) / _test_files[path]
-        turn |= {test: position / share**2 for position, test in enumerate(tests, 1)}
+        taken[path := _tests[test].path] += 1
+        turn[test] = taken[path] / relevance[path] ** 2
     return sorted(reaching, key=lambda test: (-_catches[mutant.file][test], turn[test]))
 
 
@@ -243,7 +250,6 @@ class Run:
         if session.testsfailed:
             return None  # pytest reports what it could not collect.
         _tests.extend(session.items)
-        _test_files.update(test.path for test in _tests)
         find_functions_and_caches({mutant.file for mutant in self.mutants})
         for test in range(len(_tests)):
             trace(test)
