@@ -178,5 +178,10 @@ def spread_over_two_full_nodes(stage):
     stage.kube.create(
         o.deployment("stuck", 30, cpu="400m", topologySpreadConstraints=o.spread("stuck", o.HOSTNAME))
     )
-    stage.judge.observer.wait(lambda: len(stage.judge.observer.objects("Pod")) == 30)
+
+    def has_filled_them():  # A pod that was tried too early looks stuck while it backs off.
+        pods = stage.judge.observer.objects("Pod")
+        return (len(pods), sum("nodeName" in pod["spec"] for pod in pods)) == (30, 20)
+
+    assert stage.judge.observer.wait(has_filled_them, patience=20)
     return "Deployment"
