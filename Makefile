@@ -11,7 +11,7 @@ IMAGE ?= localhost/pending-pods-exporter:$(shell cut -s -d'"' -f2 exporter/__ini
 test: lint  ## Lint, types and every test, on a real control plane
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(PYTEST)
 
-quick: $(READY)  ## The tests that need no control plane, in seconds
+quick: $(READY)  ## The tests that need no control plane, in about a minute
 	$(BIN)/pytest -q tests/quick
 
 grafana-test: $(READY) tests/grafana/node_modules  ## What the dashboards' tables show, by Grafana's own code; needs Node.js

@@ -28,7 +28,10 @@ def print_several(seed, workloads):
     groups["Any, on a pinned pod"] = [
         each for each in outcomes if each.pin in {*several.PINS_TO_ONE_NODE, several.DAEMON_SET}
     ]
-    print("| Faults | Workloads | Finding is true | Blockers are right | `yes` or `no` is right | `maybe` |")
+    print(
+        "| Faults | Workloads | First blocker is true | Blockers are right | `yes` or `no` is right "
+        "| `maybe` |"
+    )
     print("|---" * 6 + "|")
     for name, group in {"All": outcomes, **groups}.items():
         print_row(name, len(group), several.scores(group))
@@ -56,7 +59,7 @@ def print_fixes(seed, workloads):
 
 def print_model(seed, pods):
     probes = model.run(seed, pods)
-    print("| The model's word | Pods | The scheduler agrees |")
+    print("| The exporter's answer | Pods | The scheduler agrees |")
     print("|---" * 3 + "|")
     for word, group in model.by_word(probes).items():
         print_row(word, len(group), [sum(probe.agrees for probe in group) / len(group)])

@@ -13,7 +13,7 @@ from exporter.model.storage import BoundClaim, Claim, StorageClass, Volume
 T = TypeVar("T")
 
 MOST_NAMESPACES = 100
-"""The most namespaces that may be watched one by one. Their 400 connections take some 150 MiB."""
+"""The most namespaces that may be watched one by one. Each takes four connections, and their buffers."""
 
 
 class Cluster(NamedTuple):
