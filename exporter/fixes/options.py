@@ -21,7 +21,7 @@ from exporter.rules.framework.cure import Cure, Harm, Plan, Renew, edits_of, eff
 from exporter.rules.framework.diagnosis import Diagnosis, Step
 from exporter.rules.framework.evidence import Blocker, OtherPodsEvidence, resource_list
 from exporter.rules.framework.pending_pod import PendingPod
-from exporter.rules.node_unschedulable import states_of
+from exporter.rules.node_unschedulable import OutOfService, states_of
 from exporter.simulation.filters import constraints
 from exporter.simulation.run import Outcome, Stuck, simulate
 
@@ -50,6 +50,12 @@ def next_blockers(
         if isinstance(blockers[0].evidence, OtherPodsEvidence):
             tainted = pending.index.tainted(stuck.member.pod.needs.tolerations)
             blockers = (*stuck.blockers, *states_of(stuck.fit.narrowing.given_to(Step.IN_SERVICE), tainted))
+        elif isinstance(first := blockers[0].evidence, OutOfService):
+            blockers += tuple(  # Other nodes may be in a state that is easier to end.
+                each
+                for each in stuck.blockers
+                if isinstance(each.evidence, OutOfService) and each.evidence.nodes & ~first.nodes
+            )
         yield from (context(each, stuck.member, pending) for each in blockers)
     else:
         for blocker in _refusals(trial, subject):

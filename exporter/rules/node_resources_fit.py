@@ -27,11 +27,14 @@ from exporter.rules.framework.wording import NAME, Stage, worded_as
 
 
 def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status:
+    # Where no node could hold the pod even when empty, `node_allocatable` reports that. A resource is then
+    # short only if other pods have taken it.
+    fits_when_empty = nodes & infos.index.holding_all(pod.requests.items())
     short = {
         name: lacking
         for name, amount in pod.requests.items()
-        # `node_allocatable` reports a request that no node could hold even when empty.
-        if nodes & infos.index.holding(name, amount) and (lacking := infos.lacking(name, amount, nodes))
+        if (lacking := infos.lacking(name, amount, nodes))
+        and (fits_when_empty or lacking & infos.index.holding(name, amount))
     }
     if with_room := nodes & ~union(short.values()):
         return Status(with_room)

@@ -134,7 +134,7 @@ def test_either_request_may_be_lowered_when_no_node_has_both():
 
     answer = c.explain(nodes, c.deployment([None], cpu="6", memory="8Gi"))
 
-    assert c.texts(answer)[:1] == [
+    assert c.texts(answer) == [
         "No node that it may use has 6 CPU and 8Gi memory together. The largest node with 8Gi memory, "
         "memory, has 4 CPU. The largest node with 6 CPU, compute, has 4Gi memory."
     ]

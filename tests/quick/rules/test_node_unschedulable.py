@@ -19,6 +19,9 @@ def cordoned(name, *taints):
     ("others", "command"),
     [
         ([cordoned("b")], "kubectl uncordon a b"),
+        ([cordoned("b", o.NOT_READY)], "kubectl uncordon a"),
+        ([cordoned("b", LEAVING)], "kubectl uncordon a"),
+        (o.nodes("web", 2, taints=[LEAVING]), "kubectl uncordon a"),
         ([cordoned("b", o.NOT_READY), cordoned("c")], "kubectl uncordon a c"),
         ([cordoned("b", LEAVING), cordoned("c")], "kubectl uncordon a c"),
         ([o.node("b", cordoned=True, taints=[CORDON])], "kubectl uncordon a"),
