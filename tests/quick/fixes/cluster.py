@@ -175,8 +175,11 @@ _ALWAYS = [
 
 def explain(*objects, without=()):
     """Each argument is an object or a list of them. `without` names kinds that the dump leaves out."""
-    items = [item for each in (_ALWAYS, *objects) for item in (each if isinstance(each, list) else [each])]
-    return explain_dump([as_stored(item) for item in items if item["kind"] not in without], pod="stuck")
+    return explain_dump(dump_of(*objects, without=without), pod="stuck")
+
+
+def dump_of(*objects, without=()):
+    return [as_stored(item) for item in _flat([_ALWAYS, *objects]) if item["kind"] not in without]
 
 
 def summaries(answer):
@@ -231,7 +234,7 @@ def unschedulable(workload, message):
 
 def overview(*objects, without=()):
     """The answer in the list of workloads, which goes by the nodes and the scheduler's message."""
-    items = [as_stored(item) for item in _flat([_ALWAYS, *objects]) if item["kind"] not in without]
+    items = dump_of(*objects, without=without)
     [answer] = [each for each in explain_dump(items)["workloads"] if each["workload"] == "stuck"]
     return answer
 

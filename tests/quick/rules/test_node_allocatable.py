@@ -151,3 +151,29 @@ def test_a_guaranteed_pods_memory_limit_is_kept_and_its_class_is_lost():
 
     assert c.edits(fix) == [("replace", "containers/0/resources/requests/memory", "16Gi")]
     assert "It loses the Guaranteed QoS class: as Burstable" in fix["cost"]
+
+
+@pytest.mark.parametrize(
+    ("others", "hint"),
+    [
+        ([], ""),
+        ([o.node("small", taints=["gpu"])], ""),
+        ([o.node("down", cpu="16", taints=["gpu", o.NOT_READY])], ""),
+        ([o.node("elsewhere", cpu="16", taints=["gpu"], labels={"tier": "other"})], ""),
+        (
+            [o.node("large", cpu="16", taints=["gpu"]), o.node("small", taints=["spot"])],
+            " There are larger nodes (large) behind the taint gpu.",
+        ),
+    ],
+)
+def test_only_nodes_that_a_toleration_would_open_are_named_as_larger(others, hint):
+    not_other = {"key": "tier", "operator": "DoesNotExist"}
+    terms = {"nodeSelectorTerms": [{"matchExpressions": [not_other]}]}
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
+    workload = c.deployment([None], cpu="8", affinity=affinity)
+
+    answer = c.overview(
+        o.node("plain"), others, c.unschedulable(workload, "0/1 nodes are available: 1 Insufficient cpu.")
+    )
+
+    assert c.texts(answer)[0].endswith(f"has 4 CPU.{hint}")

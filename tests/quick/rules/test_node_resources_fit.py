@@ -163,17 +163,6 @@ def test_a_message_with_several_clauses_shares_the_nodes_between_them(clauses, s
     assert any(text.startswith(subject) for text in c.texts(c.overview(o.nodes("web", 2), workload)))
 
 
-def test_a_larger_node_behind_a_taint_is_pointed_out_unless_it_is_down():
-    larger = [o.node("up", cpu="8", taints=["batch"]), o.node("down", cpu="8", taints=["batch", o.NOT_READY])]
-
-    message = "0/4 nodes are available: 1 Insufficient cpu, 3 node(s) had untolerated taint(s)."
-    workload = c.unschedulable(c.deployment([None], cpu="6"), message)
-
-    answer = c.overview(WEB, larger, o.node("small", taints=["other"]), workload)
-
-    assert c.texts(answer)[0].endswith("There are larger nodes (up) behind the taint batch.")
-
-
 def test_the_step_says_where_the_new_nodes_must_stand():
     answer = c.explain(
         o.nodes("web", 1, zone="east"), c.running("full", "web-0", cpu="4"), c.deployment([None], cpu="1")

@@ -209,3 +209,18 @@ def test_by_node_a_tainted_node_is_ignored_at_no_cost_and_a_new_one_takes_a_pod(
 
     assert "out of service" not in c.fix(answer, "Set nodeTaintsPolicy")["cost"]
     assert "Add 1 node like east." in c.checked(answer)
+
+
+@pytest.mark.parametrize(
+    ("other", "fields", "why", "policies"),
+    [
+        ([west("other")], {"nodeAffinityPolicy": "Ignore"}, "outside its selector", ["nodeAffinityPolicy"]),
+        ([west(taints=["gpu"])], {"nodeAffinityPolicy": "Ignore"}, "tainted gpu", ["nodeTaintsPolicy"]),
+        ([west(), c.running("full", "west", cpu="4")], {"nodeAffinityPolicy": "Ignore"}, "may take", []),
+    ],
+)
+def test_a_policy_is_blamed_only_if_it_makes_the_emptiest_domain_count(other, fields, why, policies):
+    answer = c.explain(EAST, other, spreading(**fields))
+
+    assert why in " ".join(c.texts(answer))
+    assert [each.split()[1].rstrip(":") for each in c.summaries(answer) if "Policy" in each] == policies
