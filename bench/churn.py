@@ -62,7 +62,8 @@ def churning(kube):
     finally:
         stop.set()
         thread.join()
-        kube.delete("Pod")
+        for pod in kube.list("Pod"):  # Deleting them in one request can outlast the API server's timeout.
+            kube.delete("Pod", pod["metadata"]["name"])
 
 
 def run():
