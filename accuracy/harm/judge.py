@@ -85,11 +85,14 @@ class Judge(ExitStack):
 
         def has_caught_up():
             listed = json.loads(self._exporter.text(f"/api/v1/pending?namespace={namespace}"))["workloads"]
-            own = (
+            own = [
                 each for each in listed if (each["workload_type"], each["workload"]) == (kind.lower(), name)
-            )
+            ]
             counted = sum(each["pods"] for each in own if each["message"] or each["reason"] == "startup")
-            return counted >= max(1, len(workload.waiting(self.observer)))
+            # A pod that has just started is still listed until the exporter's next pass.
+            existing = sum(each["pods"] for each in own if each["pod"])
+            waiting = len(workload.waiting(self.observer))
+            return existing <= waiting and counted >= max(1, waiting)
 
         with suppress(TimeoutError):
             wait_for(has_caught_up, timeout=15)

@@ -89,7 +89,6 @@ def refused_pods(refusal: Refusal, now: float) -> int:
     # Times are whole seconds, so a refusal and a creation may tie. A controller that creates pods in a batch
     # was then refused the rest of it. An ordered StatefulSet got its pod in the end, unless the refusal names
     # its next pod.
-    # of it, while an ordered StatefulSet got its pod in the end, unless the refusal is of the next one.
     is_of_the_rest = not controller.next_pod or f"Pod {controller.next_pod} in " in event.message
     tie = event.last == refusal.last_created and is_of_the_rest
     # ReplicaFailure goes at the first sync that succeeds, so it outlasts events that the recorder drops.
