@@ -115,9 +115,14 @@ def told(reason, message, source="karpenter", seconds_ago=0):
     return tell
 
 
-def explain_dump(content, **flags):
-    """The JSON of `explain --dump`, for its text or for a list of objects."""
+def as_dump(content, settings):
+    """From a dump's text, or from a list of objects."""
     text = content if isinstance(content, str) else json.dumps({"kind": "List", "items": content})
+    return read_dump(objects_in(text.encode()), settings.workload_labels)
+
+
+def explain_dump(content, **flags):
+    """The JSON of `explain --dump`."""
     settings = ExplainSettings(**flags)
-    dump = read_dump(objects_in(text.encode()), settings.workload_labels)
+    dump = as_dump(content, settings)
     return asyncio.run(explain_from_dump(dump, settings)).model_dump(mode="json")

@@ -1,23 +1,21 @@
 """Snapshots of the workload `stuck`, for tests that call `simulate` themselves."""
 
 import asyncio
-import json
 
 from exporter.diagnosis.question import question_about
 from exporter.explain import read_for
-from exporter.kube.documents import objects_in
-from exporter.kube.dump import read_dump
 from exporter.model.changes import Apply
 from exporter.model.pod_spec import edited
 from exporter.model.references import Workload
 from exporter.settings import ExplainSettings
 from tests.quick.fixes import cluster as c
+from tests.situations.case import as_dump
 
 
 def snapshot_of(kind, *objects):
     """One of the workload's pods must be Pending."""
-    settings, text = ExplainSettings(), json.dumps({"kind": "List", "items": c.dump_of(*objects)})
-    dump, workload = read_dump(objects_in(text.encode()), ()), Workload(kind.lower(), "stuck")
+    settings, workload = ExplainSettings(), Workload(kind.lower(), "stuck")
+    dump = as_dump(c.dump_of(*objects), settings)
     question = question_about(dump.cluster, settings.conventions, dump.taken_at, {}, "shop", workload, "")
     [subject] = asyncio.run(read_for([question], dump.reader))
     return subject.snapshot
