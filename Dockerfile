@@ -1,4 +1,4 @@
-# Any base with Python 3.11 or newer and its venv module will do.
+# Any base with glibc 2.28, Python 3.11 to 3.14 and its venv module will do. The CEL library has no wheel for musl.
 ARG BASE_IMAGE=python:3.13-slim
 
 FROM ${BASE_IMAGE} AS build

@@ -2,16 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 # Each has a control plane of its own, and spends most of its time waiting for it.
-WORKERS ?= 3
+WORKERS ?= 4
 ENGINE ?= docker
 IMAGE ?= localhost/pending-pods-exporter:$(shell cut -s -d'"' -f2 exporter/__init__.py | tail -1)
 
-.PHONY: test quick grafana-test record lint format demo accuracy accuracy-several accuracy-fixes accuracy-harm accuracy-model accuracy-reports mutations bench generate image image-test lock
+.PHONY: test quick grafana-test record lint format demo accuracy accuracy-several accuracy-fixes accuracy-harm accuracy-model accuracy-devices accuracy-reports mutations bench generate image image-test lock
 
+# The control planes collect garbage less often, which trades memory for CPU.
+test: export GOGC ?= 400
 test: lint  ## Lint, types and every test, on a real control plane
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(PYTEST)
 
-quick: $(READY)  ## The tests that need no control plane, in about a minute
+quick: $(READY)  ## The tests that need no control plane, in a few minutes
 	$(BIN)/pytest -q tests/quick
 
 grafana-test: $(READY) tests/grafana/node_modules  ## What the dashboards' tables show, by Grafana's own code; needs Node.js
@@ -49,6 +51,9 @@ accuracy-harm: $(READY)  ## Every fix followed while the cluster is watched for 
 accuracy-model: $(READY)  ## The filters against the scheduler, on random clusters; SEED picks others
 	$(BIN)/python -m accuracy model --seed $(or $(SEED),20261228)
 
+accuracy-devices: $(READY)  ## The model of the DRA allocator against the scheduler, on random claims and devices; SEED picks others
+	$(BIN)/python -m accuracy devices --seed $(or $(SEED),20261230)
+
 accuracy-reports: $(READY)  ## Whether the answer names the deciding fact of rebuilt public reports; takes DRAW, ONLY (part of a name) and SAVE (a folder)
 	$(BIN)/python -m accuracy.reports $(if $(DRAW),--draw $(DRAW)) $(if $(ONLY),--only "$(ONLY)") $(if $(SAVE),--save "$(SAVE)")
 
@@ -56,7 +61,7 @@ mutations: $(READY)  ## How many small changes to the rules, simulation and fixe
 	$(BIN)/python -m tools.mutations $(if $(ONLY),--only $(ONLY)) $(if $(SAMPLE),--sample $(SAMPLE)) \
 		$(if $(SEED),--seed $(SEED)) $(if $(JOBS),--workers $(JOBS)) $(if $(MOST_TESTS),--most-tests $(MOST_TESTS))
 
-bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size churn tenants explain incident dump shapes soak quiet
+bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size churn tenants explain incident dump shapes optional soak quiet compare
 	$(BIN)/python -m bench $(STAGES)
 
 generate: $(READY)  ## Write the dashboards, manifests, rules and runbooks from their sources

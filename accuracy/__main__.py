@@ -2,8 +2,9 @@
 
 import argparse
 import sys
+from collections import Counter
 
-from accuracy import fixes, model, several, single
+from accuracy import devices, fixes, model, several, single
 from lab.programs import KUBERNETES
 
 
@@ -68,6 +69,22 @@ def print_model(seed, pods):
             print("wrong:", probe, file=sys.stderr)
 
 
+def print_devices(seed, pods):
+    probes = devices.run(seed, pods)
+    print("| The exporter's answer | Pods | The scheduler agrees |")
+    print("|---" * 3 + "|")
+    for word, group in devices.by_word(probes).items():
+        print_row(word, len(group), [sum(probe.agrees for probe in group) / len(group)])
+    print(f"{sum(len(probe.claims) for probe in probes)} claims. Not modelled, by the first note:")
+    unknown = [probe for probe in probes if probe.doubts]
+    notes = Counter((probe.doubts[0], "bound" if probe.node else "refused") for probe in unknown)
+    for (note, fate), number in notes.most_common():
+        print(f"{number:5} {fate}: {note}")
+    for probe in probes:
+        if not probe.agrees:
+            print("wrong:", probe, file=sys.stderr)
+
+
 def print_row(name, size, shares):
     print(f"| {name} | {size} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
 
@@ -75,7 +92,7 @@ def print_row(name, size, shares):
 parser = argparse.ArgumentParser(prog="python -m accuracy")
 suites = parser.add_subparsers(dest="suite", required=True)
 suites.add_parser("single").add_argument("minors", nargs="*")
-for name, workloads in (("several", 400), ("fixes", 200), ("model", 2000)):
+for name, workloads in (("several", 400), ("fixes", 200), ("model", 2000), ("devices", 840)):
     seeded = suites.add_parser(name)
     seeded.add_argument("--seed", type=int, required=True)
     seeded.add_argument("--workloads", type=int, default=workloads)
@@ -83,5 +100,10 @@ arguments = parser.parse_args()
 if arguments.suite == "single":
     print_single(arguments.minors)
 else:
-    printers = {"several": print_several, "fixes": print_fixes, "model": print_model}
+    printers = {
+        "several": print_several,
+        "fixes": print_fixes,
+        "model": print_model,
+        "devices": print_devices,
+    }
     printers[arguments.suite](arguments.seed, arguments.workloads)

@@ -57,6 +57,10 @@ def typical(costs):
     return Cost(*map(median, zip(*costs, strict=True)))
 
 
+def ratios(costs, references, field):
+    return [getattr(a, field) / getattr(b, field) for a, b in zip(costs, references, strict=True)]
+
+
 def rounds(count, **measurements):
     """Each measurement's costs. They take turns, because a shared machine's speed drifts."""
     taken = [[measure() for measure in measurements.values()] for _ in range(count)]
@@ -78,9 +82,9 @@ def script_cost(code, *arguments):
 
 
 @contextmanager
-def synced(plane, expected, *flags):
+def synced(plane, expected, *flags, **options):
     """An exporter that has just served its first correct scrape, and what it has cost so far."""
-    with Exporter(plane.folder, "--kubeconfig", plane.kubeconfig, *flags) as exporter:
+    with Exporter(plane.folder, "--kubeconfig", plane.kubeconfig, *flags, **options) as exporter:
         exporter.wait_until(lambda: exporter.log.stat().st_size and "synced" in exporter.log.read_text(), 600)
         assert exporter.reasons() == expected, exporter.reasons()
         yield exporter, cost_of(exporter.popen.pid)

@@ -26,20 +26,20 @@ def run():
             usual=busy.sync_cost,
             baseline=partial(m.script_cost, m.FLOOR + m.BASELINE, plane.kubeconfig),
         )
-        after_imports = _ratios(_less(usual, imports), _less(baseline, floor), "cpu")
-        yield Target("usual: peak memory / floor's", _ratios(usual, floor, "mebibytes"), 1.15)
-        yield Target("usual: CPU / floor's", _ratios(usual, floor, "cpu"), 1.6)
+        after_imports = m.ratios(_less(usual, imports), _less(baseline, floor), "cpu")
+        yield Target("usual: peak memory / floor's", m.ratios(usual, floor, "mebibytes"), 1.15)
+        yield Target("usual: CPU / floor's", m.ratios(usual, floor, "cpu"), 1.6)
         yield Target("usual: CPU after imports / baseline's", after_imports, 1 / 8)
         yield _scrape("usual", plane, busy)
-        yield Target("running pods: memory with / without", _ratios(usual, alone, "mebibytes"), 1.03)
-        yield Target("running pods: CPU with / without", _ratios(usual, alone, "cpu"), 1.03)
+        yield Target("running pods: memory with / without", m.ratios(usual, alone, "mebibytes"), 1.03)
+        yield Target("running pods: CPU with / without", m.ratios(usual, alone, "cpu"), 1.03)
 
         busy.grow(nodes=5000, pending=30_000)
         floor, usual, large = m.rounds(
             7, floor=partial(m.script_cost, m.FLOOR), usual=bare.sync_cost, large=busy.sync_cost
         )
-        yield Target("large: peak memory / floor's", _ratios(large, floor, "mebibytes"), 2.5)
-        yield Target("large: CPU / usual size's", _ratios(large, usual, "cpu"), 12)
+        yield Target("large: peak memory / floor's", m.ratios(large, floor, "mebibytes"), 2.5)
+        yield Target("large: CPU / usual size's", m.ratios(large, usual, "cpu"), 12)
         yield _scrape("large", plane, busy)
         yield Target("large: slowest answer while syncing, s", m.slowest_answer_while_syncing(plane), 1)
 
@@ -53,10 +53,6 @@ def run():
             large_with_events=busy.sync_cost,
         )
         print(f"Large, after three outages: {_peak_after_relists(plane, busy):.1f} MiB")
-
-
-def _ratios(costs, references, field):
-    return [getattr(a, field) / getattr(b, field) for a, b in zip(costs, references, strict=True)]
 
 
 def _less(costs, imports):

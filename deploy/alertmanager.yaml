@@ -5,8 +5,8 @@ route:
   routes:
     - matchers:
         - alertname =~ "PendingPods.*"
-      # One notification for each workload. Alerts without these labels are grouped by cluster and name.
-      group_by: [cluster, namespace, alertname, workload_type, workload]
+      # One notification for each workload or queue. Alerts without these labels are grouped by cluster and name.
+      group_by: [cluster, namespace, alertname, workload_type, workload, queue]
       routes:
         - receiver: pager
           matchers:

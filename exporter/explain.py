@@ -12,9 +12,12 @@ from functools import partial
 
 from exporter.diagnosis.pods_to_read import note_on_unread_nodes, pods_to_read
 from exporter.diagnosis.question import Question
+from exporter.diagnosis.storage_to_read import awaited_volumes, notes_on_storage
 from exporter.fixes.jobs import name_of_copy
 from exporter.fixes.subject import Subject
+from exporter.kube import kinds
 from exporter.kube.api import ApiError
+from exporter.kube.kinds import Read
 from exporter.kube.reader import Reader
 from exporter.kube.snapshot.background import read_background
 from exporter.kube.snapshot.nodes import NodeObjects, read_nodes
@@ -83,6 +86,7 @@ async def _subject(
         question.causes,
         question.missing_claims,
         question.missing_accounts,
+        awaited_volumes(question.cases, question.cluster),
         in_the_way,
         reads,
     )
@@ -92,6 +96,11 @@ async def _subject(
     reads.unread |= {kind: note for kind, note in gaps.items() if note}
 
     notes = list(filter(None, map(reads.unread.get, _ALWAYS_NOTED)))
+    notes += notes_on_storage(question.cases, background, reads.unread)
+    watched = kinds.kept(Read.WATCH)
+    notes += (
+        note for each, note in question.cluster.unread_kinds.items() if watched[each].needed_by(workload)
+    )
     if reader.guesses and bound is not None:
         notes.append("No fix is checked against quotas, LimitRanges or webhooks that the dump leaves out.")
     snapshot = Snapshot(
@@ -107,7 +116,7 @@ async def _subject(
         case,
         snapshot,
         workload.top,
-        refusal=next(iter(question.refusals), None),
+        refusal=next((each for each in question.refusals if not each.operated), None),
         not_starting=question.not_starting,
         cordons=objects.cordons,
         usage=objects.usage,

@@ -10,23 +10,15 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from exporter.diagnosis.naming import PIPELINE_LABELS
 from exporter.model.cluster import MOST_NAMESPACES
+from exporter.model.durations import parse_duration
 from exporter.model.labels import Conventions
+from exporter.model.node_pools import DEFAULT_STATUS
 from exporter.model.selectors import Term
 from exporter.model.target import LABEL_KEY, Target, parse_selector, parse_target
 
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|[smhd]) ?"
-
 
 def _duration(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    text = value.strip().lower()
-    if text == "0":
-        return 0
-    if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
-        raise ValueError("expected a duration with its unit, such as 90s, 15m or 1h30m")
-    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
+    return parse_duration(value) if isinstance(value, str) else value
 
 
 def _names(value: object) -> object:
@@ -62,6 +54,15 @@ def _checked(parse: Callable[[str], object]) -> AfterValidator:
     return AfterValidator(lambda text: (parse(text), text)[1])
 
 
+def _status_name(text: str) -> str:
+    if text.lower() in {"none", ""}:
+        return ""
+    namespace, _, name = text.partition("/")
+    if not re.fullmatch(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?", name):
+        raise ValueError("expected a ConfigMap as NAMESPACE/NAME, or none")
+    return f"{_namespace(namespace)}/{name}"
+
+
 Duration = Annotated[float, BeforeValidator(_duration)]
 Namespace = Annotated[str, AfterValidator(_namespace)]
 NamespaceOrEmpty = Annotated[str, AfterValidator(lambda name: name and _namespace(name))]
@@ -83,6 +84,9 @@ class ClusterSettings(BaseSettings):
         description="Without it: KUBECONFIG or ~/.kube/config. The server prefers its pod's account.",
     )
     context: str = Field("", description="Kubeconfig context, if not the current one.")
+    cluster_autoscaler_status: Annotated[str, AfterValidator(_status_name)] = Field(
+        DEFAULT_STATUS, description="cluster-autoscaler's status ConfigMap, as NAMESPACE/NAME, or none."
+    )
 
 
 class CommonSettings(ClusterSettings):
@@ -120,7 +124,9 @@ class ServeSettings(CommonSettings):
         max_length=20,
         description="Labels of pods, or else of their namespaces, for alerts to carry, comma-separated.",
     )
-    overdue_after: Duration = Field(900, description="How long a pod waits before it is overdue.")
+    overdue_after: Duration = Field(
+        900, description="How long a pod waits before it is overdue, unless an annotation says otherwise."
+    )
     max_workload_series: int = Field(
         2000, ge=0, description="The most workload series to serve; the rest are folded."
     )
@@ -155,6 +161,12 @@ class ServeSettings(CommonSettings):
         if len(set(map(metric_label, self.labels_allowlist))) < len(self.labels_allowlist):
             raise ValueError("two keys of --labels-allowlist would have the same name in Prometheus")
         return self
+
+    @property
+    def status_within_reach(self) -> str:
+        """--cluster-autoscaler-status, unless --namespaced rules out reading it."""
+        status = self.cluster_autoscaler_status
+        return "" if self.namespaced and not self.watches(status.partition("/")[0]) else status
 
     def watches(self, namespace: str) -> bool:
         return namespace in (self.namespaces or [namespace]) and namespace not in self.namespaces_denylist

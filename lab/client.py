@@ -7,7 +7,7 @@ import re
 import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from urllib.parse import urlencode
 
 from lab.processes import wait_for
@@ -28,6 +28,10 @@ CLUSTER_SCOPED = {
     "ClusterRole": "rbac.authorization.k8s.io/v1",
     "ClusterRoleBinding": "rbac.authorization.k8s.io/v1",
     "CustomResourceDefinition": "apiextensions.k8s.io/v1",
+    "DeviceClass": "resource.k8s.io/v1",
+    "ResourceSlice": "resource.k8s.io/v1",
+    "DeviceTaintRule": "resource.k8s.io/v1alpha3",
+    "VolumeAttachment": "storage.k8s.io/v1",
 }
 NAMESPACED = {
     "CronJob": "batch/v1",
@@ -43,6 +47,7 @@ NAMESPACED = {
     "Role": "rbac.authorization.k8s.io/v1",
     "RoleBinding": "rbac.authorization.k8s.io/v1",
     "ResourceClaim": "resource.k8s.io/v1",
+    "ResourceClaimTemplate": "resource.k8s.io/v1",
 }
 
 
@@ -54,6 +59,10 @@ class ApiError(Exception):
 
 def api_version(kind):
     return CLUSTER_SCOPED.get(kind) or NAMESPACED.get(kind, "v1")
+
+
+def plural_of(kind):
+    return re.sub("y$", "ie", re.sub("s$", "se", kind.lower())) + "s"
 
 
 class Client:
@@ -120,8 +129,7 @@ class Client:
         version = api_version(kind)
         root = "/api/v1" if version == "v1" else f"/apis/{version}"
         scope = "" if everywhere or kind in CLUSTER_SCOPED else f"/namespaces/{self.namespace}"
-        plural = re.sub("y$", "ie", re.sub("s$", "se", kind.lower())) + "s"
-        return f"{root}{scope}/{plural}/{name}".rstrip("/")
+        return f"{root}{scope}/{plural_of(kind)}/{name}".rstrip("/")
 
     def create(self, *objects, dry_run=False):
         for item in objects:
@@ -154,7 +162,17 @@ class Client:
         metadata = {"name": name, "annotations": {"api-approved.kubernetes.io": "unapproved"}}
         if not self.exists("CustomResourceDefinition", name):
             self.create({"kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec})
-        wait_for(lambda: self.get("CustomResourceDefinition", name)["status"]["acceptedNames"]["kind"])
+        wait_for(lambda: self.serves(api_version, plural))
+
+    def serves(self, api_version, plural):
+        """Discovery lags behind the CRD."""
+        groups = self.request("GET", "/apis")["groups"]
+        if not any(each["groupVersion"] == api_version for group in groups for each in group["versions"]):
+            return False
+        with suppress(ApiError):  # The list of groups may be ahead of the group's own.
+            resources = self.request("GET", f"/apis/{api_version}")["resources"]
+            return plural in [each["name"] for each in resources]
+        return False
 
     def create_many(self, objects):
         with ThreadPoolExecutor(6) as pool:

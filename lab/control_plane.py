@@ -22,11 +22,13 @@ NAMESPACED_KINDS = (
     *("CronJob", "Job", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"),
     *("Pod", "PersistentVolumeClaim", "ResourceQuota", "LimitRange", "Event"),
     *("PodDisruptionBudget", "HorizontalPodAutoscaler", "CSIStorageCapacity"),
+    *("ResourceClaim", "ResourceClaimTemplate"),
 )
 CLUSTER_KINDS = (
     *("PersistentVolume", "StorageClass", "CSINode", "CSIDriver", "Node", "PriorityClass", "RuntimeClass"),
     *("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"),
     *("ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy"),
+    *("DeviceClass", "ResourceSlice", "DeviceTaintRule", "VolumeAttachment"),
 )
 
 
@@ -89,8 +91,8 @@ class ControlPlane:
                 errors += f"It had not ended after {timeout} s."
         return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
-    def start_scheduler(self):
-        self.scheduler = self._start_controller("kube-scheduler")
+    def start_scheduler(self, flags=()):
+        self.scheduler = self._start_controller("kube-scheduler", *flags)
 
     def start_controller_manager(self, controllers="*,-nodelifecycle", flags=()):
         # With no kubelets, the node lifecycle controller would taint every node unreachable.
@@ -122,6 +124,13 @@ class ControlPlane:
 
         def sweep():
             found = False
+            for metadata in (o["metadata"] for o in self._all("ResourceClaim")):
+                if metadata.get("deletionTimestamp"):  # A test's own finalizer may hold it.
+                    with suppress(ApiError):
+                        released = {"metadata": {"finalizers": None}}
+                        self.client.at(metadata["namespace"]).patch(
+                            "ResourceClaim", metadata["name"], released
+                        )
             for kind in NAMESPACED_KINDS:
                 for namespace in {o["metadata"]["namespace"] for o in self._all(kind)}:
                     self.client.at(namespace).delete(kind)

@@ -9,7 +9,8 @@ DASHBOARDS = {
     name: json.loads((ROOT / f"dashboards/pending-pods-{name}.json").read_text())
     for name in ("overview", "workload")
 }
-ALL = dict.fromkeys(("cluster", "namespace", "workload", "responsible"), ".*")
+ALL = dict.fromkeys(("cluster", "namespace", "workload", "responsible", "team"), ".*")
+ALL |= {"team_label": "label_team"}
 ALL |= {"target": "60", "__rate_interval": "1m", "__range": "5m", "__interval": "1s", "__interval_ms": "1000"}
 
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 
 from lab import programs, scenario
 from lab.control_plane import control_plane
+from lab.custom_resources import CustomResources
 from lab.exporter import COMMAND, Exporter
 from lab.monitoring import Alertmanager, Prometheus, quick_rules
 from lab.processes import assert_becomes
@@ -19,6 +20,7 @@ def run(stack):
     plane = stack.enter_context(control_plane())
     print("Creating nodes and stuck pods")
     scenario.populate(plane.client)
+    scenario.populate_beyond_the_scheduler(plane.client, CustomResources(plane.client))
     stack.enter_context(scenario.kubelet(plane.client, _STARTS_AND_STOPS_IN))
     flags = ["--kubeconfig", plane.kubeconfig, "--overdue-after=20s"]
     exporter = stack.enter_context(Exporter(plane.folder, *flags)).ready()
@@ -26,7 +28,9 @@ def run(stack):
     alertmanager = stack.enter_context(Alertmanager(plane.folder))
     rules = quick_rules(externalUrl=exporter.url)
     prometheus = stack.enter_context(Prometheus(plane.folder, [exporter], rules, alertmanager))
-    assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED, timeout=90)
+    assert_becomes(
+        lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED | scenario.EXPECTED_BEYOND, timeout=90
+    )
 
     print(f"\n{'REASON':12}{'CAUSE':23}{'DETAIL':26}{'WORKLOAD':18}PODS")
     for sample in sorted(exporter.samples("pending_pods_by_workload"), key=lambda s: s.labels["reason"]):
@@ -39,6 +43,7 @@ def run(stack):
     print(f"Kubeconfig    {plane.kubeconfig}")
     print(f"\nIn another terminal:\n  .venv/bin/{COMMAND.name} explain -A --kubeconfig {plane.kubeconfig}")
     print("\nPaste a fix, and the demo starts and stops its pods as a kubelet would.")
+    print("No Karpenter or Kueue runs, so nothing acts on a fix for a pool or a queue.")
     print(f"Without a kubectl of your own, first run:\n  export PATH={programs.kubectl().parent}:$PATH")
     print("\nPress Ctrl-C to stop.")
     signal.pause()

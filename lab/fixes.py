@@ -3,6 +3,7 @@
 import secrets
 
 from lab import objects as o
+from lab.devices import copy_slices
 
 _OUT_OF_SERVICE = ("node.", "ToBeDeleted")
 
@@ -37,6 +38,7 @@ def add_nodes(kube, like, count):
                 {"kind": "CSINode", "metadata": {"name": name}, "spec": kube.get("CSINode", like)["spec"]}
             )
         kube.create({"kind": "Node", "metadata": metadata, "spec": {"taints": taints}, "status": status})
+        copy_slices(kube, like, name)
 
 
 def is_placed(kube, kind, name):

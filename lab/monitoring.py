@@ -4,9 +4,11 @@ import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import yaml
+from prometheus_client import generate_latest
 
 from lab import ROOT, chart, programs
 from lab.processes import Process, fetch, free_port
@@ -15,7 +17,7 @@ from lab.processes import Process, fetch, free_port
 def quick_rules(**values):
     """The shipped rules, with seconds for minutes."""
     quick = {"for": "2s", "keepFiringFor": "2s"}
-    alerts = dict.fromkeys(("PendingPodsStuck", "PendingPodsWidespread"), quick)
+    alerts = dict.fromkeys(("PendingPodsStuck", "PendingPodsWidespread", "PendingPodsQueueBlocked"), quick)
     alerts["PendingPodsExporterBlind"] = {"for": "30s"}  # A new Prometheus takes 5 s to find its targets.
     return chart.rules(
         {"alerts": alerts | {"PendingPodsSchedulerSilent": quick | {"silentSeconds": 10}}}, **values
@@ -97,24 +99,49 @@ class Prometheus(Process):
         return {"/".join(v for _, v in sorted(r["metric"].items())): float(r["value"][1]) for r in results}
 
 
+class _QuietHandler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def _serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def fixed_shard(families):
+    """A target for `Prometheus` that serves these metric families as a fresh shard of its own."""
+    text = generate_latest(SimpleNamespace(collect=lambda: families))
+    text += b'pending_pods_exporter_fresh 1\npending_pods_exporter_shard_info{shard="fixed"} 1\n'
+
+    class Handler(_QuietHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/plain; version=0.0.4")
+            self.end_headers()
+            self.wfile.write(text)
+
+    with _serving(Handler) as port:
+        yield SimpleNamespace(port=port)
+
+
 @contextmanager
 def webhook():
     """Its address, and the list of the alerts that it has received."""
     received = []
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(_QuietHandler):
         def do_POST(self):
             message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             received.extend(alert | {"receiver": message["receiver"]} for alert in message["alerts"])
             self.send_response(200)
             self.end_headers()
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", received
-        finally:
-            server.shutdown()
+    with _serving(Handler) as port:
+        yield f"http://127.0.0.1:{port}", received

@@ -1,5 +1,6 @@
 """The demo's cluster: a shop with stuck pods of every reason."""
 
+from lab import autoscalers, devices, kueue
 from lab import objects as o
 from lab.fixes import is_placed
 from lab.kubelet import Kubelet, start
@@ -21,6 +22,13 @@ EXPECTED = {
     "data/exports/admission/priority_class_missing/nightly": 2,
     "team-a/reports/quota/exceeded/pods": 4,
 }
+EXPECTED_BEYOND = {
+    "data/transcoder/resource/insufficient/cpu": 3,
+    "ml/finetune/gated/queued/research": 2,
+    "ml/evaluate/quota/queue_missing/experimnets": 1,
+    "ml/inference/resource/device_claim/gpu.example.com": 1,
+}
+"""What `populate_beyond_the_scheduler` adds."""
 LABELS = ("namespace", "workload", "reason", "cause", "detail")
 
 
@@ -106,3 +114,42 @@ def populate(client):
     team.create(o.deployment("reports", 5, pool="general"))
     [pod] = wait_for(lambda: team.list("Pod", fieldSelector="spec.nodeName!="), what="the pod within quota")
     start(team, pod["metadata"]["name"])
+
+
+def populate_beyond_the_scheduler(client, custom):
+    """A pool at its limit, a queue and a device claim. It writes what Karpenter and Kueue would."""
+    data, ml = client.at("data"), client.at("ml")
+    size, used = autoscalers.of_type("m.large"), {"cpu": "4"}
+    custom.create(autoscalers.node_pool("video", size, taints=["video"], limits={"cpu": "4"}, used=used))
+    labels = {autoscalers.INSTANCE_TYPE: "m.large"}
+    client.create(o.node("video-0", pool="video", taints=["video"], labels=labels))
+    spec = {"pool": "video", "cpu": "3", "tolerations": o.tolerate("video")}
+    data.run(o.pod("archiver", nodeName="video-0", **spec))
+    data.create(o.deployment("transcoder", 3, **spec))
+
+    quota = kueue.cluster_queue("research", kueue.group(default={o.GPU: 8}))
+    in_use = [{"name": "default", "resources": [{"name": o.GPU, "total": "6"}]}]
+    custom.create(
+        kueue.flavor(),
+        kueue.with_status(quota, kueue.condition("Active", True), flavorsReservation=in_use),
+        kueue.local_queue("experiments", "research", namespace="ml"),
+    )
+    lacks = f"insufficient unused quota for {o.GPU} in flavor default, 2 more needed"
+    _enqueue(ml, custom, "finetune", "experiments", 2, f"couldn't assign flavors to pod set main: {lacks}")
+    _enqueue(ml, custom, "evaluate", "experimnets", 1, "LocalQueue experimnets doesn't exist")
+
+    client.create(devices.device_class(), devices.resource_slice("gpu-0", devices.gpus(2, model="A100")))
+    ml.create(devices.template("gpu", devices.exactly(f'{devices.attribute("model")} == "a100"')))
+    ml.create(o.deployment("inference", 1, tolerations=o.tolerate(o.GPU), **devices.claiming("gpu")))
+
+
+def _enqueue(kube, custom, name, queue, pods, message):
+    gpus = {o.GPU: "2"}
+    job = kube.create(kueue.job(name, queue, pods, devices=gpus))
+    workload = kueue.workload(name, queue, kueue.pod_set(pods, devices=gpus), namespace=kube.namespace)
+    workload["metadata"]["ownerReferences"][0]["uid"] = job["metadata"]["uid"]
+    custom.create(
+        kueue.with_status(
+            workload, kueue.condition("QuotaReserved", False, message=message, at=o.timestamp())
+        )
+    )

@@ -4,7 +4,9 @@ import pytest
 
 from lab.account import Account
 from lab.control_plane import control_plane
+from lab.custom_resources import CustomResources
 from lab.exporter import Exporter
+from lab.processes import assert_becomes
 
 _namespaces = (f"test-{number}" for number in itertools.count())
 
@@ -23,10 +25,24 @@ def kube(plane):
 
 
 @pytest.fixture(scope="session")
-def exporter(plane):
+def shared_exporter(plane):
     """One with default flags, which outlives the tests' objects as a real one does."""
     with Exporter(plane.folder, "--kubeconfig", plane.kubeconfig) as running:
         yield running.ready()
+
+
+@pytest.fixture
+def exporter(shared_exporter, kube):
+    """Once it has dropped the last test's pods, which could otherwise pass for this one's."""
+    assert_becomes(lambda: set(shared_exporter.by("namespace")) - {kube.namespace}, set())
+    return shared_exporter
+
+
+@pytest.fixture
+def custom(kube):
+    """Its CRDs go with the test. Start an exporter after they are defined, or it takes 30 s to notice."""
+    with CustomResources(kube) as resources:
+        yield resources
 
 
 @pytest.fixture

@@ -35,6 +35,8 @@ SPECIAL = {
     **dict.fromkeys(("for", "keepFiringFor", "interval", "scrapeTimeout"), OPTIONAL_DURATION),
     **dict.fromkeys(("minAvailable", "maxUnavailable"), NUMBER_OR_PERCENT),
     **dict.fromkeys(("jobSelector", "muteSelector"), SELECTOR),
+    "statusNamespace": {"type": "string", "pattern": "^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"},
+    "statusConfigMap": {"type": "string", "pattern": "^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"},
     "open": {"type": "boolean"},
     "tag": {"type": ["string", "integer"]},
     "pullPolicy": {"enum": ["Always", "IfNotPresent", "Never"]},

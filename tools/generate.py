@@ -7,6 +7,7 @@ import re
 import yaml
 
 from dashboards.source import overview, panels, queries, workload
+from exporter.server import blocked_queues
 from lab import ROOT
 from lab.chart import CHART, render, rules
 from tools import chart_schema, rbac, reference
@@ -50,7 +51,11 @@ def from_values(chart):
 def files():
     """Each path and its content. Write each before taking the next: Helm renders the last from the first."""
     yield from from_values(CHART)
-    yield CHART / "templates/_causes.tpl", _named_templates(reference.SOURCE, heldCauses=queries.HELD)
+    blocked = "|".join(cause.name for cause in blocked_queues.CAUSES)
+    yield (
+        CHART / "templates/_causes.tpl",
+        _named_templates(reference.SOURCE, heldCauses=queries.HELD, blockedQueueCauses=blocked),
+    )
     yield CHART / "templates/_rbac.tpl", _named_templates("exporter/kube/kinds.py", rbacRules=rbac.rules())
     for module in (overview, workload):
         dashboard = panels.to_json(module.dashboard())

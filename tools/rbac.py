@@ -6,11 +6,7 @@ from exporter.kube.kinds import KINDS, Read
 
 _GRANTS = {
     Read.WATCH: ("list, watch", "", "Watched."),
-    Read.WATCH_FOR_LABELS: (
-        "list, watch",
-        '(include "ppe.commas" .Values.labelsAllowlist)',
-        "Watched for labelsAllowlist.",
-    ),
+    Read.GET_IF_NAMESPACED: ("get", "not .Values.rbac.useClusterRole", "The Role's own, for its annotation."),
     Read.GET: ("get", "", "Read one at a time, and only for a pod that is stuck or refused."),
     Read.GET_ON_DEMAND: ("get", ".Values.page.enabled", "Read when someone opens a workload's page."),
     Read.LIST_ON_DEMAND: ("list", ".Values.page.enabled", "Listed when someone opens a workload's page."),
@@ -22,8 +18,10 @@ def rules():
     lines = []
     for read, (verbs, condition, why) in _GRANTS.items():
         kinds = [kind for kind in KINDS if read in kind.read]
-        in_a_role = _rules([kind for kind in kinds if kind.is_read_by_namespace], verbs)
-        cluster_wide = _rules([kind for kind in kinds if not kind.is_read_by_namespace], verbs)
+        local = [
+            kind for kind in kinds if kind.is_read_by_namespace or read in Read.GET | Read.GET_IF_NAMESPACED
+        ]
+        in_a_role, cluster_wide = _rules(local, verbs), _rules([k for k in kinds if k not in local], verbs)
         lines += _only_if(
             condition, [f"# {why}", *in_a_role, *_only_if(".Values.rbac.useClusterRole", cluster_wide)]
         )

@@ -9,6 +9,8 @@ PODS = q.series(q.PENDING)
 UNPLACED = q.series(q.PENDING, 'reason!="startup"', q.NOT_HELD)
 WAITING = ["cluster", "namespace", "workload_type", "workload", "reason", "cause", "detail", "autoscaler"]
 NO_POOL = "(no single pool)"
+IN_BYTES = "/^(memory|ephemeral_storage|hugepages_.*)$/", [p.setting("unit", "bytes")]
+QUEUE = ["cluster", "namespace", "queue", "cluster_queue", "cause"]
 DRILL_DOWN = {
     "title": "Open this workload",
     "url": "/d/pending-pods-workload?var-namespace=${__data.fields.namespace:percentencode}"
@@ -25,7 +27,7 @@ def dashboard():
     )
     board.with_variable(p.choice("target", "Target wait (s)", ["10", "30", "60", "300", "900"], "60"))
     now = (_is_anything_stuck, _why, _how_far, _would_nodes_help, _what_is_lacking, _who_waits)
-    for add in (*now, _how_long_waits_took, _what_happened, _is_it_fresh):
+    for add in (*now, _what_is_queued, _how_long_waits_took, _what_happened, _is_it_fresh):
         add(board)
     return board
 
@@ -131,7 +133,7 @@ def _what_is_lacking(board):
             (16, 6),
             unit="none",
             decimals=None,
-        ).override_by_regexp("/^(memory|ephemeral_storage|hugepages_.*)$/", [p.setting("unit", "bytes")])
+        ).override_by_regexp(*IN_BYTES)
     )
 
 
@@ -149,25 +151,75 @@ def _who_waits(board):
     )
 
 
+def _what_is_queued(board):
+    pods, asked, since = (
+        q.in_queues(f"pending_pods_queued{part}") for part in ("", "_requests", "_since_timestamp_seconds")
+    )
+    sizes = f"{q.labelled(pods, 'resource', 'pods')} or {asked}"
+    sizes = f'label_join({sizes}, "queue", "/", "namespace", "queue")'
+    shared = q.labelled(pods, "cluster_queue", "(no queue)")
+    board.with_row(Row("What waits in the queues?")).with_panel(
+        p.matrix(
+            "Queued pods and requests",
+            "The pods that each Kueue or Volcano queue holds, and what they ask for in all. CPU is in cores.",
+            f"sum by (queue, resource) ({sizes})",
+            "queue",
+            "resource",
+            (14, 8),
+            unit="none",
+            decimals=None,
+        ).override_by_regexp(*IN_BYTES)
+    ).with_panel(
+        p.over_time(
+            "Queued pods",
+            "By the ClusterQueue or Volcano Queue that has the quota. Waiting one's turn alerts nobody.",
+            q.or_zero(f"sum by (cluster_queue) ({shared})", "cluster_queue"),
+            "{{cluster_queue}}",
+            (10, 8),
+        )
+    ).with_panel(
+        p.listing(
+            "Longest waits in queues",
+            "The cause `queued` is waiting one's turn. With any other, no wait will admit the job.",
+            q.or_zero(f"topk(50, time() - min by ({', '.join(QUEUE)}) ({since}))", "queue"),
+            QUEUE,
+            "waiting",
+            unit=p.DURATION,
+            size=(24, 7),
+        )
+    )
+
+
 def _how_long_waits_took(board):
-    everyone = "It covers all namespaces, and not the pods that still wait."
+    everyone = "It covers all namespaces and teams, but not pods that still wait or were held on purpose."
     board.with_row(Row("How long did scheduling take?")).with_panel(
         p.number(
             "Scheduled within ${target} s",
             f"Of the waits that ended in this time range. A pod deleted after that is a miss. {everyone}",
-            q.share_within_target(),
+            q.share_of_all(),
             unit="percentunit",
             size=(6, 7),
         ).no_value("No waits")
     ).with_panel(
         p.lines(
             "Wait percentiles",
-            f"From a pod's creation, or its last gate, until it got a node. {everyone}",
+            f"From a pod's creation, or its last gate or its queue, until it got a node. {everyone}",
             q.wait_percentiles(),
             "{{percentile}}",
-            (18, 7),
+            (10, 7),
             "s",
         ).no_value("No waits")
+    ).with_panel(
+        p.bars(
+            "Scheduled within ${target} s, by team",
+            "The same share for each value of the team label, the lowest first. It needs --labels-allowlist.",
+            q.share_by_team(),
+            "team",
+            (8, 7),
+            "percentunit",
+        )
+        .max(1)
+        .no_value("No waits by team")
     )
 
 
@@ -198,12 +250,21 @@ def _what_happened(board):
 
 def _is_it_fresh(board):
     errors = 'increase(pending_pods_exporter_watch_errors_total{cluster=~"$cluster"}[$__rate_interval])'
+    unread = f"count by (resource) ({q.of_cluster('pending_pods_exporter_watch_up')} == 0)"
     board.with_row(Row("Is the exporter fresh?")).with_panel(p.freshness((6, 6))).with_panel(
+        p.bars(
+            "Kinds not read",
+            "Replicas that cannot read a kind that the cluster serves. Usually a permission is missing.",
+            q.or_zero(unread, "resource"),
+            "resource",
+            (6, 6),
+        )
+    ).with_panel(
         p.over_time(
             "Failed reads",
             "Requests to the Kubernetes API that failed, over all replicas. The exporter's log says why.",
             f"sum by (resource) ({errors})",
             "{{resource}}",
-            (18, 6),
+            (12, 6),
         )
     )

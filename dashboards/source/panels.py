@@ -24,6 +24,8 @@ from exporter.model.causes import CAUSES
 DATASOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 # The address of a port-forward. The chart replaces it with externalUrl, and the runbook's with runbookUrl.
 EXPORTER = "http://127.0.0.1:10742"
+# The chart replaces it with the first of labelsAllowlist, unless that has `team`.
+TEAM_LABEL = "label_team"
 
 # Grafana's usual units round: 1,499 pods would be "1 K", and 90 minutes "1 hours".
 COUNT, DURATION = "locale", "dtdurations"
@@ -51,6 +53,7 @@ def to_json(builder):
 
 def new_dashboard(uid, title, description):
     siblings = dashboard.DashboardLink("Pending pods").type(model.DashboardLinkType.DASHBOARDS)
+    teams = f'{{__name__=~"{q.OWNERS}|{q.TEAM_WAITS}_count", cluster=~"$cluster"}}'
     return (
         dashboard.Dashboard(title)
         .uid(uid)
@@ -64,15 +67,21 @@ def new_dashboard(uid, title, description):
         .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
         .with_variable(variable("cluster", "pending_pods_exporter_fresh"))
         .with_variable(variable("namespace", f'{q.PENDING}{{cluster=~"$cluster"}}'))
+        .with_variable(_text("team_label", TEAM_LABEL).label("Team label"))
+        .with_variable(variable("team", teams, "${team_label}"))
         .with_variable(variable("responsible", f'{q.ADVICE}{{cluster=~"$cluster"}}'))
         .with_variable(_address("exporter", EXPORTER))
         .with_variable(_address("runbook", f"{EXPORTER}/runbook"))
     )
 
 
+def _text(name, value):
+    box = dashboard.TextBoxVariable(name).default_value(value)
+    return box.current(model.VariableOption(text=value, value=value))
+
+
 def _address(name, url):
-    hidden = dashboard.TextBoxVariable(name).hide(model.VariableHide.HIDE_VARIABLE)
-    return hidden.default_value(url).current(model.VariableOption(text=url, value=url))
+    return _text(name, url).hide(model.VariableHide.HIDE_VARIABLE)
 
 
 def choice(name, label, values, default):
@@ -85,12 +94,12 @@ def choice(name, label, values, default):
     )
 
 
-def variable(label, selector):
+def variable(name, selector, label=None):
     return (
-        dashboard.QueryVariable(label)
-        .label(label.capitalize())
+        dashboard.QueryVariable(name)
+        .label(name.capitalize())
         .datasource(DATASOURCE)
-        .query(f"label_values({selector}, {label})")
+        .query(f"label_values({selector}, {label or name})")
         .refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
         .sort(model.VariableSort.ALPHABETICAL_ASC)
         .multi(True)
@@ -138,22 +147,25 @@ def number(title, description, expression, *, unit=COUNT, colours=("text",), siz
 
 
 def freshness(size):
+    partly = f"{q.FRESH} / 2 and on ({q.REPLICA}) {q.of_cluster('pending_pods_exporter_watch_up')} == 0"
+    state = f"({partly}) or on ({q.REPLICA}) {q.FRESH}"
     return (
         number(
             "Exporter",
-            "Stale means that it cannot read all that it should. For those pods, the numbers are its last.",
-            f"min(max by (cluster, shard) ({q.FRESH})) or vector(-1)",
-            colours=("red", (1, "green")),
+            "Stale means that it cannot read all that it should. For those pods, the numbers are its last. "
+            "Partial means that it cannot read an optional kind, such as a queue's, and so says less.",
+            f"min(max by (cluster, shard) ({state})) or vector(-1)",
+            colours=("red", (0.5, "orange"), (1, "green")),
             size=size,
         )
-        .mappings(texts({"1": "Fresh", "0": "Stale", "-1": "Absent"}))
+        .mappings(texts({"1": "Fresh", "0.5": "Partial", "0": "Stale", "-1": "Absent"}))
         .color_mode(options.BigValueColorMode.BACKGROUND)
     )
 
 
-def bars(title, description, expression, label, size):
+def bars(title, description, expression, label, size, unit=COUNT):
     return (
-        _panel(bargauge, title, description, _query(expression, f"{{{{{label}}}}}").instant(), size)
+        _panel(bargauge, title, description, _query(expression, f"{{{{{label}}}}}").instant(), size, unit)
         .display_name(f"${{__field.labels.{label}}}")  # Otherwise a lone bar has no name.
         .reduce_options(_latest())
         .orientation(options.VizOrientation.HORIZONTAL)
@@ -263,7 +275,7 @@ def headline(board, *matchers):
         board.with_panel(
             number(
                 "Overdue pods",
-                f"Waiting longer than --overdue-after. {held}",
+                f"Waiting longer than their overdue-after annotation, or else --overdue-after. {held}",
                 q.or_zero(f"sum({stuck})"),
                 colours=alarm,
             )
@@ -271,7 +283,7 @@ def headline(board, *matchers):
         .with_panel(
             number(
                 "Pending pods",
-                "Pending pods, and those that the API server refused. A few are normal while things start.",
+                "Pending pods, and those that are refused or queued. A few are normal while things start.",
                 q.or_zero(f"sum({q.series(q.PENDING, *matchers)})"),
             )
         )

@@ -25,13 +25,26 @@ PENDING = "pending_pods_by_workload"
 OVERDUE = "pending_pods_overdue"
 ADVICE = "pending_pods_advice_info"
 SINCE = "pending_pods_since_timestamp_seconds"
+OWNERS = "pending_pods_workload_labels"
+WAITS, TEAM_WAITS = "pending_pods_wait_seconds", "pending_pods_team_wait_seconds"
+NOT_GATED = 'reason!="gated"'
+OF_TEAM = '${team_label}=~"$team"'
 
 
 def series(metric, *matchers):
     """The chosen replicas' series that match the dashboard's variables."""
     selector = ", ".join([IN_SCOPE, *matchers])
     advice = f'{ADVICE}{{{IN_SCOPE}, responsible=~"$responsible"}}'
-    return f"({metric}{{{selector}}} and on ({REPLICA}) {CHOSEN} and on ({SERIES}) {advice})"
+    # Other teams are taken away, since without --labels-allowlist no workload has a series to match.
+    others = f'{OWNERS}{{{IN_SCOPE}, ${{team_label}}!~"$team"}}'
+    return (
+        f"({metric}{{{selector}}} and on ({REPLICA}) {CHOSEN} and on ({SERIES}) {advice} "
+        f"unless on ({REPLICA}, namespace, workload_type, workload) {others})"
+    )
+
+
+def in_queues(metric):
+    return chosen(f"{metric}{{{IN_SCOPE}, {OF_TEAM}}}")
 
 
 def labelled(expression, label, value):
@@ -85,28 +98,37 @@ def over_the_range(expression):
     return f"sum_over_time(({expression})[$__range:$__interval])"
 
 
-def wait_rate(part, *matchers):
-    return chosen(f"rate({of_cluster(f'pending_pods_wait_seconds_{part}', *matchers)}[$__rate_interval])")
-
-
 def wait_percentiles():
-    buckets = "sum by (le) ({})".format(wait_rate("bucket", 'outcome="scheduled"'))
+    scheduled = of_cluster(f"{WAITS}_bucket", NOT_GATED, 'outcome="scheduled"')
+    buckets = f"sum by (le) ({chosen(f'rate({scheduled}[$__rate_interval])')})"
     return " or ".join(
         labelled(f"histogram_quantile({share / 100}, {buckets}) >= 0", "percentile", f"p{share}")
         for share in (50, 90, 99)
     )
 
 
-def share_within_target():
+def _share_within_target(histogram, matcher, by=""):
     """The share of pods scheduled within the target wait.
 
     A pod that was deleted unscheduled after the target counts as a miss. One deleted sooner is left out.
+    The replicas are added up, since each part of the share could otherwise choose a different one.
     """
 
     def pods(part, *matchers):
-        return over_the_range(f"sum({wait_rate(part, *matchers)})")
+        counter = of_cluster(f"{histogram}_{part}", matcher, *matchers)
+        return f"sum by ({by}) (increase({counter}[$__range]))"
 
     met, gave_up = (
         pods("bucket", f'outcome="{each}"', 'le="${target}.0"') for each in ("scheduled", "deleted")
     )
-    return f"{met} / ({pods('count')} - {gave_up} > 0)"
+    return f"clamp_max({met} / ({pods('count')} - {gave_up} > 0), 1)"
+
+
+def share_of_all():
+    return _share_within_target(WAITS, NOT_GATED)
+
+
+def share_by_team():
+    shares = _share_within_target(TEAM_WAITS, OF_TEAM, by="${team_label}")
+    named = f'label_replace({shares}, "team", "$1", "${{team_label}}", "(.*)")'
+    return f"sort({labelled(named, 'team', '(no team)')})"

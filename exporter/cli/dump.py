@@ -4,7 +4,7 @@ from exporter.cli.answer import Answers
 from exporter.errors import CommandError, printable
 from exporter.kube.api import ApiError
 from exporter.kube.dump import Dump
-from exporter.kube.kinds import EVENT, KINDS, POD, Read
+from exporter.kube.kinds import EVENT, KINDS, NAMESPACE, POD, Read
 from exporter.model.target import Target
 from exporter.model.text import count, some_of
 from exporter.output.model import Report, Shortage, WorkloadExplanation
@@ -63,7 +63,7 @@ def _notes(dump: Dump, namespace: str) -> list[str]:
     coverage = dump.contents.coverage
     expected = [kind for kind in KINDS if kind.read & (Read.WATCH | Read.GET) and not kind.optional]
     notes = []
-    if absent := [kind.name for kind in expected if not coverage.namespaces(kind)]:
+    if absent := [kind.name for kind in expected if not (coverage.namespaces(kind) or kind is NAMESPACE)]:
         lacks = "has none of" if coverage.is_guessed else "leaves out"
         notes.append(f"The dump {lacks} these kinds, so this answer does without them: {', '.join(absent)}.")
     covered = coverage.namespaces(POD)

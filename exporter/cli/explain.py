@@ -48,7 +48,7 @@ def _answer(settings: ExplainSettings) -> tuple[Report | Explanation, float]:
         from exporter.cli.dump import explain_from_dump
         from exporter.kube.dump import open_dump
 
-        loaded = open_dump(settings.dump, settings.workload_labels)
+        loaded = open_dump(settings.dump, settings.workload_labels, settings.cluster_autoscaler_status)
         return asyncio.run(explain_from_dump(loaded, settings)), loaded.taken_at
     from exporter.cli.live import explain_live
 

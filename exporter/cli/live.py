@@ -10,12 +10,11 @@ from exporter.cli.answer import Answers
 from exporter.errors import CommandError
 from exporter.kube import kinds
 from exporter.kube.access.credentials import Credentials
-from exporter.kube.api import Api, ApiError, Retries, connect
+from exporter.kube.api import Api, ApiError, Retries, connect, unread_note
 from exporter.kube.decode.pods import PodObject
 from exporter.kube.kinds import WORKLOAD_KINDS
 from exporter.kube.reader import ApiReader, read_object
 from exporter.kube.responses import object_in
-from exporter.kube.snapshot.reads import unread_note
 from exporter.kube.watch.cache import ClusterCache
 from exporter.kube.watch.scope import Scope
 from exporter.model.target import Target
@@ -44,7 +43,9 @@ async def _explain(
     api: Api, target: Target, namespace: str, settings: ExplainSettings
 ) -> Report | WorkloadExplanation:
     namespaces = (namespace,) if namespace else ()
-    scope = Scope(namespaces, pod_labels=settings.workload_labels)
+    scope = Scope(
+        namespaces, pod_labels=settings.workload_labels, autoscaler_status=settings.cluster_autoscaler_status
+    )
     cache = ClusterCache(api, scope, lookups=api.limited(_MOST_LOOKUPS) if target.name else api)
     notes = list(dict.fromkeys(starmap(unread_note, await cache.load(partial(_may_belong, target)))))
     answers = Answers(cache.read(), settings.conventions, time.time(), notes)
@@ -72,7 +73,7 @@ def _may_belong(target: Target, names: Iterable[str]) -> bool:
 async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str]:
     """Something that three namespaces lack is the platform's fault, as in the server's answers."""
     limited = api.limited(_MOST_FOR_COMPARISON)
-    cache = ClusterCache(limited, Scope(pod_events=False), lookups=limited.limited(_MOST_LOOKUPS))
+    cache = ClusterCache(limited, Scope(in_detail=False), lookups=limited.limited(_MOST_LOOKUPS))
     try:
         await cache.load(keeps=lambda _: True)
         answers.compare_with(cache.read())
@@ -84,6 +85,7 @@ async def _compare_with_other_namespaces(api: Api, answers: Answers) -> list[str
 async def _why_not_pending(api: Api, target: Target, namespace: str) -> str:
     name = target.name
     kind = kinds.POD if target.type in {"", "pod"} else WORKLOAD_KINDS.get(target.type)
+    kind = None if target.is_volcanos else kind
     try:
         body = await read_object(api, kind.reference(namespace, name)) if kind else b""
     except ApiError:

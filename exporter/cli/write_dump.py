@@ -51,7 +51,7 @@ async def take_dump(settings: DumpSettings, progress: Progress) -> Taken:
         try:
             if namespace and await _is_absent(api, namespace):
                 raise CommandError(f"no namespace {namespace}")
-            return await take(api, namespace, current_namespace, progress)
+            return await take(api, namespace, current_namespace, progress, settings.cluster_autoscaler_status)
         except ApiError as error:
             hint = " Log in again." if error.status == HTTPStatus.UNAUTHORIZED else ""
             raise CommandError(f"cannot read the cluster: {error}{hint}") from error
@@ -67,7 +67,7 @@ async def _is_absent(api: Api, namespace: str) -> bool:
 def _show_progress(kind: Kind, read: int) -> None:
     if read % 500 == 0:
         so_far = f": {read:,}" if read else ""
-        print(f"{_CLEAR_LINE}Reading {_name(kind)}{so_far}", end="", file=sys.stderr, flush=True)
+        print(f"{_CLEAR_LINE}Reading {kind.resource}{so_far}", end="", file=sys.stderr, flush=True)
 
 
 def _notes(taken: Taken) -> Iterator[str]:
@@ -79,9 +79,5 @@ def _notes(taken: Taken) -> Iterator[str]:
             why = "you may not list them" + " in all namespaces" * bool(only)
         elif error.status == HTTPStatus.NOT_FOUND:
             why = "the cluster does not serve them"
-        kinds[f"{what}, since {why}"].append(_name(kind))
+        kinds[f"{what}, since {why}"].append(kind.resource)
     return (f"{lead}: {', '.join(names)}." for lead, names in kinds.items())
-
-
-def _name(kind: Kind) -> str:
-    return f"{kind.plural}.{kind.group}" if kind.irregular_plural else kind.plural

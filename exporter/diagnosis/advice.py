@@ -12,6 +12,7 @@ from exporter.model.cluster import Cluster, claims_of
 from exporter.model.labels import HOSTNAME
 from exporter.model.pods import Pod
 from exporter.rules.framework.evidence import Blocker
+from exporter.rules.framework.pool_evidence import about_pools, lacks_room
 from exporter.rules.node_affinity import UnmetRequirement
 
 _RULE_KINDS = {
@@ -35,7 +36,14 @@ class Advice(NamedTuple):
 def advise(case: Case, cluster: Cluster, shared_faults: Collection[Hashable] = ()) -> Advice:
     first, autoscaler = case.diagnosis.blockers[0], case.autoscaler
     responsible = first.responsible or first.cause.responsible
-    if autoscaler.obstacle or (autoscaler.state == "scaling_up" and lacks_a_kind_of_node(case.diagnosis)):
+    lacks_nodes = lacks_room(first) and any(
+        each.cause.responsible == "platform" for each in about_pools(case.diagnosis.blockers)
+    )
+    if (
+        lacks_nodes
+        or autoscaler.obstacle
+        or (autoscaler.state == "scaling_up" and lacks_a_kind_of_node(case.diagnosis))
+    ):
         responsible = "platform"
     shared = responsible == "application" and shared_fault_key(first) in shared_faults
     return Advice(_more_nodes_help(case, cluster), "platform" if shared else responsible, shared)
@@ -58,12 +66,14 @@ def _more_nodes_help(case: Case, cluster: Cluster) -> Help:
     if autoscaler.state == "scaling_up":
         return "yes"
     answers = {_on_a_new_node(blocker, case) for blocker in diagnosis.blockers}
-    if autoscaler.obstacle and lacks_a_kind_of_node(diagnosis):
+    if autoscaler.obstacle and not autoscaler.for_new_node and lacks_a_kind_of_node(diagnosis):
         answers = {"yes" if autoscaler.pool_exists else "maybe"}
     if causes.Finding(causes.POD_AFFINITY) in diagnosis.background:
         answers.add(_on_a_new_node(Blocker(causes.POD_AFFINITY, Reported()), case))
     if "no" in answers:
         return "no"
+    if pod and pod.device_claims and not diagnosis.claims_of_a_new_node:
+        return "maybe"
     return "maybe" if "maybe" in answers or (pod and _may_be_hiding_a_rule(pod, cluster)) else "yes"
 
 
@@ -90,7 +100,7 @@ def _on_a_new_node(blocker: Blocker, case: Case) -> Help:
 
 def _may_be_hiding_a_rule(pod: Pod, cluster: Cluster) -> bool:
     """The scheduler stops at a node's first refusal, so its later filters may not have been tried."""
-    if pod.device_claims or any(r.kind == "affinity" or r.topology_key != HOSTNAME for r in pod.needs.rules):
+    if any(r.kind == "affinity" or r.topology_key != HOSTNAME for r in pod.needs.rules):
         return True
     classes = cluster.storage_classes or {}
     for claim in filter(None, claims_of(pod, cluster).values()):

@@ -11,9 +11,22 @@ _EVERYTHING = (Toleration(operator="Exists"),)
 
 
 def equivalence_class(case: Case) -> PodInfo | None:
-    """One pod that stands for the case's equivalence class. `None` if it was refused, or has a node."""
-    pod = case.pod
-    return None if pod is None or pod.node else _class_of(pod.needs, pod.namespace, pod.labels)
+    """One pod that stands for the case's equivalence class. `None` if it was refused, or has a place, or if
+    it is not known how many such pods a new node has devices for."""
+    pod, claims = case.pod, case.diagnosis.claims_of_a_new_node
+    if pod is None or pod.node or (pod.device_claims and not claims):
+        return None
+    if case.job and _has_a_place(case.message):
+        return None
+    alike = _class_of(pod.needs, pod.namespace, pod.labels)
+    return alike._replace(namespace=pod.namespace, wanted_claims=claims) if claims else alike
+
+
+def _has_a_place(message: str) -> bool:
+    # Imported late, since most clusters have no queues.
+    from exporter.diagnosis.messages.volcano import has_a_place
+
+    return has_a_place(message)
 
 
 @cache_last

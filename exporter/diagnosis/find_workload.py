@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from heapq import nlargest
 from itertools import chain
+from operator import attrgetter
 
 from exporter.diagnosis.naming import named, workload_of
+from exporter.diagnosis.queues.jobs import jobs_in
 from exporter.model.cluster import Cluster
 from exporter.model.references import WorkloadKey
 from exporter.model.target import Target
@@ -42,7 +44,7 @@ def workloads_called(
 def _objects_called(
     target: Target, cluster: Cluster, workload_labels: Sequence[str]
 ) -> Iterator[tuple[str, WorkloadKey]]:
-    """The type of each pod or controller of that name, and its workload."""
+    """The type of each pod, controller or queued job of that name, and its workload."""
     for pod in cluster.pods.values():
         if target.namespace in ("", pod.namespace):
             owner = (pod.owner.kind.lower(), pod.owner.name) if pod.owner else pod.workload
@@ -54,6 +56,15 @@ def _objects_called(
         if subject.name == target.name:
             workload = named(controller.workload, controller.pod_labels, workload_labels)
             yield subject.kind.lower(), (subject.namespace, *workload)
+    for job in filter(None, (key.job_in(cluster) for key in jobs_in(cluster))):
+        for each in filter(None, (job.reference, job.owner)):
+            if each.name == target.name:
+                # A job that a pod owns has the workload of that pod.
+                pods = [cluster.pods[uid] for uid in job.owner_uids if uid in cluster.pods]
+                workload = workload_of(
+                    min(pods, key=attrgetter("name"), default=job), cluster, workload_labels
+                )
+                yield each.kind.lower(), (each.namespace, *workload)
 
 
 def pod_suffix(workload_type: str) -> str:

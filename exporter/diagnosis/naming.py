@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from exporter.model.cluster import Cluster
 from exporter.model.pods import Pod
+from exporter.model.queues import QueuedJob
 from exporter.model.references import Workload
 from exporter.model.selectors import LabelPairs
 
@@ -23,12 +24,12 @@ _DAY = 86400
 _NAMED_BY_PEOPLE = {"deployment", "statefulset", "daemonset", "cronjob"}
 
 
-def workload_of(pod: Pod, cluster: Cluster, keys: Sequence[str]) -> Workload:
+def workload_of(pod: Pod | QueuedJob, cluster: Cluster, keys: Sequence[str]) -> Workload:
     owned = cluster.workloads.get(pod.owner) if pod.owner else None
     return named(owned or _until_its_owner_is_read(pod), pod.labels, keys)
 
 
-def _until_its_owner_is_read(pod: Pod) -> Workload:
+def _until_its_owner_is_read(pod: Pod | QueuedJob) -> Workload:
     """A CronJob's Job is named after it and the minute that it was due."""
     run = _RUN_OF_A_CRONJOB.fullmatch(pod.workload.name) if pod.workload.type == "job" else None
     is_due = run and -60 <= pod.created - 60 * int(run[2]) <= _DAY

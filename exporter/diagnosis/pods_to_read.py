@@ -2,7 +2,7 @@
 
 from exporter.diagnosis.messages.evidence import Reported
 from exporter.diagnosis.question import Question
-from exporter.model.cluster import PodsToRead, RelatedObjects
+from exporter.model.cluster import NO_PODS, PodsToRead, RelatedObjects
 from exporter.model.controllers import WorkloadObjects
 from exporter.model.parse_needs import needs_in
 from exporter.model.pods import PodInfo
@@ -16,6 +16,8 @@ MOST_NODES = 50
 
 
 def pods_to_read(question: Question, workload: WorkloadObjects) -> PodsToRead:
+    if question.group.representative.in_queue:
+        return NO_PODS
     cluster, index, top = question.cluster, question.index or EMPTY_INDEX, workload.top
     diagnosis = question.group.representative.diagnosis
     pods = [each.pod for each in workload.members if not each.ready]

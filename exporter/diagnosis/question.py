@@ -8,6 +8,7 @@ from exporter.diagnosis.case import Case, cases
 from exporter.diagnosis.diagnoser import Diagnoser
 from exporter.diagnosis.groups import Group, Grouping
 from exporter.diagnosis.naming import named, workload_of
+from exporter.diagnosis.queues.jobs import jobs_in
 from exporter.model import causes
 from exporter.model.causes import Cause
 from exporter.model.cluster import Cluster, claims_of
@@ -33,12 +34,16 @@ class Question:
     """The refusals behind those cases."""
     about_one_pod: bool
     now: float
+    queued_pods: int = 0
+    """How many of the group's pods a queue holds."""
 
     @property
     def owner(self) -> Reference | None:
-        """The controller of the representative pod, or the one that was refused it."""
+        """The controller of the representative pod, or the one that is kept from making it."""
         if pod := self.group.representative.pod:
             return pod.owner
+        if (key := self.group.representative.job) and (job := key.job_in(self.cluster)):
+            return job.owner
         return self.refusals[0].event.subject if self.refusals else None
 
     @property
@@ -52,7 +57,7 @@ class Question:
     @property
     def may_lack_room(self) -> bool:
         """Another blocker may hide a lack of room from the scheduler."""
-        return not all(case.pod and case.pod.node for case in self.cases)
+        return not all(case.in_queue or (case.pod and case.pod.node) for case in self.cases)
 
     @property
     def missing_claims(self) -> set[str]:
@@ -112,32 +117,45 @@ def question_about(
         if each.event.subject.namespace == namespace
         and named(each.controller.workload, each.controller.pod_labels, keys) == workload
     )
+    here = (each for each in jobs_in(cluster) if each.name.startswith(f"{namespace}/"))
+    jobs = [
+        key for key in here if (job := key.job_in(cluster)) and workload_of(job, cluster, keys) == workload
+    ]
     own = cluster._replace(pods=pods, refusals=refusals)
     diagnoser = diagnoser or Diagnoser(conventions)
-    found = list(cases(diagnoser, own, now))
+    gangs = {each.pod_group for each in pods.values()} - {""}
+    beside = (each for each in cluster.pods.values() if each.pod_group in gangs) if gangs else ()
+    found = list(cases(diagnoser, own, now, jobs, beside))
     chosen = [case for case in found if not pod or (case.pod and case.pod.name == pod)]
     if not (groups := Grouping(own, chosen).groups(set(shared_faults)).values()):
         return None
-    whole = min(groups, key=_most_telling_first)._replace(
-        pods=sum(each.pods for each in groups),
+    telling, count = min(groups, key=_most_telling_first), sum(each.pods for each in groups)
+    queued = sum(case.pods for case in chosen if case.in_queue)
+    # An old revision speaks for a new one that only waits its turn.
+    is_about_old = queued and telling.outdated == telling.pods
+    whole = telling._replace(
+        pods=count,
         since=min(each.since for each in groups),
-        outdated=sum(each.outdated for each in groups),
+        outdated=count if is_about_old else sum(each.outdated for each in groups),
     )
     representative = whole.representative
     others = [case for case in found if case is not representative and _matters_beside(representative, case)]
     refused = [
         each for case in (representative, *others) for each in refusals if case.message == each.event.message
     ]
-    return Question(cluster, diagnoser.index, whole, [representative, *others], refused, bool(pod), now)
+    to_cure = [representative, *others]
+    return Question(cluster, diagnoser.index, whole, to_cure, refused, bool(pod), now, queued)
 
 
 def _most_telling_first(group: Group) -> tuple[object, ...]:
     pod = group.representative.pod
-    passing = group.representative.diagnosis.finding.cause.passing
+    cause = group.representative.diagnosis.finding.cause
     return (
-        passing,
+        cause.passing,
+        cause is causes.QUEUED,
         group.outdated == group.pods,
         bool(pod and pod.node),
+        cause is causes.GANG_INCOMPLETE,  # What keeps the rest of its pods from existing comes first.
         not pod,
         group.since,
         group.representative.labels,
@@ -145,8 +163,10 @@ def _most_telling_first(group: Group) -> tuple[object, ...]:
 
 
 def _matters_beside(representative: Case, case: Case) -> bool:
-    """Whether a fix must cure this case too. A Deployment's other revisions go by themselves."""
+    """Whether a fix must cure this case too. A Deployment's other revisions go by themselves, and what a
+    queue holds needs another kind of fix than what it has let in."""
     replaced = (
         case.labels.workload_type == "deployment" and case.revision.name != representative.revision.name
     )
-    return not (replaced or case.diagnosis.finding.cause.passing)
+    is_elsewhere = bool(case.in_queue) != bool(representative.in_queue)
+    return not (replaced or is_elsewhere or case.diagnosis.finding.cause.passing)

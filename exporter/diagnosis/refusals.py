@@ -27,7 +27,7 @@ _WORDINGS: list[tuple[Cause, re.Pattern[str]]] = [
     for cause, pattern in (
         (
             causes.QUOTA_EXCEEDED,
-            rf"exceeded quota: {_NAME}, requested: (\S*)(?: used: (\S*))?(?: limited: (\S*))?",
+            rf"exceeded quota: {_NAME}, requested: (\S*)(?: used: (\S*))?(?: limited: ([\w./=,+-]*\w))?",
         ),
         (causes.QUOTA_EXCEEDED, _NO_QUOTA),
         (causes.REQUEST_UNSPECIFIED, rf"failed quota: {_NAME}: must specify"),

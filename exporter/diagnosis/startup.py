@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from exporter.diagnosis.startup_attachments import ATTACHED_ELSEWHERE
 from exporter.diagnosis.startup_evidence import ContainerTrouble, NodeGone, Preparing, SetupTrouble
 from exporter.diagnosis.startup_node import OUT_OF_ADDRESSES
 from exporter.model import causes
@@ -36,7 +37,8 @@ CONFIG_WAITS = {"CreateContainerConfigError", "CreateContainerError", "RunContai
 _DOWN_TAINTS = {"node.kubernetes.io/not-ready", *DEAD_NODE_TAINTS}
 _VOLUME = re.compile(r'for volume "([^"]*)"')
 _AUTHORS_VOLUME = re.compile(
-    r'(?:secrets?|configmaps?) "[^"]*" not found|non-existent \w+ key|hostPath type|Multi-Attach'
+    r'(?:secrets?|configmaps?) "[^"]*" not found|non-existent \w+ key|hostPath type'
+    rf"|{ATTACHED_ELSEWHERE}"
     r"|[Ss]ecret[Pp]rovider[Cc]lass\S* \S+ not found"
 )
 _NODES_FAULT = re.compile(

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from exporter.diagnosis.startup_attachments import ATTACHED_ELSEWHERE, behind_its_attachments, with_its_risk
 from exporter.diagnosis.startup_dependencies import (
     awaited_by,
     behind_its_volumes,
@@ -55,7 +56,7 @@ _SETUP_STEPS = {
     r"non-existent (\w+) key: (\S+)": r"Add the key \2, or correct the volume's items.",
     r'(?i)secretproviderclass\S* "([^"]*)" not found': r"Create the SecretProviderClass \1 in its namespace.",
     r"hostPath type check failed": "Correct the hostPath's path or type.",
-    r"Multi-Attach": (
+    ATTACHED_ELSEWHERE: (
         "The volume is free once its pod on another node has gone. A rollout needs the Recreate strategy."
     ),
     r"driver name (\S+) not found": r"Check that the CSI driver \1 runs on its node.",
@@ -128,10 +129,15 @@ class SetupTrouble(Evidence, frozen=True):
         )
         if blocker.cause is causes.VOLUME_MOUNT:
             words = words.with_cause(behind_its_volumes(self.messages, pending))
-        return _with_typo(words.with_cause(about_its_node(self.messages, pending)), self.tiny_memory)
+        words = words.with_cause(about_its_node(self.messages, pending))
+        if blocker.cause is causes.VOLUME_MOUNT:
+            words = words.with_cause(behind_its_attachments(self.messages, pending))
+        return _with_typo(words, self.tiny_memory)
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        return _cures(self.messages, self.tiny_memory, ctx)
+        yield from _cures(self.messages, self.tiny_memory, ctx)
+        if ctx.blocker.cause is causes.VOLUME_MOUNT:
+            yield from with_its_risk(ctx)
 
 
 class Preparing(Evidence, frozen=True):
@@ -140,7 +146,11 @@ class Preparing(Evidence, frozen=True):
     """The kubelet's words about the image that it is pulling."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        return self._describe(pending).with_cause(unbound_claim(pending))
+        words = self._describe(pending).with_cause(unbound_claim(pending))
+        return words if self.pulling else words.with_cause(behind_its_attachments((), pending))
+
+    def cures(self, ctx: CureContext) -> Iterator[Cure]:
+        return with_its_risk(ctx)
 
     def _describe(self, pending: PendingPod) -> Description:
         container = self.container
@@ -193,7 +203,7 @@ def _on_node(pending: PendingPod) -> str:
 def _says(messages: Sequence[str]) -> str:
     by_speaker: dict[str, list[str]] = defaultdict(list)
     for message in messages[:4]:
-        is_of_attaching = message.startswith(("AttachVolume.", "Multi-Attach"))
+        is_of_attaching = re.match(rf"AttachVolume\.|{ATTACHED_ELSEWHERE}", message)
         by_speaker["attach controller" if is_of_attaching else "kubelet"].append(quoted(message))
     return " ".join(f"The {speaker} says: {' '.join(said)}" for speaker, said in by_speaker.items())
 

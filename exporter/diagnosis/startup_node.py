@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from exporter.diagnosis import startup_volumes
+from exporter.diagnosis.startup_attachments import ATTACHED_ELSEWHERE
 from exporter.model.changes import Assume
 from exporter.model.labels import PLATFORMS
 from exporter.model.nodes import Node, NodeSet
@@ -33,7 +34,7 @@ _WRONG_PLATFORM = (
 )
 _ABOUT_THE_POD = re.compile(
     r'(?:secret|configmap)s? "[^"]*" not found|couldn.t find key|non-existent \w+ key|runAsNonRoot'
-    r"|invalid reference format|InvalidImageName|manifest unknown|: not found|Multi-Attach",
+    rf"|invalid reference format|InvalidImageName|manifest unknown|: not found|{ATTACHED_ELSEWHERE}",
 )
 """Failures that would be the same on any node."""
 _OS = "kubernetes.io/os"
@@ -237,7 +238,7 @@ _BY_MESSAGE: dict[str, Callable[[re.Match[str], Node, PendingPod], Description |
     r'(?:no runtime for|failed to find runtime handler|RuntimeHandler) "?([\w.-]+)': _runtime_handler,
     r"driver name ([\w.-]+) not found": startup_volumes.unregistered_driver,
     r"does not contain driver ([\w.-]*\w)": startup_volumes.unregistered_driver,
-    r"Multi-Attach": startup_volumes.attached_elsewhere,
+    ATTACHED_ELSEWHERE: startup_volumes.attached_elsewhere,
     r"AttachVolume\.Attach failed|external-attacher|csi\.sock": startup_volumes.attacher,
     OUT_OF_ADDRESSES: _addresses,
     r"NetworkPluginNotReady|cni (?:config un|plugin not )initialized": _no_network,

@@ -2,6 +2,7 @@
 
 import re
 
+from exporter.diagnosis.startup_attachments import is_held_elsewhere, step_for_a_node_that_is_down
 from exporter.model.nodes import Node
 from exporter.model.text import pod_list
 from exporter.rules.framework.addons import (
@@ -58,14 +59,15 @@ def _attached_to(node: Node, driver: str, pending: PendingPod) -> Description | 
 
 
 def attached_elsewhere(_: re.Match[str], node: Node, pending: PendingPod) -> Description | None:
-    infos = pending.details.infos
+    """By the pods alone, where no VolumeAttachment says more."""
+    infos = None if is_held_elsewhere(pending) else pending.details.infos
     for name, claim in pending.claims.items() if infos else ():
         pods = infos.with_claim(pending.namespace, name) if infos and claim and claim.for_one_node else ()
         if holders := [pod for pod in pods if pod.node != node.name]:
             text = f"Its claim {name} is ReadWriteOnce, and is in use by {pod_list(holders)}"
             down = pending.index.named(holders[0].node) & pending.index.tainted(()).dead
             if down:
-                step = f"Once {holders[0].node} is surely off, taint it node.kubernetes.io/out-of-service."
+                step = step_for_a_node_that_is_down(holders[0].node)
                 return Description(f"{text}, whose node is down and cannot let go of the disk.", step)
             if holders[0].key in pending.details.old_pods:
                 return Description(f"{text}, which its RollingUpdate keeps until this pod is ready.", "")

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from exporter.fixes.subject import Subject
 from exporter.model import causes
 from exporter.model.labels import PLATFORMS, names_its_nodes
+from exporter.model.node_pools import NodePool
 from exporter.model.nodes import Node, NodeSet, Taint
 from exporter.model.parse_needs import needs_in
 from exporter.model.selectors import Requirement, requirements_in
@@ -28,6 +29,15 @@ from exporter.rules.framework.node_index import NodeIndex
 _ETCD = "node-role.kubernetes.io/etcd"
 _PLATFORM_KEY = re.compile(r"(?:.*[/.])?(os|arch|windows-build)", re.IGNORECASE)
 _USUAL = {"os": "linux", "arch": "amd64"}
+_SPOT_LABELS = {
+    "karpenter.sh/capacity-type": "spot",
+    "eks.amazonaws.com/capacityType": "SPOT",
+    "cloud.google.com/gke-spot": "true",
+    "cloud.google.com/gke-preemptible": "true",
+    "cloud.google.com/gke-provisioning": "spot",
+    "kubernetes.azure.com/scalesetpriority": "spot",
+}
+_NOT_SPOT = {"on-demand", "reserved", "ON_DEMAND", "standard", "regular"}
 _VIRTUAL_NODE_TAINTS = {"virtual-kubelet.io/provider", "eks.amazonaws.com/compute-type"}
 _ADMINISTRATORS_LABEL = re.compile(r"(?:.*\.)?node-(?:role|restriction)\.kubernetes\.io/.*")
 
@@ -35,9 +45,11 @@ _ADMINISTRATORS_LABEL = re.compile(r"(?:.*\.)?node-(?:role|restriction)\.kuberne
 def on_edit(before: bytes, after: bytes, subject: Subject) -> str:
     index = subject.index
     opened = index.members(_reach(after, index) & ~_reach(before, index))
+    opened += _pools_opened(before, after, subject)
     guards = (
         _chosen_priority(before, after, subject),
         _required_platform(before, after),
+        _kept_off_spot(before, after),
         _data_on_its_node(before, after),
         _kept_off_by_role(before, after, opened, subject),
         *(guard for node in opened for guard in protecting_taints(node, subject)),
@@ -91,6 +103,23 @@ def protecting_taints(node: Node, subject: Subject) -> Iterator[str]:
             yield f"The taint {key} keeps images that are built for another {what} off {node.name}."
 
 
+def _pools_opened(before: bytes, after: bytes, subject: Subject) -> list[Node]:
+    """A node for each NodePool that suits the pod only after the edit, with the labels that it fixes."""
+    cluster = subject.snapshot.nodes.cluster
+    if not cluster.all(NodePool):
+        return []
+    from exporter.rules.node_pools.offer import Demand, offer  # Late, since most clusters have no NodePools.
+    from exporter.rules.node_pools.pools import pools_in
+
+    nodes = []
+    for pool in pools_in(cluster):
+        old, new = (offer(pool, Demand(needs_in(spec)), subject.index) for spec in (before, after))
+        if (old.unmet or old.untolerated) and not (new.unmet or new.untolerated):
+            labels = {key: values.only for key, values in new.allowed.items() if values.only}
+            nodes.append(Node(f"a node of the NodePool {pool.name}", labels, pool.spec.taints, {}))
+    return nodes
+
+
 def _reach(spec: bytes, index: NodeIndex) -> NodeSet:
     needs = needs_in(spec)
     return index.matching(needs.affinities) & ~index.tainted(needs.tolerations).reserved
@@ -116,6 +145,24 @@ def _kept_off_by_role(before: bytes, after: bytes, opened: list[Node], subject: 
     for node in (node for node in opened if roles and is_off_limits(node, subject)):
         return f"Its rule on node roles keeps it off {node.name}, which is of the control plane."
     return ""
+
+
+def _kept_off_spot(before: bytes, after: bytes) -> str:
+    def keys(spec: bytes) -> set[str]:
+        return {each.key for each in _requirements(spec) if _excludes_spot(each)}
+
+    for key in sorted(keys(before) - keys(after)):
+        return f"Its rule on {key} keeps it off spot nodes, which the cloud may take back at any time."
+    return ""
+
+
+def _excludes_spot(rule: Requirement) -> bool:
+    """A value that is no capacity type at all is a typo, and guards nothing."""
+    if (spot := _SPOT_LABELS.get(rule.key)) is None:
+        return False
+    if rule.operator == "In":
+        return spot not in rule.values and not _NOT_SPOT.isdisjoint(rule.values)
+    return rule.operator == "DoesNotExist" or (rule.operator == "NotIn" and spot in rule.values)
 
 
 def _data_on_its_node(before: bytes, after: bytes) -> str:

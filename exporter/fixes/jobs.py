@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from exporter.fixes import kueue
 from exporter.fixes.patches import note_owners, patch_template, split_edits, text_of, with_edits
 from exporter.fixes.pods import patch_pods
 from exporter.fixes.steps import Steps
@@ -40,16 +41,18 @@ def update_job(cures: Sequence[Cure], subject: Subject, steps: Steps) -> bool:
         return True
     if subject.has_begun(job):
         return False
-    edits = split_edits(cures, job.template.spec, subject, may_patch=not is_managed)
+    can_copy = kueue.can_copy(job, subject)
+    edits = split_edits(cures, job.template.spec, subject, may_patch=can_copy and not is_managed)
     copy = _copy(job, cures)
     if edits.in_words:
-        how = _by_its_manager(job, steps) if is_managed else _BY_HAND
+        by_hand = kueue.RESUBMIT if kueue.is_managed(subject) else _BY_HAND
+        how = _by_its_manager(job, steps) if is_managed else by_hand
         for cure, guard in (*((each, "") for each in edits.by_command), *edits.in_words):
             steps.add(cure.cause, text_of([cure], how), guard=guard)
         steps.awaits_a_person = True
     else:
         how = f"A Job's template is immutable, so this creates a copy, {copy.name}."
-        command = patched_copy(job.reference, _copying(job, copy))
+        command = patched_copy(job.reference, _copying(job, copy), kueue.cleaning(subject))
         steps.add(cures[0].cause, text_of(cures, how, note_owners(job, steps)), command=command)
     if not is_managed:
         steps.costs.append("The Job gets a new name.")

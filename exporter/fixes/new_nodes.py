@@ -6,8 +6,9 @@ from functools import partial
 from exporter.fixes import guards
 from exporter.fixes.subject import Subject
 from exporter.model.causes import Cause
-from exporter.model.changes import AddNodes
+from exporter.model.changes import AddNodes, SetPoolLimits
 from exporter.model.labels import HOSTNAME, ZONE
+from exporter.model.node_pools import NODE_POOL, NodePool
 from exporter.model.nodes import Node, NodeSet
 from exporter.model.pods import PodInfo
 from exporter.model.text import count
@@ -27,6 +28,7 @@ def more_nodes(nodes: NodeSet, ctx: CureContext, subject: Subject) -> Iterator[C
     down = ctx.index.tainted(pod.needs.tolerations).out_of_service
     models: dict[tuple[str | None, ...], Node] = {}
     candidates = (*ctx.existing(nodes & ~down), *ctx.existing(nodes & down))
+    candidates = tuple(node for node in candidates if not is_karpenters(node.name, subject))
     workers = [node for node in candidates if not guards.is_off_limits(node, subject)]
     for node in workers or candidates:
         models.setdefault(tuple(map(node.labels.get, keys)), node)
@@ -44,6 +46,16 @@ def more_nodes(nodes: NodeSet, ctx: CureContext, subject: Subject) -> Iterator[C
 
     for node in list(models.values())[:_MOST_PLACES]:
         yield graded(partial(adding, node.name), ctx.missing + len(subject.snapshot.queue))
+
+
+def adds_nodes(cure: Cure) -> bool:
+    return any(isinstance(each, AddNodes | SetPoolLimits) for each in cure.effects)
+
+
+def is_karpenters(name: str, subject: Subject) -> bool:
+    """Such nodes are not added by hand: Karpenter launches them, and removes those that it does not need."""
+    node = subject.index.node(name)
+    return bool(node and node.labels.get(NODE_POOL, "") in subject.snapshot.nodes.cluster.all(NodePool))
 
 
 def nodes_like_those_of(pods: Sequence[PodInfo], purpose: str, cause: Cause) -> Cure:

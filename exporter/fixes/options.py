@@ -22,6 +22,7 @@ from exporter.rules.framework.cure import Cure, Harm, Plan, Renew, edits_of, eff
 from exporter.rules.framework.diagnosis import Diagnosis, Step
 from exporter.rules.framework.evidence import Blocker, OtherPodsEvidence, resource_list
 from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.pool_evidence import NO_SUCH_NODE, about_pools, lacks_a_node
 from exporter.rules.node_unschedulable import OutOfService, states_of
 from exporter.simulation.filters import constraints
 from exporter.simulation.run import Outcome, Stuck, simulate
@@ -58,12 +59,20 @@ def next_blockers(
                 for each in stuck.blockers
                 if isinstance(each.evidence, OutOfService) and each.evidence.nodes & ~first.nodes
             )
+        blockers += tuple(each for each in _beside(stuck.blockers) if each not in blockers)
         yield from (context(each, stuck.member, pending) for each in blockers)
     else:
         for blocker in _refusals(trial, subject):
             case = subject.case._replace(diagnosis=Diagnosis((blocker,)))
             pending = _in_simulation(case, outcome, subject)
             yield context(blocker, _next_pod(subject, outcome), pending)
+
+
+def _beside(blockers: Sequence[Blocker]) -> list[Blocker]:
+    """A pool is another way to a node than the present ones, and so is each pool but the first."""
+    if not about_pools(blockers[:1]):
+        return about_pools(blockers) if lacks_a_node(blockers[0]) else []
+    return [each for each in about_pools(blockers) if each.cause not in NO_SUCH_NODE]
 
 
 def options(ctx: Context, plan: Plan) -> Iterator[Cure]:

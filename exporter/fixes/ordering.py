@@ -2,14 +2,22 @@
 
 from functools import partial
 
-from exporter.fixes import guards
+from exporter.fixes import guards, kueue
 from exporter.fixes.jobs import update_cron_job, update_job
+from exporter.fixes.new_nodes import adds_nodes
 from exporter.fixes.pods import update_unmanaged_pods
 from exporter.fixes.rollouts import update_controller
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
 from exporter.model import causes
-from exporter.model.changes import Action, AddNodes, DeletePods, Evict, NextRun, SetQuota, UpdateNodes
+from exporter.model.changes import (
+    Action,
+    DeletePods,
+    Evict,
+    NextRun,
+    SetQuota,
+    UpdateNodes,
+)
 from exporter.model.events import Refusal
 from exporter.model.selectors import selector_text
 from exporter.rules.framework.cure import Cure, EditSpec, Plan, Renew, SetStrategy, effects_of
@@ -26,6 +34,8 @@ def steps_of(plan: Plan, subject: Subject) -> Steps | None:
     can start it, and a StatefulSet is edited before it can make a pod that it would never replace.
     """
     own = [each for each in plan if any(isinstance(effect, _ON_THE_WORKLOAD) for effect in each.effects)]
+    if own and kueue.overrules(own, subject):
+        return None
     others = sorted(
         (each for each in plan if each not in own),
         key=partial(_place_in_line, moves=any(effects_of(plan, Evict))),
@@ -38,6 +48,8 @@ def steps_of(plan: Plan, subject: Subject) -> Steps | None:
     steps = Steps()
     for cure in first:
         _add(cure, subject, steps)
+    for cause, (text, command) in ((each.cause, each.beforehand) for each in own if each.beforehand):
+        steps.add(cause, text, command=command)
     steps.change.append([action for each in own for action in _actions(each)])
     if own and not _UPDATES.get(subject.kind, update_controller)(own, subject, steps):
         return None
@@ -61,7 +73,7 @@ def retry_command(refusal: Refusal, subject: Subject) -> str:
 def _place_in_line(cure: Cure, *, moves: bool) -> int:
     """Steps without a command may prove impossible, so they come before anything is changed or paid for.
     New nodes come last, unless pods that are moved may need them."""
-    if effects_of([cure], AddNodes):
+    if adds_nodes(cure):
         return -1 if moves else 2
     return int(bool(cure.command))
 

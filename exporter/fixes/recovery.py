@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from exporter.diagnosis.startup_attachments import awaited_detaches
 from exporter.fixes.ordering import retry_command
 from exporter.fixes.reported import still_lacks_pods
 from exporter.fixes.subject import Subject
@@ -77,6 +78,7 @@ def _sentences(
     active = [each for each in subject.snapshot.members if not each.pod.terminating]
     if stopping:
         yield f"{pod_list(stopping)} must stop first."
+    yield from awaited_detaches(subject.pending(subject.case))
     if unchanged.evictions.preempted:
         yield f"The scheduler is to evict {pod_list(unchanged.evictions.preempted)} for it."
     if (refusal := subject.refusal) and still_lacks_pods(None, unchanged, subject):
@@ -84,7 +86,9 @@ def _sentences(
             f"Its pods would now be admitted, and its {refusal.event.subject.kind} can take up to "
             f"17 minutes to try again. `{retry_command(refusal, subject)}` makes it try now."
         )
-    if unscheduled := [each for each in kept if each.is_unscheduled]:
+    if unchanged.launched:
+        yield f"Karpenter is to launch nodes for it, from the NodePool {some_of(unchanged.launched)}."
+    elif unscheduled := [each for each in kept if each.is_unscheduled]:
         yield f"The scheduler is to place {count(len(unscheduled), 'pod')}, for which there is a node."
     if starting := [each for each in kept if each.pod.node and not each.ready]:
         nodes = some_of((each.pod.node for each in starting), 4)

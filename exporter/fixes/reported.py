@@ -1,9 +1,11 @@
 """The blockers that only the cluster's own words show, such as an image that cannot be pulled."""
 
+import re
 from collections.abc import Sequence
 
 from exporter.diagnosis.case import Case
 from exporter.diagnosis.messages.evidence import Nominated, NoVerdict
+from exporter.diagnosis.startup_attachments import ATTACHED_ELSEWHERE, needs_a_person
 from exporter.diagnosis.startup_evidence import ContainerTrouble, SetupTrouble
 from exporter.diagnosis.with_other_pods import is_modelled
 from exporter.fixes.options import ReportedBlockers
@@ -35,7 +37,11 @@ def reported_blockers(cases: Sequence[Case], unchanged: Outcome, subject: Subjec
 
     def is_found(blocker: Blocker, case: Case) -> bool:
         if case.pod and case.pod.node:
-            return blocker.cause in found and _awaits_a_disk(blocker)
+            return (
+                blocker.cause in found
+                and _awaits_a_disk(blocker)
+                and not needs_a_person(subject.pending(case))
+            )
         return blocker.cause in found or isinstance(blocker.evidence, _SIMULATED)
 
     return [
@@ -51,11 +57,15 @@ def may_pass(blocker: Blocker, case: Case, subject: Subject) -> bool:
     """Whether the blocker ends by itself, if the simulation sees nothing in the way."""
     pod, age = case.pod, subject.snapshot.now - case.since
     if pod is None:
-        return _is_outdated_refusal(blocker, subject)
+        return not case.operated and _is_outdated_refusal(blocker, subject)
+    if pod.node and needs_a_person(subject.pending(case)):
+        return False
     if pod.node:
         return _is_being_detached(blocker, case, subject) or (blocker.cause.passing and age < USUAL_START)
     if isinstance(blocker.evidence, NoVerdict):
         return pod.scheduler == DEFAULT_SCHEDULER and age < _USUAL_VERDICT
+    if blocker.cause is causes.DEVICE_CLAIM and not pod.device_claims:
+        return False  # DRA serves one of its extended resources, which is not modelled.
     return subject.sees_other_pods and (is_modelled(blocker) or isinstance(blocker.evidence, Nominated))
 
 
@@ -72,7 +82,7 @@ def _is_being_detached(blocker: Blocker, case: Case, subject: Subject) -> bool:
 
 def _awaits_a_disk(blocker: Blocker) -> bool:
     said = blocker.evidence.messages if isinstance(blocker.evidence, SetupTrouble | ContainerTrouble) else ()
-    return any("Multi-Attach" in message for message in said)
+    return any(re.search(ATTACHED_ELSEWHERE, message) for message in said)
 
 
 def still_lacks_pods(refused: Key | None, unchanged: Outcome, subject: Subject) -> bool:

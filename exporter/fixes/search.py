@@ -1,6 +1,6 @@
 """Searches for the plans that get all of a workload's pods running."""
 
-from exporter.fixes.new_nodes import nodes_like_those_of
+from exporter.fixes.new_nodes import adds_nodes, is_karpenters, nodes_like_those_of
 from exporter.fixes.options import GIVE_UP, ReportedBlockers, next_blockers, options, renews
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
@@ -87,7 +87,7 @@ class Search:
         evictions = trial.outcome.evictions
 
         def with_nodes(pods: list[PodInfo], purpose: str) -> Trial | None:
-            if not (pods and trial.plan):
+            if not (pods and trial.plan) or is_karpenters(pods[0].node, self._subject):
                 return None
             other = self._trial((*trial.plan, nodes_like_those_of(pods, purpose, trial.plan[-1].cause)))
             works = other and self._is_done(other) and not other.outcome.evictions.without_a_place
@@ -136,7 +136,7 @@ class Search:
         """Drops the cures that later ones made needless, and shrinks the rest. A count of new nodes starts
         far too high, so it is shrunk even when the budget is spent."""
         for cure in sorted(trial.plan, key=lambda cure: -cure.harm):
-            if effects_of([cure], AddNodes) or not self._spent(2):
+            if adds_nodes(cure) or not self._spent(2):
                 trial = self._with_the_least_of(cure, trial)
         return trial
 

@@ -1,7 +1,7 @@
 """The workload that is to be fixed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from exporter.diagnosis.case import Case
@@ -10,7 +10,7 @@ from exporter.model.controllers import Controller, Member, PodTemplate
 from exporter.model.events import Refusal
 from exporter.model.parse_needs import needs_in
 from exporter.model.pod_spec import is_same_template
-from exporter.model.pods import PodInfo
+from exporter.model.pods import TO_BE_MADE, PodInfo
 from exporter.model.quantities import Amounts
 from exporter.model.references import Workload
 from exporter.rules.admission.refused import Refused
@@ -160,3 +160,24 @@ class Subject:
     @property
     def has_work_to_keep(self) -> bool:
         return any(map(self.has_begun, self.waiting_jobs))
+
+
+def with_claims_made(subject: Subject, cases: Sequence[Case]) -> Subject:
+    """Where the scheduler has judged claims that a pod's status does not name, their templates stand in."""
+    unnamed = [each for each in cases if each.pod and any(not c.name for c in each.pod.device_claims)]
+    if not unnamed:
+        return subject
+    from exporter.rules.dynamic_resources.claims import UnusableDeviceClaim  # Late, since few have claims.
+
+    judged = {
+        case.pod.name
+        for case in unnamed
+        if case.pod and not any(isinstance(b.evidence, UnusableDeviceClaim) for b in case.diagnosis.blockers)
+    }
+
+    def made(member: Member) -> Member:
+        claims = tuple(each._replace(name=each.name or TO_BE_MADE) for each in member.pod.device_claims)
+        return member._replace(pod=member.pod._replace(device_claims=claims))
+
+    members = tuple(made(each) if each.name in judged else each for each in subject.snapshot.members)
+    return replace(subject, snapshot=replace(subject.snapshot, members=members))

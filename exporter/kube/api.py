@@ -20,6 +20,7 @@ from exporter.kube.access.credentials import Credentials
 from exporter.kube.access.library import OpenApiException
 from exporter.kube.access.session import Session
 from exporter.kube.decode.redaction import redact
+from exporter.kube.discovery import Discovery
 from exporter.model.api import ApiModel
 
 Parameters = Mapping[str, str | int]
@@ -40,6 +41,11 @@ class ApiError(Exception):
     @property
     def forbidden(self) -> bool:
         return self.status == HTTPStatus.FORBIDDEN
+
+
+def unread_note(action: str, error: ApiError) -> str:
+    why = f"You may not {action}" if error.forbidden else f"Could not {action} ({error})"
+    return f"{why}, so this answer leaves that out."
 
 
 class TooLargeError(Exception):
@@ -87,6 +93,7 @@ class Api:
         self._session, self._timeout, self.host = session, timeout, session.host
         self._allowances: tuple[Allowance, ...] = ()
         self._limiter: AsyncLimiter | None = None
+        self.discovery = Discovery()
 
     def limited(self, requests: int) -> Self:
         return self.drawing_on(Allowance(requests))
@@ -117,6 +124,13 @@ class Api:
                     raise
                 retried += 1
                 await asyncio.sleep(error.retry_after)
+
+    async def versions(self, group: str) -> tuple[str, ...]:
+        """The `apiVersion`s in which the group is served, the preferred one first."""
+        try:
+            return await self.discovery.versions(group, self.get)
+        except ValueError as error:
+            raise ApiError(0, f"cannot decode the reply: {error}") from error
 
     async def _body(self, path: str, parameters: Parameters, timeout: float, most_bytes: float) -> bytes:
         async with self._request(path, parameters, timeout) as reply:

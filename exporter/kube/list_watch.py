@@ -13,6 +13,7 @@ import structlog
 from exporter.errors import PastLimitError
 from exporter.kube.api import Api, ApiError, Parameters, Status, TooLargeError
 from exporter.kube.decode.common import Object
+from exporter.kube.kinds import collection_path
 from exporter.kube.queries import Query
 from exporter.kube.responses import Change, Page, Position, decode, object_in, unwrap
 from exporter.model.pods import UNDECODABLE
@@ -29,7 +30,8 @@ log = structlog.get_logger()
 class ListWatch(Generic[T]):
     def __init__(self, api: Api, query: Query[T], namespace: str = "") -> None:
         self._api, self.query, self.namespace = api, query, namespace
-        self._path = query.path(namespace)
+        self.api_version = query.kind.api_version
+        """For an optional kind, the version that the last list used."""
         self._selector = ",".join(query.field_selector)
         self.version = ""
         """The resourceVersion from which the next watch resumes. Empty when a relist is needed."""
@@ -44,7 +46,21 @@ class ListWatch(Generic[T]):
 
     async def scan(self, keep: Callable[[str, T], None]) -> None:
         """Lists, and passes each object to `keep`. `version` stays empty if the kind is not served."""
-        self.version, token = "", ""
+        self.version, kind = "", self.query.kind
+        if (group := self.query.only_with_group) and not await self._api.versions(group):
+            return
+        # A kind need not be served in every version of its group.
+        for api_version in await self._api.versions(kind.group) if kind.optional else [kind.api_version]:
+            self.api_version = api_version
+            try:
+                await self._scan(keep)
+                return
+            except ApiError as error:
+                if not self.is_not_served(error):
+                    raise
+
+    async def _scan(self, keep: Callable[[str, T], None]) -> None:
+        token = ""
         limit, from_cache = self.query.page_size, self.query.from_cache
         while True:
             parameters: Parameters = {
@@ -59,14 +75,20 @@ class ListWatch(Generic[T]):
             except TooLargeError:
                 limit, from_cache = max(1, limit // 8), False
                 continue
-            except ApiError as error:
-                if self.is_not_served(error):
-                    return
-                raise
             if not (token := position.token):
                 self.version = position.version
                 return
             limit = min(self.query.page_size, 4 * limit, max(1, limit * _LARGEST_PAGE // 2 // size))
+
+    @property
+    def _path(self) -> str:
+        return collection_path(self.api_version, self.namespace, self.query.kind.plural)
+
+    def start_over(self) -> None:
+        """Asks for a relist. An optional kind may have moved to a version that discovery has not seen."""
+        self.version = ""
+        if self.query.kind.optional:
+            self._api.discovery.forget()
 
     def is_not_served(self, error: ApiError) -> bool:
         return self.query.kind.optional and error.status == HTTPStatus.NOT_FOUND

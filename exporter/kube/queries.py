@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 from exporter.kube import kinds
 from exporter.kube.decode.common import Metadata, Object
+from exporter.kube.decode.controllers import CreationObject
 from exporter.kube.decode.cordons import CordonObject
+from exporter.kube.decode.events import EventObject
+from exporter.kube.decode.operator_events import OTHER_KINDS, OTHER_REASONS, TEKTON_REASON
 from exporter.kube.decode.pod_infos import PodInfoObject
 from exporter.kube.decode.pods import BindingObject, PodObject, unreadable_pod
 from exporter.kube.decode.storage import unreadable_claim
 from exporter.kube.kinds import Kind, collection_path
-from exporter.model.events import Event, PodEvent
+from exporter.model.events import Creation, Event, PodEvent
 from exporter.model.nodes import Node
 from exporter.model.pods import Pod, PodInfo
+from exporter.model.policies import AlertSettings
 from exporter.model.quantities import Amounts
 from exporter.model.selectors import LabelPairs, Term
 from exporter.model.storage import Claim, Volume
@@ -25,7 +29,8 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Query(Generic[T]):
     kind: Kind
-    decoder: type[Object]
+    other_decoder: type[Object] | None
+    """In place of the kind's own."""
     convert: Callable[[Any], T | None]
     """Turns an instance of `decoder` into the value to keep. `None` leaves the object out."""
     key: Callable[[Metadata], str]
@@ -41,6 +46,14 @@ class Query(Generic[T]):
     """A page is held whole, so large objects get smaller pages."""
     from_cache: bool = False
     """Lists with resourceVersion=0. That spares etcd, but may be stale, and ignores the page size."""
+    dispensable: bool = False
+    """The exporter stays fresh while it cannot read this."""
+    only_with_group: str = ""
+    """It is neither listed nor watched until the cluster serves this API group."""
+
+    @cached_property
+    def decoder(self) -> type[Object]:
+        return self.other_decoder or self.kind.decoder
 
     def only(self, *terms: str) -> "Query[T]":
         return replace(self, field_selector=self.field_selector + terms)
@@ -49,12 +62,20 @@ class Query(Generic[T]):
         return collection_path(self.kind.api_version, namespace, self.kind.plural)
 
 
-def query(kind: Kind, decoder: Any = None, **options: Any) -> Query[Any]:
+def query(kind: Kind, decoder: type[Object] | None = None, **options: Any) -> Query[Any]:
     """Without options: every object, by the table's decoder, under its name or its `namespace/name`."""
-    decoder = decoder or kind.decoder
     key = _full_name if kind.namespaced else _name
-    usual: dict[str, Any] = {"convert": getattr(decoder, "value", None), "key": key, "name": kind.plural}
+    usual: dict[str, Any] = {
+        "convert": _value,
+        "key": key,
+        "name": kind.resource,
+        "dispensable": kind.optional,
+    }
     return Query(kind, decoder, **usual | options)
+
+
+def _value(decoded: Any) -> Any:
+    return decoded.value()
 
 
 def _name(metadata: Metadata) -> str:
@@ -93,7 +114,22 @@ CLAIM_EVENTS = _events(
     "involvedObject.kind=PersistentVolumeClaim",
     convert=lambda event: event.value() if event.involved_object.kind == kinds.CLAIM.name else None,
 )
-FAILED_CREATES = _events("failed_create_events", "reason=FailedCreate")
+# Each operator has a reason of its own, so one watch takes the warnings of all kinds that may be theirs.
+FAILED_CREATES = _events(
+    "failed_create_events",
+    "type!=Normal",
+    *(f"involvedObject.kind!={kind}" for kind in OTHER_KINDS),
+    *(f"reason!={reason}" for reason in OTHER_REASONS),
+    convert=EventObject.failed_create,
+)
+TEKTON_REFUSALS = _events(
+    FAILED_CREATES.name,
+    "type=Normal",
+    f"reason={TEKTON_REASON}",
+    convert=EventObject.failed_create,
+    dispensable=True,
+    only_with_group="tekton.dev",
+)
 SUCCESSFUL_CREATES = _events("creations", "reason=SuccessfulCreate")
 
 PENDING_PODS: Query[Pod] = query(
@@ -107,6 +143,7 @@ ACTIVE_PODS = query(
 )
 BOUND_PODS: Query[PodInfo] = ACTIVE_PODS.only("spec.nodeName!=")
 QUEUED_PODS: Query[PodInfo] = replace(ACTIVE_PODS, convert=PodInfoObject.queued).only("spec.nodeName=")
+CREATIONS: Query[Creation] = query(kinds.POD, CreationObject, key=_uid)
 BINDINGS: Query[float] = query(kinds.POD, BindingObject, key=_uid)
 
 CLAIMS: Query[Claim] = query(kinds.CLAIM, unreadable=unreadable_claim)
@@ -125,5 +162,6 @@ def pods_keeping(labels: Collection[str]) -> Query[Pod]:
     return replace(PENDING_PODS, convert=partial(PodObject.value, kept_labels=frozenset(labels)))
 
 
-def namespaces_keeping(labels: Collection[str]) -> Query[LabelPairs]:
-    return replace(NAMESPACES, convert=lambda each: tuple(pair for pair in each.value() if pair[0] in labels))
+def namespaces_keeping(labels: Collection[str]) -> Query[AlertSettings]:
+    """Alerts are routed by these labels, so without them the exporter is not fresh."""
+    return query(kinds.NAMESPACE, convert=lambda each: each.for_alerts(labels), dispensable=not labels)

@@ -6,14 +6,10 @@ from http import HTTPStatus
 from typing import Any, Protocol, Self, TypeVar
 from urllib.parse import quote
 
-from pydantic import AliasPath, Field
-
 from exporter.kube.api import Api, ApiError
 from exporter.kube.kinds import collection_path, plural_of
 from exporter.kube.list_watch import ListWatch
 from exporter.kube.queries import Query
-from exporter.kube.responses import decode
-from exporter.model.api import ApiModel
 from exporter.model.references import Reference
 
 T = TypeVar("T")
@@ -79,15 +75,9 @@ async def read_object(api: Api, reference: Reference) -> bytes | None:
         raise
 
 
-class _Group(ApiModel):
-    version: str = Field(validation_alias=AliasPath("preferredVersion", "groupVersion"))
-
-
-async def preferred_version(api: Api, group: str) -> str:
-    """As an object's `apiVersion`. Empty if the group is not served."""
-    try:
-        return decode(_Group, await api.get(f"/apis/{group}")).version
-    except ApiError as error:
-        if error.status == HTTPStatus.NOT_FOUND:
-            return ""
-        raise
+async def read_optional(api: Api, reference: Reference) -> bytes | None:
+    """Reads an object of an optional kind, whose `api_version` is only its group."""
+    for version in await api.versions(reference.api_version):
+        if body := await read_object(api, reference._replace(api_version=version)):
+            return body
+    return None

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from exporter.model.controllers import Controller, Member
 from exporter.model.events import Event
+from exporter.model.storage import Attachment
 
 
 class Background(NamedTuple):
@@ -23,3 +24,7 @@ class Background(NamedTuple):
     """Finished ones included, which may count against a quota or have failed to create a Secret."""
     cron_jobs: Mapping[tuple[str, str], Controller] = {}
     """By the namespace and name of each of their Jobs that has a pod in the way."""
+    attachments: Sequence[Attachment] = ()
+    """Those of the volumes of its pods that do not start."""
+    unread_attachments: str = ""
+    """A note, if they were needed and could not be read."""

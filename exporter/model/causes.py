@@ -76,7 +76,10 @@ _TAINTS = "kubectl get nodes -o 'custom-columns=NAME:.metadata.name,TAINTS:.spec
 _QUOTA = "kubectl -n $NS describe resourcequota"
 _WEBHOOKS = "kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"
 _EXPORTER = "-l app.kubernetes.io/name=pending-pods-exporter"
-_REFUSALS = "kubectl -n $NS get events --field-selector reason=FailedCreate"
+_QUEUED_JOBS = "kubectl -n $NS describe workloads.kueue.x-k8s.io || kubectl -n $NS describe podgroups"
+_QUEUES = "kubectl describe clusterqueues || kubectl describe queues.scheduling.volcano.sh"
+_POOLS = "kubectl describe nodepools || kubectl -n kube-system describe cm cluster-autoscaler-status"
+_REFUSALS = "kubectl -n $NS get events --field-selector 'type=Warning,involvedObject.kind!=Pod'"
 
 
 def _field(path: str) -> str:
@@ -151,6 +154,17 @@ AWAITING_PREEMPTION = Cause(
     fix="Wait for them to end. If they linger, check their grace periods and finalizers.",
     confirm=(_field(".status.nominatedNodeName"), "kubectl get events -A --field-selector reason=Preempted"),
 )
+POOL_LIMIT = Cause(
+    "resource",
+    "pool_limit",
+    "yes",
+    "platform",
+    meaning="The autoscaler's pool for the pod has reached its limit, and gets no more nodes.",
+    fix="Raise the NodePool's limit or replicas, or the node group's maximum size. A limit of zero is "
+    "usually meant: ask the pool's owner.",
+    confirm=(_POOLS,),
+    detail="the pool's name",
+)
 
 NO_MATCHING_NODE = Cause(
     "affinity",
@@ -197,6 +211,17 @@ TOPOLOGY_LABEL_MISSING = Cause(
     meaning="The nodes lack the label that the pod's spread constraint spreads over.",
     fix="Correct the constraint's topologyKey, or label the nodes.",
     confirm=(_field(".spec.topologySpreadConstraints"), _LABELS),
+)
+POOL_MISMATCH = Cause(
+    "affinity",
+    "pool_mismatch",
+    "maybe",
+    "application",
+    meaning="The autoscaler finds that a new node of the pod's pool would not take the pod.",
+    fix="Read the autoscaler's event. For Karpenter, allow an instance type that suits the pod. For a node "
+    "group without nodes, put its nodes' labels and ephemeral storage in its template.",
+    confirm=(_POD, _POOLS),
+    detail="the pool's name",
 )
 NODE_FEATURES = Cause(
     "affinity",
@@ -345,6 +370,36 @@ QUEUE = Cause(
     fix="Wait for the queue's other jobs to end, or raise the queue's quota.",
     confirm=(_POD,),
     held=True,
+)
+QUEUE_MISSING = Cause(
+    "quota",
+    "queue_missing",
+    "no",
+    "application",
+    meaning="The job names a queue that does not exist, so it is never admitted.",
+    fix="Correct the queue's name on the job, or have the queue created.",
+    confirm=(_QUEUED_JOBS, _QUEUES),
+    detail="the queue's name",
+)
+QUEUE_INACTIVE = Cause(
+    "quota",
+    "queue_inactive",
+    "no",
+    "platform",
+    meaning="The job's queue admits nothing: it is stopped or closed, or lacks something that it refers to.",
+    fix="Read the queue's status. Create the flavor or check that it lacks, or ask whoever stopped it.",
+    confirm=(_QUEUED_JOBS, _QUEUES),
+    detail="the queue's name",
+)
+QUEUE_TOO_SMALL = Cause(
+    "quota",
+    "queue_too_small",
+    "no",
+    "application",
+    meaning="The job's queue could not admit it even when empty.",
+    fix="Ask for less, use another queue, or have the queue's quota raised or the resource added to it.",
+    confirm=(_QUEUED_JOBS, _QUEUES),
+    detail="the queue's name",
 )
 
 WEBHOOK_UNREACHABLE = Cause(
@@ -501,6 +556,38 @@ NO_NODES = Cause(
     fix="Add nodes, or find out why they do not register.",
     confirm=("kubectl get nodes",),
 )
+AWAITING_NODE = Cause(
+    "node-state",
+    "awaiting_node",
+    "yes",
+    "platform",
+    meaning="No present node suits the pod, and an autoscaler is adding one or is about to.",
+    fix="Wait. The cause changes if no node comes in the usual time.",
+    confirm=(_POD, _POOLS),
+    detail="the pool's name",
+    passing=True,
+)
+POOL_NOT_READY = Cause(
+    "node-state",
+    "pool_not_ready",
+    "yes",
+    "platform",
+    meaning="The autoscaler's pool for the pod is not ready, or its new machines do not become nodes.",
+    fix="Read the conditions of the NodePool, its NodeClass and its NodeClaims, or the node group's backoff. "
+    "Check the cloud's quota and capacity, and the role, network and image of the machines.",
+    confirm=(_POOLS, "kubectl describe nodeclaims"),
+    detail="the pool's name",
+)
+POOL_STALLED = Cause(
+    "node-state",
+    "pool_stalled",
+    "yes",
+    "platform",
+    meaning="An autoscaler's pool could give the pod a node, and has not in the usual time.",
+    fix="Check that the autoscaler runs, and read what its log says of the pool.",
+    confirm=(_POD, _POOLS),
+    detail="the pool's name",
+)
 NODE_GONE = Cause(
     "node-state",
     "node_gone",
@@ -520,6 +607,17 @@ SCHEDULING_GATE = Cause(
     fix="Ask that controller. Kueue gives its reason on the Workload object.",
     confirm=(_field(".spec.schedulingGates"),),
     detail="the gate's name",
+    held=True,
+)
+QUEUED = Cause(
+    "gated",
+    "queued",
+    "no",
+    "application",
+    meaning="The job waits its turn in a Kueue or Volcano queue.",
+    fix="Wait for the queue's other jobs to end or for its admission checks, or have its quota raised.",
+    confirm=(_QUEUED_JOBS, _QUEUES),
+    detail="the queue's name",
     held=True,
 )
 GANG = Cause(
@@ -552,6 +650,15 @@ SCHEDULER_ERROR = Cause(
     meaning="The scheduler failed while placing or binding the pod.",
     fix="Read the error and the scheduler's log. Check its extenders, and webhooks on pods/binding.",
     confirm=(_POD,),
+)
+GANG_INCOMPLETE = Cause(
+    "scheduler",
+    "gang_incomplete",
+    "no",
+    "application",
+    meaning="Volcano has let the pod's group in, and places none of it while it has too few pods.",
+    fix="Find why the other pods are not created, or lower the PodGroup's minMember.",
+    confirm=("kubectl -n $NS describe podgroups.scheduling.volcano.sh", _REFUSALS),
 )
 REJECTED = Cause(
     "scheduler",

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from exporter.model.causes import Finding
 from exporter.model.controllers import Controller, Key, Member, PodTemplate
+from exporter.model.devices import ResourceClaimTemplate
 from exporter.model.nodes import Node
 from exporter.model.pods import PodInfo
 from exporter.model.policies import LimitRange
@@ -71,12 +72,25 @@ class SetLimitRange(NamedTuple):
     item: LimitRange
 
 
+class SetPoolLimits(NamedTuple):
+    """Changes some of a NodePool's limits, or a static pool's replicas."""
+
+    pool: str
+    limits: tuple[tuple[str, int], ...]
+    replicas: int | None = None
+
+
 class LiftQuotas(NamedTuple):
     """Grows each quota whenever it alone keeps a pod from being created, which shows how much it lacks."""
 
 
 class CreateClaim(NamedTuple):
     claim: ClaimTemplate
+
+
+class CreateClaimTemplate(NamedTuple):
+    name: str
+    template: ResourceClaimTemplate
 
 
 class ReserveVolume(NamedTuple):
@@ -125,8 +139,10 @@ Action = (
     | Start
     | SetQuota
     | SetLimitRange
+    | SetPoolLimits
     | LiftQuotas
     | CreateClaim
+    | CreateClaimTemplate
     | ReserveVolume
     | CreateServiceAccount
     | Assume

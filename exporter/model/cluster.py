@@ -1,11 +1,13 @@
 """All that is known of a cluster at one moment."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from exporter.model.devices import LookedUp
 from exporter.model.events import Event, Refusal
 from exporter.model.nodes import Node, NodeSet
 from exporter.model.pods import Pod, PodInfo
+from exporter.model.policies import AlertSettings
 from exporter.model.references import Reference, Workload
 from exporter.model.selectors import LabelPairs
 from exporter.model.storage import BoundClaim, Claim, StorageClass, Volume
@@ -14,6 +16,7 @@ T = TypeVar("T")
 
 MOST_NAMESPACES = 100
 """The most namespaces that may be watched one by one. Each takes four connections, and their buffers."""
+_NO_SETTINGS = AlertSettings()
 
 
 class Cluster(NamedTuple):
@@ -26,8 +29,10 @@ class Cluster(NamedTuple):
     volumes: Mapping[str, Volume] | None = None
     objects: Mapping[type, Mapping[str, Any]] = {}
     """The objects of each kind that has a `kept_as` in the table of kinds, by that type."""
-    namespaces: Mapping[str, LabelPairs] = {}
-    """Each namespace's labels that alerts are to carry."""
+    unread_kinds: Mapping[type, str] = {}
+    """A note on each optional kind that the cluster serves, and that cannot be read, or only in part."""
+    namespaces: Mapping[str, AlertSettings] = {}
+    """Only those that set something."""
     pod_events: Mapping[tuple[str, str], Mapping[str, Event]] = {}
     """By the event's namespace and the pod's UID, so that events from other namespaces do not count."""
     refusals: tuple[Refusal, ...] = ()
@@ -35,7 +40,8 @@ class Cluster(NamedTuple):
     """The workload of each pod's owner, where the pod itself does not show it."""
     revisions: Mapping[Reference, int] = {}
     """The revision of each ReplicaSet, for Deployments that have Pending pods in several."""
-    unusable_device_claims: Mapping[Reference, Literal["missing", "deleting"]] = {}
+    device_claims: Mapping[Reference, LookedUp] = {}
+    """The ResourceClaims and ResourceClaimTemplates of the pods that wait for a node."""
     unread_claims: frozenset[str] = frozenset()
     """The namespaces that `claims` leaves out."""
     unwatched_since: Mapping[str, float] = {}
@@ -44,6 +50,13 @@ class Cluster(NamedTuple):
     def all(self, kept_as: type[T]) -> Mapping[str, T]:
         """The objects of a kind, by name or by `namespace/name`. Empty if it was not read."""
         return self.objects.get(kept_as, {})
+
+    def is_read(self, kept_as: type) -> bool:
+        """Whether an object that `all` lacks does not exist."""
+        return kept_as in self.objects and kept_as not in self.unread_kinds
+
+    def alert_settings(self, namespace: str) -> AlertSettings:
+        return self.namespaces.get(namespace, _NO_SETTINGS)
 
     @property
     def storage_classes(self) -> Mapping[str, StorageClass] | None:
@@ -91,6 +104,10 @@ class PodsToRead(NamedTuple):
     """The nearest nodes, then any that are only out of service, then any that another selector would open."""
     everywhere: bool
     """The pods on every node matter."""
+
+
+NO_PODS = PodsToRead([], 0, [], everywhere=False)
+"""For a workload that does not wait for a node yet."""
 
 
 class OtherPods(NamedTuple):

@@ -2,11 +2,11 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from exporter.model.pods import PodInfo
-from exporter.model.references import Reference
+from exporter.model.references import Reference, Workload
 from exporter.model.selectors import LabelPairs, Term
 from exporter.model.storage import ClaimTemplate
 
@@ -162,6 +162,21 @@ class WorkloadObjects(NamedTuple):
         top = self.top
         written = top is not None and (bool(top.claim_templates) or b"Claim" in top.template.spec)
         return written or any(each.pod.claims for each in self.members)
+
+    @property
+    def has_device_claims(self) -> bool:
+        """A webhook may have added them to its pods."""
+        written = any(b'"resourceClaims"' in each.template.spec for each in self.controllers.values())
+        return written or any(each.pod.device_claims for each in self.members)
+
+    def made_since(self, pods: Iterable[PodInfo]) -> list[PodInfo]:
+        """Those of the pods that its controllers made after `members` were read."""
+        if not (self.top and self.members):
+            return []
+        namespace, workload = self.top.reference.namespace, Workload(self.top.kind.lower(), self.top.name)
+        known, newest = {each.name for each in self.members}, max(each.created for each in self.members)
+        own = (pod for pod in pods if pod.workload == workload and pod.namespace == namespace)
+        return [pod for pod in own if pod.name not in known and pod.created >= newest]
 
     def values_of(self, field: str) -> set[str]:
         """The values of a field of the pod spec, in the templates or, without any, in the pods."""

@@ -3,8 +3,10 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from exporter.model.devices import WantedClaim
 from exporter.model.labels import names_its_nodes
 from exporter.model.needs import Needs
+from exporter.model.overdue import UNSET, OverdueAfter
 from exporter.model.references import Reference, Workload
 from exporter.model.selectors import Affinity, LabelPairs
 from exporter.model.storage import BoundClaim, DelayedClaim
@@ -13,6 +15,8 @@ DEFAULT_SCHEDULER = "default-scheduler"
 UNDECODABLE = "a field that cannot be decoded"
 NOT_READY, ONLY_SIDECARS_LEFT = "NotReady", "NotCompleted"
 """Values of `PodInfo.status`. In the second, a container of a Job's pod has ended and others run on."""
+TO_BE_MADE = "(new)"
+"""The name of a claim that a simulated pod gets from its template."""
 
 
 class DeviceClaim(NamedTuple):
@@ -66,6 +70,9 @@ class Pod(NamedTuple):
     claims: tuple[str, ...] = ()
     device_claims: tuple[DeviceClaim, ...] = ()
     gang: str = ""
+    pod_group: str = ""
+    """The name of its Volcano PodGroup, or of its Kueue Workload if several pods share one."""
+    overdue_after: OverdueAfter = UNSET
     gates: tuple[str, ...] = ()
     scheduler: str = DEFAULT_SCHEDULER
     condition_reason: str = ""
@@ -111,6 +118,8 @@ class PodInfo(NamedTuple):
     created: float = 0
     status: str = ""
     """As kubectl's STATUS column, such as CrashLoopBackOff. Empty while the pod runs and is ready."""
+    wanted_claims: tuple[WantedClaim, ...] = ()
+    """In place of `device_claims`, for a pod that stands for its equivalence class."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -136,8 +145,5 @@ class PodInfo(NamedTuple):
 
     @property
     def pinned(self) -> bool:
-        return names_its_nodes(self.affinities)
-
-
-def device_claim_reference(pod: Pod | PodInfo, claim: DeviceClaim) -> Reference:
-    return Reference("resource.k8s.io", "ResourceClaim", pod.namespace, claim.name)
+        allocated = (affinity for claim in self.wanted_claims for affinity in claim.allocated_on or ())
+        return names_its_nodes((*self.affinities, *allocated))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from exporter.model.overdue import UNSET, OverdueAfter
 from exporter.model.quantities import Amounts
 from exporter.model.selectors import LabelPairs, Term, matches
 
@@ -41,6 +42,14 @@ class LimitRange(NamedTuple):
     ratios: Amounts
     """The most that a limit may be, as a multiple of the request."""
     managed_by: tuple[str, ...] = ()
+
+
+class AlertSettings(NamedTuple):
+    """What a namespace says about the alerts for its pods."""
+
+    labels: LabelPairs = ()
+    """Those of its labels that alerts are to carry."""
+    overdue_after: OverdueAfter = UNSET
 
 
 class PriorityClass(NamedTuple):

@@ -113,3 +113,17 @@ class StorageCapacity(NamedTuple):
     nodes: Term | None
     capacity: int
     largest_volume: int
+
+
+class Attachment(NamedTuple):
+    """A VolumeAttachment: the attach controller's request that a CSI driver attach a volume to a node."""
+
+    name: str
+    volume: str
+    node: str
+    driver: str
+    attached: bool = False
+    deleted: float = 0
+    """When the controller asked for the volume to be detached."""
+    attach_error: str = ""
+    detach_error: str = ""

@@ -1,7 +1,7 @@
 """Which taints a pod tolerates, and which taints mean that a node is out of service."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from exporter.model import causes
@@ -67,10 +67,14 @@ _OTHERWISE_NOT_READY = (
 STATES_WORST_FIRST = (*_LIFECYCLE, Finding(causes.NOT_READY), *_CONDITIONS.values())
 """A node often has several lifecycle taints. The state that comes first here says best what is wrong."""
 
+HIDDEN_VALUE = "(a taint's value)"
+_REQUIREMENT = re.compile(r"(?<![\w./-])([\w./-]{1,320}) (In|NotIn) \[([^\]]{0,2000})\]")
+"""As Karpenter prints one."""
 _TAINT_VALUE = re.compile(
     r"(?<=taint \{)([^:{}]{0,320}):[^{}]{0,320}?(?=\}|$)"  # the scheduler's {key: value}
-    r"|=[\w.-]{0,63}(?=:(?:NoSchedule|NoExecute|PreferNoSchedule))"  # key=value:Effect
+    r"|=[\w.-]{0,63}(?=:(?:NoSchedule|NoExecute|PreferNoSchedule|REDACTED))"  # key=value:Effect
     r"|\bValue: ?\"?[\w.-]{0,63}\"?"  # a Go struct, in the autoscaler's debug text
+    r"|(?<=taint \{)([^\s:{}]{1,320}) [\w.-]{1,63}(?= No(?:Schedule|Execute) )"  # Kueue's {key value Effect
 )
 
 
@@ -114,4 +118,15 @@ def has_a_meaning(value: str) -> bool:
 
 def without_taint_values(text: str) -> str:
     """Kubernetes treats a taint's value as sensitive, and older releases print it."""
-    return _TAINT_VALUE.sub(lambda match: match[1] or "", text)
+    return _TAINT_VALUE.sub(lambda match: match[1] or match[2] or "", text)
+
+
+def without_values_of(taints: Iterable[Taint], text: str) -> str:
+    """Hides a label's value where it is also a taint's: NodePools often use one pair for both."""
+    pairs = {(each.key, each.value) for each in taints if each.value}
+
+    def hidden(match: re.Match[str]) -> str:
+        values = (HIDDEN_VALUE if (match[1], each) in pairs else each for each in match[3].split(" "))
+        return f"{match[1]} {match[2]} [{' '.join(values)}]"
+
+    return _REQUIREMENT.sub(hidden, text) if pairs else text

@@ -17,6 +17,11 @@ _SHORT_FORMS = {
     "job": (),
 }
 _TYPES = {form: name for name, short in _SHORT_FORMS.items() for form in (name, f"{name}s", *short)}
+_VOLCANO = {
+    **dict.fromkeys(("vcjob", "vj"), "job"),
+    **dict.fromkeys(("cronvcjob", "cronvj"), "cronjob"),
+    "pg": "podgroup",
+}
 _NAME = r"[a-z0-9][a-z0-9_.-]{0,252}"
 LABEL_KEY, _VALUE = r"(?:[a-z0-9.-]+/)?[A-Za-z0-9][\w.-]*", r"(?:[A-Za-z0-9][\w.-]*)?"
 _REQUIREMENT = re.compile(
@@ -31,11 +36,13 @@ class Target(NamedTuple):
     type: str = ""
     """Empty for a bare name, which is a pod's or a workload's."""
     namespace: str = ""
+    is_volcanos: bool = False
+    """Volcano's Job and CronJob have the same type as Kubernetes' own, and are other objects."""
 
     @property
     def may_be_a_namespace(self) -> bool:
         """As in `shop/checkout`. An operator's kind looks the same."""
-        return bool(self.type) and self.type not in _SHORT_FORMS and not self.namespace
+        return bool(self.type) and self.type not in _SHORT_FORMS and not (self.namespace or self.is_volcanos)
 
     def may_be(self, kind: str) -> bool:
         """An operator's kind may be written in the plural too. A bare pod is its own workload."""
@@ -56,13 +63,13 @@ def parse_target(text: str) -> Target:
     if len(parts) == 3 and len(words) == 2 and "/" not in words[0]:
         parts[:2] = parts[1], parts[0]
     namespace, written, name = ["", "", "", *parts][-3:]
-    return Target(name, type_of(written), namespace)
+    return Target(name, type_of(written), namespace, written in _VOLCANO or written.endswith(".volcano.sh"))
 
 
 def type_of(written: str) -> str:
     """As the `workload_type` label spells it."""
     kind = written.lower().partition(".")[0]  # As in deployment.apps.
-    return _TYPES.get(kind, kind)
+    return _TYPES.get(kind) or _VOLCANO.get(kind, kind)
 
 
 def parse_selector(text: str) -> Term:

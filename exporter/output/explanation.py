@@ -11,6 +11,7 @@ from exporter.diagnosis.messages.ranking import other_possible_reasons
 from exporter.diagnosis.next_step import MOST_BLOCKERS, next_step
 from exporter.model import causes
 from exporter.model.cluster import Cluster
+from exporter.model.overdue import notes_on
 from exporter.model.text import count, quote
 from exporter.output import words
 from exporter.output.model import Autoscaler, Blocker, Contributing, Explanation, WorkloadExplanation
@@ -74,6 +75,12 @@ def explain_group(
         fields["notes"].append(
             f"This is about the newest revision. The count includes {older} of an older one."
         )
+    if case.operated:
+        least = f"At least {count(case.pods, 'pod')} cannot be created"
+        fields["notes"].append(
+            f"{least}: only the events of the {case.operated} are read, so it may lack more."
+        )
+    fields["notes"] += notes_on(case.overdue_after, cluster.alert_settings(labels.namespace).overdue_after)
     return WorkloadExplanation(
         **fields,
         namespace=labels.namespace,

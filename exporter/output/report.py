@@ -52,7 +52,7 @@ def report(
         shared_faults=shared_faults(waiting, cluster, index) if faults is None else faults,
         workloads=workloads,
         omitted_workloads=len(oldest_first) - len(workloads),
-        notes=[MESSAGE_ONLY] if index is None else [],
+        notes=[MESSAGE_ONLY] * (index is None) + list(cluster.unread_kinds.values()),
     )
 
 

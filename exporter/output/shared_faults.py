@@ -23,6 +23,9 @@ _PREDICATES = {
     causes.WEBHOOK_UNREACHABLE: "are refused because the webhook {detail} does not answer",
     causes.CORDONED: "wait for nodes that are cordoned{pool}",
     causes.NOT_READY: "wait for nodes that are not ready{pool}",
+    causes.POOL_LIMIT: "wait for the pool {detail}, which is at its limit",
+    causes.POOL_NOT_READY: "wait for the pool {detail}, which is not ready to give nodes",
+    causes.POOL_STALLED: "wait for the pool {detail}, which has given no node in the usual time",
     causes.WAITING: "have no verdict from {detail}",
 }
 
@@ -31,7 +34,7 @@ def fault_of(group: Group, cluster: Cluster, index: NodeIndex | None) -> str:
     """A predicate, such as "do not tolerate the taint gpu". Empty for a workload's own mistake."""
     blocker, labels = group.representative.diagnosis.blockers[0], group.representative.labels
     evidence, cause = blocker.evidence, blocker.cause
-    passing = cause.passing and not blocker.detail
+    passing = cause is causes.AWAITING_NODE or (cause.passing and not blocker.detail)
     if group.held or passing or not (shared_fault_key(blocker) or group.advice.responsible == "platform"):
         return ""
     if isinstance(evidence, UnmetRequirement) and evidence.requirement:

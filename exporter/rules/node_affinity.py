@@ -8,6 +8,7 @@ from typing import NamedTuple
 from exporter.model import causes
 from exporter.model.changes import UpdateNodes
 from exporter.model.labels import RENAMED_LABELS, Intent, intent, names_its_nodes
+from exporter.model.node_pools import NODE_POOL, NodePool
 from exporter.model.nodes import Node, NodeSet
 from exporter.model.parse_needs import needs_in
 from exporter.model.pods import PodInfo
@@ -19,11 +20,12 @@ from exporter.rules.framework.addons import why_unlabelled
 from exporter.rules.framework.cure import Cure, Harm, edit
 from exporter.rules.framework.cure_context import MOST_NAMED, CureContext
 from exporter.rules.framework.diagnosis import Step
-from exporter.rules.framework.evidence import Blocker, Description, NodeEvidence
+from exporter.rules.framework.evidence import Blocker, Description
 from exporter.rules.framework.kubectl import kubectl
 from exporter.rules.framework.node_index import NodeIndex
 from exporter.rules.framework.node_infos import NodeInfos
 from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.pool_evidence import SelectorEvidence
 from exporter.rules.framework.rule import Phase, Rule, Status
 from exporter.rules.framework.shared_cures import dropping, repairing
 from exporter.rules.framework.wording import Stage, worded_as
@@ -64,7 +66,7 @@ def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | Non
     return Status(closest, tuple(sorted(blockers, key=_met_elsewhere)), fallback)
 
 
-class UnmetRequirement(NodeEvidence, frozen=True):
+class UnmetRequirement(SelectorEvidence, frozen=True):
     requirement: Requirement | None
     """`None` for a node affinity that has no requirement, and so matches no node."""
     nodes: NodeSet = 0
@@ -73,6 +75,10 @@ class UnmetRequirement(NodeEvidence, frozen=True):
     met_elsewhere: bool = False
     meant: Requirement | None = None
     """The corrected requirement, if this one looks like a typo."""
+
+    @property
+    def is_typo(self) -> bool:
+        return self.meant is not None
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
         wanted, nodes, beside = self.requirement, self.nodes, self.beside
@@ -110,7 +116,11 @@ class UnmetRequirement(NodeEvidence, frozen=True):
             step = (
                 f"{drop}, or {'bring up that pool' if is_pool else 'label the nodes that it is meant for'}."
             )
-        behind = _renamed(wanted, pending) or why_unlabelled(wanted.key, nodes, pending)
+        behind = (
+            _renamed(wanted, pending)
+            or _no_such_pool(wanted, pending)
+            or why_unlabelled(wanted.key, nodes, pending)
+        )
         return Description(text, step).with_cause(behind)
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
@@ -258,6 +268,13 @@ def _renamed(wanted: Requirement, pending: PendingPod) -> Description | None:
     if not having or index.label_values(wanted.key):
         return None
     return Description(f"That key has given way to {new}, which is on {pending.names(having)}.", "")
+
+
+def _no_such_pool(wanted: Requirement, pending: PendingPod) -> Description | None:
+    pools = pending.cluster.all(NodePool)
+    if wanted[:2] != (NODE_POOL, "In") or not pools or pools.keys() & wanted.values:
+        return None
+    return Description(f"Nor is there a NodePool of that name: Karpenter has {some_of(pools)}.", "")
 
 
 def _source(wanted: Requirement, pending: PendingPod) -> str:

@@ -1,18 +1,15 @@
 """NodeResourcesFit, as if the nodes were empty: a node's allocatable must hold the pod's requests."""
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 
 from exporter.model import causes
 from exporter.model.nodes import NodeSet
-from exporter.model.pod_spec import containers, resources
 from exporter.model.pods import PodInfo
-from exporter.model.quantities import amounts, exact_quantity, format_quantity, is_extended
+from exporter.model.quantities import format_quantity, is_extended
 from exporter.model.text import amount_of, some_of
-from exporter.rules.framework import edits
 from exporter.rules.framework.addons import device_plugin, trouble_on
-from exporter.rules.framework.cure import Cure, Harm, edit
+from exporter.rules.framework.cure import Cure, Harm
 from exporter.rules.framework.cure_context import CureContext
 from exporter.rules.framework.diagnosis import Step
 from exporter.rules.framework.evidence import Blocker, Description, NodeEvidence, resource_list
@@ -20,12 +17,10 @@ from exporter.rules.framework.node_index import NodeIndex, union
 from exporter.rules.framework.node_infos import NodeInfos
 from exporter.rules.framework.other_nodes import why_not_on
 from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.pod_edits import MEGA_CPU, cpu_in_thousandths, in_thousandths
 from exporter.rules.framework.request_sources import request_sources
 from exporter.rules.framework.requests import lowering
 from exporter.rules.framework.rule import Phase, Rule, Status
-
-_MEGA_CPU = 10**9
-_IMPLAUSIBLE_CPU = 100_000
 
 
 def filter_nodes(pod: PodInfo, infos: NodeInfos, nodes: NodeSet) -> Status | None:
@@ -77,7 +72,7 @@ class TooLarge(NodeEvidence, frozen=True):
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
         requests = dict(ctx.pod.needs.requests)
         for name in self.resources if self.only_together else self.resources[:1]:
-            if corrections := list(_cpu_in_thousandths(ctx) if name == "cpu" else ()):
+            if corrections := list(cpu_in_thousandths(ctx) if name == "cpu" else ()):
                 yield from corrections
             elif largest := ctx.index.largest(name, self.nodes):
                 most = min(largest, requests[name] - 1)
@@ -158,7 +153,7 @@ def _larger_elsewhere(nodes: NodeSet, pending: PendingPod) -> str:
 
 
 def _typos(names: Sequence[str], pending: PendingPod) -> Iterator[str]:
-    if "cpu" in names and dict(pending.needs.requests)["cpu"] >= _MEGA_CPU:
+    if "cpu" in names and dict(pending.needs.requests)["cpu"] >= MEGA_CPU:
         yield "M stands for millions of CPUs, and m for thousandths of one."
     elif any(_cpu_meant(name, pending) for name in names):
         yield "A number without a unit is whole CPUs, and m stands for thousandths of one."
@@ -166,28 +161,7 @@ def _typos(names: Sequence[str], pending: PendingPod) -> Iterator[str]:
 
 def _cpu_meant(name: str, pending: PendingPod) -> str:
     own = dict(pending.needs.requests)[name] - dict(pending.needs.overhead).get(name, 0)
-    return _in_thousandths(own) if name == "cpu" else ""
-
-
-def _in_thousandths(cpu: int) -> str:
-    """The amount in millicores, if its unit is surely a typo: 500 or 500M for 500m."""
-    unit = _MEGA_CPU if cpu >= _MEGA_CPU else 1000
-    return f"{cpu // unit}m" if cpu >= _IMPLAUSIBLE_CPU and not cpu % unit else ""
-
-
-def _cpu_in_thousandths(ctx: CureContext) -> Iterator[Cure]:
-    """Corrects each CPU request and limit whose unit is surely a typo."""
-    spec = json.loads(ctx.spec)
-    requests = (resources(c, "requests") for c in (spec, *containers(spec)))
-
-    def correct(_: str, quantities: dict[str, str]) -> None:
-        if meant := _in_thousandths(amounts(quantities).get("cpu", 0)):
-            quantities["cpu"] = meant
-
-    largest = max(each.get("cpu", 0) for each in requests)
-    if corrected := _in_thousandths(largest):
-        summary = f"Correct its cpu request from {exact_quantity('cpu', largest)} to {corrected}"
-        yield ctx.cure("unit", Harm.CORRECTION, summary, edit(edits.change_quantities, correct))
+    return in_thousandths(own) if name == "cpu" else ""
 
 
 RULE = Rule(Phase.NODES, filter_nodes, causes.TOO_LARGE, Step.LARGE_ENOUGH, passed="large enough")

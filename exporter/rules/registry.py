@@ -26,12 +26,13 @@ RULES = (
     # Phase.POD
     scheduling_gates.RULE,
     volume_binding.RULE,
-    dynamic_resources.RULE,
+    dynamic_resources.CLAIMS,
     # Phase.NODES. This is not the scheduler's order: the rules that tell which nodes the pod is meant for
     # come first, so that the other filters run on those nodes.
     node_affinity.RULE,
     volume_zone.RULE,
     extended_resources.RULE,
+    dynamic_resources.PUBLISHED,
     volume_provisioning.PREFERENCE,
     taint_toleration.RULE,
     node_allocatable.RULE,
@@ -47,6 +48,7 @@ RULES = (
     node_volume_limits.RULE,
     inter_pod_anti_affinity.RULE,
     pod_topology_spread.RULE,
+    dynamic_resources.FREE,
 )
 RULES_BY_PHASE = {phase: [rule for rule in RULES if rule.phase is phase] for phase in Phase}
 RULE_BY_CAUSE = {rule.cause: rule for rule in RULES if rule.cause}

@@ -19,6 +19,7 @@ from exporter.rules.framework.evidence import Blocker, Description, NodeEvidence
 from exporter.rules.framework.node_infos import NodeInfos
 from exporter.rules.framework.other_nodes import why_not_on
 from exporter.rules.framework.pending_pod import PendingPod
+from exporter.rules.framework.pod_edits import tolerate
 from exporter.rules.framework.rule import Phase, Rule, Status
 from exporter.rules.framework.wording import NAME, Stage, worded_as
 
@@ -118,7 +119,7 @@ class Untolerated(NodeEvidence, frozen=True):
             "tolerate",
             Harm.SETTING,
             f"Tolerate the {'taint' if len(keys) == 1 else 'taints'} {some_of(keys)}",
-            edit(_tolerate, tolerations),
+            edit(tolerate, tolerations),
             cost=f"It may then run on every node that {some_of(keys)} reserves{several}: "
             "check that it belongs there.",
         )
@@ -153,11 +154,6 @@ def _corrected_tolerations(holders: dict[tuple[str, str], str], ctx: CureContext
                     edit(_change_toleration, key, own.value, value)._replace(showable=False),
                     detail=f"`kubectl describe node {node}` shows it.",
                 )
-
-
-def _tolerate(tolerations: list[Spec], spec: Spec) -> None:
-    present = spec.get("tolerations") or []
-    spec["tolerations"] = [*present, *(each for each in tolerations if each not in present)]
 
 
 def _change_toleration(key: str, old: str, new: str, spec: Spec) -> None:

@@ -12,8 +12,9 @@ from exporter.diagnosis.case import Labels
 from exporter.kube.watch.cache import Health
 from exporter.model.causes import CAUSES, REASONS
 from exporter.server.monitor import Monitor
+from exporter.server.queue_series import QueueLabels, queue_series
 from exporter.server.results import Results
-from exporter.server.series import owners_of, requests_of, workload_series
+from exporter.server.series import owners_of, queue_kinds_of, requests_of, workload_series
 from exporter.settings import ServeSettings, metric_label
 
 Rows = Iterable[tuple[Sequence[str], float]]
@@ -38,9 +39,19 @@ def pod_families(results: Results, settings: ServeSettings) -> Iterator[Metric]:
     )
     yield _gauge(
         "pending_pods_overdue",
-        "Those of them that have waited longer than --overdue-after.",
+        "Those of them that have waited longer than their overdue-after annotation, or else --overdue-after.",
         Labels._fields,
         ((labels, values.overdue) for labels, values in series.items() if values.overdue),
+    )
+    yield _gauge(
+        "pending_pods_overdue_by_default",
+        "Those that have waited longer than --overdue-after, only where that is not pending_pods_overdue.",
+        Labels._fields,
+        (
+            (labels, values.overdue_by_default)
+            for labels, values in series.items()
+            if values.overdue_by_default != values.overdue
+        ),
     )
     yield _gauge(
         "pending_pods_since_timestamp_seconds",
@@ -70,6 +81,13 @@ def pod_families(results: Results, settings: ServeSettings) -> Iterator[Metric]:
         [*workload, *map(metric_label, keys)],
         (([*names, *values], 1) for names, values in owners_of(series, results.cluster, keys).items()),
     )
+    yield _gauge(
+        "pending_pods_blocked_queue_info",
+        "The kind of each queue that is the detail of a job that it can never admit.",
+        ["namespace", "cause", "detail", "queue_kind"],
+        (([*labels, kind], 1) for labels, kind in queue_kinds_of(series).items()),
+    )
+    yield from _queue_families(results, keys)
     yield GaugeMetricFamily(
         "pending_pods_exporter_folded_series", "Series folded into the workload (other).", value=folded
     )
@@ -77,6 +95,33 @@ def pod_families(results: Results, settings: ServeSettings) -> Iterator[Metric]:
         "pending_pods_exporter_message_only",
         "1 while nodes are not read, so that reasons come from the scheduler's messages alone.",
         value=results.cluster.nodes is None,
+    )
+
+
+def _queue_families(results: Results, keys: Sequence[str]) -> Iterator[Metric]:
+    series = [(labels.values, each) for labels, each in queue_series(results, keys).items()]
+    names = [*QueueLabels._fields[:-1], *map(metric_label, keys)]
+    yield _gauge(
+        "pending_pods_queued",
+        "The pods that a Kueue or Volcano queue holds, whether or not they exist yet.",
+        names,
+        ((labels, each.pods) for labels, each in series),
+    )
+    yield _gauge(
+        "pending_pods_queued_requests",
+        "What those pods ask for in all.",
+        [*names, "resource", "unit"],
+        (
+            ([*labels, *resource], thousandths / 1000)
+            for labels, each in series
+            for resource, thousandths in each.requests.items()
+        ),
+    )
+    yield _gauge(
+        "pending_pods_queued_since_timestamp_seconds",
+        "When the oldest of those pods began to wait.",
+        names,
+        ((labels, each.since) for labels, each in series),
     )
 
 
@@ -98,6 +143,9 @@ def constant_families(settings: ServeSettings) -> Iterator[Metric]:
         "The namespaces that this instance covers. Instances with the same shard are replicas.",
         ["shard"],
         [([settings.shard], 1)],
+    )
+    yield GaugeMetricFamily(
+        "pending_pods_exporter_overdue_after_seconds", "--overdue-after.", value=settings.overdue_after
     )
 
 

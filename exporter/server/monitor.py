@@ -23,6 +23,7 @@ from exporter.server.history.recoveries import Recoveries
 from exporter.server.history.unrecognized import Unrecognized
 from exporter.server.history.workload_log import WorkloadLog
 from exporter.server.results import Results
+from exporter.settings import ServeSettings
 
 _TICK = 1.0
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.8, 5
@@ -39,13 +40,16 @@ log = structlog.get_logger()
 
 
 class Monitor:
-    def __init__(self, api: Api, cache: ClusterCache, diagnoser: Diagnoser, overdue_after: float) -> None:
-        self.cache, self.diagnoser, self._overdue_after = cache, diagnoser, overdue_after
+    def __init__(self, api: Api, cache: ClusterCache, diagnoser: Diagnoser, settings: ServeSettings) -> None:
+        self.cache, self.diagnoser, self._overdue_after = cache, diagnoser, settings.overdue_after
         self.unrecognized, self._workload_log = Unrecognized(), WorkloadLog()
-        self.endings, self.capacity = Endings(api, self._workload_of), Capacity(api)
+        self.endings, self.capacity = (
+            Endings(api, self._workload_of, settings.labels_allowlist),
+            Capacity(api),
+        )
         self.recoveries = Recoveries(diagnoser.conventions.workload_labels)
         cache.listener = self.endings.saw
-        self._groups = IncrementalGroups(diagnoser, overdue_after, self._with_history)
+        self._groups = IncrementalGroups(diagnoser, settings.overdue_after, self._with_history)
         self.results: Results | None = None
         """`None` until the first sync, and unchanged through an outage."""
         self.versions = 0
@@ -74,8 +78,9 @@ class Monitor:
         return self._cluster
 
     def cluster_of(self, key: WorkloadKey) -> Cluster:
-        """A copy with one workload's pods."""
+        """A copy with one workload's pods, and the rest of their gangs."""
         pods = {pod.uid: pod for pod in self._groups.pods_of(key)}
+        pods = {pod.uid: pod for pod in self.diagnoser.gangs.beside(pods.values())} | pods
         subjects = ((pod.namespace, pod.uid) for pod in pods.values())
         events = {subject: dict(self._cluster.pod_events.get(subject, {})) for subject in subjects}
         return self._cluster._replace(pods=pods, pod_events=events)
@@ -105,6 +110,7 @@ class Monitor:
     async def _update(self, sync_status: SyncStatus) -> float:
         """Returns the time that it spent computing."""
         now, cluster = time.time(), self.cache.read()
+        self.endings.teams.count(cluster, now)
         self._tidy(now)
         touched = [*self.cache.take_touched(), *self.endings.clocks.pods_to_retime()]
         spent = await _in_slices(self._groups.update(cluster, touched, now))
@@ -131,6 +137,7 @@ class Monitor:
         if abs(now - self._tidied_at) > _TIDY_EVERY:
             self._tidied_at = now
             self.endings.clocks.sweep(now)
+            self.endings.teams.sweep(now)
             self.diagnoser.forget()
 
     def _with_history(self, case: Case) -> Case:

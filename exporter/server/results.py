@@ -24,3 +24,7 @@ class Results(NamedTuple):
 
     def overdue(self, group: Group) -> int:
         return group.overdue(self.taken_at, self.overdue_after)
+
+    def overdue_by_default(self, group: Group) -> int:
+        """By --overdue-after, whatever the annotations say."""
+        return group.waited_over(self.overdue_after, self.taken_at)

@@ -57,10 +57,11 @@ async def _serve(settings: ServeSettings) -> None:
             cluster_wide_reads=not settings.namespaced,
             pod_labels=(*settings.workload_labels, *settings.labels_allowlist),
             namespace_labels=settings.labels_allowlist,
+            autoscaler_status=settings.status_within_reach,
         )
         lookups = api.paced(_LOOKUPS_PER_SECOND, _LONGEST_LOOKUP)
         cache = ClusterCache(api, scope, lookups)
-        monitor = Monitor(lookups, cache, Diagnoser(settings.conventions), settings.overdue_after)
+        monitor = Monitor(lookups, cache, Diagnoser(settings.conventions), settings)
         runner = web.AppRunner(application(monitor, api, settings), access_log=None, shutdown_timeout=2)
         await runner.setup()
         try:

@@ -55,8 +55,11 @@ class Names(NamedTuple):
         if not self.has_workload:
             return ""
         pods = f"kubectl -n {self.namespace} get pods --field-selector status.phase=Pending"
-        pattern = f"{self.workload.replace('.', '[.]')}({pod_suffix(self.workload_type)})?"
-        return f"\"$({pods} -o custom-columns=:metadata.name | grep -m1 -xE '{pattern}')\""
+        name, owner = self.workload.replace(".", "[.]"), ":metadata.ownerReferences[0]"
+        columns = f"custom-columns=:metadata.name,{owner}.kind,{owner}.name"
+        # An operator names its pods as it likes, so those are found by their owner.
+        pattern = f"^{name}({pod_suffix(self.workload_type)})? | {self.workload_type} +{name} *$"
+        return f"\"$({pods} -o '{columns}' | grep -m1 -iE '{pattern}' | cut -d' ' -f1)\""
 
 
 def runbook(names: Names, flags: ClusterFlags, with_pages: bool) -> web.Response:

@@ -1,6 +1,7 @@
 """/metrics. The pod metrics are rendered and compressed once for each change. The rest is read each time."""
 
 import asyncio
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -21,6 +22,7 @@ Encoder = Callable[[Collector], bytes]
 _END = b"# EOF\n"
 _MOST_FORMATS = 4
 _GZIP = 16 + zlib.MAX_WBITS
+_SENT_BY_SCRAPERS = "X-Prometheus-Scrape-Timeout-Seconds"
 
 
 class _Families(Collector):
@@ -49,6 +51,13 @@ class Scrapes:
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         await self._replies.wait()
+        teams, began = self._monitor.endings.teams, time.time()
+        teams.before_scrape(began)
+        reply = await self._answer(request)
+        teams.after_scrape(request.remote if _SENT_BY_SCRAPERS in request.headers else None, began)
+        return reply
+
+    async def _answer(self, request: web.Request) -> web.StreamResponse:
         accept = ",".join(request.headers.getall("Accept", []))
         encode, content_type = choose_encoder(accept)
         reply = web.StreamResponse(headers={"Content-Type": content_type})
@@ -77,12 +86,14 @@ class Scrapes:
         return rendered
 
     def _version(self) -> int:
-        return self._monitor.versions + self._monitor.endings.waits.observed
+        endings = self._monitor.endings
+        return self._monitor.versions + endings.waits.observed + endings.teams.changes
 
     def _of_pods(self) -> Iterator[Metric]:
         if results := self._monitor.results:
             yield from pod_families(results, self._settings)
         yield from self._monitor.endings.waits.histogram.collect()
+        yield from self._monitor.endings.teams.collect()
         yield from constant_families(self._settings)
 
 

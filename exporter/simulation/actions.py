@@ -90,6 +90,7 @@ def with_copies(
     if like in limits:
         related = related._replace(attach_limits={**limits, **dict.fromkeys(names, limits[like])})
     grown = infos.changed(NodeIndex(nodes, index.conventions), related)
+    grown.originals = {**infos.originals, **dict.fromkeys(names, infos.originals.get(like, like))}
     residents = [
         p for p in infos.on(like) if p.stays_with_its_node and not (p.terminating or p.key in without)
     ]
@@ -144,6 +145,7 @@ _ACTIONS: dict[type, Callable[[Any, State], object]] = {
     c.SetQuota: _set_quota,
     c.SetLimitRange: _set_limit_range,
     c.CreateClaim: _create_claim,
+    c.CreateClaimTemplate: lambda action, state: state.create_claim_template(*action),
     c.ReserveVolume: lambda action, state: state.volumes.reserve(action.volume, action.claim),
     c.CreateServiceAccount: _create_service_account,
     c.Assume: lambda action, state: state.assumed.add(action.finding),

@@ -7,6 +7,7 @@ from exporter.model.policies import DisruptionBudget
 from exporter.model.selectors import matches
 from exporter.rules.framework.node_index import union
 from exporter.simulation import filters
+from exporter.simulation.devices import doubts_about_devices
 from exporter.simulation.snapshot import Snapshot
 from exporter.simulation.state import State
 
@@ -24,7 +25,9 @@ def move(pods: Sequence[PodInfo], state: State) -> None:
     """Evicts pods as a person would. A replacement is scheduled at once, and may get any feasible node."""
     for pod in (pod for pod in pods if not pod.terminating and pod.workload.type != "barepod"):
         successor = pod._replace(node="")
-        places = filters.feasible(successor, state, filters.suitable(successor, state))
+        # It has another name, so the devices of the pod that is still stopping are not its own.
+        newcomer = successor._replace(name=f"{pod.name}-(new)") if pod.device_claims else successor
+        places = filters.feasible(newcomer, state, filters.suitable(newcomer, state))
         state.places_of_moved[successor] = {node.name for node in state.nodes.index.members(places)}
     evict(pods, state)
 
@@ -65,6 +68,10 @@ def evict(pods: Sequence[PodInfo], state: State) -> None:
             if _would_preempt(pod, state):
                 state.evictions.preempt_in_turn.append(pod)
             continue
+        if shared := next((each.name for each in pod.device_claims if not each.template), None):
+            state.doubts.add(f"The replacement of {name} may keep the ResourceClaim {shared} where it is.")
+        elif pod.device_claims:
+            state.doubts.add(*doubts_about_devices(successor, index.first(elsewhere).name, state))
         state.nodes.add(pod._replace(node=index.first(elsewhere).name))
         if pod.workload.type == "statefulset":
             state.doubts.add(f"{name} is made again only once it has gone, and may then take its old place.")

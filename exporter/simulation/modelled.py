@@ -20,7 +20,9 @@ _POD = {
     *("restartPolicy", "terminationGracePeriodSeconds", "dnsPolicy", "dnsConfig", "hostAliases"),
     *("automountServiceAccountToken", "imagePullSecrets", "enableServiceLinks", "shareProcessNamespace"),
     *("hostname", "hostnameOverride", "subdomain", "setHostnameAsFQDN", "readinessGates"),
+    "resourceClaims",
 }
+_DEVICE_CLAIM = {"name", "resourceClaimName", "resourceClaimTemplateName"}
 _CONTAINER = {
     *("name", "image", "imagePullPolicy", "resources", "resizePolicy", "ports", "restartPolicy"),
     *("securityContext", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle", "volumeDevices"),
@@ -49,6 +51,11 @@ def doubts_about_pod(written: bytes) -> tuple[str, ...]:
         *sorted(spec.keys() - _POD),
         *(f"containers[].{name}" for each in containers(spec) for name in sorted(each.keys() - _CONTAINER)),
         *(f"volumes[].{name}" for each in spec.get("volumes", ()) for name in sorted(each.keys() - _VOLUME)),
+        *(
+            f"resourceClaims[].{name}"
+            for each in spec.get("resourceClaims", ())
+            for name in sorted(each.keys() - _DEVICE_CLAIM)
+        ),
     ]
     doubts = [f"Its pods' spec.{name} is not modelled." for name in dict.fromkeys(unknown)]
     if (scheduler := spec.get("schedulerName", DEFAULT_SCHEDULER)) != DEFAULT_SCHEDULER:

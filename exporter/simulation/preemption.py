@@ -64,18 +64,21 @@ def _lower(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
 
 def _victims(pod: PodInfo, node: Node, state: State) -> list[PodInfo]:
     """As the scheduler does: removes every lower-priority pod, and then reprieves as many as still leave
-    room, beginning with those that a PodDisruptionBudget protects and those of the highest priority."""
+    room, beginning with those that a PodDisruptionBudget protects and those of the highest priority.
+
+    It does not count on their devices, and so never preempts for one.
+    """
     lower, here, victims = _lower(pod, node, state), state.nodes.index.named(node.name), []
     for each in lower:
-        state.nodes.remove(each)
+        state.nodes.remove(each, with_devices=False)
     helps = filters.feasible(pod, state, here)
     for each in sorted(lower, key=lambda each: (not is_protected(each, state.snapshot), -each.priority)):
-        state.nodes.add(each)
+        state.nodes.add(each, with_devices=False)
         if helps and not filters.feasible(pod, state, here):
-            state.nodes.remove(each)
+            state.nodes.remove(each, with_devices=False)
             victims.append(each)
     for each in victims:
-        state.nodes.add(each)
+        state.nodes.add(each, with_devices=False)
     return victims
 
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from exporter.model.changes import Action, Change, LiftQuotas, NextRun, Wait
+from exporter.model.changes import Action, Change, LiftQuotas, NextRun, SetPoolLimits, Wait
 from exporter.model.controllers import Key, Member
+from exporter.model.node_pools import NodePool
 from exporter.rules.filtering import Fit
 from exporter.rules.framework.evidence import Blocker
 from exporter.simulation import actions, controllers, filters, kubelet
@@ -15,6 +16,9 @@ from exporter.simulation.modelled import doubts_about_controller
 from exporter.simulation.scheduler import Scheduler
 from exporter.simulation.snapshot import Snapshot
 from exporter.simulation.state import Refusal, State
+
+if TYPE_CHECKING:
+    from exporter.simulation.karpenter import Karpenter
 
 
 class Stuck(NamedTuple):
@@ -26,7 +30,10 @@ class Stuck(NamedTuple):
 class Outcome:
     """Where the cluster comes to rest."""
 
-    def __init__(self, state: State, scheduler: Scheduler) -> None:
+    def __init__(self, state: State, scheduler: Scheduler, karpenter: "Karpenter | None") -> None:
+        self._karpenter = karpenter
+        self.launched = karpenter.launched if karpenter else Counter()
+        """How many nodes Karpenter launches, by NodePool."""
         self.state, self.others_placed = state, scheduler.others_placed
         self.missing = 0 if state.gave_up else controllers.missing(state)
         """How many of the pods that are wanted are not ready."""
@@ -59,6 +66,8 @@ class Outcome:
             if (held or not pod.node) and (equivalence_key := (pod.needs, pod.claims, pod.node)) not in seen:
                 seen.add(equivalence_key)
                 fit, blockers = filters.explained(pod, state)
+                if self._karpenter and blockers and not pod.node:
+                    blockers = self._karpenter.corrected(pod, fit, blockers)
                 if blockers := (held,) if held else blockers:
                     stuck.append(Stuck(member, fit, blockers))
         return stuck
@@ -88,10 +97,20 @@ def simulate(snapshot: Snapshot, change: Change) -> Outcome:
     return spread
 
 
+def _karpenter_in(state: State) -> "Karpenter | None":
+    cluster = state.snapshot.nodes.cluster
+    if not cluster.all(NodePool) or cluster.nodes is None:
+        return None
+    from exporter.simulation.karpenter import Karpenter  # Late, since most clusters have no NodePools.
+
+    return Karpenter(state)
+
+
 class _Run:
     def __init__(self, snapshot: Snapshot, *, spreads: bool) -> None:
         self._state = State(snapshot, spreads=spreads)
         self._scheduler = Scheduler(self._state)
+        self._karpenter = _karpenter_in(self._state)
         self._lifts_quotas = False
         self._pods_may_fail = True
 
@@ -113,7 +132,7 @@ class _Run:
         state.doubts.add(*doubts_about_moved(state))
         if state.gave_up:
             state.doubts.add("Its rollout is too long to simulate to the end.")
-        return Outcome(state, self._scheduler)
+        return Outcome(state, self._scheduler, self._karpenter)
 
     def _take(self, action: Action) -> None:
         state = self._state
@@ -123,6 +142,8 @@ class _Run:
             self._come_to_rest(lifting=self._lifts_quotas)
             if isinstance(action, NextRun) and not controllers.missing(state):
                 start_next_run(state.controllers[action.key], state)
+        elif isinstance(action, SetPoolLimits) and self._karpenter:
+            self._karpenter.set_limits(action)
         else:
             actions.take(action, state)
 
@@ -149,6 +170,8 @@ class _Run:
             state.backing_off |= refused & refused_before
             refused_before = refused
             kubelet.sync(state, pods_may_fail=self._pods_may_fail)
+            if writes == state.writes and self._karpenter:
+                self._karpenter.run()
             if writes == state.writes and lifting:
                 self._lift_quotas()
 

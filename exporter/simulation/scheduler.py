@@ -11,6 +11,7 @@ from exporter.model.pods import PodInfo
 from exporter.rules.framework.node_index import union
 from exporter.rules.registry import READ_BY_RULES
 from exporter.simulation import filters
+from exporter.simulation.devices import doubts_about_devices
 from exporter.simulation.modelled import doubts_about_pod
 from exporter.simulation.preemption import preempt
 from exporter.simulation.state import State
@@ -34,7 +35,14 @@ class Scheduler:
         queue += ((member.pod, member) for member in own)
         state.opened.clear()
         for pod, member in sorted(queue, key=lambda each: -each[0].priority):
-            equivalence_key = pod.namespace, pod.needs, pod.labels, pod.claims, member is None
+            equivalence_key = (
+                pod.namespace,
+                pod.needs,
+                pod.labels,
+                pod.claims,
+                pod.device_claims,
+                member is None,
+            )
             if equivalence_key in refused:
                 continue
             if not (self._schedule(member) if member else self._schedule_other(pod, opened)):
@@ -94,6 +102,8 @@ def _note_doubts(member: Member, node: str, state: State) -> None:
         doubts.add_if_unread("csinodes", "persistentvolumeclaims")
     if bound_claims_of(member.pod, state.volumes.cluster) is None:
         doubts.add("Its claims or their volumes were not read.")
+    if member.pod.device_claims:
+        doubts.add(*doubts_about_devices(member.pod, node, state))
     if (chosen := state.nodes.index.node(node)) is None:
         return
     if not chosen.ready:

@@ -29,30 +29,41 @@ class SharedNodes:
         self._waiting = [(pod, nodes) for pod in others.queue if (nodes := nodes_for(pod.needs))]
 
     def seen_by(self, workload: WorkloadObjects, objects: Mapping[type, Mapping[str, Any]]) -> NodeInfos:
-        """The nodes with the workload's pods as last read, and with the room kept for nominated pods."""
+        """The nodes with the workload's pods as last read, and with the room kept for nominated pods.
+
+        The claims that were listed say who has which device, whatever the pods show. The nodes' pods are read
+        after the workload's. Any that it made in between are left out, since the simulation makes them again.
+        """
         cluster = self.infos.cluster._replace(objects={**self.infos.cluster.objects, **objects})
         infos = self.infos.changed(self.infos.index, self.infos.related._replace(cluster=cluster))
         own, bound = {member.pod.key: member.pod for member in workload.members}, self._others.bound or {}
         for pod in own.values():
             if (other := bound.get(f"{pod.namespace}/{pod.name}")) != pod:
                 if other:
-                    infos.remove(other)
+                    infos.remove(other, with_devices=False)
                 if pod.node:
-                    infos.add(pod)
+                    infos.add(pod, with_devices=False)
+        for pod in workload.made_since(bound.values()):
+            infos.remove(pod, with_devices=False)
         priority = max((pod.priority for pod in own.values()), default=0)
+        own_keys = self._own_keys(workload)
         for pod in self._others.queue:
-            if pod.node and pod.priority >= priority and pod.key not in own:
-                infos.add(pod)
+            if pod.node and pod.priority >= priority and pod.key not in own_keys:
+                infos.add(pod, with_devices=False)
         return infos
 
     def competing_with(self, workload: WorkloadObjects, wanted: PodsToRead) -> tuple[list[PodInfo], str]:
         """Other workloads' pods that wait for the same nodes or, if they are too many, a note on that."""
-        own = {member.pod.key for member in workload.members}
+        own = self._own_keys(workload)
         near = wanted.nearest | union(map(self.infos.index.named, wanted.nodes))
         found = [pod for pod, nodes in self._waiting if nodes & near and not pod.node and pod.key not in own]
         if len(found) > _MOST_COMPETING:
             return [], f"{count(len(found), 'other pod')} wait for the same nodes, and may come first."
         return found, ""
+
+    def _own_keys(self, workload: WorkloadObjects) -> set[tuple[str, str]]:
+        members = (member.pod for member in workload.members)
+        return {pod.key for pod in (*members, *workload.made_since(self._others.queue))}
 
     def _nodes_for(self, needs: Needs) -> NodeSet:
         """The nodes that a waiting pod may use. Empty if it lacks more than room or a node in service."""

@@ -10,6 +10,7 @@ from exporter.model.pods import PodInfo
 from exporter.model.policies import Policies, Quota
 from exporter.model.quantities import Amounts
 from exporter.model.storage import Volume
+from exporter.rules.framework.evidence import Blocker
 from exporter.rules.framework.node_infos import NodeInfos
 
 _KUBELET_SLACK = 60
@@ -36,6 +37,8 @@ class Snapshot:
     reported_usage: Mapping[PodTemplate, Amounts] = field(default_factory=dict)
     """What the API server said that a refused pod needs, which includes what webhooks add."""
     now: float = 0
+    failing_pools: Mapping[str, Blocker] = field(default_factory=dict)
+    """The NodePools that only events, or the passing of time, show to give the workload no node."""
 
     @cached_property
     def quotas(self) -> list[Quota]:

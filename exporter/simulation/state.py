@@ -12,8 +12,10 @@ from exporter.model import causes
 from exporter.model.api import claim_template
 from exporter.model.causes import Finding
 from exporter.model.controllers import Controller, Key, Member, PodTemplate
+from exporter.model.device_claims import find
+from exporter.model.devices import ResourceClaimTemplate
 from exporter.model.parse_needs import needs_in
-from exporter.model.pods import PodInfo
+from exporter.model.pods import TO_BE_MADE, DeviceClaim, PodInfo
 from exporter.model.quantities import Amounts
 from exporter.model.references import Workload
 from exporter.model.selectors import LabelPairs
@@ -174,7 +176,22 @@ class State:
             labels=tuple((dict(template.labels) | dict(labels)).items()) if labels else template.labels,
             claims=(*claims, *(f"{name}-{each.name}" for each in ephemeral)),
         )
+        if pod.device_claims:
+            pod = pod._replace(device_claims=tuple(map(self._made, pod.device_claims)))
         return Member(pod, spec, created=self._now())
+
+    def _made(self, claim: DeviceClaim) -> DeviceClaim:
+        """The controller manager makes a claim from each template that exists."""
+        template = find(
+            ResourceClaimTemplate, self.policies.namespace.name, claim.template, self.nodes.cluster
+        )
+        return claim._replace(name=TO_BE_MADE) if claim.template and template != "missing" else claim
+
+    def create_claim_template(self, name: str, template: ResourceClaimTemplate) -> None:
+        infos, key = self.nodes, f"{self.policies.namespace.name}/{name}"
+        templates = {**infos.cluster.all(ResourceClaimTemplate), key: template}
+        cluster = infos.cluster._replace(objects={**infos.cluster.objects, ResourceClaimTemplate: templates})
+        self.nodes = infos.changed(infos.index, infos.related._replace(cluster=cluster))
 
     def create_pod(self, member: Member, template: PodTemplate, claims: Sequence[ClaimTemplate] = ()) -> bool:
         """Also creates its missing claims, from `claims` and its ephemeral volumes. False if it is
@@ -202,10 +219,11 @@ class State:
     def update_pod(self, member: Member) -> None:
         before = self.members[member.name]
         if before.pod != member.pod:
+            moves = before.pod.node != member.pod.node
             if before.pod.node:
-                self.nodes.remove(before.pod)
+                self.nodes.remove(before.pod, with_devices=moves)
             if member.pod.node:
-                self.nodes.add(member.pod)
+                self.nodes.add(member.pod, with_devices=moves)
         self._store(member)
         self.writes += 1
         if member.serves != before.serves:
@@ -262,6 +280,10 @@ def _pod_like(written: bytes) -> PodInfo:
         priority=spec.get("priority") or 0,
         preempts=spec.get("preemptionPolicy") != "Never",
         runs_to_completion=spec.get("restartPolicy", "Always") != "Always",
+        device_claims=tuple(
+            DeviceClaim(each.get("resourceClaimName", ""), each.get("resourceClaimTemplateName", ""))
+            for each in spec.get("resourceClaims") or ()
+        ),
     )
 
 

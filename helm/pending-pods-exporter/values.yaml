@@ -20,7 +20,8 @@ commonLabels: {}
 # Watch only these namespaces, or all but those. Lists, or comma-separated text.
 namespaces: []
 namespacesDenylist: []
-# How long a pod waits before it is overdue, and so before anyone is alerted.
+# How long a pod waits before it is overdue, and so before anyone is alerted. The annotation
+# pending-pods-exporter/overdue-after on a pod or its namespace replaces it, but not for the platform's alerts.
 overdueAfter: 15m
 # Series beyond this number are summed under workload="(other)".
 maxWorkloadSeries: 2000
@@ -28,7 +29,7 @@ maxWorkloadSeries: 2000
 nodePoolLabel: ""
 # Taint keys that mean a node is out of service, in addition to the well-known ones.
 lifecycleTaints: []
-# Labels to copy onto alerts, from the pod or else its namespace: [team] gives label_team.
+# Labels to copy onto alerts, from the pod or else its namespace: [team] gives label_team. Put the team's first.
 labelsAllowlist: []
 # Pod labels that group the runs of a pipeline into one workload. Empty for those of Argo Workflows, Tekton,
 # Spark, Airflow and Actions Runner Controller; [none] for none.
@@ -61,6 +62,12 @@ serviceAccount:
   create: true
   name: ""
   annotations: {}
+clusterAutoscaler:
+  # Lets the exporter get cluster-autoscaler's status ConfigMap, and no other, to name the node group that is
+  # at its maximum or in backoff.
+  readStatus: false
+  statusNamespace: kube-system
+  statusConfigMap: cluster-autoscaler-status
 
 # Replicas need no leader: the rules and dashboards choose a fresh one.
 replicas: 1
@@ -210,6 +217,14 @@ prometheusRule:
       labels: {}
       annotations: {}
       minNamespaces: 3
+    # Disabled, it leaves the jobs behind such a queue to the two alerts above.
+    PendingPodsQueueBlocked:
+      enabled: true
+      severity: warning
+      for: 2m
+      keepFiringFor: 5m
+      labels: {}
+      annotations: {}
     PendingPodsSchedulerSilent:
       enabled: true
       severity: critical
@@ -246,4 +261,4 @@ dashboards:
 
 # Do not set this, or copy it to your own values. `make generate` writes it, and the chart uses it to notice
 # that `helm upgrade --reuse-values` has replaced this file with an older chart's.
-defaultsChecksum: "bfd2e604d6d3"
+defaultsChecksum: "6aa991698265"

@@ -15,6 +15,7 @@ from lab.processes import assert_becomes, assert_stays
 from lab.scenario import give_verdict
 
 GUIDE = (ROOT / "CONTRIBUTING.md").read_text()
+RESERVATION = yaml.safe_load(re.search(r"```yaml\n(.*?)```", GUIDE, re.DOTALL)[1])
 COMMAND = [sys.executable, "-m", "exporter"]
 IMPORTS = """
 from exporter.kube.decode.reservations import ReservationObject
@@ -49,7 +50,10 @@ def test_the_examples_own_test_passes(source):
     assert "1 passed" in result.stdout, result.stdout
 
 
-def test_no_fix_is_checked_while_a_kind_that_a_rule_reads_is_forbidden(source, kube, account, start_exporter):
+def test_no_fix_is_checked_while_a_kind_that_a_rule_reads_is_forbidden(
+    source, kube, custom, account, start_exporter
+):
+    custom.define(RESERVATION)
     kube.create(o.node("small"), o.deployment("stuck", 1, cpu="100"))
     kubeconfig = account.may_read().kubeconfig()
     exporter = start_exporter(kubeconfig=kubeconfig, command=COMMAND, PYTHONPATH=str(source)).ready()
@@ -58,6 +62,8 @@ def test_no_fix_is_checked_while_a_kind_that_a_rule_reads_is_forbidden(source, k
     answer = json.loads(exporter.text(f"/api/v1/workload/{kube.namespace}/deployment/stuck"))
 
     assert answer["fixes"][0]["notes"] == ["The Reservation objects were not read."]
+    assert "You may not list reservations.example.com, so this answer leaves that out." in answer["notes"]
+    assert exporter.fresh() == 1
 
 
 def test_a_crd_that_comes_and_goes_costs_neither_a_restart_nor_freshness(source, kube, start_exporter):
@@ -68,11 +74,12 @@ def test_a_crd_that_comes_and_goes_costs_neither_a_restart_nor_freshness(source,
     assert_becomes(lambda: (exporter.fresh(), exporter.diagnoses()), (1, unreserved))
 
     kube.define_kind("example.com/v1", "Reservation", "reservations", scope="Cluster")
-    reservation = yaml.safe_load(re.search(r"```yaml\n(.*?)```", GUIDE, re.DOTALL)[1])
-    kube.request("POST", "/apis/example.com/v1/reservations", reservation)
+    kube.request("POST", "/apis/example.com/v1/reservations", RESERVATION)
     assert_becomes(exporter.diagnoses, {"scheduler/rejected": 1})
 
     kube.delete("CustomResourceDefinition", "reservations.example.com")
     assert_becomes(exporter.diagnoses, unreserved)
     assert_stays(exporter.fresh, 1, seconds=4)
-    assert exporter.value("pending_pods_exporter_watch_errors_total", resource="reservations") == 0
+    assert (
+        exporter.value("pending_pods_exporter_watch_errors_total", resource="reservations.example.com") == 0
+    )

@@ -34,6 +34,8 @@ def test_it_lints_and_both_helms_render_the_same(major):
         ({"prometheusRule": {"alerts": {"PendingPodStuck": {"enabled": False}}}}, "PendingPodStuck"),
         ({"prometheusRule": {"muteSelector": "priority_class=low"}}, "muteSelector"),
         ({"overdueAfter": "15 minutes"}, "overdueAfter"),
+        ({"clusterAutoscaler": {"statusConfigMap": ""}}, "statusConfigMap"),
+        ({"clusterAutoscaler": {"readStatus": True, "statusNamespace": None}}, "statusNamespace"),
         ({"page": {"open": "false"}}, "open"),
         ({"ingress": {"enabled": True}}, "externalUrl"),
         ({"externalUrl": "pending.example"}, "externalUrl"),
@@ -106,6 +108,7 @@ def test_values_become_flags():
 
     assert pod_spec(values)["containers"][0]["args"] == [
         *("--host=0.0.0.0", "--overdue-after=15m", "--max-workload-series=1000000", "--log-level=info"),
+        "--cluster-autoscaler-status=none",
         *("--labels-allowlist=team,tier", "--lifecycle-taints=*/x", "--namespaces-denylist=a,b"),
         *("--node-pool-label=rack", "--workload-labels=run,app"),
         *("--no-page", "--watch-timeout=50s"),
@@ -146,7 +149,8 @@ def test_dashboards_reach_the_sidecar_and_the_operator_with_the_runbooks_address
 
 
 def test_alerts_can_be_disabled_and_tuned():
-    alerts = {name: {"enabled": False} for name in ("PendingPodsWidespread", "PendingPodsSchedulerSilent")}
+    off = ("PendingPodsWidespread", "PendingPodsQueueBlocked", "PendingPodsSchedulerSilent")
+    alerts = {name: {"enabled": False} for name in off}
     alerts["PendingPodsStuck"] = {"for": "9m", "severity": "info", "keepFiringFor": ""}
     alerts["PendingPodsExporterBlind"] = {"labels": {"tier": 1}, "annotations": {"summary": "{{ $value }}!"}}
     rule = {
@@ -168,12 +172,41 @@ def test_alerts_can_be_disabled_and_tuned():
     assert "tier" not in stuck["labels"]
 
 
-def test_namespaces_are_watched_only_for_their_labels():
-    def watched(values):
-        rules = one("ClusterRole", values)["rules"]
-        return any("namespaces" in rule["resources"] and "watch" in rule["verbs"] for rule in rules)
+@pytest.mark.parametrize(
+    ("kind", "verbs"), [("ClusterRole", {"list", "watch"}), ("Role", {"get"})], ids=["watched", "polled"]
+)
+def test_namespaces_are_read_for_their_annotation(kind, verbs):
+    rules = one(kind, {"rbac": {"useClusterRole": kind == "ClusterRole"}})["rules"]
 
-    assert (watched({}), watched({"labelsAllowlist": ["team"]})) == (False, True)
+    assert {verb for rule in rules if "namespaces" in rule["resources"] for verb in rule["verbs"]} == verbs
+
+
+def test_the_autoscalers_status_is_granted_by_name_beside_any_other_role():
+    status = {"clusterAutoscaler": {"readStatus": True, "statusNamespace": "ca", "statusConfigMap": "state"}}
+    extra = {"apiGroups": ["example.com"], "resources": ["things"], "verbs": ["get"]}
+    rbac = {"rbac": {"useClusterRole": False, "extraRules": [extra]}, "namespaces": ["ca"]}
+    usual, role = (each for each in objects(status | rbac) if each["kind"] == "Role")
+    unmanaged = objects(status | {"rbac": {"create": False}})
+
+    assert (role["metadata"]["namespace"], role["rules"]) == (
+        "ca",
+        [{"apiGroups": [""], "resources": ["configmaps"], "resourceNames": ["state"], "verbs": ["get"]}],
+    )
+    assert (usual["metadata"]["name"] != role["metadata"]["name"], usual["rules"][-1]) == (True, extra)
+    assert "--cluster-autoscaler-status=ca/state" in json.dumps(unmanaged)
+    assert "configmaps" not in json.dumps([unmanaged, objects(rbac)])
+
+
+@pytest.mark.parametrize(
+    ("keys", "label"), [("app,team", "label_team"), ("costCentre,app", "label_cost_centre")]
+)
+def test_the_dashboards_team_label_follows_the_allowlist(keys, label):
+    texts = one("ConfigMap", STACK | {"labelsAllowlist": keys})["data"].values()
+    variables = [each for text in texts for each in json.loads(text)["templating"]["list"]]
+
+    assert [(v["query"], v["current"]["value"]) for v in variables if v["name"] == "team_label"] == [
+        (label, label)
+    ] * 2
 
 
 @pytest.mark.parametrize(
@@ -226,8 +259,8 @@ def test_the_pages_are_open_only_if_the_operator_publishes_them(values, is_open)
 @pytest.mark.parametrize(
     ("values", "alerts"),
     [
-        ({}, {"Stuck", "Widespread", "SchedulerSilent", "ExporterBlind"}),
-        ({"runbookUrl": "https://wiki.example/r"}, {"Stuck", "Widespread"}),
+        ({}, {"Stuck", "Widespread", "QueueBlocked", "SchedulerSilent", "ExporterBlind"}),
+        ({"runbookUrl": "https://wiki.example/r"}, {"Stuck", "Widespread", "QueueBlocked"}),
         ({"runbookUrl": "https://wiki.example/r", "page": {"enabled": False}}, set()),
         ({"externalUrl": "https://p.example"}, set()),
     ],

@@ -6,23 +6,22 @@ import time
 from string import Template
 
 import pytest
+from prometheus_client.core import GaugeMetricFamily
 
+from exporter.model import causes
 from lab import objects as o
 from lab import scenario
 from lab.dashboards import ALL, DASHBOARDS, panel_named, panels, query_of
-from lab.monitoring import Prometheus
+from lab.monitoring import Prometheus, fixed_shard
 from lab.processes import assert_becomes
 from lab.proxy import Proxy
+from tests.situations import queued
 
-WATCHES = (
-    "pods pod_events failed_create_events nodes "
-    "persistentvolumeclaims persistentvolumes storageclasses workloads"
-)
-NO_ERRORS = dict.fromkeys(WATCHES.split(), 0)
 NO_WORD = {"cannot_help": 0, "scaling_up": 0, "none": 0}
 
 
-LOOKING_BACK = ("Scheduled within ${target} s", "Wait percentiles", "Pod-hours lost")
+BY_TEAM = "Scheduled within ${target} s, by team"
+LOOKING_BACK = ("Scheduled within ${target} s", BY_TEAM, "Wait percentiles", "Pod-hours lost")
 
 
 def results(prometheus, dashboard, **variables):
@@ -38,7 +37,7 @@ def results(prometheus, dashboard, **variables):
     return found
 
 
-def overview_of_the_scenario(cluster):
+def overview_of_the_scenario(cluster, watches):
     waits = [
         "scaling_up/insufficient/{}cpu/shop/resource/checkout/deployment",
         "none/insufficient/{}cpu/shop/resource/checkout/deployment",
@@ -98,7 +97,11 @@ def overview_of_the_scenario(cluster):
             if reason != "gated"
         },
         "Exporter": {"": 1},
-        "Failed reads": NO_ERRORS,
+        "Kinds not read": {"(none)": 0},
+        "Failed reads": dict.fromkeys(watches, 0),
+        "Queued pods and requests": {"(none)/(none)": 0},
+        "Queued pods": {"(none)": 0},
+        "Longest waits in queues": {"(none)": False},
     }
 
 
@@ -117,7 +120,9 @@ def test_queries_return_what_the_scenario_implies(kube, start_exporter, tmp_path
     exporters = [start_exporter("--overdue-after=0", *flags) for flags in replicas]
 
     with Prometheus(tmp_path, exporters, labels={"cluster": cluster}) as prometheus:
-        assert_becomes(lambda: results(prometheus, "overview"), overview_of_the_scenario(cluster), timeout=60)
+        watches = exporters[0].ready().by("resource", metric="pending_pods_exporter_watch_up")
+        expected = overview_of_the_scenario(cluster, watches)
+        assert_becomes(lambda: results(prometheus, "overview"), expected, timeout=60)
         assert results(
             prometheus, "workload", cluster=cluster or ".*", namespace="shop", workload="checkout"
         ) == {
@@ -136,6 +141,7 @@ def test_queries_return_what_the_scenario_implies(kube, start_exporter, tmp_path
             "cluster": [cluster] if cluster else [],
             "namespace": ["data", "ml", "shop", "team-a"],
             "responsible": ["application", "platform"],
+            "team": [],
             "workload": ["exports", "indexer", "postgres"],
         }
         platforms = results(prometheus, "overview", namespace="data", responsible="platform")
@@ -162,7 +168,10 @@ def test_a_replica_that_still_counts_is_shown_before_a_frozen_one(plane, kube, s
 
 def test_the_record_of_waits_counts_two_replicas_once(kube, start_exporter, tmp_path):
     kube.create(o.node("n"))
-    exporters = [start_exporter().ready() for _ in range(2)]
+    kube.patch("Namespace", kube.namespace, {"metadata": {"labels": {"team": "shop"}}})
+    exporters = [start_exporter("--labels-allowlist=team").ready() for _ in range(2)]
+    quick = o.pod("quick")
+    quick["metadata"]["labels"]["team"] = "search"
 
     def shown(title, **variables):
         return prometheus.query(query_of(panel_named(title), target="10", **variables))
@@ -171,8 +180,8 @@ def test_the_record_of_waits_counts_two_replicas_once(kube, start_exporter, tmp_
         assert_becomes(
             lambda: len(prometheus.query("count_over_time(pending_pods_exporter_fresh[1m]) > 2")), 2
         )
-        assert [shown(title) for title in LOOKING_BACK] == [{}, {}, {"(none)/(none)": 0}]
-        kube.create(o.pod("quick"), o.pod("slow", pool="late"), *(o.pod(name, pool="never") for name in "ab"))
+        assert [shown(title) for title in LOOKING_BACK] == [{}, {}, {}, {"(none)/(none)": 0}]
+        kube.create(quick, o.pod("slow", pool="late"), *(o.pod(name, pool="never") for name in "ab"))
         time.sleep(1)
         kube.delete("Pod", "a")
         time.sleep(11)
@@ -181,13 +190,42 @@ def test_the_record_of_waits_counts_two_replicas_once(kube, start_exporter, tmp_
         time.sleep(12)
 
         # `quick` met the target, `slow` and `b` missed it, and `a` was deleted too soon to count.
-        # The share is approximate because rate() spreads each observation over several seconds.
-        assert shown("Scheduled within ${target} s", __rate_interval="4s") == {
-            "": pytest.approx(1 / 3, abs=0.1)
-        }
+        assert shown("Scheduled within ${target} s") == {"": pytest.approx(1 / 3)}
+        # Each team's first observation counts.
+        assert shown(BY_TEAM) == {"search/search": 1, "shop/shop": 0}
+        assert shown(BY_TEAM, team="search") == {"search/search": 1}
         percentiles = shown("Wait percentiles")
         assert percentiles["p50"] <= 10 < percentiles["p90"] < percentiles["p99"] < 30
         assert shown("Pod-hours lost")[f"{kube.namespace}/affinity"] * 3600 == pytest.approx(27, abs=8)
+
+
+def test_queues_teams_and_an_optional_kind_that_is_not_read(tmp_path):
+    vision, began = {"pod_labels": (("squad", "vision"),)}, time.time() - 5000
+    jobs = [queued.job(f"j{n}", pods=2, since=began, **vision) for n in range(3)]
+    jobs.append(queued.job("typo", "shop", "mian", "", causes.QUEUE_MISSING, since=began + 3000, requests={}))
+    unread = GaugeMetricFamily("pending_pods_exporter_watch_up", "", labels=["resource"])
+    unread.add_metric(["nodepools"], 0)
+    families = [*queued.families(jobs, time.time(), labels_allowlist="squad"), unread]
+
+    def shown(title, **variables):
+        return prometheus.query(query_of(panel_named(title), **variables))
+
+    with fixed_shard(families) as shard, Prometheus(tmp_path, [shard]) as prometheus:
+        assert_becomes(lambda: shown("Queued pods"), {"gpus": 6, "(no queue)": 1})
+        of_vision = {"ml/main/pods": 6, "ml/main/cpu": 1.5, "ml/main/memory": 3 << 30}
+        of_vision["ml/main/nvidia_com_gpu"] = 6
+        assert shown("Queued pods and requests") == of_vision | {"shop/mian/pods": 1}
+        assert shown("Longest waits in queues") == pytest.approx(
+            {"queued/gpus/ml/main": 5000, "queue_missing/shop/mian": 2000}, abs=200
+        )
+        assert (shown("Overdue pods"), shown("Pending pods")) == ({"": 1}, {"": 7})
+        assert shown("Longest wait") == {"": pytest.approx(2000, abs=200)}
+        assert (shown("Exporter"), shown("Kinds not read")) == ({"": 0.5}, {"nodepools": 1})
+
+        team = {"team_label": "label_squad", "team": "vision"}
+        assert variables(prometheus, "overview", **team)["team"] == ["vision"]
+        assert (shown("Overdue pods", **team), shown("Pending pods", **team)) == ({"": 0}, {"": 6})
+        assert shown("Queued pods and requests", **team) == of_vision
 
 
 def variables(prometheus, dashboard, **chosen):

@@ -16,6 +16,7 @@ from tools import generate
 
 NAME = "pending-pods-exporter"
 CHART_0_2_0 = ROOT / "tests/released/chart-0.2.0.tgz"  # Its PriorityClass preempts.
+STATUS = "configmap/cluster-autoscaler-status"
 RESTRICTED = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
 # kubernetes_asyncio reads a service account's token and CA from fixed paths, where a test must not write.
 IN_A_POD = """
@@ -59,15 +60,24 @@ def run_its_pod(plane, start_exporter, tmp_path):
 
 
 @pytest.mark.parametrize("major", [3, 4])
-def test_install_upgrade_and_uninstall(kube, install, major):
+def test_install_upgrade_and_uninstall(plane, kube, install, major):
+    def may(verb, what):
+        account = f"--as=system:serviceaccount:{kube.namespace}:{NAME}"
+        return plane.kubectl("auth", "can-i", verb, what, "-n", "kube-system", account).returncode == 0
+
     notes = install("install", CHART, major=major)
     assert "`release` label" in notes
     wait_for(lambda: len(kube.list("Pod")) == 1, what="Pod Security to admit the pod")
 
+    assert not may("get", STATUS)
+
     more = {"replicas": 2, "networkPolicy": {"enabled": True}, "podDisruptionBudget": {"enabled": True}}
     more |= {"dashboards": {"configMap": {"enabled": True}}, "commonLabels": {"tier": 1}}
     more |= {"ingress": {"enabled": True}, "externalUrl": "https://pending.example"}
-    install("upgrade", CHART, values=more, major=major)
+    install("upgrade", CHART, values=more | {"clusterAutoscaler": {"readStatus": True}}, major=major)
+    wait_for(lambda: may("get", STATUS))
+    assert not may("get", "configmap/coredns")
+    assert not may("list", "configmaps")
     assert kube.get("Deployment", NAME)["spec"]["replicas"] == 2
     assert len(kube.get("ConfigMap", f"{NAME}-dashboards")["data"]) == 2
 
@@ -103,7 +113,8 @@ def test_reusing_values_that_lack_a_key_fails_with_advice_that_works(kube, insta
     install("install", CHART_0_2_0, values=own, major=major)
 
     with pytest.raises(
-        HelmError, match=r"lack: page\.rows, .*zebra\. Upgrade with --reset-then-reuse-values"
+        HelmError,
+        match=r"lack: page\.rows, clusterAutoscaler, .*QueueBlocked, zebra\. Upgrade with --reset-then",
     ):
         install("upgrade", newer_chart, "--reuse-values", major=major)
 
@@ -151,15 +162,21 @@ def test_an_upgrade_replaces_the_preempting_class_and_can_be_rolled_back(kube, i
     roll_out(kube, "PreemptLowerPriority")
 
 
-def test_with_the_charts_cluster_role_it_diagnoses_everything(kube, install, run_its_pod):
+def test_with_the_charts_cluster_role_it_diagnoses_everything(kube, custom, install, run_its_pod):
     scenario.populate(kube)
+    scenario.populate_beyond_the_scheduler(kube, custom)
     install("install", CHART, values={"labelsAllowlist": ["team"]})
 
     exporter = run_its_pod(kube)
 
-    assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED)
+    assert_becomes(lambda: exporter.by(*scenario.LABELS), scenario.EXPECTED | scenario.EXPECTED_BEYOND)
     assert_becomes(exporter.fresh, 1)
-    for workload in ("shop/deployment/cart", "team-a/deployment/reports"):
+    for workload in (
+        "shop/deployment/cart",
+        "team-a/deployment/reports",
+        "data/deployment/transcoder",
+        "ml/deployment/inference",
+    ):
         answer = json.loads(exporter.text(f"/api/v1/workload/{workload}"))
         assert (answer["notes"], answer["fixes"][0]["checked"]) == ([], True)
     assert {line["level"] for line in exporter.logs() if "clause" not in line} == {"info"}

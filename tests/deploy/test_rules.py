@@ -5,8 +5,10 @@ import subprocess
 import pytest
 import yaml
 
+from exporter.model import causes
 from exporter.model.causes import CAUSES
 from lab import ROOT, chart, programs
+from tests.situations import queued
 
 SHIPPED = (ROOT / "deploy/prometheus-rules.yaml").read_text()
 SHORT_OF_CPU = "pending for too long: resource/insufficient (cpu). Adding nodes would help."
@@ -19,6 +21,7 @@ END = 60
 ALWAYS = range(END)
 STUCK, WIDESPREAD = "PendingPodsStuck", "PendingPodsWidespread"
 SILENT, BLIND = "PendingPodsSchedulerSilent", "PendingPodsExporterBlind"
+QUEUE = "PendingPodsQueueBlocked"
 
 
 def selector(name, labels):
@@ -34,7 +37,7 @@ class Replica:
             up,
             stale,
         )
-        self.series = []
+        self._samples = {}
         own = {"namespace": "monitoring"}
         self._add("pending_pods_exporter_fresh", own, {m: int(m not in stale) for m in up})
         self._add("pending_pods_exporter_shard_info", own | {"shard": shard}, dict.fromkeys(up, 1))
@@ -48,12 +51,14 @@ class Replica:
         since=None,
         helps=None,
         whose=None,
+        after=15,
+        kind=None,
         **labels,
     ):
         """`since` gives, for a minute, the minute at which the oldest pod began to wait.
 
         `helps` gives the minutes of each value of `more_nodes_help`, and `whose` is `responsible`.
-        Both default to the cause's usual answer.
+        Both default to the cause's usual answer. `after` is the annotation's minutes, and `kind` the queue's.
         """
         reason, cause, detail = [*why.split("/"), ""][:3]
         labels = {
@@ -69,8 +74,14 @@ class Replica:
         self._add(
             "pending_pods_since_timestamp_seconds", labels, {m: 60 * start for m, start in began.items()}
         )
-        self._add("pending_pods_overdue", labels, {m: count for m, start in began.items() if m - start >= 15})
-        [usual] = [each for each in CAUSES if (each.reason, each.name) == (reason, cause)]
+        own, default = ({m: count for m, start in began.items() if m - start >= n} for n in (after, 15))
+        self._add("pending_pods_overdue", labels, own)
+        if differing := own.keys() ^ default.keys():
+            self._add("pending_pods_overdue_by_default", labels, {m: default.get(m, 0) for m in differing})
+        if kind:
+            about = {"namespace": labels["namespace"], "cause": cause, "detail": detail, "queue_kind": kind}
+            self._add("pending_pods_blocked_queue_info", about, dict.fromkeys(began, 1))
+        usual = next((each for each in CAUSES if (each.reason, each.name) == (reason, cause)), None)
         for answer, when in (helps or {usual.more_nodes_help: began}).items():
             advice = {"more_nodes_help": answer, "responsible": whose or usual.responsible}
             self._add("pending_pods_advice_info", labels | advice, dict.fromkeys(when, 1))
@@ -81,10 +92,13 @@ class Replica:
         return self
 
     def _add(self, name, labels, by_minute):
-        values = [by_minute.get(m, "stale" if m - 1 in by_minute else "_") for m in ALWAYS]
-        self.series.append(
-            {"series": selector(name, self._target | labels), "values": " ".join(map(str, values))}
-        )
+        self._samples.setdefault(selector(name, self._target | labels), {}).update(by_minute)
+
+    @property
+    def series(self):
+        for name, by_minute in self._samples.items():
+            values = [by_minute.get(m, "stale" if m - 1 in by_minute else "_") for m in ALWAYS]
+            yield {"series": name, "values": " ".join(map(str, values))}
 
 
 def alert(name, severity, **labels):
@@ -136,7 +150,7 @@ def test_no_alert_for_a_stream_of_short_lived_pods(promtool):
 
 
 @pytest.mark.parametrize(
-    "why", ["gated/scheduling_gate/x", "gated/gang", "quota/queue", "startup/image_pull"]
+    "why", ["gated/scheduling_gate/x", "gated/gang", "gated/queued/q", "quota/queue", "startup/image_pull"]
 )
 def test_no_alert_for_pods_that_are_held_or_starting(promtool, why):
     promtool([Replica().pods(ALWAYS, why)], {})
@@ -482,3 +496,157 @@ def test_an_old_pod_between_two_verdicts_is_not_a_silent_scheduler(promtool):
         .pods(range(10, 13), "scheduler/waiting/default-scheduler", since=lambda _: 0)
     )
     promtool([replica], {})
+
+
+def test_an_annotation_moves_its_own_alert_and_not_the_platforms(promtool):
+    replica, firing = Replica(), {}
+    for why, names, after in (("node-state/not_ready", "abc", 1), ("resource/insufficient/cpu", "def", 40)):
+        for name in names:
+            replica.pods(ALWAYS, why, namespace=name, after=after)
+        firing |= {stuck(namespace=name): range(after + 2, END) for name in names}
+        firing[widespread(why)] = range(17, END)
+    replica.pods(ALWAYS, "scheduler/waiting/default-scheduler", after=1000)
+    replica.pods(ALWAYS, "node-state/cordoned", namespace="(other)", workload="(other)", after=1)
+    firing[stuck(namespace="(other)", workload="(other)")] = range(17, END)
+
+    promtool([replica], firing | {alert(SILENT, "critical"): range(6, END)})
+
+
+def test_an_annotation_does_not_decide_what_a_stale_replica_keeps_or_starts(promtool):
+    replica, kept = Replica(stale=range(20, END)), "node-state/not_ready"
+    for name in "abc":
+        replica.pods(ALWAYS, kept, namespace=name, after=1000)
+        replica.pods(range(10, END), namespace=name, workload="hasty", after=1)
+    firing = {stuck(namespace=name, workload="hasty"): range(13, END) for name in "abc"}
+
+    promtool([replica], firing | {widespread(kept): range(17, END), alert(BLIND, "warning"): range(25, END)})
+
+
+def test_no_nodes_are_advised_against_a_pool_that_gives_none(promtool):
+    said = {
+        "resource/pool_limit": "The autoscaler adds no node while the pool is at its limit.",
+        "affinity/pool_mismatch": "The autoscaler has no kind of node that suits it.",
+        "node-state/pool_not_ready": "The autoscaler's pool gives no working node: "
+        "find out why before you add any.",
+    }
+    replica, texts = Replica(), []
+    for start, (cause, advice) in zip((0, 20, 40), said.items(), strict=True):
+        why, minutes = f"{cause}/gpu", range(start, start + 20)
+        about = {"helps": {"yes": minutes}, "whose": "platform", "autoscaler": "cannot_help"}
+        replica.pods(minutes, why, since=lambda _: 0, **about)
+        text = f"deployment shop/web has 3 pods pending for too long: {cause} (gpu). {advice}"
+        texts.append(page(start + 18, why, text, "yes", "cannot_help"))
+
+    promtool([replica], {stuck(): range(17, END)}, texts=texts)
+
+
+STOPPED = {"why": "quota/queue_inactive/gpus", "kind": "ClusterQueue"}
+TOO_SMALL = {"why": "quota/queue_too_small/gpus", "kind": "ClusterQueue"}
+NO_QUEUE = {"why": "quota/queue_missing/main", "kind": "LocalQueue"}
+
+
+def queue_labels(why, kind, namespace="", responsible=None, **others):
+    _, cause, name = why.split("/")
+    labels = {"severity": "warning", "cause": cause, "queue": name, "queue_kind": kind, **others}
+    labels["responsible"] = responsible or ("application" if namespace else "platform")
+    return labels | ({"namespace": namespace} if namespace else {})
+
+
+def blocked(queue, **labels):
+    return alert(QUEUE, **queue_labels(**queue, **labels))
+
+
+def queue_page(labels, text, namespace, workload, nodes="would not help"):
+    names = f"?namespace={namespace}&workload_type=deployment&workload={workload}"
+    annotations = {
+        "summary": "A queue will never admit the jobs that wait for it.",
+        "description": f"{text}, as in deployment {namespace}/{workload}: quota/{labels['cause']}. "
+        f"Adding nodes {nodes}.{PORT_FORWARD}",
+        "runbook_url": f"{EXPORTER}/runbook{names}#{labels['cause']}",
+        "workload_url": f"{EXPORTER}/workload/{namespace}/deployment/{workload}",
+        "explain_command": f"pending-pods-exporter explain -n {namespace} deployment/{workload}",
+        "dashboard_url": "/d/pending-pods-overview",
+    }
+    return {"exp_labels": labels, "exp_annotations": annotations}
+
+
+def test_a_clusters_queue_is_one_steady_alert_across_namespaces_replicas_and_shards(promtool):
+    replicas = [Replica(name, shard="a,b", job="one") for name in "xy"]
+    for replica in replicas:
+        replica.pods(range(25), namespace="a", after=1, count=9, **STOPPED)
+        replica.pods(range(25), namespace="b", after=1000, **STOPPED)
+        replica.pods(range(24, 35), namespace="b", workload="next", **STOPPED)
+    replicas.append(Replica("z", shard="c", job="two").pods(range(22), namespace="c", **STOPPED))
+    replicas[-1].pods(range(37, 45), namespace="c", workload="last", **STOPPED)
+    text = "ClusterQueue gpus is inactive, and so does not admit 15 pods in 3 namespaces"
+    said = [queue_page(queue_labels(**STOPPED), text, "a", "web")]
+
+    texts = [{"eval_time": "20m", "alertname": QUEUE, "exp_alerts": said}]
+    promtool(replicas, {blocked(STOPPED): range(17, 50)}, texts=texts)
+
+
+def test_jobs_that_give_up_before_they_are_overdue_still_show_a_blocked_queue(promtool):
+    replica = Replica().also("pending_pods_exporter_overdue_after_seconds", 900)
+    for start in (0, 20, 30, 40, 50):
+        replica.pods(range(start, start + 8), workload=f"run-{start}", **STOPPED)
+
+    promtool([replica], {blocked(STOPPED): range(37, END)})
+
+
+def test_a_namespaces_queue_is_its_teams_alert_by_its_teams_clock(promtool):
+    replica = Replica().pods(range(20), namespace="a", workload="first", after=5, count=1, **NO_QUEUE)
+    replica.pods(range(18, END), namespace="a", workload="second", **NO_QUEUE)
+    replica.pods(ALWAYS, namespace="b", workload="both", after=30, **NO_QUEUE)
+    replica.pods(ALWAYS, namespace="b", workload="both", after=30, **TOO_SMALL | {"count": 1})
+    for namespace, workload, team in (("a", "first", "x"), ("a", "second", "y"), ("b", "both", "z")):
+        names = {"namespace": namespace, "workload_type": "deployment", "workload": workload}
+        replica.also("pending_pods_workload_labels", 1, label_team=team, **names)
+    labels = queue_labels(**NO_QUEUE, namespace="a", label_team="x")
+    said = [queue_page(labels, "LocalQueue a/main does not exist, and so never admits 1 pod", "a", "first")]
+    firing = {
+        alert(QUEUE, **labels): range(7, END),
+        blocked(NO_QUEUE, namespace="b", label_team="z"): range(32, END),
+        blocked(TOO_SMALL, namespace="b", label_team="z"): range(33, END),
+    }
+
+    texts = [{"eval_time": "10m", "alertname": QUEUE, "exp_alerts": said}]
+    promtool([replica], firing, texts=texts)
+
+
+def test_a_queue_that_is_too_small_for_several_namespaces_is_the_platforms(promtool):
+    replica = Replica().pods(range(40), namespace="a", **TOO_SMALL)
+    replica.pods(range(10, END), namespace="b", after=1000, helps={"yes": range(10, END)}, **TOO_SMALL)
+    replica.pods(range(20), namespace="c", whose="platform", after=1, **NO_QUEUE)
+    firing = {blocked(TOO_SMALL, namespace="a"): range(17, 30), blocked(TOO_SMALL): range(27, END)}
+    firing[blocked(NO_QUEUE, namespace="c", responsible="platform")] = range(17, 25)
+    text = "ClusterQueue gpus could not, even when empty, admit 3 pods"
+    said = [queue_page(queue_labels(**TOO_SMALL), text, "b", "web", "would help")]
+
+    promtool([replica], firing, texts=[{"eval_time": "50m", "alertname": QUEUE, "exp_alerts": said}])
+
+
+def test_muted_jobs_and_a_stale_replica_start_no_queue_alert(promtool):
+    replica = Replica(stale=range(20, END)).pods(ALWAYS, priority_class="spare", **STOPPED)
+    replica.pods(ALWAYS, **NO_QUEUE).pods(range(10, END), namespace="late", **NO_QUEUE)
+    firing = {blocked(NO_QUEUE, namespace="shop"): range(17, END), alert(BLIND, "warning"): range(25, END)}
+
+    promtool([replica], firing, rules=chart.rules({"muteSelector": 'priority_class="spare"'}))
+
+
+def test_without_the_queue_alert_the_others_cover_its_jobs(promtool):
+    replica, rules = Replica(), chart.rules({"alerts": {QUEUE: {"enabled": False}}})
+    firing = in_each(replica, "abc", **STOPPED)
+
+    promtool([replica], firing | {widespread(STOPPED["why"]): range(17, END)}, rules=rules)
+
+
+def test_the_exporters_folded_series_fire_one_alert_for_each_queue(promtool):
+    jobs = [queued.job(f"j{n}", f"n{n % 40}", cause=causes.QUEUE_INACTIVE) for n in range(300)]
+    jobs += [queued.job(f"j{n}", "typo", cluster_queue="", cause=causes.QUEUE_MISSING) for n in range(50)]
+    jobs += [queued.job(f"j{n}", "patient") for n in range(50)]
+    replica = Replica()
+    for family in queued.families(jobs, max_workload_series=12):
+        for sample in family.samples:
+            replica.also(sample.name, float(sample.value), **sample.labels)
+
+    promtool([replica], dict.fromkeys([blocked(STOPPED), blocked(NO_QUEUE, namespace="typo")], range(2, END)))

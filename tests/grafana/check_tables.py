@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,10 @@ from exporter.model.causes import INSUFFICIENT
 from lab import objects as o
 from lab.dashboards import DASHBOARDS, panel_named, panels, query_of
 from lab.exporter import Exporter
-from lab.monitoring import Prometheus
+from lab.monitoring import Prometheus, fixed_shard
 from lab.processes import assert_becomes
 from lab.scenario import create_quota
+from tests.situations import queued
 
 ADDRESSES = {"exporter": "https://p.example", "runbook": "https://p.example/runbook"}
 
@@ -28,6 +30,9 @@ def show(plane, tmp_path_factory):
     shop.set_status("Pod", "slow", conditions=[bound])
     folder = tmp_path_factory.mktemp("grafana")
 
+    jobs = [queued.job(f"j{n}", queue="2048", pods=500, since=time.time() - 90 * 60) for n in range(3)]
+    of_queues = [each for each in queued.families(jobs) if "queued" in each.name or "reason" in each.name]
+
     def rows(title):
         panel = panel_named(title)
         given = {"panel": panel, "result": prometheus.api("query", query=query_of(panel))["result"]}
@@ -41,12 +46,14 @@ def show(plane, tmp_path_factory):
 
     with (
         Exporter(folder, "--kubeconfig", plane.kubeconfig) as exporter,
-        Prometheus(folder, [exporter.ready()]) as prometheus,
+        fixed_shard(of_queues) as shard,
+        Prometheus(folder, [exporter.ready(), shard]) as prometheus,
     ):
         counted = (
             'sum(pending_pods_by_reason{reason=~"quota|resource|startup"}) + sum(pending_pods_nodes_needed)'
         )
         assert_becomes(lambda: prometheus.query(counted), {"": 1499 + 3 + 1 + 2})
+        assert_becomes(lambda: prometheus.query("sum(pending_pods_queued)"), {"": 1500})
         yield rows
 
 
@@ -80,6 +87,20 @@ def test_the_matrices(show):
         "startup": "0",
     }
     assert texts(show("Unmet demand")) == [{"node_pool\\resource": "2048", "cpu": "4.50", "memory": "3 GiB"}]
+
+
+def test_a_queues_pods_gpus_and_wait(show):
+    [size], [wait] = texts(show("Queued pods and requests")), show("Longest waits in queues")
+
+    assert size == {
+        "queue\\resource": "ml/2048",
+        "pods": "1500",
+        "cpu": "1.50",
+        "memory": "3 GiB",
+        "nvidia_com_gpu": "6",
+    }
+    assert (wait["queue"]["text"], wait["waiting"]["text"]) == ("2048", "1 hour, 30 minutes")
+    assert wait["cause"]["links"] == ["https://p.example/runbook#queued"]
 
 
 def test_advice_is_a_sentence_that_wraps_in_old_and_new_grafanas(show):

@@ -117,7 +117,7 @@ def told(reason, message, source="karpenter", seconds_ago=0):
 def as_dump(content, settings):
     """From a path, from a dump's text or bytes, or from a list of objects."""
     if isinstance(content, Path):
-        return open_dump(str(content), settings.workload_labels)
+        return open_dump(str(content), settings.workload_labels, settings.cluster_autoscaler_status)
     text = content if isinstance(content, str | bytes) else json.dumps({"kind": "List", "items": content})
     return parse_dump(text.encode() if isinstance(text, str) else text, settings.workload_labels)
 

@@ -2,13 +2,15 @@
 
 import json
 
+from exporter.kube.dump.items import kind_of
 from exporter.kube.dump.selection import IN_ORDER, Selection
 from tests.situations.case import explain_dump
 
 
 def pruned(items):
     selection, items = Selection(), json.loads(json.dumps(items))
-    kept = (selection.item(kind, item) for kind in IN_ORDER for item in items if item["kind"] == kind.name)
+    kinds = [(kind_of(item["kind"], item.get("apiVersion", "")), item) for item in items]
+    kept = (selection.item(kind, item) for kind in IN_ORDER for its, item in kinds if its is kind)
     return list(filter(None, kept))
 
 

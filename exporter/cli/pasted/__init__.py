@@ -15,6 +15,7 @@ from exporter.diagnosis.messages.wordings import KARPENTER_PREFIX
 from exporter.diagnosis.refusals import recognize_refusal, refusal_blocker
 from exporter.diagnosis.startup import startup_blockers
 from exporter.errors import CommandError
+from exporter.kube.decode.operator_events import refusal_in
 from exporter.model import causes
 from exporter.model.cluster import Cluster
 from exporter.model.events import PodEvent
@@ -94,7 +95,9 @@ def _before_a_node(record: Record, lifecycle_taints: tuple[str, ...]) -> Case | 
     """The case for a message of the scheduler or of admission; otherwise `None`."""
     message, verdict = record.message, parse(record.message)
     if record.reason not in {"", "FailedCreate", *VERDICT_EVENTS}:
-        return None
+        of_operator = None if kubelet_reason(record) else refusal_in("", "", record.reason, message)
+        blocker = refusal_blocker(of_operator.error) if of_operator else None
+        return _case(Diagnosis((blocker,)), message) if blocker else None
     if verdict.total or not verdict.is_unknown:
         return _case(from_message(verdict, lifecycle_taints), message)
     refused = record.reason == "FailedCreate" or (

@@ -16,7 +16,7 @@ _WORDINGS = {
     PodEvent.FAILED_CGROUP: r"unable to ensure pod container exists",
     PodEvent.NETWORK_NOT_READY: r"network is not ready",
     PodEvent.ATTACHED: r"AttachVolume\.Attach succeeded",
-    PodEvent.FAILED_ATTACH: r"AttachVolume\.\w+ failed|Multi-Attach error",
+    PodEvent.FAILED_ATTACH: r"AttachVolume\.\w+ failed|Multi-Attach error|Waiting for detach",
     PodEvent.FAILED_MAP: r"MapVolume\.\w+ failed",
     PodEvent.FAILED_MOUNT: r"MountVolume\.\w+ failed|Unable to (?:attach or )?mount volumes",
     PodEvent.NO_PULL_SECRET: r"Unable to retrieve some image pull secrets",

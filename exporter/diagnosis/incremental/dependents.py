@@ -1,68 +1,92 @@
-"""Finds the pods to diagnose again when an owner, a claim or a volume changes."""
+"""Finds the pods and jobs to diagnose again when something that they refer to changes."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Generic, TypeVar
 
+from exporter.diagnosis.autoscaler import claims_say_otherwise
+from exporter.diagnosis.queues.registry import QUEUE_KINDS, systems_in
 from exporter.model.cluster import Cluster, claims_of
-from exporter.model.pods import Pod, device_claim_reference
+from exporter.model.device_claims import devices_differ, references_of
+from exporter.model.devices import DEVICE_KINDS
+from exporter.model.mappings import differing
+from exporter.model.node_pools import NodeClaim
+from exporter.model.pods import Pod
 
-K = TypeVar("K")
+S = TypeVar("S")
 _FREE_VOLUMES = "free volumes"
+_FOLLOWED_ONE_BY_ONE = {*QUEUE_KINDS, *DEVICE_KINDS}
+"""A change to any other of `Cluster.objects` counts as a change to the nodes."""
 
 
-class Dependents:
+class Dependents(Generic[S]):
     def __init__(self) -> None:
-        self._reads: dict[str, tuple[Hashable, ...]] = {}
-        self._readers: dict[Hashable, set[str]] = defaultdict(set)
+        self._reads: dict[S, tuple[Hashable, ...]] = {}
+        self._readers: dict[Hashable, set[S]] = defaultdict(set)
 
-    def record(self, uid: str, pod: Pod | None, cluster: Cluster) -> None:
-        """Records the objects that the pod's diagnosis depends on. `pod` is `None` once it is gone."""
-        for thing in self._reads.pop(uid, ()):
-            self._readers[thing].discard(uid)
+    def record(self, subject: S, reads: Iterable[Hashable]) -> None:
+        """Records what the subject's diagnosis depends on, which is nothing once it is gone."""
+        for thing in self._reads.pop(subject, ()):
+            self._readers[thing].discard(subject)
             if not self._readers[thing]:
                 del self._readers[thing]
-        if pod and (things := tuple(_read_by(pod, cluster))):
-            self._reads[uid] = things
+        if things := tuple(dict.fromkeys(reads)):
+            self._reads[subject] = things
             for thing in things:
-                self._readers[thing].add(uid)
+                self._readers[thing].add(subject)
 
-    def of_changes(self, old: Cluster, new: Cluster) -> Iterator[str]:
-        for thing in _changed(old, new):
+    def of(self, things: Iterable[Hashable]) -> Iterator[S]:
+        for thing in things:
             yield from self._readers.get(thing, ())
 
 
 def nodes_differ(old: Cluster, new: Cluster) -> bool:
     """Also true if other objects that decide which nodes a pod may use differ, such as storage classes."""
-    return (old.nodes, old.objects) != (new.nodes, new.objects)
+    kinds = (old.objects.keys() | new.objects.keys()) - _FOLLOWED_ONE_BY_ONE - {NodeClaim}
+    return claims_say_otherwise(old, new) or any(
+        before is not after and before != after
+        for before, after in [
+            (old.nodes, new.nodes),
+            *((old.objects.get(k), new.objects.get(k)) for k in kinds),
+        ]
+    )
 
 
 def readability_differs(old: Cluster, new: Cluster) -> bool:
     def unread(cluster: Cluster) -> tuple[object, ...]:
-        return cluster.claims is None, cluster.volumes is None, cluster.unread_claims, cluster.unwatched_since
+        kinds = set(filter(cluster.is_read, cluster.objects))
+        return (
+            cluster.claims is None,
+            cluster.volumes is None,
+            cluster.unread_claims,
+            cluster.unwatched_since,
+            kinds,
+        )
 
     return unread(old) != unread(new)
 
 
-def differing(old: Mapping[K, object] | None, new: Mapping[K, object] | None) -> set[K]:
-    return set() if old is new else {key for key, _ in (old or {}).items() ^ (new or {}).items()}
-
-
-def _read_by(pod: Pod, cluster: Cluster) -> Iterator[Hashable]:
+def read_by(pod: Pod, cluster: Cluster) -> Iterator[Hashable]:
     if pod.owner:
         yield pod.owner
-    for device_claim in pod.device_claims:
-        yield device_claim_reference(pod, device_claim)
+    if pod.pod_group:
+        yield "group", f"{pod.namespace}/{pod.pod_group}"
+    if pod.device_claims:
+        yield from (DEVICE_KINDS, *references_of(pod))
     for name, claim in claims_of(pod, cluster).items():
         yield "claim", f"{pod.namespace}/{name}"
         if claim:
             yield ("volume", claim.volume) if claim.volume else _FREE_VOLUMES
 
 
-def _changed(old: Cluster, new: Cluster) -> Iterator[Hashable]:
+def changed(old: Cluster, new: Cluster) -> Iterator[Hashable]:
     yield from differing(old.workloads, new.workloads)
     yield from differing(old.revisions, new.revisions)
-    yield from differing(old.unusable_device_claims, new.unusable_device_claims)
+    yield from differing(old.device_claims, new.device_claims)
+    if devices_differ(old, new):
+        yield DEVICE_KINDS
+    for system in systems_in(old, new):
+        yield from system.changes(old, new)
     for key in differing(old.claims, new.claims):
         yield "claim", key
     volumes = differing(old.volumes, new.volumes)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 
-from exporter.diagnosis.case import Case, events_of
+from exporter.diagnosis.case import Case
+from exporter.diagnosis.messages.choice import events_of
 from exporter.model.cluster import Cluster
 from exporter.model.events import PodEvent
 from exporter.rules.framework.diagnosis import Diagnosis
@@ -62,4 +63,12 @@ def _equivalence_key(case: Case, cluster: Cluster) -> Hashable | None:
     told = frozenset(event.reason for event in events_of(case.pod, cluster))
     if case.pod.node or PodEvent.NOMINATED in told:
         return None
-    return case.pod.equivalence_key(), case.labels, case.message, case.autoscaler, told
+    return (
+        case.pod.equivalence_key(),
+        case.labels,
+        case.message,
+        case.autoscaler,
+        case.job,
+        told,
+        case.diagnosis.claims_of_a_new_node,
+    )

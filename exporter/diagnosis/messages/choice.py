@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from operator import attrgetter
 
 from exporter.diagnosis.autoscaler import is_karpenters_refusal
 from exporter.diagnosis.messages.grammar import parse
 from exporter.model import causes
+from exporter.model.cluster import Cluster
 from exporter.model.events import Event, PodEvent
 from exporter.model.pods import Pod
 
@@ -13,6 +15,12 @@ VERDICT_EVENTS = {PodEvent.FAILED_SCHEDULING, PodEvent.KAI_VERDICT}
 _YUNIKORN_VERDICT = re.compile(r"Unschedulable request |Request \S+ (?:does not fit in queue|exceeds the)")
 _YUNIKORN_RELEASE = re.compile(r"Request \S+ (?:has become schedulable|fits in the available)")
 _YUNIKORN_CONDITION = "request is waiting for cluster resources"
+
+
+def events_of(pod: Pod, cluster: Cluster) -> list[Event]:
+    """Oldest first."""
+    events = cluster.pod_events.get((pod.namespace, pod.uid))
+    return sorted(events.values(), key=attrgetter("last")) if events else []
 
 
 def scheduler_message(pod: Pod, events: Sequence[Event]) -> str:

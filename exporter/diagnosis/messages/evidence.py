@@ -8,6 +8,7 @@ from exporter.model.changes import Assume
 from exporter.model.pods import DEFAULT_SCHEDULER
 from exporter.model.spelling import is_typo
 from exporter.model.text import quoted
+from exporter.model.volcano import PodGroup, Queue
 from exporter.rules.framework import edits
 from exporter.rules.framework.addons import Addon, is_installed, named_like, trouble_of
 from exporter.rules.framework.cure import Cure, Harm, edit
@@ -61,12 +62,24 @@ class NoVerdict(Evidence, frozen=True):
 def _why_silent(scheduler: str, pending: PendingPod) -> Description | None:
     if scheduler == DEFAULT_SCHEDULER:
         return trouble_of(Addon(("^kube-system/kube-scheduler",)), pending)
+    if scheduler == "volcano" and (group := _missing_pod_group(pending)):
+        return Description(
+            f"It names the PodGroup {group}, which does not exist, so Volcano passes over it.",
+            "Create the PodGroup, or correct the pod's annotation scheduling.k8s.io/group-name.",
+        )
     if is_typo(scheduler, DEFAULT_SCHEDULER) or scheduler in {"default", "kube-scheduler"}:
         return Description(f"Kubernetes' own is named {DEFAULT_SCHEDULER}.", "Correct its schedulerName.")
     addon = named_like(scheduler.replace("scheduler", ""), "sched")
     if pending.details.sees_all_pods() and is_installed(addon, pending) is False:
         return trouble_of(addon, pending) or Description("No pod on a node has a name like that.", "")
     return trouble_of(addon, pending)
+
+
+def _missing_pod_group(pending: PendingPod) -> str:
+    """Volcano always has a queue, so without one it is not installed."""
+    name, cluster = pending.pod.pod_group if pending.pod else "", pending.cluster
+    is_known = name and cluster.is_read(PodGroup) and cluster.all(Queue)
+    return name if is_known and f"{pending.namespace}/{name}" not in cluster.all(PodGroup) else ""
 
 
 class StaleVerdict(Evidence, frozen=True):

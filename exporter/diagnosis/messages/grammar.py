@@ -74,7 +74,7 @@ def parse(message: str) -> Verdict:
     if header := _BATCH_HEADER.search(text):
         verdict = _tally(_NEXT_CLAUSE.split(text[header.end() :]))
         if any(clause.cause is not causes.UNRECOGNIZED for clause in verdict.clauses):
-            return verdict
+            return verdict._replace(resources_first=header[0].startswith("all nodes"))
     return _tally([text])
 
 

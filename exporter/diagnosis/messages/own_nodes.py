@@ -30,6 +30,8 @@ def without_unchecked_devices(needs: Needs, verdict: Verdict, index: NodeIndex) 
     if any(clause.stage is Stage.POD for clause in verdict.clauses):
         return needs
     short = {clause.detail for clause in verdict.clauses if clause.cause is causes.INSUFFICIENT}
+    if "" in short and verdict.resources_first:  # An older Volcano does not name the resource.
+        return needs
     filtered = tuple(
         (name, amount)
         for name, amount in needs.requests
@@ -50,7 +52,9 @@ class OwnNodesClauses:
     def on_nodes_that_pass(self) -> Reading:
         """For when `ours` pass our filters. No blockers if the nodes have changed since the verdict."""
         clauses, alternatives = attribute(
-            self._with_unserved_out_of_reach(), self._ours.bit_count(), self._ruled_out()
+            self._less_those_without_devices(self._with_unserved_out_of_reach()),
+            self._ours.bit_count(),
+            self._ruled_out(),
         )
         blockers = reported(clauses or self._still_current(), self._ours, uncertain=bool(alternatives))
         if any(clause.stage in {Stage.PORTS, Stage.FIT} for clause in clauses):
@@ -84,6 +88,26 @@ class OwnNodesClauses:
             for clause in self._verdict.clauses
         )
         return self._verdict._replace(clauses=tuple(clauses))
+
+    def _less_those_without_devices(self, verdict: Verdict) -> Verdict:
+        """The scheduler counts nodes that lack the pod's devices with those whose devices are taken. So only
+        what exceeds their number is surely about ours."""
+        if not self._pod.wanted_claims:
+            return verdict
+        others = (self._tried & ~self._ours & self._index.holding_all(self._pod.needs.requests)).bit_count()
+
+        def ours_alone(clause: Clause) -> Clause:
+            if clause.nodes > others:
+                return clause._replace(nodes=clause.nodes - others)
+            # These stages leave it uncertain. Where the numbers are equal, any other clause is the likelier.
+            return clause._replace(
+                stage=Stage.PROFILE_AFFINITY if clause.nodes == others else Stage.VOLUME_BINDING
+            )
+
+        clauses = (
+            ours_alone(each) if each.stage is Stage.DEVICES and others else each for each in verdict.clauses
+        )
+        return verdict._replace(clauses=tuple(clauses))
 
     def _too_small(self, resource: str, amount: int) -> NodeSet:
         return self._index.all & ~self._index.holding(resource, amount)

@@ -173,7 +173,10 @@ KARPENTER_PREFIX = re.compile(r"(?:failed to|could not) schedule pod, |ignoring 
 _OF_RULES = sorted((each for rule in RULES for each in rule.wordings), key=lambda each: each.stage)
 ALL = _OF_RULES + _KUBE_SCHEDULER + _BATCH_SCHEDULERS + _KARPENTER
 """The first that matches wins."""
-_SUBJECT = re.compile(r"^node(?:-group)?\(s\) ", re.IGNORECASE)
+# Older releases of Volcano name the filter before its words.
+_SUBJECT = re.compile(
+    r"^(?:plugin \w+ (?:pre-)?predicates failed )?(?:node(?:-group)?\(s\) )?", re.IGNORECASE
+)
 _LONGEST_WORDING = 512  # Bounds the work of a pattern with wildcards.
 
 
@@ -182,7 +185,7 @@ def recognize(clause: str) -> tuple[Wording, str] | None:
     if KARPENTER_PREFIX.match(clause):
         matches = ((row, row.pattern.search(clause)) for row in _KARPENTER)
     else:
-        start = _SUBJECT.sub("", clause[:_LONGEST_WORDING])
+        start = _SUBJECT.sub("", clause[:_LONGEST_WORDING], count=1)
         matches = ((row, row.pattern.match(start)) for row in ALL)
     for row, match in matches:
         if match:

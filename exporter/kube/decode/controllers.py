@@ -6,19 +6,25 @@ from exporter.kube.decode.annotations import annotation
 from exporter.kube.decode.common import Condition, Object, OwnedMetadata
 from exporter.kube.decode.limits import MOST_TERMS, at_most, check_names
 from exporter.kube.decode.moments import check_moment
+from exporter.model import overdue
 from exporter.model.api import ApiModel
 from exporter.model.controllers import PODS_OR_PERCENT, Strategy
-from exporter.model.events import ControllerStatus
+from exporter.model.events import ControllerStatus, Creation
 from exporter.model.references import Workload
+from exporter.model.volcano import GROUP_ANNOTATION
 
 _REVISION = annotation("deployment.kubernetes.io/revision")
 _MAX_SURGE = AliasPath("updateStrategy", "rollingUpdate", "maxSurge")
+_POD_GROUP = AliasPath("template", "metadata", "annotations", GROUP_ANNOTATION)
+_OVERDUE_AFTER = AliasPath("template", "metadata", "annotations", overdue.ANNOTATION)
 _JOB_ENDINGS = {"Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"}
 
 
 class _Spec(ApiModel):
     priority_class: str = Field("", validation_alias=AliasPath("template", "spec", "priorityClassName"))
     pod_labels: dict[str, str] = Field({}, validation_alias=AliasPath("template", "metadata", "labels"))
+    overdue_after: str | None = Field(None, validation_alias=_OVERDUE_AFTER)
+    pod_group: str = Field("", validation_alias=_POD_GROUP)
     replicas: int = 1
     pod_management_policy: str = ""
     max_surge: str = Field("0", validation_alias=_MAX_SURGE, pattern=PODS_OR_PERCENT)
@@ -38,6 +44,16 @@ class _Status(ApiModel):
     active: int = 0
     succeeded: int = 0
     terminating: int = 0
+
+
+class CreationObject(Object):
+    """Of a pod in any phase, only who created it and when."""
+
+    metadata: OwnedMetadata
+
+    def value(self) -> Creation:
+        metadata = self.metadata
+        return Creation(metadata.namespace, metadata.name, metadata.owner(), metadata.creation_timestamp)
 
 
 class ControllerObject(Object):
@@ -69,6 +85,8 @@ class ControllerObject(Object):
             failing_since=failure.last_transition_time if failure else None,
             revision=int(self.revision[:18]) if self.revision.isdecimal() else 0,
             pod_labels=tuple(self.spec.pod_labels.items()),
+            overdue_after=overdue.overdue_after(self.spec.overdue_after),
+            pod_group=self.spec.pod_group,
         )
 
     def _workload(self) -> Workload:

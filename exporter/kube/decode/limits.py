@@ -57,4 +57,5 @@ def check_needs(needs: Needs) -> None:
 def check_pod_names(pod: Pod) -> None:
     at_most(len(pod.claims) + len(pod.gates) + len(pod.device_claims), MOST_TERMS, "claims and gates")
     names = pod.name, pod.workload.name, pod.condition_reason, pod.scheduler, pod.priority_class, pod.gang
-    check_names((*names, pod.node, pod.nominated_node, *pod.claims, *pod.gates, *chain(*pod.device_claims)))
+    listed = *pod.claims, *pod.gates, *chain(*pod.device_claims)
+    check_names((*names, pod.pod_group, pod.node, pod.nominated_node, *listed))

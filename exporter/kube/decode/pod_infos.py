@@ -9,7 +9,7 @@ from exporter.errors import PastLimitError
 from exporter.kube.decode.common import Condition, Object, shared
 from exporter.kube.decode.limits import LONGEST_NAME
 from exporter.kube.decode.needs import RawContainer, RawNeeds, needs_of
-from exporter.kube.decode.pods import PodMetadata, PodSpec
+from exporter.kube.decode.pods import ClaimStatuses, PodMetadata, PodSpec
 from exporter.model.api import ApiModel
 from exporter.model.needs import Needs
 from exporter.model.parse_needs import AS_NEEDS
@@ -28,7 +28,7 @@ class _ContainerStatus(ApiModel):
     """What the kubelet has given the container, which lags behind its spec during a resize."""
 
 
-class _Status(ApiModel):
+class _Status(ClaimStatuses):
     phase: str = ""
     nominated_node_name: str = ""
     conditions: tuple[Condition, ...] = ()
@@ -71,6 +71,7 @@ class PodInfoObject(Object):
             labels=shared(tuple((metadata.labels or {}).items())),
             needs=self._needs(),
             claims=self.spec.claims(metadata.name),
+            device_claims=self.spec.device_claims(self.status),
             priority=self.spec.priority,
             terminating=bool(metadata.deletion_timestamp),
             static=owner is not None and owner.kind == "Node",

@@ -16,6 +16,7 @@ from exporter.kube.decode.limits import LONGEST_NAME, check_names, check_pod_nam
 from exporter.kube.decode.moments import check_moment
 from exporter.kube.decode.needs import RawNeeds, needs_of
 from exporter.kube.decode.redaction import redact
+from exporter.model import overdue
 from exporter.model.api import ApiModel
 from exporter.model.caching import cache_last
 from exporter.model.needs import Needs
@@ -25,6 +26,11 @@ from exporter.model.selectors import LabelPairs
 
 _SCHEDULED_FIELDS = AliasPath("fieldsV1", "f:status", "f:conditions", 'k:{"type":"PodScheduled"}')
 _GANG = AliasChoices(AliasPath("schedulingGroup", "podGroupName"), AliasPath("workloadRef", "name"))
+_POD_GROUP = AliasChoices(
+    AliasPath("annotations", "scheduling.k8s.io/group-name"),
+    AliasPath("labels", "kueue.x-k8s.io/pod-group-name"),
+    AliasPath("annotations", "kueue.x-k8s.io/pod-group-name"),
+)
 
 
 class _Manager(TypedDict, total=False):
@@ -66,6 +72,8 @@ def _labels_to_keep(labels: Mapping[str, str], keys: Collection[str], needs: Nee
 
 class _ManagedMetadata(PodMetadata):
     managed_fields: tuple[_Manager, ...] = ()
+    overdue_after: str | None = Field(None, validation_alias=AliasPath("annotations", overdue.ANNOTATION))
+    pod_group: str = Field("", validation_alias=_POD_GROUP)
 
 
 class _Named(ApiModel):
@@ -100,14 +108,28 @@ class PodSpec(ApiModel):
                 claims.append(volume.get("claim") or f"{pod}-{volume['name']}")
         return tuple(claims)
 
+    def device_claims(self, status: "ClaimStatuses") -> tuple[DeviceClaim, ...]:
+        if not self.resource_claims:
+            return ()
+        # The status names a claim once it is made from its template, or gives no name if none is needed.
+        made = {claim.name: claim.resource_claim_name for claim in status.resource_claim_statuses}
+        return tuple(
+            DeviceClaim(made.get(claim.name, claim.resource_claim_name), claim.resource_claim_template_name)
+            for claim in self.resource_claims
+            if made.get(claim.name) != ""
+        )
 
-class _Status(ApiModel):
+
+class ClaimStatuses(ApiModel):
+    resource_claim_statuses: tuple[_DeviceClaim, ...] = ()
+
+
+class _Status(ClaimStatuses):
     phase: str = ""
     conditions: tuple[Condition, ...] = ()
     nominated_node_name: str = ""
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
-    resource_claim_statuses: tuple[_DeviceClaim, ...] = ()
 
 
 def _scheduled(conditions: tuple[Condition, ...]) -> Condition | None:
@@ -153,8 +175,10 @@ class PodObject(Object):
             needs=needs,
             defaulted_requests=defaulted and shared_text(defaulted),
             claims=spec.claims(metadata.name),
-            device_claims=self._device_claims(),
+            device_claims=spec.device_claims(status),
             gang=spec.gang,
+            pod_group=metadata.pod_group,
+            overdue_after=overdue.overdue_after(metadata.overdue_after),
             gates=gates,
             scheduler=spec.scheduler_name,
             condition_reason=verdict.reason if verdict else "",
@@ -193,17 +217,6 @@ class PodObject(Object):
                     return 0
                 moments.append(manager.get("time", 0))
         return min(moments, default=0)
-
-    def _device_claims(self) -> tuple[DeviceClaim, ...]:
-        if not self.spec.resource_claims:
-            return ()
-        # The status names a claim once it is made from its template, or gives no name if none is needed.
-        made = {claim.name: claim.resource_claim_name for claim in self.status.resource_claim_statuses}
-        return tuple(
-            DeviceClaim(made.get(claim.name, claim.resource_claim_name), claim.resource_claim_template_name)
-            for claim in self.spec.resource_claims
-            if made.get(claim.name) != ""
-        )
 
 
 class BindingObject(Object):

@@ -1,16 +1,19 @@
 """Quotas, LimitRanges, classes, namespaces, budgets and autoscalers, for a workload's explanation."""
 
+from collections.abc import Collection
 from typing import Annotated
 
 from pydantic import AliasChoices, AliasPath, Field
 
-from exporter.kube.decode.annotations import ANNOTATIONS, Matching
+from exporter.kube.decode.annotations import ANNOTATIONS, Matching, annotation
 from exporter.kube.decode.common import LabelledMetadata, Object
 from exporter.kube.decode.gitops import AppliedMetadata, tools_that_apply
+from exporter.model import overdue
 from exporter.model.api import ApiModel, LabelSelector
 from exporter.model.parse_needs import AS_TOLERATION
 from exporter.model.policies import (
     ANNOTATIONS_OF_ADMISSION,
+    AlertSettings,
     DisruptionBudget,
     HorizontalPodAutoscaler,
     LimitRange,
@@ -107,9 +110,16 @@ class RuntimeClassObject(Object):
 
 class NamespaceObject(Object):
     metadata: LabelledMetadata
+    overdue_after: str | None = Field(None, validation_alias=annotation(overdue.ANNOTATION))
 
     def value(self) -> LabelPairs:
         return tuple((self.metadata.labels or {}).items())
+
+    def for_alerts(self, keys: Collection[str]) -> AlertSettings | None:
+        """`None` if it sets nothing, as most do."""
+        labels = tuple(pair for pair in self.value() if pair[0] in keys)
+        settings = AlertSettings(labels, overdue.overdue_after(self.overdue_after))
+        return None if settings == AlertSettings() else settings
 
 
 class OwnNamespaceObject(Object):

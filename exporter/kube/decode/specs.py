@@ -74,6 +74,13 @@ class _Volume(TypedDict, total=False):
     ephemeral: dict[str, Annotated[dict[str, object], AS_CLAIM_TEMPLATE, AfterValidator(_checked_claim)]]
 
 
+@_open
+class _DeviceClaim(TypedDict, total=False):
+    name: str
+    resourceClaimName: str
+    resourceClaimTemplateName: str
+
+
 class _Preference(ApiModel):
     """The copy of a Job follows its new name in these selectors too."""
 
@@ -98,6 +105,7 @@ class _Spec(TypedDict, total=False):
     serviceAccountName: str
     priorityClassName: str
     imagePullSecrets: list[dict[str, str]]
+    resourceClaims: list[_DeviceClaim]
     preemptionPolicy: str
     restartPolicy: str
 
@@ -108,7 +116,7 @@ WrittenSpec = Annotated[dict[str, Any], ReadAs(_Spec), AS_NEEDS, Compared]
 
 def editable(spec: WrittenSpec) -> bytes:
     """The spec as JSON, without its containers' environment, commands and mounts."""
-    kept: dict[str, Any] = dict(_SPEC.validate_python(_without_nulls(spec)))
+    kept: dict[str, Any] = dict(_SPEC.validate_python(without_nulls(spec)))
     for section in kept.keys() & _SECTIONS:
         kept[section] = [{k: v for k, v in each.items() if k not in _PROGRAMS_OWN} for each in kept[section]]
     written = to_json(kept)
@@ -121,7 +129,7 @@ def programs_own(spec: WrittenSpec) -> bytes:
     return to_json([[each.get(name) for name in _PROGRAMS_OWN] for each in containers])
 
 
-def _without_nulls(value: Any) -> Any:
+def without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+        return {name: without_nulls(each) for name, each in value.items() if each is not None}
+    return list(map(without_nulls, value)) if isinstance(value, list) else value

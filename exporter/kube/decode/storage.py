@@ -4,7 +4,8 @@ from pydantic import AliasChoices, AliasPath, Field
 
 from exporter.kube.decode.annotations import annotation
 from exporter.kube.decode.common import LabelledMetadata, Object, shared
-from exporter.kube.decode.limits import check_affinities, check_names, check_terms
+from exporter.kube.decode.limits import check_affinities, check_names, check_terms, check_text
+from exporter.kube.decode.redaction import redact
 from exporter.model.api import (
     ApiModel,
     ClaimSpec,
@@ -17,6 +18,7 @@ from exporter.model.api import (
 from exporter.model.quantities import parse_quantity
 from exporter.model.selectors import Affinity, Requirement
 from exporter.model.storage import (
+    Attachment,
     Claim,
     ClaimRequest,
     ClaimTemplate,
@@ -240,5 +242,33 @@ class StorageCapacityObject(Object):
 
     def value(self) -> StorageCapacity:
         nodes = self.node_topology.value() if self.node_topology else None
-        largest = parse_quantity(self.maximum_volume_size or self.capacity)
+        check_terms([nodes or ()])
+        check_names([self.storage_class_name])
+        largest = parse_quantity(self.maximum_volume_size or self.capacity or "0")
         return StorageCapacity(self.storage_class_name, nodes, parse_quantity(self.capacity or "0"), largest)
+
+
+class AttachmentObject(Object):
+    driver: str = Field("", validation_alias=AliasPath("spec", "attacher"))
+    node: str = Field("", validation_alias=AliasPath("spec", "nodeName"))
+    volume: str = Field("", validation_alias=AliasPath("spec", "source", "persistentVolumeName"))
+    attached: bool = Field(False, validation_alias=AliasPath("status", "attached"))
+    attach_error: str = Field("", validation_alias=AliasPath("status", "attachError", "message"))
+    detach_error: str = Field("", validation_alias=AliasPath("status", "detachError", "message"))
+
+    def value(self) -> Attachment | None:
+        """One of an inline volume belongs to no claim."""
+        if not (self.volume and self.node):
+            return None
+        check_names((self.metadata.name, self.volume, self.node, self.driver))
+        check_text(len(self.attach_error) + len(self.detach_error))
+        return Attachment(
+            self.metadata.name,
+            self.volume,
+            shared(self.node),
+            shared(self.driver),
+            self.attached,
+            self.metadata.deletion_timestamp,
+            redact(self.attach_error),
+            redact(self.detach_error),
+        )

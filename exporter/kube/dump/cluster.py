@@ -10,21 +10,26 @@ from pydantic import AliasPath, Field
 
 from exporter.errors import CommandError
 from exporter.kube import kinds, queries
-from exporter.kube.decode.common import Object, OwnedMetadata
-from exporter.kube.decode.controllers import ControllerObject
+from exporter.kube.decode.controllers import ControllerObject, CreationObject
 from exporter.kube.dump import redactions
 from exporter.kube.dump.contents import Contents
+from exporter.kube.dump.node_groups import groups_in
 from exporter.kube.dump.reader import DumpReader, decoded
 from exporter.kube.dump.unreadable import Unreadable
 from exporter.kube.kinds import POD_CREATORS, Read
+from exporter.kube.operators import refusals_in_a_dump, without_relayed
 from exporter.kube.queries import Query
 from exporter.kube.reader import Reader
-from exporter.kube.watch.failed_creates import is_pod_creation, latest_failures
+from exporter.kube.watch.failed_creates import latest_failures
 from exporter.model.api import ApiModel
 from exporter.model.cluster import Cluster
-from exporter.model.events import ControllerStatus, Event, Refusal
-from exporter.model.pods import Pod, device_claim_reference
+from exporter.model.device_claims import references_of
+from exporter.model.devices import LookedUp
+from exporter.model.events import ControllerStatus, Creation, Event, Refusal, is_pod_creation
+from exporter.model.node_pools import DEFAULT_STATUS, NodeGroup
+from exporter.model.pods import Pod
 from exporter.model.references import Reference
+from exporter.model.text import some_of
 
 T = TypeVar("T")
 
@@ -42,15 +47,11 @@ class Dump(NamedTuple):
     reader: Reader
 
 
-class _Owned(Object):
-    metadata: OwnedMetadata
-
-
 class _Phased(ApiModel):
     phase: _Phase = Field(validation_alias=AliasPath("status", "phase"))
 
 
-def dump_of(contents: Contents, pod_labels: Collection[str]) -> Dump:
+def dump_of(contents: Contents, pod_labels: Collection[str], status: str = DEFAULT_STATUS) -> Dump:
     if not contents.kinds and not contents.coverage.namespaces(kinds.POD):
         broken = "".join(f": {each}" for each in contents.broken_files[:1])
         raise CommandError(f"the dump has no pods, nodes, events or controllers that can be read{broken}")
@@ -58,14 +59,14 @@ def dump_of(contents: Contents, pod_labels: Collection[str]) -> Dump:
         raise CommandError(
             "the dump's pods have no status: it needs what `kubectl get` writes, not manifests"
         )
-    return _Builder(contents).dump(queries.pods_keeping(pod_labels))
+    return _Builder(contents).dump(queries.pods_keeping(pod_labels), status)
 
 
 class _Builder:
     def __init__(self, contents: Contents) -> None:
         self._contents, self._coverage, self._unreadable = contents, contents.coverage, Unreadable()
 
-    def dump(self, pending_pods: Query[Pod]) -> Dump:
+    def dump(self, pending_pods: Query[Pod], status: str) -> Dump:
         events = list(self._all(queries.query(kinds.EVENT)).values())
         pod_events: dict[tuple[str, str], dict[str, Event]] = defaultdict(dict)
         for number, event in enumerate(events):
@@ -86,12 +87,15 @@ class _Builder:
                 kept_as: values
                 for kept_as, kind in kinds.kept(Read.WATCH).items()
                 if (values := self._if_covered(queries.query(kind))) is not None
-            },
+            }
+            | {NodeGroup: groups_in(self._contents, status, now)},
+            unread_kinds=dict(self._partly_covered()),
+            namespaces=self._all(queries.namespaces_keeping(())),
             pod_events=dict(pod_events),
             refusals=tuple(self._refusals(events, controllers, now)),
             workloads={owner: controller.workload for owner, controller in controllers.items()},
             revisions={owner: controller.revision for owner, controller in controllers.items()},
-            unusable_device_claims=dict(self._unusable_device_claims(pods.values())),
+            device_claims=dict(self._device_claims(pods.values())),
             unread_claims=self._unread_claims(),
         )
         doubt = redactions.doubt_about(self._contents, cluster)
@@ -106,6 +110,20 @@ class _Builder:
             return None
         values, faulty = decoded(self._contents, query, "", self._unreadable)
         return None if faulty and not values else values  # It has some, so it must not seem to have none.
+
+    def _partly_covered(self) -> Iterator[tuple[type, str]]:
+        """The kinds that are covered, but not in every namespace that has their project's other objects."""
+        for kept_as, kind in kinds.kept(Read.WATCH).items():
+            if kind.namespaced and self._coverage.namespaces(kind):
+                peers = (
+                    each for each in self._contents.kinds if each.group == kind.group and each.namespaced
+                )
+                used = {item.namespace for each in peers for item in self._contents.all(each)}
+                if left_out := [each for each in used if not self._coverage.covers(kind, each)]:
+                    yield (
+                        kept_as,
+                        f"The dump lacks the {kind.plural} of these namespaces: {some_of(left_out)}.",
+                    )
 
     def _unread_claims(self) -> frozenset[str]:
         if not self._coverage.namespaces(kinds.CLAIM):
@@ -133,28 +151,33 @@ class _Builder:
     def _refusals(
         self, events: list[Event], controllers: Mapping[Reference, ControllerStatus], now: float
     ) -> Iterator[Refusal]:
-        failures = [event for event in events if event.reason == "FailedCreate"]
-        creations = [(event.last, event.subject) for event in events if is_pod_creation(event)]
-        namespaces = {event.subject.namespace for event in failures}
+        failures = list(latest_failures((each for each in events if each.reason == "FailedCreate"), now))
+        of_operators = [each for each in events if each.refused_pods]
+        creations = [Creation.of(event) for event in events if is_pod_creation(event)]
+        namespaces = {each.subject.namespace for each in (*dict(failures), *of_operators)}
         for pod in (pod for pod in self._contents.all(kinds.POD) if pod.namespace in namespaces):
             with suppress(ValueError):
-                metadata = _Owned.model_validate_json(pod.body).metadata
-                if owner := metadata.owner():
-                    creations.append((metadata.creation_timestamp, owner))
-        last_created = {owner: moment for moment, owner in sorted(creations)}
-        for event, began in latest_failures(failures, now):
-            if controller := controllers.get(event.subject):
-                yield Refusal(event, controller, began, last_created.get(event.subject, 0))
+                creations.append(CreationObject.model_validate_json(pod.body).value())
+        last_created = {each.owner: each.moment for each in sorted(creations, key=lambda each: each.moment)}
+        built_in = [
+            Refusal(event, controller, began, last_created.get(event.subject, 0))
+            for event, began in failures
+            if (controller := controllers.get(event.subject))
+        ]
+        yield from built_in
+        yield from without_relayed(
+            [*refusals_in_a_dump(of_operators, creations, now)], dict(failures), built_in
+        )
 
-    def _unusable_device_claims(
-        self, pods: Iterable[Pod]
-    ) -> Iterator[tuple[Reference, Literal["missing", "deleting"]]]:
-        for claim in (device_claim_reference(pod, claim) for pod in pods for claim in pod.device_claims):
-            found = self._contents.get(kinds.RESOURCE_CLAIM, claim.namespace, claim.name)
-            if found is None and self._coverage.covers(kinds.RESOURCE_CLAIM, claim.namespace):
-                yield claim, "missing"
-            elif found and found.is_deleted:
-                yield claim, "deleting"
+    def _device_claims(self, pods: Iterable[Pod]) -> Iterator[tuple[Reference, LookedUp]]:
+        wanted = {each for pod in pods if not pod.node for each in references_of(pod)}
+        for kind in (kinds.RESOURCE_CLAIM, kinds.CLAIM_TEMPLATE) if wanted else ():
+            found = self._all(queries.query(kind))
+            for each in (each for each in wanted if each.kind == kind.name):
+                if (key := f"{each.namespace}/{each.name}") in found or self._coverage.covers(
+                    kind, each.namespace
+                ):
+                    yield each, found.get(key, "missing")
 
 
 def _moments(times: Iterable[str | None]) -> Iterator[float]:

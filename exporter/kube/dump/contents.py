@@ -11,6 +11,8 @@ from exporter.kube.kinds import Kind
 class Contents:
     def __init__(self) -> None:
         self._items: dict[Kind, dict[tuple[str, str], Item]] = defaultdict(dict)
+        self.config_maps: dict[str, Item] = {}
+        """By `namespace/name`. Only cluster-autoscaler's status is ever decoded."""
         self.coverage = Coverage()
         self.taken_at = 0.0
         """Zero if the dump does not say."""
@@ -22,6 +24,8 @@ class Contents:
         for item in items:
             if item.kind:
                 self._items[item.kind][item.namespace, item.name or item.uid] = item
+            elif item.kind_name == "ConfigMap":
+                self.config_maps[f"{item.namespace}/{item.name}"] = item
 
     @property
     def kinds(self) -> list[Kind]:

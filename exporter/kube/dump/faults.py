@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-_MOST_TRIES = 300
+_MOST_TRIES, _MOST_BYTES, _MOST_KEYS = 300, 4 << 20, 40
+"""Each try decodes the whole object again. So a large one gets fewer, and a long list is named as a whole."""
 
 Decode = Callable[[bytes], object]
 Path = list[str | int]
@@ -23,8 +24,8 @@ def error_of(decode: Decode, body: bytes) -> ValueError | None:
 def path_to(error: ValueError, decode: Decode, body: bytes) -> Path:
     """Empty if the fault is the whole object's."""
     try:
-        whole = json.loads(body)
-        return _stated_path(error, whole) or _searched_path(error, decode, whole)
+        whole, tries = json.loads(body), min(_MOST_TRIES, _MOST_BYTES // len(body))
+        return _stated_path(error, whole) or _searched_path(error, decode, whole, tries)
     except (ValueError, RecursionError):
         return []
 
@@ -41,12 +42,12 @@ def _stated_path(error: ValueError, whole: Any) -> Path:
     return path
 
 
-def _searched_path(error: ValueError, decode: Decode, whole: Any) -> Path:
+def _searched_path(error: ValueError, decode: Decode, whole: Any, tries: int) -> Path:
     """Other errors do not say where they arose. So this descends into the field without which they do not."""
     path: Path = []
     value, untried = whole, iter(_keys(whole))
-    for _ in range(_MOST_TRIES):
-        if (key := next(untried, None)) is None:
+    for _ in range(tries):
+        if len(_keys(value)) > _MOST_KEYS or (key := next(untried, None)) is None:
             break
         other = error_of(decode, json.dumps(_without(whole, [*path, key])).encode())
         if other is None or (str(other) != str(error) and not _is_about_a_missing_field(other)):

@@ -13,16 +13,20 @@ from exporter.kube.dump.documents import Document, documents_in
 from exporter.kube.dump.files import opened
 from exporter.kube.dump.folder import Folder
 from exporter.kube.dump.items import kind_of
+from exporter.kube.dump.node_groups import find_in
 from exporter.kube.dump.record import Record
+from exporter.model.node_pools import DEFAULT_STATUS
 
 _FOR_A_MESSAGE = "(for `kubectl describe` or a message, use --message)"
 
 
-def open_dump(name: str, pod_labels: Collection[str] = ()) -> Dump:
-    """From a file, an archive or a folder. `-` is standard input."""
+def open_dump(name: str, pod_labels: Collection[str] = (), status: str = DEFAULT_STATUS) -> Dump:
+    """From a file, an archive or a folder. `-` is standard input. `status` is cluster-autoscaler's."""
     with opened(name) as found:
         contents = _in_one_file(found) if isinstance(found, bytes) else _in_folder(Folder(found))
-    return dump_of(contents, pod_labels)
+        if not isinstance(found, bytes):
+            find_in(Folder(found), contents, status)
+    return dump_of(contents, pod_labels, status)
 
 
 def parse_dump(content: bytes, pod_labels: Collection[str] = ()) -> Dump:

@@ -21,7 +21,10 @@ from exporter.kube.kinds import KINDS, Kind
 
 _BY_FOLDER = {(kind.group or "core", kind.plural): kind for kind in KINDS}
 _DEFAULT_IMAGE = "openshift/must-gather"
-_GATHERED_WHOLE = {"Node", "PersistentVolume", "StorageClass", "CSIDriver", "CSINode", "CSIStorageCapacity"}
+_GATHERED_WHOLE = {
+    *("Node", "PersistentVolume", "StorageClass"),
+    *("CSIDriver", "CSINode", "CSIStorageCapacity", "VolumeAttachment"),
+}
 """The default image saves every object of these, one to a file."""
 _NODES_TRIED = re.compile(rb"0/(\d{1,9}) nodes are available")
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 from exporter.kube.decode.redaction import REDACTED, redact
@@ -28,6 +29,18 @@ class Pruner:
         for taint in (node.get("spec") or {}).get("taints") or ():
             if (value := taint.get("value")) and labels.get(taint.get("key")) == value:
                 self._taint_values[taint["key"]].leave(value)
+
+    def leave_taints_of_pool(self, pool: dict[str, Any]) -> None:
+        """The same for a NodePool, whose requirements are labels too. Its CRD may take any content."""
+        with suppress(KeyError, TypeError, AttributeError):
+            template = pool["spec"]["template"]
+            labels = dict((template.get("metadata") or {}).get("labels") or {})
+            for each in template["spec"].get("requirements") or ():
+                for value in each.get("values") or ():
+                    self.leave_taints_that_are_labels(
+                        template | {"metadata": {"labels": {each["key"]: value}}}
+                    )
+            self.leave_taints_that_are_labels(template | {"metadata": {"labels": labels}})
 
     def pruned(self, value: Any, fields: Fields, name: str = "", *, compared: bool = False) -> Any:
         """`name` is the field that holds the value."""
@@ -64,7 +77,7 @@ class Pruner:
         return [hidden] if isinstance(value, list) else hidden
 
     def _without_secrets(self, name: str, kept: dict[str, Any]) -> dict[str, Any]:
-        if name in {"taints", "tolerations"} and isinstance(kept.get("value"), str):
+        if name in {"taint", "taints", "nodeTaints", "tolerations"} and isinstance(kept.get("value"), str):
             kept["value"] = self._taint_values[str(kept.get("key"))].of(kept["value"])
         if name == "terminated" and not Exit(0, str(kept.get("reason"))).never_ran:
             kept.pop("message", None)  # It is the end of the container's log.
@@ -80,5 +93,7 @@ def _annotations(written: dict[str, Any], fields: Fields) -> dict[str, Any]:
 def _text(name: str, text: str) -> str:
     if name == "message":
         return without_taint_values(redact(text))
+    if name == "expression":  # CEL is evaluated, so it is kept whole or not at all.
+        return text if redact(text) == text else REDACTED
     # Not `redact`, which would make auth:v1 and auth:v2 the same image.
     return _LOGIN_OR_QUERY.sub(r"\1", text) if name == "image" else text

@@ -3,15 +3,20 @@
 from typing import Any
 
 from exporter.kube import kinds
+from exporter.kube.decode.events import operators_message
+from exporter.kube.decode.operator_events import is_custom
 from exporter.kube.decode.pods import PodObject
 from exporter.kube.decode.workloads import MemberObject
 from exporter.kube.dump.fields import fields_of
 from exporter.kube.dump.prune import Pruner
 from exporter.kube.kinds import KINDS, Kind
 from exporter.kube.queries import KEPT_POD_EVENTS
+from exporter.model.node_pools import NodePool
 
-IN_ORDER = sorted(KINDS, key=lambda kind: (kind is not kinds.NODE, kind is not kinds.POD))
-"""Nodes decide how tolerations are written, and pods which events are kept."""
+IN_ORDER = sorted(
+    KINDS, key=lambda kind: (kind is not kinds.NODE, kind.kept_as is not NodePool, kind is not kinds.POD)
+)
+"""Nodes and NodePools decide how tolerations are written, and pods which events are kept."""
 _CONTROLLER_EVENTS = {"FailedCreate", "SuccessfulCreate"}
 
 
@@ -25,11 +30,17 @@ class Selection:
     def item(self, kind: Kind, written: dict[str, Any]) -> dict[str, Any] | None:
         """The object as the dump holds it, if it does."""
         unused = self._unused_for_pod(written) if kind is kinds.POD else ()
-        if unused is None or (kind is kinds.EVENT and not self._is_read(written)):
+        if unused is None:
+            return None
+        if kind is kinds.EVENT and (message := operators_message(written)):
+            written = written | {"message": message}
+        elif kind is kinds.EVENT and not self._is_read(written):
             return None
         if kind is kinds.NODE:
             self._pruner.leave_taints_that_are_labels(written)
-        fields = fields_of(*(each for each in (kind.decoder, *kind.other_decoders) if each not in unused))
+        elif kind.kept_as is NodePool:
+            self._pruner.leave_taints_of_pool(written)
+        fields = fields_of(*(each for each in kind.decoders if each not in unused))
         kept: dict[str, Any] = self._pruner.pruned(written, fields)
         return {"apiVersion": kind.api_version, "kind": kind.name} | kept
 
@@ -45,6 +56,8 @@ class Selection:
 
     def _is_read(self, event: dict[str, Any]) -> bool:
         subject, reason = event.get("involvedObject") or {}, event.get("reason")
+        if reason == "FailedCreate" and is_custom(subject.get("apiVersion") or "", subject.get("kind") or ""):
+            return False
         if reason in _CONTROLLER_EVENTS or subject.get("kind") == kinds.CLAIM.name:
             return True
         return reason in KEPT_POD_EVENTS and subject.get("uid", "") in self._pending

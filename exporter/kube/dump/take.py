@@ -1,7 +1,8 @@
 """Lists every kind in the table for a dump. Each object is cut down as its page arrives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
 
@@ -10,12 +11,14 @@ from pydantic import AliasPath, ConfigDict, Field
 from exporter.kube import kinds, queries
 from exporter.kube.api import Api, ApiError
 from exporter.kube.decode.common import Object
+from exporter.kube.dump.node_groups import as_item
 from exporter.kube.dump.record import WHOLE_CLUSTER
 from exporter.kube.dump.selection import IN_ORDER, Selection
 from exporter.kube.dump.write import line_of
 from exporter.kube.kinds import Kind
 from exporter.kube.list_watch import ListWatch
-from exporter.kube.reader import preferred_version
+from exporter.kube.reader import read_object
+from exporter.kube.watch.node_groups import status_reference
 
 Progress = Callable[[Kind, int], None]
 """Is told how many objects of a kind have been read so far."""
@@ -38,7 +41,7 @@ class _Whole(Object):
         return {"metadata": self.written_metadata} | (self.model_extra or {})
 
 
-async def take(api: Api, namespace: str, fallback: str, progress: Progress) -> Taken:
+async def take(api: Api, namespace: str, fallback: str, progress: Progress, status: str) -> Taken:
     """`namespace` limits the workloads. A kind that is forbidden cluster-wide is tried in `fallback`."""
     taken, selection = Taken(), Selection(namespace)
     for kind in IN_ORDER:
@@ -52,6 +55,9 @@ async def take(api: Api, namespace: str, fallback: str, progress: Progress) -> T
             else:
                 taken.covers[kind.name] = [place or WHOLE_CLUSTER]
                 break
+    with suppress(ApiError, ValueError):  # Few may read it, and the answers do without it.
+        if status and (body := await read_object(api, config_map := status_reference(status))):
+            taken.lines.append(line_of(as_item(config_map, body)))
     return taken
 
 
@@ -72,17 +78,14 @@ def _can_do_without(kind: Kind, error: ApiError) -> bool:
 
 async def _lines(api: Api, kind: Kind, namespace: str, selection: Selection, progress: Progress) -> list[str]:
     lines, read = list[str](), 0
+    list_watch = ListWatch(api, queries.query(kind, _Whole), namespace)
 
     def keep(_: str, written: dict[str, Any]) -> None:
         nonlocal read
         progress(kind, read := read + 1)
         if item := selection.item(kind, written):
-            lines.append(line_of(item))
+            lines.append(line_of(item | {"apiVersion": list_watch.api_version}))
 
     progress(kind, 0)
-    if kind is kinds.RESOURCE_CLAIM:
-        if not (version := await preferred_version(api, kind.group)):
-            return []
-        kind = replace(kind, api_version=version)
-    await ListWatch(api, queries.query(kind, _Whole), namespace).scan(keep)
+    await list_watch.scan(keep)
     return lines

@@ -16,6 +16,7 @@ from exporter.model.causes import Cause
 from exporter.model.controllers import Controller
 from exporter.model.pods import PodInfo
 from exporter.model.references import name_stem
+from exporter.model.storage import Attachment
 
 T = TypeVar("T")
 
@@ -32,6 +33,7 @@ _OF_ITS_NAMESPACE = {
     causes.VOLUME_MOUNT,
 }
 _MOST_PAGES, _MOST_NAMES, _MOST_JOBS = 10, 3, 12
+_MOST_PAGES_OF_ATTACHMENTS = 40
 
 _DAEMON_SET = WORKLOAD_KINDS["daemonset"]
 _DAEMON_SETS = queries.query(
@@ -47,6 +49,7 @@ async def read_background(
     found: Collection[Cause],
     missing_claims: Collection[str],
     missing_accounts: Collection[str],
+    awaited_volumes: Collection[str],
     in_the_way: Iterable[PodInfo],
     reads: Reads,
 ) -> Background:
@@ -68,6 +71,7 @@ async def read_background(
     )
     if reads.reader.unreadable > unreadable:  # What seems absent may only not have been decoded.
         pods = daemon_sets = None
+    attachments = await _attachments_of(awaited_volumes, reads)
     holders = [*in_the_way, *(each.pod for each in (pods or {}).values())]
     return Background(
         None if events is None else sorted(events.values(), key=lambda each: each.last),
@@ -77,7 +81,17 @@ async def read_background(
         None if daemon_sets is None else list(daemon_sets.values()),
         None if pods is None else list(pods.values()),
         await _cron_jobs(holders, reads),
+        attachments,
+        reads.unread.get(kinds.VOLUME_ATTACHMENT.plural, ""),
     )
+
+
+async def _attachments_of(volumes: Collection[str], reads: Reads) -> list[Attachment]:
+    """They can be selected neither by volume nor by node, so all are listed."""
+    if not volumes:
+        return []
+    found = await reads.list(queries.query(kinds.VOLUME_ATTACHMENT), most_requests=_MOST_PAGES_OF_ATTACHMENTS)
+    return [each for each in (found or {}).values() if each.volume in volumes]
 
 
 async def _namespaces_having(

@@ -10,7 +10,7 @@ from exporter.kube import kinds, queries
 from exporter.kube.api import ApiError
 from exporter.kube.snapshot.other_pods import read_other_pods
 from exporter.kube.snapshot.reads import Reads
-from exporter.model.cluster import Cluster, OtherPods, PodsToRead, RelatedObjects
+from exporter.model.cluster import NO_PODS, Cluster, OtherPods, PodsToRead, RelatedObjects
 from exporter.model.controllers import WorkloadObjects
 from exporter.model.nodes import CORDON
 from exporter.model.pod_selection import needs_namespace_labels
@@ -36,7 +36,9 @@ async def read_nodes(
     *,
     with_usage: bool,
 ) -> NodeObjects:
-    others = OtherPods(None) if cluster.nodes is None else await read_other_pods(wanted, cluster.nodes, reads)
+    others = OtherPods(None)
+    if cluster.nodes is not None and any(each is not NO_PODS for each in wanted):
+        others = await read_other_pods(wanted, cluster.nodes, reads)
     related = RelatedObjects(cluster, unread_nodes=others.unread_nodes)
     pods = chain(*(each.own_pods for each in wanted), (others.bound or {}).values(), others.queue)
     if any(needs_namespace_labels(rule) for pod in pods for rule in pod.needs.rules):

@@ -11,6 +11,7 @@ from exporter.kube.decode.webhooks import bound
 from exporter.kube.kinds import Read
 from exporter.kube.snapshot.reads import Reads
 from exporter.model.controllers import WorkloadObjects
+from exporter.model.devices import ResourceClaim, ResourceClaimTemplate
 from exporter.model.policies import (
     DisruptionBudget,
     Namespace,
@@ -61,8 +62,22 @@ async def _read_objects(
     objects[DisruptionBudget], objects[StorageCapacity] = await asyncio.gather(
         reads.all(kinds.BUDGET, needed=may_evict), reads.all(kinds.STORAGE_CAPACITY, needed=has_capacity)
     )
+    if workload.has_device_claims:
+        objects |= await _read_device_claims(namespace, reads)
     unread = {kept_as for kept_as, kind in kept.items() if kind.plural in reads.unread}
     return {kept_as: values for kept_as, values in objects.items() if kept_as not in unread}
+
+
+async def _read_device_claims(namespace: str, reads: Reads) -> Objects:
+    """Every namespace's claims hold devices. A kind that is not read is left out, not empty."""
+    claims, templates = await asyncio.gather(
+        reads.list(queries.query(kinds.RESOURCE_CLAIM)),
+        reads.list(queries.query(kinds.CLAIM_TEMPLATE), namespace),
+    )
+    if claims is None:  # Its own namespace's still name some holders. The note on the rest stays.
+        claims = await Reads(reads.shared).list(queries.query(kinds.RESOURCE_CLAIM), namespace)
+    found = {ResourceClaim: claims, ResourceClaimTemplate: templates}
+    return {kept_as: values for kept_as, values in found.items() if values is not None}
 
 
 async def _read_webhooks(reads: Reads) -> list[Webhook]:

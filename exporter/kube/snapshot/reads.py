@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import Any, TypeVar
 
 from exporter.kube import queries
-from exporter.kube.api import ApiError
+from exporter.kube.api import ApiError, unread_note
 from exporter.kube.kinds import Kind
 from exporter.kube.queries import Query
 from exporter.kube.reader import Reader
@@ -74,8 +74,3 @@ class Reads:
         if not needed:
             return {}
         return await self.list(queries.query(kind), namespace if kind.is_read_by_namespace else "") or {}
-
-
-def unread_note(action: str, error: ApiError) -> str:
-    why = f"You may not {action}" if error.forbidden else f"Could not {action} ({error})"
-    return f"{why}, so this answer leaves that out."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from exporter.kube import queries
+from exporter.kube import kinds, queries
 from exporter.kube.decode.workloads import MemberObject, WorkloadObject
 from exporter.kube.kinds import WORKLOAD_KINDS
 from exporter.kube.snapshot.reads import Reads
@@ -38,8 +38,11 @@ async def read_workload(known: WorkloadQuery, reads: Reads) -> WorkloadObjects:
         is_top = direct.kind.lower() == kind
         reference = direct if is_top else WORKLOAD_KINDS[kind].reference(namespace, name)
         top = await read_controller(reference, reads)
+    # A quota that was read later would count pods made meanwhile, which the simulation then makes again.
+    await reads.all(kinds.QUOTA, namespace)
     members = await _read_members(known, top, reads)
-    children = await _read_children(known, members, reads) if kind in _CHILDREN else []
+    has_children = kind in _CHILDREN and not any(each.operated for each in known.refusals)
+    children = await _read_children(known, members, reads) if has_children else []
     own = next((each for each in children if direct and each.name == direct.name), None)
     if top is None and own:
         # The Deployment or CronJob was not read, so its other children's pods count as another workload's.
@@ -96,7 +99,9 @@ async def _read_members(known: WorkloadQuery, top: Controller | None, reads: Rea
         )
         return pod.member() if belongs else None
 
-    pods = replace(queries.ACTIVE_PODS, decoder=MemberObject, convert=own, labels=top.selector if top else ())
+    pods = replace(
+        queries.ACTIVE_PODS, other_decoder=MemberObject, convert=own, labels=top.selector if top else ()
+    )
     if workload[0] not in WORKLOAD_KINDS:  # Nothing is known of how its running pods would be replaced.
         pods = pods.only("status.phase=Pending")
     return list((await reads.list(pods, namespace, under="members") or {}).values())

@@ -12,11 +12,14 @@ from exporter.kube.watch.events import PodEvents
 from exporter.kube.watch.failed_creates import Refusals
 from exporter.kube.watch.informer import Informer
 from exporter.kube.watch.lookups import Lookups
+from exporter.kube.watch.namespaces import Namespaces
+from exporter.kube.watch.node_groups import NodeGroups
 from exporter.kube.watch.owners import Owners
 from exporter.kube.watch.reflector import Reflector, State
 from exporter.kube.watch.scope import Scope
 from exporter.model.cluster import Cluster
 from exporter.model.events import Event
+from exporter.model.node_pools import NodeGroup
 from exporter.model.pods import Pod
 
 _AWAITED_AT_FIRST_FOR = 20
@@ -43,29 +46,35 @@ class ClusterCache:
         self.changed = asyncio.Event()
         self.listener: Callable[[Pod | None, Pod | None, bool], None] = lambda *_: None
         self.watches: list[Reflector[Any]] = []
+        self._essential: list[Reflector[Any]] = []
         notify = self.changed.set
         self._pods = Informer(queries.pods_keeping(scope.pod_labels), notify, self._saw_pod)
         self._pod_events = Informer(queries.POD_EVENTS, notify, self._saw_event)
         self._failed_creates = Informer(queries.FAILED_CREATES, notify, self._saw_refusal)
+        self._tekton_refusals = Informer(queries.TEKTON_REFUSALS, notify, self._saw_refusal)
         self._claims, self._volumes = Informer(queries.CLAIMS, notify), Informer(queries.VOLUMES, notify)
         self._nodes = Informer(queries.NODES, notify)
         self._others = {
             kept_as: Informer(queries.query(kind), notify) for kept_as, kind in kinds.kept(Read.WATCH).items()
         }
-        self._namespaces = Informer(queries.namespaces_keeping(scope.namespace_labels), notify)
+        self._namespaces = Namespaces(lookups, scope, notify)
 
+        self._node_groups = NodeGroups(lookups, scope.autoscaler_status)
         self._waiting: dict[str, Pod] = {}
         self._touched: dict[str, None] = {}
         self._events = PodEvents(self._waiting, self._pod_events.discard)
         self._owners = owners = Owners(lookups)
-        self._refusals = refusals = Refusals(lookups, self._failed_creates.discard)
+        self._refusals = refusals = Refusals(lookups, self._discard_refusal)
         self.lookups = Lookups(
             [
                 refusals.controllers,
                 refusals.creations,
+                refusals.operators.scans,
                 owners.parents,
                 owners.revisions,
                 owners.device_claims,
+                self._namespaces.lookup,
+                self._node_groups.lookup,
             ],
             notify,
         )
@@ -73,36 +82,41 @@ class ClusterCache:
 
     async def open(self) -> None:
         scope, one_by_one = self._scope, await self._scope.is_watched_one_by_one(self._api)
-        informers: list[Informer[Any]] = [self._pods, self._failed_creates, self._claims]
-        informers += [self._nodes, self._volumes, *self._others.values()]
-        informers += [self._pod_events] * scope.pod_events + [self._namespaces] * bool(scope.namespace_labels)
+        informers: list[Informer[Any]] = [self._pods, self._failed_creates, self._tekton_refusals]
+        informers += [self._claims, self._nodes, self._volumes]
+        informers += [
+            each for each in self._others.values() if scope.in_detail or not each.query.kind.namespaced
+        ]
+        informers += [self._pod_events, self._namespaces.informer] if scope.in_detail else []
         for informer in informers:
             informer.open(self._api, *scope.watches_of(informer.query, one_by_one))
             self.watches += informer.watches.values()
+        self._essential = [watch for watch in self.watches if not watch.list_watch.query.dispensable]
         for namespace, watch in self._pod_events.watches.items():
             watch.after = self._pods.watches[namespace]  # Only the pod list tells which events to keep.
 
     async def load(self, keeps: Callable[[Iterable[str]], bool]) -> list[tuple[str, ApiError]]:
         """Lists and looks up everything once, without watching.
 
-        Returns each read that failed, with its error. `keeps` chooses pods and refusals by their own and
-        their owners' names.
+        Returns each essential read that failed, with its error. `keeps` chooses pods and refusals by their
+        own and their owners' names.
         """
         await self.open()
         for pods in self._pods.watches.values():
             if error := await pods.load_once():
                 raise error
         others = [watch for watch in self.watches if watch.state is State.STARTING]
-        errors = await asyncio.gather(*(watch.load_once() for watch in others))
+        await asyncio.gather(*(watch.load_once() for watch in others))
         named = {pod.workload for pod in self._waiting.values() if keeps(_names_of(pod))}
         for pod in [pod for pod in self._waiting.values() if pod.workload not in named]:
             self._saw_pod(pod.uid, pod, None, False)
-        for watch in self._failed_creates.watches.values():
+        for watch in (*self._failed_creates.watches.values(), *self._tekton_refusals.watches.values()):
             for key, event in [each for each in watch.items.items() if not keeps([each[1].subject.name])]:
                 self._saw_refusal(key, event, None, False)
         self.read()
         await self.lookups.read_once()
-        lists = zip((f"list {watch.list_watch.query.kind.plural}" for watch in others), errors, strict=True)
+        await self.lookups.read_once()  # A ResourceClaimTemplate shows which claims must be read too.
+        lists = ((f"list {watch.list_watch.query.kind.plural}", watch.error) for watch in self._essential)
         gets = {f"get {plural_of(key.kind)}": error for key, error in self.lookups.failures()}
         return [(action, error) for action, error in (*lists, *gets.items()) if error]
 
@@ -127,14 +141,15 @@ class ClusterCache:
     def sync_status(self) -> SyncStatus:
         pods = self._pods.watches.items()
         return SyncStatus(
-            whole=all(watch.state is State.CURRENT for watch in self.watches) and not self._missing_lookups(),
-            errors=sum(watch.errors for watch in self.watches),
+            whole=all(each.state is State.CURRENT for each in self._essential)
+            and not self._missing_lookups(),
+            errors=sum(watch.errors for watch in self._essential),
             pods=frozenset((name, watch.errors) for name, watch in pods if watch.state is State.CURRENT),
         )
 
     def missing(self) -> list[tuple[str, str]]:
-        """The kinds that are not in sync, each with its namespace if it is watched by namespace."""
-        behind = (watch.list_watch for watch in self.watches if watch.state is not State.CURRENT)
+        """The essential kinds that are not in sync, each with its namespace if it is watched by namespace."""
+        behind = (watch.list_watch for watch in self._essential if watch.state is not State.CURRENT)
         found = {(each.query.kind.plural, each.namespace) for each in behind} | self._missing_lookups()
         return sorted(
             (kind, where) for kind, where in found if kind == "pods" or ("pods", where) not in found
@@ -172,12 +187,18 @@ class ClusterCache:
                 kept_as: copy
                 for kept_as, each in self._others.items()
                 if (copy := each.copy(began)) is not None
+            }
+            | {NodeGroup: self._node_groups.current()},
+            unread_kinds={
+                kept_as: note
+                for kept_as, each in self._others.items()
+                if each.query.dispensable and (note := each.note())
             },
-            namespaces=self._namespaces.copy(float("inf")) or {},
+            namespaces=self._namespaces.current(),
             refusals=self._refusals.current(max(watch.listed_at for watch in pods.values()), watched),
             workloads=self._owners.parents.values,
             revisions=self._owners.revisions.values,
-            unusable_device_claims=self._owners.device_claims.values,
+            device_claims=self._owners.device_claims.values,
             unwatched_since={
                 name: each.lost_at for name, each in pods.items() if each.state is not State.CURRENT
             },
@@ -198,7 +219,10 @@ class ClusterCache:
 
     def _missing_lookups(self) -> set[tuple[str, str]]:
         """Other failures to read an owner are left out, because the counts stay right without it."""
-        forbidden = {(plural_of(key.kind), "") for key, error in self.lookups.failures() if error.forbidden}
+        failures = (
+            each for each in self.lookups.failures() if each[0].api_version != kinds.RESOURCE_CLAIM.group
+        )
+        forbidden = {(plural_of(key.kind), "") for key, error in failures if error.forbidden}
         return forbidden | self._refusals.behind
 
     def _saw_pod(self, uid: str, old: Pod | None, new: Pod | None, watched: bool) -> None:
@@ -215,6 +239,7 @@ class ClusterCache:
             del self._waiting[uid]
             self._events.pod_went(old)
         self._owners.saw(old, new)
+        self._node_groups.saw(old, new)
         self.listener(old, new, watched)
 
     def _saw_event(self, key: str, old: Event | None, new: Event | None, _: bool) -> None:
@@ -222,6 +247,10 @@ class ClusterCache:
 
     def _saw_refusal(self, key: str, old: Event | None, new: Event | None, _: bool) -> None:
         self._refusals.saw_event(key, old, new)
+
+    def _discard_refusal(self, namespace: str, key: str) -> None:
+        for informer in self._failed_creates, self._tekton_refusals:
+            informer.discard(namespace, key)
 
 
 def _names_of(pod: Pod) -> list[str]:

@@ -19,9 +19,11 @@ _ORPHANS_KEPT_FOR = 180
 
 
 class EventIndex(Generic[K]):
-    def __init__(self, subject_of: Callable[[Event], K], discard: Discard) -> None:
+    def __init__(
+        self, subject_of: Callable[[Event], K], discard: Discard, most_bytes: int = _BYTES_FOR_A_SUBJECT
+    ) -> None:
         self.by_subject: dict[K, dict[str, Event]] = {}
-        self._subject_of, self._discard = subject_of, discard
+        self._subject_of, self._discard, self._most_bytes = subject_of, discard, most_bytes
 
     def replace(self, key: str, old: Event | None, new: Event | None) -> set[K]:
         """Returns the objects whose events have changed."""
@@ -33,7 +35,7 @@ class EventIndex(Generic[K]):
             subjects.add(subject := self._subject_of(new))
             self.by_subject.setdefault(subject, {})[key] = new
         for subject in subjects:
-            self.trim(subject, _BYTES_FOR_A_SUBJECT)
+            self.trim(subject, self._most_bytes)
         return subjects
 
     def trim(self, subject: K, most: int) -> None:

@@ -1,7 +1,6 @@
 """Tracks each controller with a recent FailedCreate event, and how many pods it is short of."""
 
 import math
-import re
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,14 +11,24 @@ from exporter.kube import queries
 from exporter.kube.api import Api
 from exporter.kube.kinds import POD_CREATORS, plural_of
 from exporter.kube.list_watch import ListWatch
+from exporter.kube.operators import without_relayed
 from exporter.kube.watch.events import Discard, EventIndex
 from exporter.kube.watch.lookups import Lookup
+from exporter.kube.watch.operator_refusals import OperatorRefusals
 from exporter.kube.watch.owners import read_controller
-from exporter.model.events import REFUSAL_LIFETIME, ControllerStatus, Event, Refusal
+from exporter.kube.watch.scans import Scans
+from exporter.model.events import (
+    REFUSAL_LIFETIME,
+    ControllerStatus,
+    Creation,
+    Event,
+    Refusal,
+    is_pod_creation,
+    start_of_run,
+)
 from exporter.model.pods import Pod
 from exporter.model.references import Reference
 
-_POD_CREATED = re.compile(r"created? pod\b", re.IGNORECASE)
 _FIRST_READ_WITHIN, _OUTDATED_AFTER = 5, 45
 _MOST_CREATORS, _MOST_NAMED = 5000, 10
 
@@ -40,7 +49,8 @@ class Refusals:
     def __init__(self, api: Api, discard: Discard) -> None:
         self._api = api
         self.controllers = Lookup(self._read, _keeps_for)
-        self.creations = Lookup(self._read_creations)
+        self.creations = Scans(self._read_creations)
+        self.operators = OperatorRefusals(api, discard)
         self.behind: set[tuple[str, str]] = set()
         """Some of the kinds and namespaces whose count is outdated."""
         self._events = EventIndex[Reference](attrgetter("subject"), discard)
@@ -48,12 +58,12 @@ class Refusals:
         self._last_created: OrderedDict[str, float] = OrderedDict()
         """By controller UID, when it last created a pod. The pod may arrive before a FailedCreate event."""
         self._news: set[Reference] = set()
-        self._awaited_scans: set[Reference] = set()
         self._current: tuple[Refusal, ...] = ()
         self._watched_until = 0.0
 
     def saw_pod(self, pod: Pod) -> None:
         """Notes that the owner created a pod. Every new pod is Pending, if only for a moment."""
+        self.operators.saw_pod(Creation(pod.namespace, pod.name, pod.owner, pod.created))
         if pod.owner is None:
             return
         if history := self._histories.get(pod.owner):
@@ -63,7 +73,10 @@ class Refusals:
             self._last_created.popitem(last=False)
 
     def saw_event(self, key: str, old: Event | None, new: Event | None) -> None:
+        of_operators = [each if each and each.refused_pods else None for each in (old, new)]
+        old, new = (None if each in of_operators else each for each in (old, new))
         self._news |= self._events.replace(key, old, new)
+        self.operators.saw_event(key, *of_operators)
 
     def current(self, pods_listed_at: float, watched: bool) -> tuple[Refusal, ...]:
         """The same tuple until something changes. `watched` says that the event reflectors are in sync."""
@@ -73,11 +86,14 @@ class Refusals:
         )
         while self._news:
             self._follow(self._news.pop(), pods_listed_at, now)
+        of_operators = self.operators.current(now, pods_listed_at, self._watched_until)
         if watched:
             self._watched_until = now
         self._apply_scans()
         self.behind = set()
         refusals = tuple(filter(None, (self._refusal(*each, now) for each in self._histories.items())))
+        failures = (each.event for each in self._histories.values())
+        refusals += tuple(without_relayed(of_operators, failures, refusals))
         if refusals != self._current:
             self._current = refusals
         return self._current
@@ -109,11 +125,7 @@ class Refusals:
                     history.last_created, history.awaits_creations = max(history.last_created, created), False
                 else:
                     wanted.add(scan)
-        for scan in wanted - self._awaited_scans:
-            scans.want(scan)
-        for scan in self._awaited_scans - wanted:
-            scans.drop(scan)
-        self._awaited_scans = wanted
+        scans.want_only(wanted)
 
     def _refusal(self, subject: Reference, history: _History, now: float) -> Refusal | None:
         read_at = None if history.awaits_creations else self.controllers.read_at.get(subject)
@@ -161,18 +173,4 @@ def latest_failures(failed_creates: Iterable[Event], now: float) -> Iterator[tup
     for events in by_subject.values():
         events.sort(key=attrgetter("last", "first"), reverse=True)
         if now - events[0].last <= REFUSAL_LIFETIME:
-            yield events[0], _start_of_run(events)
-
-
-def is_pod_creation(event: Event) -> bool:
-    return event.reason == "SuccessfulCreate" and bool(_POD_CREATED.match(event.message))
-
-
-def _start_of_run(newest_first: list[Event]) -> float:
-    """When the unbroken run of failures began."""
-    start = newest_first[0].first
-    for event in newest_first:
-        if start - event.last > REFUSAL_LIFETIME:
-            break
-        start = min(start, event.first)
-    return start
+            yield events[0], start_of_run(events, REFUSAL_LIFETIME)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, TypeVar
 
-from exporter.kube.api import Api
+from exporter.kube.api import Api, unread_note
 from exporter.kube.list_watch import ListWatch
 from exporter.kube.queries import Query
 from exporter.kube.watch.reflector import Listener, Reflector, State
@@ -37,6 +37,12 @@ class Informer(Generic[T]):
     def unread(self, outage_ended: float) -> frozenset[str]:
         """The namespaces whose reflector's store is missing or too stale to use."""
         return frozenset(name for name, watch in self.watches.items() if not _serves(watch, outage_ended))
+
+    def note(self) -> str:
+        """Why some of its objects are unknown, if they are."""
+        failed = (each for each in self.watches.values() if each.error and not _serves(each, 0))
+        error = next((each.error for each in failed), None)
+        return unread_note(f"list {self.query.kind.resource}", error) if error else ""
 
     def copy(self, outage_ended: float) -> Mapping[str, T] | None:
         """The usable stores, merged; `None` if there are none. The same object until something changes."""

@@ -3,22 +3,20 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import Literal
 
 from exporter.kube.api import Api
-from exporter.kube.decode.common import Object
 from exporter.kube.decode.controllers import ControllerObject
 from exporter.kube.kinds import POD_CREATORS
-from exporter.kube.reader import preferred_version, read_object
+from exporter.kube.reader import read_object
+from exporter.kube.watch.device_claims import DeviceClaims
 from exporter.kube.watch.lookups import Lookup
 from exporter.model.events import ControllerStatus
-from exporter.model.pods import Pod, device_claim_reference
+from exporter.model.pods import Pod
 from exporter.model.references import Reference, Workload
 
 _OWNER_IS_READ = {"deployment", "replicaset", "job"}
 """A pod's owner is read for its revision, or because it may have an owner of its own."""
 _MOST_PODS_START_WITHIN = 2
-_VERSION_KEPT_FOR = 300
 
 
 async def read_controller(api: Api, reference: Reference) -> ControllerStatus | None:
@@ -34,12 +32,13 @@ class Owners:
         self.parents = Lookup(self._parent)
         # A rollback gives an old ReplicaSet a new number.
         self.revisions = Lookup(self._revision, keeps_for=lambda _: 15)
-        self.device_claims = Lookup(self._device_claim_trouble, keeps_for=lambda _: 10)
+        self._device_claims = DeviceClaims(api)
+        self.device_claims = self._device_claims.lookup
         self._pods_of: Counter[Reference] = Counter()
         self._replica_sets: dict[tuple[str, str], set[Reference]] = defaultdict(set)
-        self._device_api, self._device_api_until = "", 0.0
 
     def saw(self, old: Pod | None, new: Pod | None) -> None:
+        self._device_claims.saw(old, new, _patience(new) if new and new.device_claims else 0)
         if new:  # Add before removing, so that a reference in both versions is never dropped.
             for reference in _references(new):
                 pods = self._pods_of[reference] = self._pods_of[reference] + 1
@@ -53,10 +52,8 @@ class Owners:
                     self._drop(reference, old)
 
     def _want(self, reference: Reference, pod: Pod) -> None:
-        patience = min(pod.created - time.time(), 0) + _MOST_PODS_START_WITHIN
-        if reference != pod.owner:
-            self.device_claims.want(reference, patience)
-        elif pod.workload.type == "deployment":
+        patience = _patience(pod)
+        if pod.workload.type == "deployment":
             siblings = self._replica_sets[pod.namespace, _stem(reference)]
             siblings.add(reference)
             for each in siblings if len(siblings) == 2 else [reference] if len(siblings) > 2 else ():
@@ -65,7 +62,7 @@ class Owners:
             self.parents.want(reference, patience)
 
     def _drop(self, reference: Reference, pod: Pod) -> None:
-        for lookup in self.parents, self.revisions, self.device_claims:
+        for lookup in self.parents, self.revisions:
             lookup.drop(reference)
         if siblings := self._replica_sets.get(deployment := (pod.namespace, _stem(reference))):
             siblings.discard(reference)
@@ -80,25 +77,15 @@ class Owners:
     async def _revision(self, owner: Reference) -> int | None:
         return found.revision if (found := await read_controller(self._api, owner)) else None
 
-    async def _device_claim_trouble(self, claim: Reference) -> Literal["missing", "deleting"] | None:
-        version = await self._served_version(claim.api_version)
-        if not (body := version and await read_object(self._api, claim._replace(api_version=version))):
-            return "missing"
-        return "deleting" if Object.model_validate_json(body).metadata.deletion_timestamp else None
-
-    async def _served_version(self, group: str) -> str:
-        if time.monotonic() >= self._device_api_until:
-            self._device_api = await preferred_version(self._api, group)
-            self._device_api_until = time.monotonic() + _VERSION_KEPT_FOR
-        return self._device_api
-
 
 def _references(pod: Pod) -> Iterable[Reference]:
     is_known = pod.owner and pod.owner[:2] in POD_CREATORS
     if pod.owner and is_known and pod.workload.type in _OWNER_IS_READ:
         yield pod.owner
-    if pod.device_claims and not (pod.message or pod.node):
-        yield from (device_claim_reference(pod, claim) for claim in pod.device_claims if claim.name)
+
+
+def _patience(pod: Pod) -> float:
+    return min(pod.created - time.time(), 0) + _MOST_PODS_START_WITHIN
 
 
 def _stem(replica_set: Reference) -> str:

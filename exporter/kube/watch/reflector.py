@@ -10,7 +10,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 
 import structlog
 
-from exporter.kube import kinds
+from exporter.kube import discovery, kinds
 from exporter.kube.api import ApiError
 from exporter.kube.list_watch import ListWatch
 
@@ -19,7 +19,6 @@ Listener = Callable[[str, T | None, T | None, bool], None]
 """Gets an object's key, its old and new value, and whether the change came from a watch or a list."""
 
 _FIRST_DELAY, _LONGEST_DELAY = 1.0, 16.0
-_CHECK_FOR_A_CRD_EVERY = 30
 _STEADY_AFTER = 0.9
 """A watch that ends within this many seconds counts as failed, even without an error."""
 
@@ -46,6 +45,8 @@ class Reflector(Generic[T]):
         self.errors = self.changes = 0
         self._is_current = asyncio.Event()
         self._log = log.bind(resource=list_watch.query.name, namespace=list_watch.namespace)
+        self.error: ApiError | None = None
+        """Why it is not in sync."""
         self._last_error = ""
 
     async def load_once(self) -> ApiError | None:
@@ -53,6 +54,7 @@ class Reflector(Generic[T]):
         try:
             await self._load()
         except ApiError as error:
+            self.error = error
             self._enter(State.FORBIDDEN)
             return error
         self._enter(State.CURRENT)
@@ -69,7 +71,7 @@ class Reflector(Generic[T]):
                 if self.state is State.CURRENT and time.monotonic() - began > _LONGEST_DELAY:
                     delay = _FIRST_DELAY
                 if was_current and self._needs_only_a_list(error) and delay == _FIRST_DELAY:
-                    self.list_watch.version = ""
+                    self.list_watch.start_over()
                 else:
                     self._fail(error)
                     await asyncio.sleep(max(error.retry_after, delay * random.uniform(0.5, 1)))
@@ -94,7 +96,7 @@ class Reflector(Generic[T]):
             await self._load()
         if not self.list_watch.version:  # An optional kind that is not served, until its CRD is installed.
             self._recover()
-            await asyncio.sleep(min(watch_seconds, _CHECK_FOR_A_CRD_EVERY))
+            await asyncio.sleep(min(watch_seconds, discovery.KEPT_FOR))
             return
         began = time.monotonic()
         # The server ends each watch, so one that outlives its time is a connection that has gone silent.
@@ -133,7 +135,7 @@ class Reflector(Generic[T]):
             return
         if self.state is not State.STARTING:
             self._log.info("watch recovered")
-        self._last_error = ""
+        self.error, self._last_error = None, ""
         self._enter(State.CURRENT)
 
     def _enter(self, state: State) -> None:
@@ -150,7 +152,7 @@ class Reflector(Generic[T]):
     def _fail(self, error: ApiError) -> None:
         # Always relist. A resumed watch would report being in sync before it had caught up, and after a
         # restore of etcd it would wait silently for a resourceVersion from the future.
-        self.list_watch.version = ""
+        self.list_watch.version, self.error = "", error
         self._enter(State.FORBIDDEN if error.forbidden else State.FAILING)
         self.errors += 1
         # One missing permission is worded in two ways: "cannot watch", then "cannot list".

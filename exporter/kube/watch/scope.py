@@ -25,10 +25,13 @@ class Scope(NamedTuple):
     """Empty for all."""
     denylist: tuple[str, ...] = ()
     cluster_wide_reads: bool = True
-    pod_events: bool = True
+    in_detail: bool = True
+    """If not, pods' events, namespaces and queued jobs are left out. The rest shows what pods lack."""
     pod_labels: tuple[str, ...] = ()
     namespace_labels: tuple[str, ...] = ()
-    """The label keys to keep. Without any, Namespace objects are not watched."""
+    """The label keys to keep."""
+    autoscaler_status: str = ""
+    """cluster-autoscaler's ConfigMap, as `namespace/name`."""
 
     @property
     def chosen(self) -> list[str]:

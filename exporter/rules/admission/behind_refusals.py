@@ -75,7 +75,12 @@ def _limit_ranges(cause: Cause, pending: PendingPod) -> Description | None:
         text = " ".join(f"{why[0].upper()}{why[1:]}." for why in reasons)
         return Description(text, step if cause is causes.INVALID else "")
     ranges = some_of(each.name for each in details.policies.limit_ranges)
-    if cause is causes.LIMIT_RANGE and ranges and (webhooks := pending.mutating_webhooks()):
+    if (
+        cause is causes.LIMIT_RANGE
+        and ranges
+        and details.template
+        and (webhooks := pending.mutating_webhooks())
+    ):
         text = f"Its template is within the LimitRange {ranges}, but {webhooks} may add to its pods."
         return Description(text, "")
     return None

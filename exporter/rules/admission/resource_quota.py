@@ -1,9 +1,10 @@
 """ResourceQuota: a quota that has too little left for the workload's pods, or that is missing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from exporter.model import causes
 from exporter.model.changes import Assume, LiftQuotas, SetQuota
 from exporter.model.policies import Quota
 from exporter.model.quantities import bytes_meant, exact_quantity, parse_quantity, unit_hint
@@ -70,6 +71,24 @@ class QuotaNeed(NamedTuple):
     in_all: int
 
 
+def raising(quota: Quota, namespace: str, needs: Iterable[QuotaNeed]) -> Cure:
+    hard = {
+        need.resource: max(need.used + need.in_all, bytes_meant(need.resource, need.hard) or 0)
+        for need in needs
+    }
+    written = {name: exact_quantity(name, amount) for name, amount in hard.items()}
+    return Cure(
+        "raise quota",
+        causes.QUOTA_EXCEEDED,
+        Harm.CAPACITY,
+        f"Raise the quota {quota.name} to {', '.join(map('='.join, written.items()))}",
+        (SetQuota(quota.name, hard),),
+        command=merge_patch(Reference("v1", "ResourceQuota", namespace, quota.name), {"hard": written}),
+        detail=undone_by(quota.managed_by),
+        cost="The namespace may take more of the cluster, which the quota's owner must agree to.",
+    )
+
+
 class QuotaShort(Evidence, frozen=True):
     """From the simulation in a workload's explanation. It counts all the pods that are yet to be created."""
 
@@ -92,24 +111,8 @@ class QuotaShort(Evidence, frozen=True):
         )
 
     def cures(self, ctx: CureContext) -> Iterator[Cure]:
-        hard = {
-            need.resource: max(need.used + need.in_all, bytes_meant(need.resource, need.hard) or 0)
-            for need in self.needs
-        }
-        written = {name: exact_quantity(name, amount) for name, amount in hard.items()}
-        quota = Reference("v1", "ResourceQuota", ctx.pod.namespace, self.quota)
-        [managers] = (
-            each.managed_by for each in ctx.infos.cluster.all(Quota).values() if each.name == quota.name
-        )
-        yield ctx.cure(
-            "raise quota",
-            Harm.CAPACITY,
-            f"Raise the quota {quota.name} to {', '.join(map('='.join, written.items()))}",
-            SetQuota(quota.name, hard),
-            command=merge_patch(quota, {"hard": written}),
-            detail=undone_by(managers),
-            cost="The namespace may take more of the cluster, which the quota's owner must agree to.",
-        )
+        [quota] = (each for each in ctx.infos.cluster.all(Quota).values() if each.name == self.quota)
+        yield raising(quota, ctx.pod.namespace, self.needs)
         yield from self._without_surge(ctx)
 
     def _without_surge(self, ctx: CureContext) -> Iterator[Cure]:

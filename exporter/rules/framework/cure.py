@@ -65,6 +65,8 @@ class Cure(NamedTuple):
     """Not set for an edit to the workload, whose command is worked out from the edit."""
     level: int = 1
     at_level: "Callable[[int], Cure] | None" = None
+    beforehand: tuple[str, str] | None = None
+    """The text and the command of a step that an edit to the workload depends on."""
 
     @property
     def text(self) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from exporter.model.cluster import Cluster, bound_claims_of, claims_of
+from exporter.model.device_claims import wanted_claims
 from exporter.model.labels import names_its_nodes
 from exporter.model.pods import Pod, PodInfo
 from exporter.model.selectors import Affinity
@@ -44,4 +45,5 @@ class DelayedClaims:
 
 def constraints_of(pod: Pod | PodInfo, cluster: Cluster, delayed: tuple[DelayedClaim, ...]) -> PodInfo:
     """The pod's equivalence class for `Phase.NODES`: what it needs of a node, without its name or labels."""
-    return PodInfo(needs=pod.needs, bound_claims=bound_claims_of(pod, cluster), delayed_claims=delayed)
+    bound, wanted = bound_claims_of(pod, cluster), wanted_claims(pod, cluster) if pod.device_claims else ()
+    return PodInfo(needs=pod.needs, bound_claims=bound, delayed_claims=delayed, wanted_claims=wanted)

@@ -4,6 +4,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from exporter.model.causes import Finding
+from exporter.model.devices import WantedClaim
 from exporter.model.nodes import NodeSet
 from exporter.rules.framework.evidence import Blocker
 
@@ -42,6 +43,8 @@ class Diagnosis(NamedTuple):
     pinned: bool = False
     """The pod or its local volume names the nodes that it may use."""
     from_message_alone: bool = False
+    claims_of_a_new_node: tuple[WantedClaim, ...] = ()
+    """Its ResourceClaims, if a new node like its candidates is known to bring devices for them."""
 
     @property
     def finding(self) -> Finding:

@@ -31,11 +31,12 @@ def json_patch(target: Reference, patch: Sequence[Operation]) -> str:
     return kubectl(target.namespace, "patch", target.kind.lower(), target.name, *patch_flags(patch))
 
 
-def patched_copy(source: Reference, patch: Sequence[Operation]) -> str:
+def patched_copy(source: Reference, patch: Sequence[Operation], merged: str = "") -> str:
     """Creates a patched copy. The object passes through a pipe, so the command shows none of its fields."""
+    patches = [patch_flags(patch), *([["--type=merge", "-p", merged]] if merged else [])]
     calls = (
         kubectl(source.namespace, "get", source.kind.lower(), source.name, "-o", "json"),
-        kubectl(source.namespace, "patch", "--local", "-f", "-", *patch_flags(patch), "-o", "json"),
+        *(kubectl(source.namespace, "patch", "--local", "-f", "-", *each, "-o", "json") for each in patches),
         kubectl(source.namespace, "create", "-f", "-"),
     )
     return " | ".join(calls)

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from typing import Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from exporter.model.cluster import Cluster, RelatedObjects
+from exporter.model.devices import ResourceClaim
 from exporter.model.needs import PodRule
 from exporter.model.nodes import Node, NodeSet
 from exporter.model.pod_selection import selects, selects_own_namespace
@@ -13,6 +14,9 @@ from exporter.model.pods import PodInfo
 from exporter.model.quantities import Amounts
 from exporter.model.selectors import LabelPairs
 from exporter.rules.framework.node_index import NodeIndex, union
+
+if TYPE_CHECKING:
+    from exporter.rules.framework.devices.allocations import Allocations
 
 _Pods = tuple[PodInfo, ...]
 _ANYWHERE = ""
@@ -24,7 +28,7 @@ class _AntiAffinity(NamedTuple):
     """The namespace of the pods that have the rule, or `_ANYWHERE` if the rule chooses its namespaces."""
 
 
-_IndexKey = tuple[Literal["node", "port", "claim"], str | int] | _AntiAffinity
+_IndexKey = tuple[Literal["node", "port", "claim", "devices"], str | int] | _AntiAffinity
 
 
 class _LabelIndex:
@@ -77,10 +81,21 @@ class NodeInfos:
         self.lowest_priority = min((pod.priority for pod in pods), default=0)
         self.read = index.all & ~union(map(index.named, related.unread_nodes))
         """The nodes whose pods are all known."""
+        self.originals: Mapping[str, str] = {}
+        """The node that each added node is a copy of."""
+        self._allocations: Allocations | None = None
 
     @property
     def cluster(self) -> Cluster:
         return self.related.cluster
+
+    @property
+    def allocations(self) -> "Allocations":
+        if self._allocations is None:
+            from exporter.rules.framework.devices.allocations import Allocations  # Few clusters need it.
+
+            self._allocations = Allocations(self)
+        return self._allocations
 
     def changed(self, index: NodeIndex, related: RelatedObjects) -> Self:
         """A copy with the same pods, on other nodes or with other related objects."""
@@ -90,9 +105,14 @@ class NodeInfos:
         other._requested, other._selected = dict(self._requested), dict(self._selected)
         other._lacking = dict(self._lacking) if index is self.index else {}
         other.read = index.all & ~union(map(index.named, related.unread_nodes))
+        claims = self.cluster.objects.get(ResourceClaim)
+        carries_over = related.cluster.objects.get(ResourceClaim) is claims and (claims or self._allocations)
+        other._allocations = self.allocations.copy_for(other) if carries_over else None
         return other
 
-    def add(self, pod: PodInfo) -> None:
+    def add(self, pod: PodInfo, *, with_devices: bool = True) -> None:
+        if with_devices and (pod.device_claims or pod.wanted_claims):
+            self.allocations.reserve(pod)
         self.lowest_priority = min(self.lowest_priority, pod.priority)
         for index_key in _index_keys(pod):
             self._indexed[index_key] = (*self._indexed.get(index_key, ()), pod)
@@ -101,7 +121,9 @@ class NodeInfos:
         self._moves.append((pod, True))
         self._recount(pod.node)
 
-    def remove(self, pod: PodInfo) -> None:
+    def remove(self, pod: PodInfo, *, with_devices: bool = True) -> None:
+        if with_devices and (pod.device_claims or pod.wanted_claims):
+            self.allocations.release(pod)
         for index_key in _index_keys(pod):
             self._indexed[index_key] = _without(pod, self._indexed.get(index_key, ()))
         self._moves.append((pod, False))
@@ -115,6 +137,10 @@ class NodeInfos:
 
     def with_claim(self, namespace: str, claim: str) -> _Pods:
         return self._indexed.get(("claim", f"{namespace}/{claim}"), ())
+
+    def claiming_devices(self, namespace: str, name: str) -> _Pods:
+        """The pod of that name, if it has a node and a ResourceClaim."""
+        return self._indexed.get(("devices", f"{namespace}/{name}"), ())
 
     def selected_by(self, rule: PodRule, home: str) -> _Pods:
         seen, found = self._selected.get((rule, home)) or (0, self._labels.selected_by(rule, home))
@@ -175,6 +201,8 @@ def _index_keys(pod: PodInfo) -> set[_IndexKey]:
     keys: set[_IndexKey] = {("node", pod.node)}
     keys.update(("port", port.number) for port in pod.needs.host_ports)
     keys.update(("claim", f"{pod.namespace}/{claim}") for claim in pod.claims)
+    if pod.device_claims:
+        keys.add(("devices", f"{pod.namespace}/{pod.name}"))
     for rule in pod.needs.rules:
         if rule.kind == "anti_affinity":
             keys.add(_AntiAffinity(rule, pod.namespace if selects_own_namespace(rule) else _ANYWHERE))

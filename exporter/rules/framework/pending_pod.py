@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from exporter.model import causes
 from exporter.model.cluster import Cluster, bound_claims_of, claims_of
+from exporter.model.device_claims import wanted_claims
 from exporter.model.events import Event
 from exporter.model.labels import ZONE, names_its_nodes
 from exporter.model.needs import Needs, PodRule
@@ -102,6 +103,10 @@ class PendingPod:
             return "Its DaemonSet pins it to"
         if names_its_nodes(self.needs.affinities):
             return "It is pinned to"
+        if self.pod and any(
+            names_its_nodes(c.allocated_on or ()) for c in wanted_claims(self.pod, self.cluster)
+        ):
+            return "The ResourceClaim that it shares with other pods pins it to"
         is_bound = any(names_its_nodes(each.affinities) for each in self.bound_claims)
         return "Its local volume pins it to" if is_bound else "The local volumes of its class confine it to"
 

@@ -1,13 +1,16 @@
 """Passes the start time ("clock") of a pod that was deleted unscheduled to the pod that replaces it.
 
 Otherwise a workload whose pods are replaced more often than --overdue-after would never be overdue.
+A pod's clock also starts anew when its queue lets it in, which Volcano records nowhere.
 """
 
 import heapq
+import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from exporter.diagnosis.case import Case
+from exporter.model import causes
 from exporter.model.pods import Pod
 from exporter.model.references import Workload, WorkloadKey
 
@@ -21,6 +24,14 @@ class _Left(NamedTuple):
     since: float
     created: float
     deleted: float
+
+
+class _Stay(NamedTuple):
+    """Where a pod of a queue's job stands, and since when."""
+
+    in_queue: bool
+    awaits_its_turn: bool
+    since: float
 
 
 @dataclass(slots=True)
@@ -40,18 +51,21 @@ class Clocks:
         self._line_of: dict[str, _Line] = {}
         self._with_clocks_left: set[WorkloadKey] = set()
         self._newly_left: set[WorkloadKey] = set()
+        self._stays: dict[str, _Stay] = {}
 
     def timed(self, case: Case) -> Case:
         """The case of a pod without a node, with the clock that it has inherited, if any."""
         assert case.pod
         pod, key = case.pod, case.labels[:3]
+        if case.job:
+            case = self._in_its_stay(pod, case)
         if case.diagnosis.blockers[0].cause.held:  # Time held on purpose must never make a pod overdue.
-            self.forget(pod)
+            self._leave_line(pod)
             return case
         line, before = self._line(key), self._line_of.get(pod.uid)
         since = min(case.since, before.waiting[pod.uid]) if before else case.since
         if before is not line:
-            self.forget(pod)
+            self._leave_line(pod)
             self._line_of[pod.uid] = line
         if since == case.since and line.left and _replaces(pod, since, line.left[0]):
             since = heapq.heappop(line.left).since
@@ -80,9 +94,8 @@ class Clocks:
         return [uid for line in lines for uid, since in line.waiting.items() if since > line.left[0].since]
 
     def forget(self, pod: Pod) -> None:
-        if line := self._line_of.pop(pod.uid, None):
-            del line.waiting[pod.uid]
-            self._drop_if_empty(line)
+        self._stays.pop(pod.uid, None)
+        self._leave_line(pod)
 
     def sweep(self, now: float) -> None:
         for key in list(self._with_clocks_left):
@@ -91,6 +104,23 @@ class Clocks:
             if not line.left:
                 self._with_clocks_left.remove(key)
                 self._drop_if_empty(line)
+
+    def _in_its_stay(self, pod: Pod, case: Case) -> Case:
+        stay = _Stay(bool(case.in_queue), case.diagnosis.blockers[0].cause is causes.QUEUED, case.since)
+        if before := self._stays.get(pod.uid):
+            if before.in_queue and before[:2] != stay[:2] and not stay.awaits_its_turn:
+                # It was let in, or its queue has ceased to be one in which to wait.
+                self._leave_line(pod)
+                stay = stay._replace(since=case.since if case.since > before.since else time.time())
+            elif before[:2] == stay[:2] and not stay.awaits_its_turn:
+                stay = before  # The events that showed when it was let in expire.
+        self._stays[pod.uid] = stay
+        return case._replace(since=stay.since) if stay.since > case.since else case
+
+    def _leave_line(self, pod: Pod) -> None:
+        if line := self._line_of.pop(pod.uid, None):
+            del line.waiting[pod.uid]
+            self._drop_if_empty(line)
 
     def _line(self, key: WorkloadKey) -> _Line:
         if key not in self._lines:

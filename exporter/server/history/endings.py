@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from exporter.kube import queries
@@ -12,6 +12,7 @@ from exporter.kube.list_watch import ListWatch
 from exporter.model.pods import Pod
 from exporter.model.references import Workload
 from exporter.server.history.clocks import Clocks
+from exporter.server.history.team_waits import TeamWaits
 from exporter.server.history.waits import Waits
 
 _PAUSE, _RETRY_AFTER = 0.1, 5
@@ -19,9 +20,10 @@ _WORTH_A_WHOLE_LIST = 20
 
 
 class Endings:
-    def __init__(self, api: Api, workload_of: Callable[[Pod], Workload]) -> None:
+    def __init__(self, api: Api, workload_of: Callable[[Pod], Workload], team_labels: Sequence[str]) -> None:
         self._api, self._workload_of = api, workload_of
-        self.waits, self.clocks = Waits(), Clocks()
+        self.teams = TeamWaits(team_labels)
+        self.waits, self.clocks = Waits(self.teams.note), Clocks()
         self._missed: dict[str, list[tuple[Pod, float]]] = defaultdict(list)
         """By namespace, the pods that a relist showed to be gone, and when."""
 

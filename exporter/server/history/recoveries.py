@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 from exporter.diagnosis.case import Case
 from exporter.diagnosis.groups import Group
-from exporter.kube.kinds import POD_CREATORS
+from exporter.kube.kinds import POD_CREATORS, WORKLOAD_KINDS
+from exporter.model import causes
 from exporter.model.causes import Finding
+from exporter.model.cluster import Cluster
 from exporter.model.references import WorkloadKey
 from exporter.server.results import Results
 
 KEPT_FOR, MOST_KEPT = 3600, 2000
 _MOST_FINDINGS = 3
 _USUAL_START = 120
+_BUILT_IN = {(kind.api_version, kind.name) for kind in WORKLOAD_KINDS.values()}
 
 
 class Wait(NamedTuple):
@@ -29,7 +32,9 @@ class Wait(NamedTuple):
 
     @property
     def was_routine(self) -> bool:
-        return self.findings[0].cause.passing and self.until - self.since < _USUAL_START
+        """Every job of a queue waits in it for a moment."""
+        is_usual = all(each.cause.passing or each.cause is causes.QUEUED for each in self.findings)
+        return is_usual and self.until - self.since < _USUAL_START
 
 
 class Recoveries:
@@ -43,7 +48,7 @@ class Recoveries:
     def note(self, results: Results) -> None:
         for key in results.changed:
             if groups := results.workloads.get(key):
-                self._waiting[key] = self._continued(self._waiting.get(key), groups)
+                self._waiting[key] = self._continued(self._waiting.get(key), groups, results.cluster)
             elif wait := self._waiting.pop(key, None):
                 wait = wait._replace(until=results.taken_at)
                 if wait.was_routine and key in self._recovered:
@@ -59,22 +64,25 @@ class Recoveries:
         ended = [*self._started.items(), *self._recovered.items()]
         return {key: wait for key, wait in ended if now - wait.until < KEPT_FOR}
 
-    def _continued(self, wait: Wait | None, groups: list[Group]) -> Wait:
+    def _continued(self, wait: Wait | None, groups: list[Group], cluster: Cluster) -> Wait:
         current = (group.representative.diagnosis.finding for group in groups)
         seen = list(dict.fromkeys([*(wait.findings if wait else ()), *current]))
         findings = [finding for finding in seen if not finding.cause.passing] or seen[-1:]
         since = min(wait.since if wait else math.inf, *(group.since for group in groups))
         bound = (group for group in groups if group.representative.pod and group.representative.pod.node)
         placed = bool(wait and wait.placed) or any(group.since > since for group in bound)
-        return Wait(
-            tuple(findings[-_MOST_FINDINGS:]), since, self._names_an_object(groups[0].representative), placed
-        )
+        names_an_object = self._names_an_object(groups[0].representative, cluster)
+        return Wait(tuple(findings[-_MOST_FINDINGS:]), since, names_an_object, placed)
 
-    def _names_an_object(self, case: Case) -> bool:
+    def _names_an_object(self, case: Case, cluster: Cluster) -> bool:
         kind, name = case.labels[1:3]
-        if case.pod is None:  # Only built-in controllers are known to be refused.
+        if case.pod is None:
+            job = case.job.job_in(cluster) if case.job else None
+            if job and not (job.owner and job.owner[:2] in _BUILT_IN):
+                return False  # Volcano has a Job and a CronJob of its own.
             by_label = any(key in self._workload_labels for key, _ in case.pod_labels)
-            return not by_label or kind in {"deployment", "statefulset", "daemonset", "cronjob"}
+            by_people = kind in {"deployment", "statefulset", "daemonset", "cronjob"}
+            return by_people or (kind in WORKLOAD_KINDS and not by_label)
         if (owner := case.pod.owner) is None:
             return case.pod.name == name
         is_built_in = (owner.api_version, owner.kind) in POD_CREATORS

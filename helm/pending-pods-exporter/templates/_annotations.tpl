@@ -26,6 +26,26 @@ description: >-
 dashboard_url: {{ include "ppe.overviewUrl" . }}
 {{- end }}
 
+{{- define "ppe.queueAnnotations" -}}
+summary: A queue will never admit the jobs that wait for it.
+description: >-
+  [[ if $labels.queue ]][[ or $labels.queue_kind "Queue" ]]
+  [[ if eq $labels.queue_kind "LocalQueue" ]][[ $labels.namespace ]]/[[ end ]][[ $labels.queue ]]
+  [[- else ]]A queue[[ end ]]
+  [[ if eq $labels.cause "queue_missing" ]]does not exist, and so never admits
+  [[- else if eq $labels.cause "queue_too_small" ]]could not, even when empty, admit
+  [[- else ]]is inactive, and so does not admit[[ end ]]
+  [[ $value ]] [[ if eq $value 1.0 ]]pod[[ else ]]pods[[ end ]]
+  [[- if and $labels.namespaces (ne $labels.namespaces "1") ]] in [[ $labels.namespaces ]] namespaces[[ end ]], as in
+  [[ with $labels.workload_type ]][[ . ]] [[ end ]][[ $labels.namespace ]]/[[ $labels.workload ]]:
+  quota/[[ $labels.cause ]].
+  {{- include "ppe.adviceText" . | nindent 2 }}
+  {{- include "ppe.portForwardText" (list . .Values.page.enabled) }}
+{{ include "ppe.workloadRunbook" (list . "[[ $labels.cause ]]") }}
+{{ include "ppe.workloadLinks" . }}
+dashboard_url: {{ include "ppe.overviewUrl" . }}
+{{- end }}
+
 {{- define "ppe.silentAnnotations" -}}
 summary: The default scheduler is not answering.
 description: >-
@@ -59,14 +79,18 @@ runbook_url: {{ printf "%s#blind" (include "ppe.runbookUrl" .) | quote }}
 {{- end }}
 
 {{- define "ppe.adviceText" -}}
-[[ if eq $labels.autoscaler "scaling_up" ]]The autoscaler is already adding nodes for it.
+[[ $ofPool := match "^pool_" $labels.cause ]]
+[[- if eq $labels.cause "pool_limit" ]]The autoscaler adds no node while the pool is at its limit.
+[[- else if eq $labels.cause "pool_mismatch" ]]The autoscaler has no kind of node that suits it.
+[[- else if $ofPool ]]The autoscaler's pool gives no working node: find out why before you add any.
+[[- else if eq $labels.autoscaler "scaling_up" ]]The autoscaler is already adding nodes for it.
 [[- else if eq $labels.more_nodes_help "yes" ]]Adding nodes would help.
 [[- else if eq $labels.more_nodes_help "no" ]]Adding nodes would not help.
 [[- else ]]Adding nodes may help.[[ end ]]
 [[- with $labels.nodes_needed ]] About [[ . ]] more [[ if eq . "1" ]]node[[ else ]]nodes[[ end ]]
 [[- with $labels.node_pool ]] in pool [[ . ]] would hold all the pods that wait for that pool.
 [[- else ]] would hold all the pods that are tied to no pool.[[ end ]][[ end ]]
-[[- if eq $labels.autoscaler "cannot_help" ]] The autoscaler says that it cannot help.[[ end ]]
+[[- if and (eq $labels.autoscaler "cannot_help") (not $ofPool) ]] The autoscaler says that it cannot help.[[ end ]]
 {{- end }}
 
 {{- define "ppe.diagnosisAnnotations" -}}

@@ -78,6 +78,16 @@ metadata:
 {{ include "ppe.commas" .Values.namespaces | default (.Values.rbac.useClusterRole | ternary "" (include "ppe.namespace" .)) }}
 {{- end }}
 
+{{/* NAMESPACE/NAME of cluster-autoscaler's status ConfigMap, or empty if it is not to be read. */}}
+{{- define "ppe.autoscalerStatus" -}}
+{{- with .Values.clusterAutoscaler }}
+{{- if .readStatus }}
+{{- required "clusterAutoscaler.readStatus needs statusNamespace" .statusNamespace }}/
+{{- required "clusterAutoscaler.readStatus needs statusConfigMap" .statusConfigMap }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{/* The name of the chart's PriorityClass, or empty if it makes none. Chart 0.2.0 installs a preempting class
 without the suffix. preemptionPolicy is immutable, so an upgrade can only replace that class under a new name. */}}
 {{- define "ppe.ownPriorityClass" -}}

@@ -4,25 +4,41 @@
 - apiGroups: [""]
   resources: [pods, persistentvolumeclaims, events]
   verbs: [list, watch]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads, localqueues]
+  verbs: [list, watch]
+- apiGroups: [scheduling.volcano.sh]
+  resources: [podgroups]
+  verbs: [list, watch]
 {{- if .Values.rbac.useClusterRole }}
 - apiGroups: [""]
-  resources: [nodes, persistentvolumes]
+  resources: [nodes, persistentvolumes, namespaces]
   verbs: [list, watch]
 - apiGroups: [storage.k8s.io]
   resources: [storageclasses]
   verbs: [list, watch]
-{{- end }}
-{{- if (include "ppe.commas" .Values.labelsAllowlist) }}
-# Watched for labelsAllowlist.
-{{- if .Values.rbac.useClusterRole }}
-- apiGroups: [""]
-  resources: [namespaces]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, resourceslices, devicetaintrules]
+  verbs: [list, watch]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [clusterqueues, cohorts, resourceflavors]
+  verbs: [list, watch]
+- apiGroups: [karpenter.sh]
+  resources: [nodepools, nodeclaims]
+  verbs: [list, watch]
+- apiGroups: [scheduling.volcano.sh]
+  resources: [queues]
   verbs: [list, watch]
 {{- end }}
+{{- if not .Values.rbac.useClusterRole }}
+# The Role's own, for its annotation.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
 {{- end }}
 # Read one at a time, and only for a pod that is stuck or refused.
 - apiGroups: [resource.k8s.io]
-  resources: [resourceclaims]
+  resources: [resourceclaims, resourceclaimtemplates]
   verbs: [get]
 - apiGroups: [apps]
   resources: [daemonsets, replicasets, statefulsets]
@@ -44,6 +60,9 @@
 {{- end }}
 {{- if .Values.page.enabled }}
 # Listed when someone opens a workload's page.
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaimtemplates]
+  verbs: [list]
 - apiGroups: [apps]
   resources: [daemonsets]
   verbs: [list]
@@ -54,6 +73,9 @@
   resources: [horizontalpodautoscalers]
   verbs: [list]
 {{- if .Values.rbac.useClusterRole }}
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims]
+  verbs: [list]
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [list]
@@ -70,7 +92,16 @@
   resources: [poddisruptionbudgets]
   verbs: [list]
 - apiGroups: [storage.k8s.io]
-  resources: [csinodes, csidrivers, csistoragecapacities]
+  resources: [csinodes, csidrivers, csistoragecapacities, volumeattachments]
+  verbs: [list]
+- apiGroups: [karpenter.k8s.aws]
+  resources: [ec2nodeclasses]
+  verbs: [list]
+- apiGroups: [karpenter.azure.com]
+  resources: [aksnodeclasses]
+  verbs: [list]
+- apiGroups: [eks.amazonaws.com]
+  resources: [nodeclasses]
   verbs: [list]
 - apiGroups: [metrics.k8s.io]
   resources: [nodes]

@@ -1,6 +1,6 @@
 {{/* Made by `make generate` from values.yaml. Edit that, not this. */}}
 {{- define "ppe.defaultsChecksum" -}}
-bfd2e604d6d3
+6aa991698265
 {{- end }}
 {{- define "ppe.valuePaths" -}}
 image
@@ -41,6 +41,10 @@ serviceAccount
 serviceAccount.create
 serviceAccount.name
 serviceAccount.annotations
+clusterAutoscaler
+clusterAutoscaler.readStatus
+clusterAutoscaler.statusNamespace
+clusterAutoscaler.statusConfigMap
 replicas
 resources
 annotations
@@ -118,6 +122,13 @@ prometheusRule.alerts.PendingPodsWidespread.keepFiringFor
 prometheusRule.alerts.PendingPodsWidespread.labels
 prometheusRule.alerts.PendingPodsWidespread.annotations
 prometheusRule.alerts.PendingPodsWidespread.minNamespaces
+prometheusRule.alerts.PendingPodsQueueBlocked
+prometheusRule.alerts.PendingPodsQueueBlocked.enabled
+prometheusRule.alerts.PendingPodsQueueBlocked.severity
+prometheusRule.alerts.PendingPodsQueueBlocked.for
+prometheusRule.alerts.PendingPodsQueueBlocked.keepFiringFor
+prometheusRule.alerts.PendingPodsQueueBlocked.labels
+prometheusRule.alerts.PendingPodsQueueBlocked.annotations
 prometheusRule.alerts.PendingPodsSchedulerSilent
 prometheusRule.alerts.PendingPodsSchedulerSilent.enabled
 prometheusRule.alerts.PendingPodsSchedulerSilent.severity

@@ -5,13 +5,16 @@
 {{- $sidecar := $dashboards.configMap.enabled | ternary $dashboards.configMap dict }}
 {{- $runbook := include "ppe.runbookUrl" . | toJson }}
 {{- $exporter := include "ppe.exporterUrl" . | toJson }}
+{{- /* The team's label is `team` if that is allowed, or else the first that is. */}}
+{{- $owners := include "ppe.ownerLabels" . | default "label_team" | splitList ", " }}
+{{- $team := has "label_team" $owners | ternary "label_team" (first $owners) | toJson }}
 apiVersion: v1
 kind: ConfigMap
 {{ include "ppe.metadata" (dict "root" . "name" $name "namespace" $dashboards.namespace "labels" $sidecar.labels "annotations" $sidecar.annotations) }}
 data:
   {{- range $path, $_ := $files }}
   {{ base $path }}: |
-    {{- $.Files.Get $path | replace `"http://127.0.0.1:10742/runbook"` $runbook | replace `"http://127.0.0.1:10742"` $exporter | nindent 4 }}
+    {{- $.Files.Get $path | replace `"http://127.0.0.1:10742/runbook"` $runbook | replace `"http://127.0.0.1:10742"` $exporter | replace `"label_team"` $team | nindent 4 }}
   {{- end }}
 {{- end }}
 {{- with $dashboards.operator }}

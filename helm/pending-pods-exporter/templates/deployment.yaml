@@ -46,6 +46,7 @@ spec:
             - --overdue-after={{ .Values.overdueAfter }}
             - --max-workload-series={{ int .Values.maxWorkloadSeries }}
             - --log-level={{ .Values.logLevel }}
+            - --cluster-autoscaler-status={{ include "ppe.autoscalerStatus" . | default "none" }}
             {{- range $flag, $value := dict
               "namespaces" (include "ppe.namespaces" .)
               "namespaces-denylist" (include "ppe.commas" .Values.namespacesDenylist)

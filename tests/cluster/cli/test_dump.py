@@ -89,7 +89,11 @@ def test_a_forbidden_kind_is_left_out(account, crowded):
 def test_a_tenant_gets_their_own_namespace(kube, account, crowded, names_it):
     written, notes = dump(account.may_read(kind="Role").kubeconfig(), *["-n", kube.namespace] * names_it)
 
-    assert written["covers"] == {kind.name: [kube.namespace] for kind in KINDS if kind.namespaced}
+    groups = {"", *(each["name"] for each in kube.request("GET", "/apis")["groups"])}
+    own = {kind.name: [kube.namespace] for kind in KINDS if kind.namespaced}
+    absent = [kind for kind in KINDS if kind.group not in groups]
+    whole = {kind.name: ["*"] for kind in absent if not (names_it and kind.is_read_by_namespace)}
+    assert written["covers"] == own | whole
     assert {item["metadata"]["namespace"] for item in written["items"]} == {kube.namespace}
     assert notes[0].startswith("Left out, since you may not list them: nodes, ")
     assert notes[1].startswith(
@@ -102,7 +106,12 @@ def test_a_tenant_gets_their_own_namespace(kube, account, crowded, names_it):
     ("path", "status", "kind", "why"),
     [
         ("/csinodes", 404, "CSINode", "the cluster does not serve them: csinodes"),
-        ("v1beta1/nodes", 503, "NodeMetrics", "they cannot be read (HTTP 503: down): nodes.metrics.k8s.io"),
+        (
+            "/csistoragecapacities",
+            503,
+            "CSIStorageCapacity",
+            "they cannot be read (HTTP 503: down): csistoragecapacities",
+        ),
     ],
 )
 def test_a_kind_that_is_not_served_or_is_optional_and_down(plane, kube, path, status, kind, why):

@@ -18,7 +18,7 @@ def plane():
 
 
 @pytest.fixture(scope="module")
-def exporter(plane):
+def shared_exporter(plane):
     with Exporter(plane.folder, "--kubeconfig", plane.kubeconfig, "--overdue-after=2s") as running:
         yield running.ready()
 

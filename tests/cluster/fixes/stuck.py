@@ -7,7 +7,7 @@ import pytest
 
 from lab.fixes import follow, is_placed
 from lab.kubelet import Kubelet, start
-from lab.processes import wait_for
+from lab.processes import assert_becomes, wait_for
 from tests.situations.case import explain_dump
 
 KINDS = (
@@ -23,20 +23,27 @@ class Stuck:
         self._plane, self._kube, self._exporter = plane, kube, exporter
 
     def answer(self, kind, cause, pods=1):
-        """The server's, once it counts that. A dump must give the same."""
+        """The server's, once it counts that and nothing else. A dump must give the same."""
         self._kind, namespace = kind, self._kube.namespace
 
         def counted():
             listed = json.loads(self._exporter.text(f"/api/v1/pending?namespace={namespace}&q=stuck"))
-            return [(each["cause"], each["pods"]) for each in listed["workloads"] if _is_judged(each)]
+            return [(each["cause"], each["pods"], _is_judged(each)) for each in listed["workloads"]]
 
-        wait_for(lambda: counted() == [(cause, pods)], what=f"{pods} {cause}")
+        wait_for(lambda: counted() == [(cause, pods, True)], what=f"{pods} {cause}")
         time.sleep(0.3)  # For its controller's status.
         workload_type = "barepod" if kind == "Pod" else kind.lower()
-        served = json.loads(self._exporter.text(f"/api/v1/workload/{namespace}/{workload_type}/stuck"))
         dump = self._plane.kubectl("get", KINDS, "-A", "-o", "json").stdout
         from_dump = explain_dump(dump, namespace=namespace, pod=f"{workload_type}/stuck")
-        assert summaries(from_dump) == summaries(served)
+        served = {}
+
+        def fixes_served():
+            served.update(
+                json.loads(self._exporter.text(f"/api/v1/workload/{namespace}/{workload_type}/stuck"))
+            )
+            return summaries(served)
+
+        assert_becomes(fixes_served, summaries(from_dump))  # It may see a pod a second before a new node.
         return served
 
     def is_placed_by(self, fix, by_hand=lambda step: pytest.fail(f"no command: {step}")):
@@ -47,7 +54,7 @@ class Stuck:
 
 
 def _is_judged(answer):
-    return answer["message"] or answer["reason"] == "startup"
+    return bool(answer["message"]) or answer["reason"] == "startup"
 
 
 def summaries(answer):

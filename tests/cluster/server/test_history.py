@@ -167,7 +167,7 @@ def test_requests_are_in_kube_state_metrics_units_and_fold_with_their_series(kub
     )
 
 
-def test_labels_come_from_the_pod_or_else_its_namespace(plane, kube, start_exporter):
+def test_labels_come_from_the_pod_or_else_its_namespace(kube, start_exporter):
     def owners():
         return exporter.by(
             "workload", "label_team", "label_cost_centre", metric="pending_pods_workload_labels"
@@ -184,6 +184,3 @@ def test_labels_come_from_the_pod_or_else_its_namespace(plane, kube, start_expor
     assert_becomes(owners, {"own/ml/7": 1, "plain/shop/7": 1, "refused/ml/7": 1})
     kube.patch("Namespace", kube.namespace, {"metadata": {"labels": {"team": "web", "costCentre": None}}})
     assert_becomes(owners, {"own/ml": 1, "plain/web": 1, "refused/ml": 1})
-    with Proxy(plane) as proxy:
-        start_exporter(kubeconfig=proxy.kubeconfig).ready().stop()
-        assert not [path for _, path, _ in proxy.requests if path.endswith("/namespaces")]

@@ -18,6 +18,8 @@ ON_DEMAND = (
     "exporter.cli.live",
     "exporter.cli.pasted",
     "exporter.cli.write_dump",
+    "exporter.rules.framework.devices",
+    "cel_expr_python",
     "jinja2",
 )
 GENERATED = ("kubernetes_asyncio.client.api.", "kubernetes_asyncio.client.models.")

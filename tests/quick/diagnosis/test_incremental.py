@@ -10,11 +10,11 @@ import pytest
 from exporter.diagnosis.case import cases
 from exporter.diagnosis.diagnoser import Diagnoser
 from exporter.diagnosis.groups import Grouping
-from exporter.diagnosis.incremental.dependents import differing
 from exporter.diagnosis.incremental.groups import IncrementalGroups
 from exporter.kube.dump import read_dump
 from exporter.model.cluster import Cluster
 from exporter.model.labels import Conventions
+from exporter.model.mappings import differing
 from lab import objects as o
 from tests.quick.diagnosis.test_groups import ON_A_NODE, TOO_LARGE, WRONG_POOL, replica, replica_set
 from tests.situations.case import DUMPS
@@ -118,7 +118,7 @@ def touched(old, new):
 def published(groups, now):
     return {
         group.representative.labels: (
-            group._replace(waits=sorted(group.waits)),
+            group._replace(waits=sorted(group.waits, key=str)),
             group.overdue(now, OVERDUE_AFTER),
         )
         for group in groups

@@ -73,16 +73,17 @@ CLAUSES = {
         "resource gap: map[cpu:2]",
         "Pod is waiting for preemptible or free resource to appear: no room in VC one",
     ],
+    "resource/device_claim/big": ["request gpu: device class big does not exist"],
     "resource/device_claim": [
         "cannot allocate all claims",
         "cannot schedule extended resource claim",
         "resourceclaim not available on the node",
         'resourceclaim "gpu" is being deleted',
         "resource claim ml/gpu is in the process of being allocated",
-        "request gpu: device class big does not exist",
         "timed out trying to allocate devices",
         "asked by caller to stop allocating devices: context canceled",
         "unallocated immediate resourceclaim",
+        'pod "ml/x": ResourceClaim not created yet',
         "excluded by device class node filter",
         "waiting for resource driver to allocate resource",
         "generated claim parameters for Config.example.com ml/x not found",
@@ -163,6 +164,7 @@ GRAMMARS = {
     "1.26 PreFilter": f"0/7 nodes are available: {{}}. {NESTED}.",
     "1.34": f"0/7 nodes are available: 7 {{}}. no new claims to deallocate, {NESTED}",
     "1.34 PreFilter": "0/7 nodes are available: {}. not found",
+    "Volcano 1.7": "all nodes are unavailable: 7 plugin NodeAffinity predicates failed {}.",
     "Volcano": "In hyperNode rack-1: 0/7 nodes are unavailable: 7 {}.",
 }
 
@@ -211,7 +213,14 @@ MESSAGES = {
     "resource/not_offered/gpu": [
         "no nodes with enough resources were found: 4 node is not a gpu node or it is new."
     ],
-    "resource/device_claim": ["node n-1: timed out trying to allocate devices", "device binding timeout"],
+    "resource/device_claim": [
+        "node n-1: timed out trying to allocate devices",
+        "device binding timeout",
+        "claim ml/gpu: selector #0: CEL runtime error: no such key: model",
+        "claim ml/gpu, request r: asks for all devices, but resource pool d/p is currently being updated",
+        "claim ml/gpu: number of requested devices 40 exceeds the claim limit of 32",
+        "pool p is invalid: duplicate device name gpu-0",
+    ],
     "unknown/unrecognized": [
         "",
         "the stars are wrong",

@@ -31,7 +31,7 @@ def models_in(package):
 
 def test_every_decoder_is_accounted_for():
     """Name a new one in its kind's row, or with `ReadAs` on the field that it is given."""
-    reached = set().union(*(types_in(fields_of(kind.decoder, *kind.other_decoders)) for kind in KINDS))
+    reached = set().union(*(types_in(fields_of(*kind.decoders)) for kind in KINDS))
     reached = {base for each in reached for base in each.__mro__}
     of_objects = [
         each
@@ -40,8 +40,8 @@ def test_every_decoder_is_accounted_for():
     ]
 
     assert len(of_objects) > 70
-    # These two decode the API server's other replies.
-    assert {each.__name__ for each in of_objects if each not in reached} == {"Status", "_Group"}
+    # This one decodes the API server's errors.
+    assert {each.__name__ for each in of_objects if each not in reached} == {"Status"}
 
 
 class Later(ApiModel):

@@ -13,7 +13,7 @@ def test_it_opens_whole():
 
     items = [item for kind in dump.contents.kinds for item in dump.contents.all(kind)]
     for item in items:
-        for decoder in item.kind.decoder, *item.kind.other_decoders:
+        for decoder in item.kind.decoders:
             assert decoder.model_validate_json(item.body).metadata.name == item.name
     assert (len(items), dump.taken_at) == (18, 1798609149)
 

@@ -20,6 +20,9 @@ from exporter.model.target import Target, parse_selector, parse_target
         ("deployment shop/checkout", Target("checkout", "deployment", "shop")),
         ("shop/ds/agent", Target("agent", "daemonset", "shop")),
         ("workflow/train", Target("train", "workflow")),
+        ("vcjob/train", Target("train", "job", is_volcanos=True)),
+        ("jobs.batch.volcano.sh train", Target("train", "job", is_volcanos=True)),
+        ("pg/train", Target("train", "podgroup", is_volcanos=True)),
     ],
 )
 def test_a_name(text, target):
@@ -63,6 +66,6 @@ def test_any_text_is_read_or_refused_and_nothing_odd_gets_through():
     for _ in range(3000):
         text = "".join(chance.choices(pieces, k=chance.randrange(8)))
         with suppress(ValueError):
-            assert not set("".join(parse_target(text))) & set("/ &?%\né")
+            assert not set("".join(parse_target(text)[:3])) & set("/ &?%\né")
         with suppress(ValueError):
             assert not set(selector_text(parse_selector(text))) & set("&?%é")

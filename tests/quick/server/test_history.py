@@ -3,12 +3,15 @@
 import asyncio
 import gc
 import json
+import time
 
 import pytest
 from structlog.testing import capture_logs
 
 from exporter.diagnosis.case import Case, Labels
 from exporter.diagnosis.messages.evidence import Reported
+from exporter.diagnosis.queues.system import InQueue, JobKey
+from exporter.diagnosis.queues.volcano.system import VOLCANO
 from exporter.model import causes
 from exporter.model.pods import Pod
 from exporter.model.references import Workload
@@ -57,6 +60,40 @@ def test_who_inherits(heir, since):
     clocks.deleted(first.pod, 1000)
 
     assert [clocks.timed(heir).since for _ in range(2)] == [since, since]
+
+
+def of_a_job(cause, since=100):
+    in_queue = None if cause is causes.INSUFFICIENT else InQueue("volcano", "q", "q", ())
+    return case("a", 100, cause=cause)._replace(since=since, job=JobKey(VOLCANO, "shop/a"), in_queue=in_queue)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "starts_anew"),
+    [
+        (causes.QUEUED, causes.INSUFFICIENT, True),
+        (causes.QUEUED, causes.QUEUE_MISSING, True),
+        (causes.QUEUE_MISSING, causes.INSUFFICIENT, True),
+        (causes.QUEUE_INACTIVE, causes.QUEUE_MISSING, False),
+        (causes.INSUFFICIENT, causes.QUEUE_MISSING, False),
+    ],
+)
+def test_time_in_a_queue_is_left_behind(before, after, starts_anew):
+    clocks, began = Clocks(), time.time()
+    clocks.timed(of_a_job(before))
+
+    first, second = (clocks.timed(of_a_job(after)).since for _ in range(2))
+
+    assert first == second
+    assert first >= began if starts_anew else first == 100
+
+
+def test_the_time_of_admission_is_kept_when_its_event_expires():
+    clocks = Clocks()
+    clocks.timed(of_a_job(causes.QUEUED))
+
+    assert [clocks.timed(of_a_job(causes.INSUFFICIENT, since)).since for since in (500, 900, 100)] == [
+        500
+    ] * 3
 
 
 def test_a_clock_goes_down_the_line_to_one_pod_at_a_time():

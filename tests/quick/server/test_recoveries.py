@@ -7,8 +7,10 @@ from exporter.model import causes
 from exporter.model.references import Reference, Workload
 from exporter.model.target import Target
 from exporter.server.history.recoveries import KEPT_FOR, MOST_KEPT, Recoveries
+from tests.quick.fixes import cluster as c
 from tests.quick.server.test_history import case
-from tests.situations.counted import results_of_cases
+from tests.situations import volcano as v
+from tests.situations.counted import results_of, results_of_cases
 
 WEB = ("shop", "deployment", "web")
 
@@ -33,7 +35,9 @@ def test_it_remembers_the_trouble_and_not_the_start_that_followed_for_an_hour():
     assert recoveries.recent(90 + KEPT_FOR) == {}
 
 
-@pytest.mark.parametrize(("cause", "is_kept"), [(causes.CREATING, True), (causes.INSUFFICIENT, False)])
+@pytest.mark.parametrize(
+    ("cause", "is_kept"), [(causes.CREATING, True), (causes.QUEUED, True), (causes.INSUFFICIENT, False)]
+)
 def test_it_is_bounded_and_ordinary_starts_push_out_no_recovery(cause, is_kept):
     recoveries = Recoveries(())
     wait(recoveries, "web", [causes.INSUFFICIENT], 0, 1)
@@ -62,6 +66,15 @@ def test_only_an_object_of_the_workloads_own_name_can_be_found_deleted(workload,
     recoveries.note(results_of_cases([], changed=[("shop", *workload)]))
 
     assert recoveries.recent(0)["shop", *workload].names_an_object == expected
+
+
+@pytest.mark.parametrize(("name", "workload"), [("a", ("job", "a")), ("a-29454480", ("cronjob", "a"))])
+def test_volcanos_job_or_cron_job_is_not_looked_up_among_kubernetes_own(name, workload):
+    recoveries = Recoveries(())
+    recoveries.note(results_of(c.dump_of(v.pod_group(name=name))))
+    recoveries.note(results_of_cases([], changed=[("shop", *workload)]))
+
+    assert not recoveries.recent(0)["shop", *workload].names_an_object
 
 
 @pytest.mark.parametrize(("bound_at", "placed"), [(10, False), (50, True)])

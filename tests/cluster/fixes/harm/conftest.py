@@ -6,6 +6,5 @@ from tests.cluster.fixes.harm.stage import Stage
 
 @pytest.fixture
 def stage(plane, exporter):
-    plane.clear()
     with Judge(plane, exporter) as judge:
         yield Stage(judge)

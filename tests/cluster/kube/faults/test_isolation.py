@@ -31,7 +31,7 @@ def sight(exporter):
 
 
 def lookups(proxy):
-    return [(moment, path) for moment, path, query in proxy.requests if not query]
+    return [(moment, path) for moment, path, query in proxy.requests if not query and path != "/apis"]
 
 
 def test_odd_names_are_no_paths(kube, proxy, start_exporter):
@@ -133,7 +133,7 @@ def test_many_namespaces_share_their_watches(kube, proxy, start_exporter):
     exporter = start_exporter(f"--namespaces={names}", kubeconfig=proxy.kubeconfig).ready()
 
     assert exporter.by("workload") == {"chosen": 1}
-    assert sum("watch" in query for *_, query in proxy.requests) == 7
+    assert sum("watch" in query for *_, query in proxy.requests) == 10
 
 
 @pytest.mark.parametrize("flags", [["--namespaced"], []])
