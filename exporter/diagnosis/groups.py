@@ -14,6 +14,7 @@ from exporter.diagnosis.queues.system import InQueue
 from exporter.model import causes
 from exporter.model.cluster import Cluster
 from exporter.model.pods import PodInfo
+from exporter.model.quantities import total_of
 from exporter.model.references import WorkloadKey
 
 PLATFORM_NAMESPACES = 3
@@ -177,10 +178,7 @@ def _by_queue(queued: Sequence[Queued]) -> tuple[Queued, ...]:
 
 
 def _summed(alike: list[Queued]) -> Queued:
-    total = Counter[str]()
-    for each in alike:
-        for name, amount in each.where.requests:
-            total[name] += amount
+    total = total_of(each.where.requests for each in alike)
     where = alike[0].where._replace(requests=tuple(sorted(total.items())))
     return Queued(where, alike[0].cause, sum(each.pods for each in alike), min(each.since for each in alike))
 

@@ -282,7 +282,7 @@ KINDS = (
         )
     ),
     # Volcano
-    POD_GROUP := Kind(
+    Kind(
         "PodGroup",
         VOLCANO,
         "volcano:PodGroupObject",

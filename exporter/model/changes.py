@@ -9,7 +9,7 @@ from exporter.model.devices import ResourceClaimTemplate
 from exporter.model.nodes import Node
 from exporter.model.pods import PodInfo
 from exporter.model.policies import LimitRange
-from exporter.model.quantities import Amounts
+from exporter.model.quantities import AmountPairs, Amounts
 from exporter.model.storage import ClaimTemplate
 
 
@@ -76,7 +76,7 @@ class SetPoolLimits(NamedTuple):
     """Changes some of a NodePool's limits, or a static pool's replicas."""
 
     pool: str
-    limits: tuple[tuple[str, int], ...]
+    limits: AmountPairs
     replicas: int | None = None
 
 

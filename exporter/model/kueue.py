@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 from exporter.model.needs import Needs, Toleration
 from exporter.model.nodes import Taint
+from exporter.model.quantities import AmountPairs
 from exporter.model.queues import QueuedJob
 from exporter.model.selectors import LabelPairs, Term
 
 PREFIX = "kueue.x-k8s.io/"
 QUEUE_LABEL, ADMISSION_GATE = f"{PREFIX}queue-name", f"{PREFIX}admission"
-
-Requests = tuple[tuple[str, int], ...]
 
 
 class PodSet(NamedTuple):
@@ -23,7 +22,7 @@ class PodSet(NamedTuple):
     """Of one pod, with its limits in the place of missing requests."""
     from_limits: tuple[str, ...] = ()
     """The resources for which Kueue would rather take a LimitRange's default."""
-    counted: Requests | None = None
+    counted: AmountPairs | None = None
     """What Kueue charges for all the pods, after its defaults, exclusions and transformations."""
 
 

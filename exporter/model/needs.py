@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from exporter.model.labels import HOSTNAME
 from exporter.model.selectors import Affinity, Term
 
 
@@ -75,3 +76,8 @@ class Needs(NamedTuple):
     tiny_memory: tuple[TinyMemory, ...] = ()
     by_container: tuple[ContainerRequests, ...] = ()
     """What `requests` is made of. Empty if one ordinary container has them all."""
+
+    @property
+    def has_rules_beyond_the_node(self) -> bool:
+        """Whether one of its `rules` is about a wider topology domain, such as a zone."""
+        return any(rule.topology_key != HOSTNAME for rule in self.rules)

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 from exporter.model.nodes import NodeCondition, Taint
+from exporter.model.quantities import AmountPairs
 from exporter.model.selectors import LabelPairs, Term
 
 NODE_POOL = "karpenter.sh/nodepool"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
-
-AmountPairs = tuple[tuple[str, int], ...]
 
 
 class NodePool(NamedTuple):

@@ -1,7 +1,8 @@
 """Kubernetes quantities, as whole thousandths of their unit."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from exporter.errors import PastLimitError
@@ -12,6 +13,7 @@ _POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P
 _LARGEST = 1000 << 63
 _TOO_FEW_BYTES = 1000 << 20
 
+AmountPairs = tuple[tuple[str, int], ...]
 Amounts = Mapping[str, int]
 """Resource name to thousandths of its unit, so that every quantity is a whole number."""
 
@@ -75,6 +77,13 @@ def is_bytes(resource: str) -> bool:
 
 def amounts(quantities: Mapping[str, str] | None) -> dict[str, int]:
     return {name: parse_quantity(text) for name, text in quantities.items()} if quantities else {}
+
+
+def total_of(resources: Iterable[Iterable[tuple[str, int]]]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for each in resources:
+        total.update(dict(each))
+    return total
 
 
 def is_extended(resource: str) -> bool:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from exporter.model.overdue import UNSET, OverdueAfter
+from exporter.model.quantities import AmountPairs
 from exporter.model.references import Reference, Workload
 from exporter.model.selectors import LabelPairs
 
@@ -18,7 +19,7 @@ class QueuedJob(NamedTuple):
     """As the job names it."""
     pods: int = 0
     """How many pods it is to have once admitted. Zero if its pods are made first, and so count themselves."""
-    requests: tuple[tuple[str, int], ...] = ()
+    requests: AmountPairs = ()
     """Of all its pods together."""
     owner: Reference | None = None
     owner_uids: tuple[str, ...] = ()

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from exporter.model.quantities import AmountPairs
 from exporter.model.queues import QueuedJob
 
 API_VERSION = "scheduling.volcano.sh/v1beta1"
 GROUP_ANNOTATION = "scheduling.k8s.io/group-name"
-Resources = tuple[tuple[str, int], ...]
 
 
 class PodGroup(NamedTuple):
@@ -29,9 +29,9 @@ class Queue(NamedTuple):
     name: str
     state: str = "Open"
     parent: str = ""
-    capability: Resources = ()
-    guarantee: Resources = ()
-    deserved: Resources = ()
+    capability: AmountPairs = ()
+    guarantee: AmountPairs = ()
+    deserved: AmountPairs = ()
     weight: int = 1
     changed: float = 0
     """When its spec was last written, as far as `managedFields` shows."""
@@ -39,7 +39,7 @@ class Queue(NamedTuple):
     """The latest time at which it can have been closed, if it is not open."""
     managed_by: tuple[str, ...] = ()
     """The GitOps tools and package managers that apply it."""
-    allocated: Resources = ()
+    allocated: AmountPairs = ()
     has_jobs: bool = False
 
     @property

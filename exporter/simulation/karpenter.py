@@ -155,7 +155,7 @@ class Karpenter:
         if self._obstacle(offered):
             return False
         allocatable, capacity, holds = self._next_node(offered, pod, len(members))
-        number = 1 if _has_domains(pod) else max(1, len(members) // holds)
+        number = 1 if pod.needs.has_rules_beyond_the_node else max(1, len(members) // holds)
         limits, used = self._limits[spec.name], self._used(offered)
         room = (
             (limit - used.get(name, 0)) // capacity[name]
@@ -189,7 +189,7 @@ class Karpenter:
             most = min(allocatable[each] // amount for each, amount in pod.requests.items() if amount)
             return allocatable, offered.smallest(offered.requests)[0], 1 if one_a_node else max(1, most)
         # Any size may exist, so the node is just large enough, and counts as little as it could.
-        holds = 1 if one_a_node or is_static or _has_domains(pod) else waiting
+        holds = 1 if one_a_node or is_static or pod.needs.has_rules_beyond_the_node else waiting
         while True:
             allocatable = _sized_for(pod, holds)
             [capacity] = offered.smallest({each: allocatable[each] for each in offered.requests})
@@ -250,7 +250,3 @@ class Karpenter:
 
 def _sized_for(pod: PodInfo, number: int) -> dict[str, int]:
     return {name: number * amount for name, amount in pod.requests.items()}
-
-
-def _has_domains(pod: PodInfo) -> bool:
-    return any(rule.topology_key != HOSTNAME for rule in pod.needs.rules)

@@ -12,7 +12,6 @@ from exporter.model import causes
 from exporter.model.caching import cache_last
 from exporter.model.cluster import Cluster
 from exporter.model.events import Event, PodEvent
-from exporter.model.labels import HOSTNAME
 from exporter.model.node_pools import Launch, NodeClaim, NodePool
 from exporter.model.pods import Pod
 from exporter.rules.framework.diagnosis import Diagnosis
@@ -96,9 +95,8 @@ def by_node_pools(
     chosen = (coming or tried)[:1] or verdicts
     found = in_order(verdict.blocker for _, verdict in chosen)
     offered = next(each for each, verdict in chosen if verdict.blocker is found[0])
-    is_kept_to_domains = any(rule.topology_key != HOSTNAME for rule in pod.needs.rules)
     is_unsure = not coming and isinstance(found[0].evidence, Awaited | Stalled)
-    if is_unsure and is_kept_to_domains and diagnosis.finding.cause in _BY_DOMAIN:
+    if is_unsure and pod.needs.has_rules_beyond_the_node and diagnosis.finding.cause in _BY_DOMAIN:
         return diagnosis, said  # Whether a new node would be in a domain that it may use is not known here.
     until = min(each.until for _, each in verdicts)
     return _shared(*_outcome(diagnosis, said, told, offered, found, until, index))

@@ -19,7 +19,7 @@ from exporter.model import causes
 from exporter.model.caching import cache_last
 from exporter.model.cluster import Cluster
 from exporter.model.events import Event, PodEvent
-from exporter.model.labels import HOSTNAME, POOL_LABELS, Intent, intent
+from exporter.model.labels import POOL_LABELS, Intent, intent
 from exporter.model.node_pools import NODE_POOL, NodeGroup, NodePool
 from exporter.model.nodes import NodeSet
 from exporter.model.pods import Pod
@@ -185,7 +185,7 @@ def _of_own_groups(
         return Blocker(causes.POOL_MISMATCH, evidence, responsible="platform")
     if said.state == "cannot_help" and said.obstacle != "overdue":
         return None
-    if said.state == "none" and any(rule.topology_key != HOSTNAME for rule in pod.needs.rules):
+    if said.state == "none" and pod.needs.has_rules_beyond_the_node:
         return None  # Whether a new node would be in a domain that it may use is not known here.
     if now > _deadline(pod, said) or said.obstacle:
         return Blocker(causes.POOL_STALLED, GroupStalled(growing or free))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from exporter.model.cluster import Cluster
+from exporter.model.quantities import AmountPairs
 from exporter.model.queues import QueuedJob
 from exporter.model.references import Reference
 from exporter.rules.framework.cure import Cure
@@ -82,5 +83,5 @@ class InQueue(NamedTuple):
     system: str
     queue: str
     cluster_queue: str
-    requests: tuple[tuple[str, int], ...]
+    requests: AmountPairs
     """Of all the case's pods together."""

@@ -1,11 +1,12 @@
 """The parts that objects of every kind have."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Protocol, TypeVar
 
-from pydantic import AliasPath, Field, ValidateAs
+from pydantic import AliasPath, Field, ValidateAs, WrapValidator
 from typing_extensions import TypedDict
 
 from exporter.kube.decode.limits import check_names
@@ -24,6 +25,16 @@ def _seconds(written: str | None) -> float:
 
 Moment = Annotated[float, ValidateAs(str | None, _seconds)]
 """In Unix seconds; zero where there is none."""
+
+
+def _or_none(written: object, validate: Callable[[object], object]) -> object:
+    with suppress(ValueError):
+        return validate(written)
+    return None
+
+
+OR_NONE = WrapValidator(_or_none)
+"""Marks a field that is `None` if it cannot be decoded, so that its object is still known to exist."""
 
 
 class OwnerReference(TypedDict, total=False):

@@ -4,15 +4,15 @@ An object that is left out would seem not to exist, and give a false blocker. So
 or is past a limit, is kept as one whose effect is not modelled.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
-from pydantic import AliasPath, ConfigDict, Field, WrapValidator, with_config
+from pydantic import AliasPath, BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from exporter.errors import PastLimitError
-from exporter.kube.decode.common import Object, OwnedMetadata, shared, shared_text
+from exporter.kube.decode.common import OR_NONE, Object, OwnedMetadata, shared, shared_text
 from exporter.kube.decode.gitops import AppliedMetadata, tools_that_apply
 from exporter.kube.decode.limits import MOST_TERMS, at_most, check_affinities, check_names, check_text
 from exporter.kube.decode.redaction import REDACTED, redact
@@ -26,15 +26,7 @@ _UNDECODED = ("spec",)
 _MOST_UNMODELLED, _LONGEST_FIELD = 4, 64
 _Fields = Mapping[str, Any]
 _open = with_config(ConfigDict(extra="allow", coerce_numbers_to_str=True, defer_build=True))
-
-
-def _or_none(written: object, validate: Callable[[object], object]) -> object:
-    with suppress(ValueError):
-        return validate(without_nulls(written))
-    return None
-
-
-_OR_NONE = WrapValidator(_or_none)
+_WITHOUT_NULLS = BeforeValidator(without_nulls)
 
 
 class _Cel(TypedDict, total=False):
@@ -177,7 +169,7 @@ class _Status(TypedDict, total=False):
 
 
 class ResourceSliceObject(Object):
-    spec: Annotated[_Slice | None, _OR_NONE] = None
+    spec: Annotated[_Slice | None, _WITHOUT_NULLS, OR_NONE] = None
 
     def value(self) -> d.ResourceSlice:
         if (spec := self.spec) is None:
@@ -204,7 +196,7 @@ class ResourceSliceObject(Object):
 
 
 class DeviceClassObject(Object):
-    spec: Annotated[_Class | None, _OR_NONE] = _Class()
+    spec: Annotated[_Class | None, _WITHOUT_NULLS, OR_NONE] = _Class()
 
     def value(self) -> d.DeviceClass:
         if (spec := self.spec) is None:
@@ -214,7 +206,7 @@ class DeviceClassObject(Object):
 
 
 class DeviceTaintRuleObject(Object):
-    spec: Annotated[_Rule | None, _OR_NONE] = None
+    spec: Annotated[_Rule | None, _WITHOUT_NULLS, OR_NONE] = None
 
     def value(self) -> d.DeviceTaintRule:
         if (spec := self.spec) is None:
@@ -234,8 +226,8 @@ class DeviceTaintRuleObject(Object):
 
 class ResourceClaimObject(Object):
     metadata: OwnedMetadata
-    spec: Annotated[_Claim | None, _OR_NONE] = None
-    status: Annotated[_Status | None, _OR_NONE] = _Status()
+    spec: Annotated[_Claim | None, _WITHOUT_NULLS, OR_NONE] = None
+    status: Annotated[_Status | None, _WITHOUT_NULLS, OR_NONE] = _Status()
 
     def value(self) -> d.ResourceClaim:
         deleting = bool(self.metadata.deletion_timestamp)
@@ -248,7 +240,9 @@ class ResourceClaimObject(Object):
 
 class ResourceClaimTemplateObject(Object):
     metadata: AppliedMetadata
-    spec: Annotated[_Claim | None, _OR_NONE] = Field(None, validation_alias=AliasPath("spec", "spec"))
+    spec: Annotated[_Claim | None, _WITHOUT_NULLS, OR_NONE] = Field(
+        None, validation_alias=AliasPath("spec", "spec")
+    )
 
     def value(self) -> d.ResourceClaimTemplate:
         created = self.metadata.creation_timestamp

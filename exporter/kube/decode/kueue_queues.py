@@ -6,9 +6,9 @@ flavor that is missing.
 
 from typing import Annotated
 
-from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import AliasChoices, AliasPath, Field
 
-from exporter.kube.decode.common import Condition, Moment, Object, shared
+from exporter.kube.decode.common import OR_NONE, Condition, Moment, Object, shared
 from exporter.kube.decode.gitops import AppliedMetadata, tools_that_apply
 from exporter.kube.decode.limits import LONGEST_NAME, MOST_VALUES
 from exporter.kube.decode.redaction import redact
@@ -33,15 +33,6 @@ _RESERVED = AliasChoices("flavorsReservation", "flavorsUsage")
 _STOPS = {"Hold", "HoldAndDrain"}
 
 
-def _or_none(written: object, validate: ValidatorFunctionWrapHandler) -> BaseModel | None:
-    try:
-        decoded: BaseModel | None = validate(written)
-    except ValueError:
-        return None
-    return decoded
-
-
-_OR_NONE = WrapValidator(_or_none)
 _Name = Annotated[str, Field(max_length=LONGEST_NAME)]
 
 
@@ -107,8 +98,8 @@ class _Manager(ApiModel):
 class _Queue(Object):
     generation: int = Field(0, validation_alias=AliasPath("metadata", "generation"))
     managers: tuple[_Manager, ...] = Field((), validation_alias=AliasPath("metadata", "managedFields"))
-    spec: Annotated[_Spec | None, _OR_NONE] = None
-    status: Annotated[_Status | None, _OR_NONE] = None
+    spec: Annotated[_Spec | None, OR_NONE] = None
+    status: Annotated[_Status | None, OR_NONE] = None
 
     def stop_policy(self) -> str:
         return self.spec.stop_policy if self.spec and self.spec.stop_policy in _STOPS else ""
@@ -190,7 +181,7 @@ class _FlavorSpec(ApiModel):
 
 
 class ResourceFlavorObject(Object):
-    spec: Annotated[_FlavorSpec | None, _OR_NONE] = None
+    spec: Annotated[_FlavorSpec | None, OR_NONE] = None
 
     def value(self) -> ResourceFlavor:
         spec = self.spec or _FlavorSpec()

@@ -13,9 +13,9 @@ from exporter.kube.decode.needs import RawNeeds, needs_of
 from exporter.kube.decode.redaction import redact
 from exporter.model import overdue
 from exporter.model.api import ApiModel
-from exporter.model.kueue import PREFIX, Admission, AdmissionCheck, KueueWorkload, PodSet, Requests, Waiting
+from exporter.model.kueue import PREFIX, Admission, AdmissionCheck, KueueWorkload, PodSet, Waiting
 from exporter.model.parse_needs import AS_NEEDS
-from exporter.model.quantities import amounts, is_extended
+from exporter.model.quantities import AmountPairs, amounts, is_extended
 from exporter.model.queues import QueuedJob
 from exporter.model.references import Reference, Workload
 from exporter.model.taints import without_taint_values
@@ -218,7 +218,7 @@ def _was_given_up(said: dict[str, _Condition]) -> bool:
     return evicted.reason in _GIVEN_UP
 
 
-def _total(pod_sets: tuple[PodSet, ...]) -> Requests:
+def _total(pod_sets: tuple[PodSet, ...]) -> AmountPairs:
     """With what only Kueue's count has, such as a LimitRange's defaults and DRA's devices."""
     total = Counter[str]()
     for each in pod_sets:

@@ -12,7 +12,6 @@ from exporter.model.api import ApiModel, Expression, equalities
 from exporter.model.node_pools import (
     INSTANCE_TYPE,
     NODE_POOL,
-    AmountPairs,
     InstanceType,
     Launch,
     NodeClaim,
@@ -20,7 +19,7 @@ from exporter.model.node_pools import (
     NodePool,
 )
 from exporter.model.nodes import NodeCondition, Taint
-from exporter.model.quantities import amounts
+from exporter.model.quantities import AmountPairs, amounts
 
 _LONGEST_MESSAGE, _MOST_CONDITIONS = 2000, 8
 _SET_UP_WITHIN = 30

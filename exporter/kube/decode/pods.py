@@ -23,11 +23,12 @@ from exporter.model.needs import Needs
 from exporter.model.pods import UNDECODABLE, DeviceClaim, Pod
 from exporter.model.references import Reference, Workload
 from exporter.model.selectors import LabelPairs
+from exporter.model.volcano import GROUP_ANNOTATION
 
 _SCHEDULED_FIELDS = AliasPath("fieldsV1", "f:status", "f:conditions", 'k:{"type":"PodScheduled"}')
 _GANG = AliasChoices(AliasPath("schedulingGroup", "podGroupName"), AliasPath("workloadRef", "name"))
 _POD_GROUP = AliasChoices(
-    AliasPath("annotations", "scheduling.k8s.io/group-name"),
+    AliasPath("annotations", GROUP_ANNOTATION),
     AliasPath("labels", "kueue.x-k8s.io/pod-group-name"),
     AliasPath("annotations", "kueue.x-k8s.io/pod-group-name"),
 )

@@ -11,10 +11,10 @@ from exporter.kube.decode.limits import at_most, check_names, check_text
 from exporter.kube.decode.redaction import redact
 from exporter.model import overdue
 from exporter.model.api import ApiModel
-from exporter.model.quantities import parse_quantity
+from exporter.model.quantities import AmountPairs, parse_quantity
 from exporter.model.queues import QueuedJob
 from exporter.model.references import Reference, Workload
-from exporter.model.volcano import API_VERSION, PodGroup, Queue, Resources
+from exporter.model.volcano import API_VERSION, PodGroup, Queue
 
 _MOST_RESOURCES, _MOST_MEMBERS = 100, 1_000_000
 _MAKE_PODS_FIRST = {"v1", "apps", "batch"}
@@ -24,7 +24,7 @@ _MAKE_PODS_ONCE_LET_IN = {"batch.volcano.sh", "kubeflow.org"}
 _Quantities = dict[str, str] | None
 
 
-def _resources(written: Mapping[str, str] | None) -> Resources:
+def _resources(written: Mapping[str, str] | None) -> AmountPairs:
     """What Volcano counts. Its minResources also has a ResourceQuota's names, such as requests.cpu."""
     found = {}
     for name, text in (written or {}).items():
@@ -36,7 +36,7 @@ def _resources(written: Mapping[str, str] | None) -> Resources:
     return tuple(sorted(found.items()))
 
 
-def _positive(written: Mapping[str, str] | None) -> Resources:
+def _positive(written: Mapping[str, str] | None) -> AmountPairs:
     return tuple(pair for pair in _resources(written) if pair[1])
 
 

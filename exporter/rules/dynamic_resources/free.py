@@ -10,7 +10,7 @@ from exporter.model.nodes import NodeSet
 from exporter.model.pods import PodInfo
 from exporter.model.text import count, some_of
 from exporter.rules.dynamic_resources.published import taints_on
-from exporter.rules.dynamic_resources.unmet import AllocatedElsewhere, devices_asked
+from exporter.rules.dynamic_resources.unmet import AllocatedElsewhere, alternatives_asked
 from exporter.rules.framework.cure import Cure
 from exporter.rules.framework.cure_context import CureContext
 from exporter.rules.framework.devices.allocations import Held
@@ -99,7 +99,7 @@ class Taken(OtherPodsEvidence, frozen=True):
     helped: Help
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        asked = ", and ".join(" or ".join(map(devices_asked, each[:3])) for each in self.requests[:3])
+        asked = ", and ".join(alternatives_asked(each) for each in self.requests[:3])
         subject = "It asks" if self.requests[1:] else f"Its {self.claim} asks"
         free = f"at most {self.most_free} free" if self.most_free else "none free"
         in_all = "" if self.nodes.bit_count() == 1 else " in all"

@@ -9,7 +9,7 @@ from exporter.model.text import quoted, some_of
 from exporter.rules.dynamic_resources.free import more_nodes_help
 from exporter.rules.dynamic_resources.published import failing, whose
 from exporter.rules.dynamic_resources.selectors import driver_in
-from exporter.rules.dynamic_resources.unmet import devices_asked
+from exporter.rules.dynamic_resources.unmet import alternatives_asked, claims_ask
 from exporter.rules.framework.devices.inventory import inventory_of
 from exporter.rules.framework.devices.nodes import NodeDevices
 from exporter.rules.framework.diagnosis import Diagnosis
@@ -65,14 +65,13 @@ def _no_slice_was_read(claims: tuple[WantedClaim, ...], cluster: Cluster) -> str
 def describe(evidence: MessageEvidence, pending: PendingPod) -> Description | None:
     cluster = pending.cluster
     claims = wanted_claims(pending.pod, cluster) if pending.pod else ()
-    asked = [" or ".join(map(devices_asked, each[:3])) for claim in claims for each in claim.spec.requests]
+    asked = [alternatives_asked(each) for claim in claims for each in claim.spec.requests]
     if not asked or (
         not (is_short := "cannot allocate all claims" in pending.message)
         and "asks for all" not in pending.message
     ):
         return None
-    subject = f"Its {some_of(map(str, claims), 3)} {'ask' if claims[1:] else 'asks'}"
-    text = f"{subject} for {', and '.join(asked[:4])}."
+    text = f"{claims_ask(claims)} for {', and '.join(asked[:4])}."
     unread = [
         f"{kind.__name__} objects" for kind in (DeviceClass, ResourceSlice) if not cluster.is_read(kind)
     ]

@@ -1,7 +1,7 @@
 """The evidence that no node could give a pod its devices, even if all of them were free."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from exporter.model.devices import MOST_DEVICES, Request, WantedClaim
 from exporter.model.nodes import NodeSet
@@ -21,6 +21,14 @@ from exporter.rules.framework.shared_cures import toward
 def devices_asked(request: Request) -> str:
     how_many = count(request.number, "device") if request.number else "all devices"
     return f"{how_many} of the class {request.device_class}"
+
+
+def alternatives_asked(alternatives: Sequence[Request]) -> str:
+    return " or ".join(map(devices_asked, alternatives[:3]))
+
+
+def claims_ask(claims: Sequence[WantedClaim]) -> str:
+    return f"Its {some_of(map(str, claims), 3)} {'ask' if claims[1:] else 'asks'}"
 
 
 class Unmet(DeviceEvidence, frozen=True):
@@ -237,9 +245,9 @@ class NotTogether(DeviceEvidence, frozen=True):
     """Set if they could be met together but for a matchAttribute."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
-        asked = [" or ".join(map(devices_asked, each[:3])) for c in self.claims for each in c.spec.requests]
-        subject = f"Its {some_of(map(str, self.claims), 3)} {'ask' if self.claims[1:] else 'asks'}"
-        text = f"{subject} for {', and '.join(asked[:6])}{', and more' if asked[6:] else ''}."
+        asked = [alternatives_asked(each) for c in self.claims for each in c.spec.requests]
+        more = ", and more" if asked[6:] else ""
+        text = f"{claims_ask(self.claims)} for {', and '.join(asked[:6])}{more}."
         if self.mismatch:
             step = (
                 f"Drop or widen the matchAttribute, or ask for fewer devices. {how_to_change(self.claims[0])}"

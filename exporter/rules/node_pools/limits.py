@@ -6,8 +6,8 @@ from functools import partial
 
 from exporter.model import causes
 from exporter.model.changes import SetPoolLimits
-from exporter.model.node_pools import AmountPairs, NodePool
-from exporter.model.quantities import Amounts, exact_quantity, format_quantity
+from exporter.model.node_pools import NodePool
+from exporter.model.quantities import AmountPairs, Amounts, exact_quantity, format_quantity
 from exporter.model.references import Reference
 from exporter.model.text import count, listed
 from exporter.rules.framework.cure import Cure, Harm, graded

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from exporter.diagnosis.queues.kueue.cohorts import FlavorResource
 from exporter.model.kueue import PodSet, ResourceFlavor, ResourceGroup
 from exporter.model.needs import Needs
+from exporter.model.quantities import total_of
 from exporter.model.selectors import Requirement, matches
 from exporter.model.taints import tolerates, whole_number
 
@@ -79,9 +80,8 @@ def _excludes(requirement: Requirement, labels: Mapping[str, str]) -> bool:
 
 
 def uncovered(requests: Sequence[Request], groups: Sequence[ResourceGroup]) -> list[Uncovered]:
-    covered, total = {name for group in groups for name in group.resources}, Counter[str]()
-    for each in requests:
-        total.update(each.amounts)
+    covered = {name for group in groups for name in group.resources}
+    total = total_of(each.amounts.items() for each in requests)
     return [Uncovered(name, amount) for name, amount in sorted(total.items()) if name not in covered]
 
 

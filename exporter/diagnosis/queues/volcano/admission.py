@@ -15,7 +15,8 @@ from exporter.diagnosis.queues.volcano.obstacles import (
 from exporter.diagnosis.queues.volcano.turns import AwaitsAdmission
 from exporter.model import causes
 from exporter.model.cluster import Cluster
-from exporter.model.volcano import PodGroup, Queue, Resources
+from exporter.model.quantities import AmountPairs
+from exporter.model.volcano import PodGroup, Queue
 from exporter.rules.framework.evidence import Blocker
 
 
@@ -23,7 +24,7 @@ class _Request(NamedTuple):
     """All that admission goes by in a PodGroup."""
 
     queue: str
-    resources: Resources
+    resources: AmountPairs
     is_let_in: bool
 
 
@@ -97,8 +98,8 @@ def inactive(name: str, hierarchy: Hierarchy) -> Iterator[Obstacle]:
         yield Obstacle(blocker, min(hierarchy.queues[each].changed for each in children))
 
 
-def too_small(name: str, needs: Resources, hierarchy: Hierarchy) -> Iterator[Obstacle]:
-    def beyond(above: Queue | None) -> Resources:
+def too_small(name: str, needs: AmountPairs, hierarchy: Hierarchy) -> Iterator[Obstacle]:
+    def beyond(above: Queue | None) -> AmountPairs:
         limits = ((pair, hierarchy.within(above, name, pair[0])) for pair in needs)
         return tuple(pair for pair, most in limits if most is not None and pair[1] > most)
 

@@ -1,24 +1,17 @@
 """The queues as a tree, and the most that Volcano's proportion and capacity plugins let each one have."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from exporter.model.caching import cache_last
 from exporter.model.cluster import Cluster
 from exporter.model.nodes import Node
-from exporter.model.quantities import Amounts
-from exporter.model.volcano import PodGroup, Queue, Resources
+from exporter.model.quantities import AmountPairs, Amounts, total_of
+from exporter.model.volcano import PodGroup, Queue
 
 ROOT = "root"
 _DEEPEST = 32
-
-
-def total_of(resources: Iterable[Iterable[tuple[str, int]]]) -> Counter[str]:
-    total: Counter[str] = Counter()
-    for each in resources:
-        total.update(dict(each))
-    return total
 
 
 class Hierarchy:
@@ -124,7 +117,7 @@ def promised_in(cluster: Cluster, name: str) -> Counter[str]:
 
 @cache_last
 def _promised(groups: Mapping[str, PodGroup]) -> dict[str, Counter[str]]:
-    by_queue: dict[str, list[Resources]] = {}
+    by_queue: dict[str, list[AmountPairs]] = {}
     for group in groups.values():
         if group.phase == "Inqueue":
             by_queue.setdefault(group.job.queue, []).append(group.job.requests)

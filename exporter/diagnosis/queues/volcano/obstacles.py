@@ -1,26 +1,23 @@
 """What no amount of waiting gets a PodGroup past, and the fixes for it."""
 
-import json
 from collections.abc import Iterator
 
 from exporter.diagnosis.queues.system import QueueEvidence
 from exporter.diagnosis.queues.volcano.hierarchy import Hierarchy, hierarchy_of
 from exporter.diagnosis.queues.volcano.words import amount, amounts
-from exporter.model.quantities import exact_quantity
+from exporter.model.quantities import AmountPairs, exact_quantity
+from exporter.model.references import Reference
 from exporter.model.spelling import meant_by
 from exporter.model.text import listed, some_of
-from exporter.model.volcano import PodGroup, Queue, Resources
+from exporter.model.volcano import API_VERSION, PodGroup, Queue
 from exporter.rules.framework.cure import Cure, Harm
 from exporter.rules.framework.evidence import Blocker, Description
-from exporter.rules.framework.kubectl import kubectl, undone_by
+from exporter.rules.framework.kubectl import merge_patch, undone_by
 from exporter.rules.framework.pending_pod import PendingPod
 
 _QUEUE_NAME = "scheduling.volcano.sh/queue-name"
-
-
-def _patch(namespace: str, resource: str, name: str, spec: object) -> str:
-    body = json.dumps({"spec": spec}, separators=(",", ":"))
-    return kubectl(namespace, "patch", resource, name, "--type=merge", "-p", body)
+_POD_GROUPS, _QUEUES = "podgroups.scheduling.volcano.sh", "queues.scheduling.volcano.sh"
+"""In full, since other projects have kinds of these names too."""
 
 
 def _usable(hierarchy: Hierarchy) -> tuple[str, ...]:
@@ -45,7 +42,7 @@ def _move(blocker: Blocker, queue: str, pending: PendingPod, harm: Harm) -> Cure
         return cure
     name, owner = group.job.reference.name, group.job.owner
     if owner is None:
-        command = _patch(pending.namespace, "podgroups.scheduling.volcano.sh", name, {"queue": queue})
+        command = merge_patch(Reference(API_VERSION, _POD_GROUPS, pending.namespace, name), {"queue": queue})
         detail, cost = f"Set spec.queue of the PodGroup {name}.", f"{cure.cost} {undone_by(())}"
         return cure._replace(detail=detail, cost=cost, command=command if queue else None)
     if owner.api_version.startswith("batch.volcano.sh/"):
@@ -64,7 +61,7 @@ def _move(blocker: Blocker, queue: str, pending: PendingPod, harm: Harm) -> Cure
     if not queue or top.paused or (may_stop_some and any(each.serves for each in pending.details.members)):
         return cure
     template = {"template": {"metadata": {"annotations": {_QUEUE_NAME: queue}}}}
-    return cure._replace(command=_patch(pending.namespace, "deployment", top.name, template))
+    return cure._replace(command=merge_patch(top.reference, template))
 
 
 class Missing(QueueEvidence, frozen=True):
@@ -152,7 +149,7 @@ def _ask_for_less(blocker: Blocker, limit: str) -> Cure:
 
 class OverCapability(QueueEvidence, frozen=True):
     queue: str
-    short: tuple[tuple[str, Resources], ...]
+    short: tuple[tuple[str, AmountPairs], ...]
     """The queue, or each one above it, whose capability is too low, and the needs for which it is."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
@@ -188,14 +185,14 @@ class OverCapability(QueueEvidence, frozen=True):
             yield self._raise(blocker, short[::-1], hierarchy)  # A child's may not exceed its parent's.
             yield _ask_for_less(blocker, amounts(tuple(least.items())))
 
-    def _raise(self, blocker: Blocker, short: list[tuple[Queue, Resources]], hierarchy: Hierarchy) -> Cure:
+    def _raise(self, blocker: Blocker, short: list[tuple[Queue, AmountPairs]], hierarchy: Hierarchy) -> Cure:
         commands, phrases = [], []
         for queue, needs in short:
             left, now = dict(self._left(queue, needs, hierarchy)), dict(queue.capability)
             raised = tuple((name, now[name] + needed - left[name]) for name, needed in needs)
             capability = {name: exact_quantity(name, most) for name, most in raised}
             commands.append(
-                _patch("", "queues.scheduling.volcano.sh", queue.name, {"capability": capability})
+                merge_patch(Reference(API_VERSION, _QUEUES, "", queue.name), {"capability": capability})
             )
             phrases.append(f"of the queue {queue.name} to {amounts(raised)}")
         managers = list(dict.fromkeys(tool for queue, _ in short for tool in queue.managed_by))
@@ -220,22 +217,22 @@ class OverCapability(QueueEvidence, frozen=True):
             " && ".join(commands),
         )
 
-    def _short_in(self, hierarchy: Hierarchy) -> list[tuple[Queue, Resources]]:
+    def _short_in(self, hierarchy: Hierarchy) -> list[tuple[Queue, AmountPairs]]:
         path = {each.name: each for each in hierarchy.path(self.queue)}
         return [(path[name], needs) for name, needs in self.short if name in path]
 
-    def _left(self, above: Queue, needs: Resources, hierarchy: Hierarchy) -> Resources:
+    def _left(self, above: Queue, needs: AmountPairs, hierarchy: Hierarchy) -> AmountPairs:
         return tuple((name, hierarchy.within(above, self.queue, name) or 0) for name, _ in needs)
 
 
-def _kept(name: str, above: Queue | None, left: Resources, pending: PendingPod) -> str:
+def _kept(name: str, above: Queue | None, left: AmountPairs, pending: PendingPod) -> str:
     others = some_of(hierarchy_of(pending.cluster).guarantors(above, name, dict(left)))
     return f", of which other queues' guarantees leave it {amounts(left)} (see {others})"
 
 
 class ClusterTooSmall(QueueEvidence, frozen=True):
     queue: str
-    needs: Resources
+    needs: AmountPairs
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
         hierarchy = hierarchy_of(pending.cluster)
@@ -258,7 +255,7 @@ class ClusterTooSmall(QueueEvidence, frozen=True):
         if all(most for _, most in self._left(pending)):
             yield _ask_for_less(blocker, amounts(self._left(pending)))
 
-    def _left(self, pending: PendingPod) -> Resources:
+    def _left(self, pending: PendingPod) -> AmountPairs:
         hierarchy = hierarchy_of(pending.cluster)
         return tuple((name, hierarchy.within(None, self.queue, name) or 0) for name, _ in self.needs)
 

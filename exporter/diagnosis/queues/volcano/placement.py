@@ -17,7 +17,8 @@ from exporter.model import causes
 from exporter.model.cluster import Cluster
 from exporter.model.events import PodEvent
 from exporter.model.pods import DEFAULT_SCHEDULER, Pod
-from exporter.model.volcano import PodGroup, Resources
+from exporter.model.quantities import AmountPairs
+from exporter.model.volcano import PodGroup
 from exporter.rules.framework.evidence import Blocker
 
 _TOO_FEW_PODS = {"NotEnoughTasks", "NotEnoughPodsOfTask"}
@@ -78,7 +79,7 @@ def _awaiting_admission(
     return Gang(held if _is_full(group, cluster) else None, goes_by_usage=True)
 
 
-def _too_small(group: PodGroup, needs: Resources, cluster: Cluster) -> list[admission.Obstacle]:
+def _too_small(group: PodGroup, needs: AmountPairs, cluster: Cluster) -> list[admission.Obstacle]:
     """Only by capability. For pods that exist, the nodes' own blockers say more than their total."""
     found = admission.too_small(group.job.queue, needs, hierarchy_of(cluster))
     return [each for each in found if not each.blocker.more_nodes_help]
@@ -121,7 +122,7 @@ def _incomplete(group: PodGroup, pods: int) -> Blocker | None:
     return Blocker(causes.GANG_INCOMPLETE, Incomplete(group.job.reference.name, pods, group.min_member))
 
 
-def _least_needed(waiting: Sequence[Pod], missing: int) -> Resources:
+def _least_needed(waiting: Sequence[Pod], missing: int) -> AmountPairs:
     """The least that the queue must have left for any more of the pods to start."""
     requests = [dict(pod.needs.requests) for pod in waiting]
     names = sorted({name for each in requests for name in each})
@@ -129,7 +130,7 @@ def _least_needed(waiting: Sequence[Pod], missing: int) -> Resources:
     return tuple(pair for pair in least if pair[1])
 
 
-def _without_a_refusal(gang: Gang, group: PodGroup, needs: Resources, cluster: Cluster) -> Gang:
+def _without_a_refusal(gang: Gang, group: PodGroup, needs: AmountPairs, cluster: Cluster) -> Gang:
     """Volcano tries no node for a pod that its queue has no room for, and says nothing of that."""
     name, hierarchy = group.job.queue, hierarchy_of(cluster)
     if lasting := [*admission.inactive(name, hierarchy), *_too_small(group, needs, cluster)]:

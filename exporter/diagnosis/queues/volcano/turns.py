@@ -8,9 +8,9 @@ from exporter.diagnosis.queues.volcano.hierarchy import Hierarchy, hierarchy_of,
 from exporter.diagnosis.queues.volcano.words import amount, amounts
 from exporter.model.cluster import Cluster
 from exporter.model.policies import Quota
-from exporter.model.quantities import exact_quantity, format_quantity
+from exporter.model.quantities import AmountPairs, exact_quantity, format_quantity
 from exporter.model.text import listed
-from exporter.model.volcano import Queue, Resources
+from exporter.model.volcano import Queue
 from exporter.rules.framework.evidence import Blocker, Description
 from exporter.rules.framework.kubectl import kubectl
 from exporter.rules.framework.pending_pod import PendingPod
@@ -19,7 +19,7 @@ _MOST_SAID = 3
 
 
 def over_capability(
-    name: str, needs: Resources, cluster: Cluster, *, admitting: bool = False
+    name: str, needs: AmountPairs, cluster: Cluster, *, admitting: bool = False
 ) -> Iterator[str]:
     """A sentence for each capability that has too little left. Admission also counts what is promised."""
     for queue in hierarchy_of(cluster).path(name):
@@ -35,7 +35,7 @@ def over_capability(
                 yield f"{who} uses {format_quantity(resource, used)} of its capability of {most}{also}."
 
 
-def over_share(queue: Queue, needs: Resources, hierarchy: Hierarchy) -> Iterator[str]:
+def over_share(queue: Queue, needs: AmountPairs, hierarchy: Hierarchy) -> Iterator[str]:
     allocated, deserved = dict(queue.allocated), dict(queue.deserved)
     for resource, needed in needs:
         share, used = hierarchy.share(queue, resource), allocated.get(resource, 0)
@@ -48,13 +48,13 @@ def over_share(queue: Queue, needs: Resources, hierarchy: Hierarchy) -> Iterator
             )
 
 
-def over_the_cluster(needs: Resources, hierarchy: Hierarchy) -> list[str]:
+def over_the_cluster(needs: AmountPairs, hierarchy: Hierarchy) -> list[str]:
     """The resources of which the queues' jobs alone leave too little."""
     totals = ((name, needed, hierarchy.allocatable(name)) for name, needed in needs)
     return [name for name, n, total in totals if total is not None and hierarchy.allocated[name] + n > total]
 
 
-def _over_resource_quota(needs: Resources, pending: PendingPod) -> Iterator[Description]:
+def _over_resource_quota(needs: AmountPairs, pending: PendingPod) -> Iterator[Description]:
     """ResourceQuotas are read only to explain one workload. Pods that exist are in their use already."""
     for quota in () if pending.pod else pending.cluster.all(Quota).values():
         for resource, needed in () if quota.scopes else needs:
@@ -80,7 +80,7 @@ def _wait(name: str) -> str:
 
 class AwaitsAdmission(QueueEvidence, frozen=True):
     queue: str
-    needs: Resources
+    needs: AmountPairs
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
         name, cluster, hierarchy = self.queue, pending.cluster, hierarchy_of(pending.cluster)
@@ -120,7 +120,7 @@ class AwaitsAdmission(QueueEvidence, frozen=True):
 
 class AwaitsRoom(QueueEvidence, frozen=True):
     queue: str
-    needs: Resources
+    needs: AmountPairs
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
         name, hierarchy = self.queue, hierarchy_of(pending.cluster)

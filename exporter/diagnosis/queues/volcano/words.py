@@ -1,7 +1,7 @@
 """Amounts of resources, for sentences."""
 
+from exporter.model.quantities import AmountPairs
 from exporter.model.text import amount_of, listed
-from exporter.model.volcano import Resources
 
 _MOST_NAMED = 4
 
@@ -12,5 +12,5 @@ def amount(resource: str, thousandths: int) -> str:
     )
 
 
-def amounts(resources: Resources) -> str:
+def amounts(resources: AmountPairs) -> str:
     return listed(amount(*pair) for pair in resources[:_MOST_NAMED])

@@ -44,6 +44,11 @@ class Program(NamedTuple):
     def cost(self) -> int:
         return _AN_EVALUATION + self.bounds.cost
 
+    @property
+    def names(self) -> frozenset[str] | None:
+        """Of the attributes that it reads. `None` if it may read any."""
+        return None if self.bounds.reads_all else frozenset(self.bounds.names)
+
 
 @lru_cache(maxsize=128)
 def compiled(text: str) -> Program | str:

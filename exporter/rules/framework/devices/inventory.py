@@ -115,8 +115,7 @@ class Inventory:
 
         if isinstance(program := compiled(selector), str):
             return 0
-        names = None if program.bounds.reads_all else frozenset(program.bounds.names)
-        return _TO_SORT_A_DEVICE * len(self.published) + program.cost * len(self.alike(names))
+        return _TO_SORT_A_DEVICE * len(self.published) + program.cost * len(self.alike(program.names))
 
     def _evaluate(self, selector: str) -> Selected:
         from exporter.rules.framework.devices.cel import Failure, compiled, evaluate
@@ -124,8 +123,7 @@ class Inventory:
         if isinstance(program := compiled(selector), str):
             return Selected(self.all, self.all, program)
         met, unsure, failing, error = list[int](), list[int](), list[int](), ""
-        names = None if program.bounds.reads_all else frozenset(program.bounds.names)
-        for (driver, attributes), positions in self.alike(names).items():
+        for (driver, attributes), positions in self.alike(program.names).items():
             verdict = evaluate(selector, driver, attributes)
             if isinstance(verdict, Failure):
                 failing += positions
