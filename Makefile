@@ -6,7 +6,7 @@ WORKERS ?= 4
 ENGINE ?= docker
 IMAGE ?= localhost/pending-pods-exporter:$(shell cut -s -d'"' -f2 exporter/__init__.py | tail -1)
 
-.PHONY: test quick grafana-test record lint format demo accuracy accuracy-several accuracy-fixes accuracy-harm accuracy-model accuracy-devices accuracy-reports mutations bench generate image image-test lock
+.PHONY: test quick grafana-test record lint format demo accuracy accuracy-several accuracy-fixes accuracy-harm accuracy-model accuracy-devices accuracy-reports accuracy-check accuracy-what-if accuracy-charts mutations bench generate image image-test lock
 
 # The control planes collect garbage less often, which trades memory for CPU.
 test: export GOGC ?= 400
@@ -57,11 +57,18 @@ accuracy-devices: $(READY)  ## The model of the DRA allocator against the schedu
 accuracy-reports: $(READY)  ## Whether the answer names the deciding fact of rebuilt public reports; takes DRAW, ONLY (part of a name) and SAVE (a folder)
 	$(BIN)/python -m accuracy.reports $(if $(DRAW),--draw $(DRAW)) $(if $(ONLY),--only "$(ONLY)") $(if $(SAVE),--save "$(SAVE)")
 
+accuracy-check accuracy-what-if: $(READY)  ## Predict, then really apply or drain; takes SEED, WORKLOADS, FULLEST (percent), ONLY (rounds) and SAVE (a folder)
+	$(BIN)/python -m accuracy.predictions $(@:accuracy-%=%) --seed $(or $(SEED),1) --workloads $(or $(WORKLOADS),200) \
+		$(if $(FULLEST),--fullest $(FULLEST)) $(if $(ONLY),--only $(ONLY)) $(if $(SAVE),--save "$(SAVE)")
+
+accuracy-charts: $(READY)  ## The same for `check` on the rendered charts in FILES; takes SEED and SAVE
+	$(BIN)/python -m accuracy.predictions charts $(FILES) --seed $(or $(SEED),1) $(if $(SAVE),--save "$(SAVE)")
+
 mutations: $(READY)  ## How many small changes to the rules, simulation and fixes `make quick` catches; takes ONLY (part of a path), SAMPLE, SEED, JOBS and MOST_TESTS
 	$(BIN)/python -m tools.mutations $(if $(ONLY),--only $(ONLY)) $(if $(SAMPLE),--sample $(SAMPLE)) \
 		$(if $(SEED),--seed $(SEED)) $(if $(JOBS),--workers $(JOBS)) $(if $(MOST_TESTS),--most-tests $(MOST_TESTS))
 
-bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size churn tenants explain incident dump shapes optional soak quiet compare
+bench: $(READY)  ## Speed, memory and a soak; STAGES may name some of: size churn tenants explain incident predict dump shapes optional soak quiet compare
 	$(BIN)/python -m bench $(STAGES)
 
 generate: $(READY)  ## Write the dashboards, manifests, rules and runbooks from their sources

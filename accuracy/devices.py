@@ -131,7 +131,7 @@ def _word_of_the_model(objects, namespace, name):
         dump.cluster, Conventions(), dump.taken_at, (), namespace, Workload("barepod", name)
     )
     [subject] = asyncio.run(read_for([question], dump.reader))
-    pod, state = subject.member(name).pod, State(subject.snapshot, spreads=False)
+    pod, state = subject.member(name).pod, State(subject.snapshot)
     fit, blockers = explained(pod, state)
     if blockers:
         for blocker in blockers:  # Each must have words.

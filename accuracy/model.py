@@ -108,6 +108,6 @@ def _word_of_the_model(objects, namespace, name):
         dump.cluster, Conventions(), dump.taken_at, (), namespace, Workload("barepod", name)
     )
     [subject] = asyncio.run(read_for([question], dump.reader))
-    fit, _ = explained(subject.member(name).pod, State(subject.snapshot, spreads=False))
+    fit, _ = explained(subject.member(name).pod, State(subject.snapshot))
     nodes = () if fit.blockers else subject.index.members(fit.nodes)
     return {node.name for node in nodes}, [blocker.cause.name for blocker in fit.blockers]

@@ -1,6 +1,6 @@
 import sys
 
-from bench import churn, compare, dump, explain, optional_kinds, shapes, size, soak, tenants
+from bench import churn, compare, dump, explain, optional_kinds, predict, shapes, size, soak, tenants
 
 STAGES = {
     "size": size.run,
@@ -8,6 +8,7 @@ STAGES = {
     "tenants": tenants.run,
     "explain": explain.run,
     "incident": explain.incident,
+    "predict": predict.run,
     "dump": dump.run,
     "shapes": shapes.run,
     "optional": optional_kinds.run,

@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 value: 1000000
 preemptionPolicy: Never
 description: Puts pending-pods-exporter ahead of ordinary pods in the scheduler's queue. It evicts nobody.
@@ -20,7 +20,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -29,7 +29,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   # Watched.
   - apiGroups: [""]
@@ -133,7 +133,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -151,7 +151,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   annotations:
     prometheus.io/port: "10742"
     prometheus.io/scrape: "true"
@@ -173,7 +173,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pending-pods-exporter
     app.kubernetes.io/name: pending-pods-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   replicas: 1
   selector:
@@ -185,7 +185,7 @@ spec:
       labels:
         app.kubernetes.io/instance: pending-pods-exporter
         app.kubernetes.io/name: pending-pods-exporter
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: "pending-pods-exporter"
       automountServiceAccountToken: true
@@ -225,7 +225,7 @@ spec:
           tolerationSeconds: 60
       containers:
         - name: exporter
-          image: "localhost/pending-pods-exporter:0.2.0"
+          image: "localhost/pending-pods-exporter:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - "--host=0.0.0.0"

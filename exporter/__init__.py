@@ -1,3 +1,3 @@
 """Says why Kubernetes pods are Pending: watch, diagnose, publish. There is no public Python API."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -15,6 +15,7 @@ from exporter import __version__
 from exporter.errors import UsageError
 
 S = TypeVar("S", bound=BaseSettings)
+_REPEATED = {"filename", "drain", "lose"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -44,6 +45,8 @@ def parser_for(
         if field.annotation is bool:
             action = argparse.BooleanOptionalAction if field.default else "store_true"
             parser.add_argument(*names, action=action, help=text)
+        elif name in _REPEATED:
+            parser.add_argument(*names, action="extend", nargs="+", help=text)
         elif names[0].startswith("-"):
             parser.add_argument(*names, help=text)
         else:
@@ -53,7 +56,7 @@ def parser_for(
 
 def parse(settings: type[S], parser: Parser, arguments: Sequence[str]) -> S:
     given: dict[str, Any] = {
-        name: " ".join(value) if isinstance(value, list) else value
+        name: " ".join(value) if isinstance(value, list) and name not in _REPEATED else value
         for name, value in vars(parser.parse_intermixed_args(arguments)).items()
         if value != []
     }

@@ -71,6 +71,7 @@ Namespaces = Annotated[tuple[Namespace, ...], NoDecode, BeforeValidator(_names)]
 LabelKeys = Annotated[
     tuple[Annotated[str, AfterValidator(_label_key)], ...], NoDecode, BeforeValidator(_label_keys)
 ]
+Repeated = Annotated[tuple[str, ...], NoDecode, BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
 AnyCase = BeforeValidator(lambda value: value.strip().lower())
 
 
@@ -89,7 +90,7 @@ class ClusterSettings(BaseSettings):
     )
 
 
-class CommonSettings(ClusterSettings):
+class NodeSettings(ClusterSettings):
     node_pool_label: str = Field(
         "", description="Node label that names its pool, tried before Karpenter's, EKS's, GKE's and AKS's."
     )
@@ -97,6 +98,13 @@ class CommonSettings(ClusterSettings):
         (),
         description="More taint keys of nodes out of service, comma-separated; * is a wildcard.",
     )
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(self.node_pool_label, self.lifecycle_taints)
+
+
+class CommonSettings(NodeSettings):
     workload_labels: LabelKeys = Field(
         PIPELINE_LABELS,
         description="Pod labels that name the workload where its owners' names are generated, "
@@ -232,3 +240,52 @@ class ExplainSettings(CommonSettings):
     @property
     def labels(self) -> Term:
         return parse_selector(self.selector)
+
+
+class PredictSettings(NodeSettings):
+    dump: SkipValidation[str | None] = Field(
+        None, description="Read the cluster from this file, folder or archive, as `explain --dump` does."
+    )
+    output: Annotated[Literal["text", "json"], AnyCase] = Field("text", description="text or json.")
+    strict: bool = Field(False, description="Exit with status 3 for a verdict of unknown too.")
+
+    @model_validator(mode="after")
+    def _names_its_dump(self) -> Self:
+        if self.dump == "":
+            raise ValueError("--dump: give a file, a folder, or - for standard input")
+        return self
+
+
+class CheckSettings(PredictSettings):
+    filename: Repeated = Field(
+        (), description="A file or folder of manifests, or - for standard input. May repeat."
+    )
+    recursive: bool = Field(False, description="Read the subfolders of a folder too.")
+    namespace: NamespaceOrEmpty = Field("", description="For objects that name none, if not the context's.")
+    strict_fields: bool = Field(
+        True, description="Refuse a field that Kubernetes does not have, as kubectl does."
+    )
+    server_dry_run: bool = Field(
+        True, description="Send each pod to the API server as a dry run, so that webhooks and policies count."
+    )
+
+    @model_validator(mode="after")
+    def _has_manifests(self) -> Self:
+        if not self.filename or "" in self.filename:
+            raise ValueError("give -f a file, a folder, or - for standard input")
+        if self.dump == "-" and "-" in self.filename:
+            raise ValueError("only one of -f and --dump can read standard input")
+        return self
+
+
+class WhatIfSettings(PredictSettings):
+    drain: Repeated = Field((), description="Nodes to drain: names with commas, or a selector. May repeat.")
+    lose: Repeated = Field((), description="Nodes that vanish, whatever the budgets. Given in the same way.")
+    namespace: NamespaceOrEmpty = Field("", description="List only this namespace's workloads.")
+    all_namespaces: bool = Field(False, description="List every namespace's workloads, which is the default.")
+
+    @model_validator(mode="after")
+    def _names_nodes(self) -> Self:
+        if bool(self.drain) == bool(self.lose):
+            raise ValueError("give either --drain or --lose, with names of nodes or a selector")
+        return self

@@ -13,6 +13,7 @@ from lab.control_plane import control_plane
 from lab.processes import wait_for
 
 DEAD, DENIED, FORBIDDEN_BY_POLICY = {"lab/webhook": "dead"}, {"lab/webhook": "strict"}, {"lab/policy": "on"}
+INJECTED = {"lab/webhook": "mesh"}
 
 _NEW_PODS = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}]
 _CRITICAL_PODS_NEED_A_QUOTA = {
@@ -29,11 +30,17 @@ _CRITICAL_PODS_NEED_A_QUOTA = {
 }
 
 
-class _Denier(BaseHTTPRequestHandler):
+class _Webhooks(BaseHTTPRequestHandler):
+    """Denies every pod or, at /inject, adds a sidecar of one CPU."""
+
     def do_POST(self):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status = {"message": "exceeded quota: licences, requested: seats=1"}
-        review["response"] = {"uid": review.pop("request")["uid"], "allowed": False, "status": status}
+        response = {"allowed": False, "status": {"message": "exceeded quota: licences, requested: seats=1"}}
+        if self.path.startswith("/inject"):
+            patch = [{"op": "add", "path": "/spec/containers/-", "value": o.container("sidecar", cpu="1")}]
+            encoded = base64.b64encode(json.dumps(patch).encode()).decode()
+            response = {"allowed": True, "patchType": "JSONPatch", "patch": encoded}
+        review["response"] = response | {"uid": review.pop("request")["uid"]}
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
@@ -43,11 +50,11 @@ class _Denier(BaseHTTPRequestHandler):
         pass
 
 
-def _webhook(labels, client_config):
+def _webhook(labels, client_config, kind="Validating"):
     name = f"{labels['lab/webhook']}.example.com"
     hook = {"name": name, "clientConfig": client_config, "rules": _NEW_PODS, "sideEffects": "None"}
     hook |= {"admissionReviewVersions": ["v1"], "namespaceSelector": {"matchLabels": labels}}
-    return {"kind": "ValidatingWebhookConfiguration", "metadata": {"name": name}, "webhooks": [hook]}
+    return {"kind": f"{kind}WebhookConfiguration", "metadata": {"name": name}, "webhooks": [hook]}
 
 
 DEAD_WEBHOOK = _webhook(DEAD, {"service": {"namespace": "default", "name": "gone"}})
@@ -66,25 +73,27 @@ def _policy():
 
 
 @contextmanager
-def strict_plane():
+def strict_plane(api_flags=()):
     plugin = {"name": "ResourceQuota", "configuration": _CRITICAL_PODS_NEED_A_QUOTA}
     config = {
         "apiVersion": "apiserver.config.k8s.io/v1",
         "kind": "AdmissionConfiguration",
         "plugins": [plugin],
     }
-    with tempfile.NamedTemporaryFile("w") as file, ThreadingHTTPServer(("127.0.0.1", 0), _Denier) as server:
+    with tempfile.NamedTemporaryFile("w") as file, ThreadingHTTPServer(("127.0.0.1", 0), _Webhooks) as server:
         print(json.dumps(config), file=file, flush=True)
         flags = [f"--admission-control-config-file={file.name}", "--enable-admission-plugins=PodNodeSelector"]
-        with control_plane(api_flags=flags, service_accounts=True) as plane:
+        with control_plane(api_flags=[*flags, *api_flags], service_accounts=True) as plane:
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             tls.load_cert_chain(plane.key_file)
             server.socket = tls.wrap_socket(server.socket, server_side=True)
             threading.Thread(target=server.serve_forever, daemon=True).start()
             authority = base64.b64encode(plane.ca_file.read_bytes()).decode()
+            url = f"https://127.0.0.1:{server.server_port}/"
             plane.install(
                 DEAD_WEBHOOK,
-                _webhook(DENIED, {"url": f"https://127.0.0.1:{server.server_port}/", "caBundle": authority}),
+                _webhook(DENIED, {"url": url, "caBundle": authority}),
+                _webhook(INJECTED, {"url": f"{url}inject", "caBundle": authority}, "Mutating"),
                 *_policy(),
             )
             try:

@@ -3,17 +3,16 @@
 import json
 import math
 import re
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from accuracy.harm import by_hand
 from accuracy.harm.checks import unstated_harm
 from accuracy.harm.describe import cluster_in_words, waiting_in_words
-from accuracy.harm.observer import Observer, condition, is_deleted, uid
-from accuracy.harm.storage import Driver
-from accuracy.harm.workload import BATCH, has_ended, is_observed
+from accuracy.harm.live_cluster import JOB_QUIET, QUIET, LiveCluster
+from accuracy.harm.observer import uid
+from accuracy.harm.workload import BATCH
 from lab.fixes import add_nodes, paste
-from lab.kubelet import Kubelet
 from lab.processes import fetch, wait_for
 
 KUBECTL, ADD_NODES, MOVED, CURED, NOT_FOLLOWED = WAYS = (
@@ -25,8 +24,6 @@ KUBECTL, ADD_NODES, MOVED, CURED, NOT_FOLLOWED = WAYS = (
 )
 # Starting takes longer than stopping, as it does on a real node, so that a dip in service shows.
 _START_AFTER, _STOP_AFTER = 0.15, 0.05
-_QUIET, _JOB_QUIET = 0.3, 1.3
-"""The Job controller gathers its pods' changes for a second."""
 _PATIENCE = {True: 12, False: 3}
 """Seconds with no change, by `checked`. A Job waits 10 s before it replaces a pod that was deleted."""
 _WAITS = re.compile(r" (wait|rollout status) ")
@@ -49,25 +46,12 @@ class Attempt(NamedTuple):
         return NOT_FOLLOWED not in self.ways
 
 
-class Judge(ExitStack):
-    """Plays the kubelets and a CSI driver for as long as it is open."""
-
+class Judge(LiveCluster):
     def __init__(self, plane, exporter):
-        super().__init__()
-        self.plane, self._exporter = plane, exporter
+        super().__init__(plane)
+        self._exporter = exporter
 
-    def __enter__(self):
-        self.observer = self.enter_context(Observer(self.plane.client))
-        self._driver = self.enter_context(Driver(self.plane.client, self.observer))
-        kubelet = Kubelet(self.plane.client, everywhere=True, skip=lambda pod: not self._driver.attach(pod))
-        self._kubelet = self.enter_context(kubelet)
-        return self
-
-    def settle(self, quiet=_QUIET):
-        """Whether the controllers, the scheduler and the kubelets have come to rest."""
-        return self.observer.wait(self._is_at_rest, quiet=quiet)
-
-    def runs(self, workload, patience=3, quiet=_QUIET):
+    def runs(self, workload, patience=3, quiet=QUIET):
         def runs():
             return workload.runs(self.observer) and self._is_at_rest()
 
@@ -175,20 +159,6 @@ class Judge(ExitStack):
     def _refusals(self, workload):
         return self.plane.client.at(workload.namespace).list("Event", fieldSelector="reason=FailedCreate")
 
-    def _is_at_rest(self):
-        kinds = ("Deployment", "StatefulSet", "DaemonSet", "PodDisruptionBudget")
-        controllers = (each for kind in kinds for each in self.observer.objects(kind))
-        return all(map(is_observed, controllers)) and not any(
-            map(self._is_moving, self.observer.objects("Pod"))
-        )
-
-    def _is_moving(self, pod):
-        if is_deleted(pod) or pod["status"]["phase"] != "Pending":
-            return is_deleted(pod) and not has_ended(pod)  # A Job's finalizer may hold one that has ended.
-        if "nodeName" in pod["spec"]:
-            return not self._driver.has_refused(pod)
-        return condition(pod, "PodScheduled") != "False" or "nominatedNodeName" in pod["status"]
-
 
 def start_run(kube, name, job):
     """As the CronJob controller does when a run is due."""
@@ -205,4 +175,4 @@ def start_run(kube, name, job):
 
 
 def _quiet_for(workload):
-    return _JOB_QUIET if workload.kind in BATCH else _QUIET
+    return JOB_QUIET if workload.kind in BATCH else QUIET

@@ -73,6 +73,7 @@ class Driver:
     def _provision(self, claim, node):
         volume = o.volume(f"pvc-{uid(claim)}", o.expression(o.ZONE, "In", node["metadata"]["labels"][o.ZONE]))
         volume["spec"]["storageClassName"] = claim["spec"]["storageClassName"]
+        volume["spec"]["capacity"] = claim["spec"]["resources"]["requests"]
         volume["spec"]["claimRef"] = {key: claim["metadata"][key] for key in ("namespace", "name", "uid")}
         self._kube.create(volume)
 

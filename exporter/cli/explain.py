@@ -1,16 +1,14 @@
 """`pending-pods-exporter explain`."""
 
 import asyncio
-import io
-import json
 import os
 import shlex
-import shutil
 import sys
 import time
 
 from exporter.cli import logs
 from exporter.cli.pasted import LONGEST_INPUT, explain_pasted
+from exporter.cli.printing import print_answer
 from exporter.errors import CommandError
 from exporter.kube.decode.text import as_text
 from exporter.output.cluster_flags import ClusterFlags
@@ -27,16 +25,8 @@ def explain(settings: ExplainSettings, program: str) -> int:
     except CommandError as error:
         raise CommandError(flags.in_text(str(error))) from error
     answer = flags.in_answer(answer)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a letter of some message.
-    if settings.output == "json":
-        # json.dumps escapes every control character, some of which a terminal would obey.
-        print(json.dumps(answer.model_dump(mode="json"), indent=2))
-    else:
-        # Wrapped only on a terminal, so that a pipe gets whole lines.
-        width = max(60, shutil.get_terminal_size((10_000, 0)).columns)
-        dump_flag = f" --dump {shlex.quote(settings.dump)}" if settings.dump else ""
-        print(Terminal(now, width, flags.after(program) + dump_flag).render(answer))
+    command = flags.after(program) + (f" --dump {shlex.quote(settings.dump)}" if settings.dump else "")
+    print_answer(answer, settings.output, lambda width: Terminal(now, width, command).render(answer))
     return 0
 
 

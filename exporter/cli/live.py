@@ -3,14 +3,13 @@
 import time
 from collections.abc import Iterable
 from functools import partial
-from http import HTTPStatus
 from itertools import starmap
 
 from exporter.cli.answer import Answers
+from exporter.cli.connection import connected
 from exporter.errors import CommandError
 from exporter.kube import kinds
-from exporter.kube.access.credentials import Credentials
-from exporter.kube.api import Api, ApiError, Retries, connect, unread_note
+from exporter.kube.api import Api, ApiError, unread_note
 from exporter.kube.decode.pods import PodObject
 from exporter.kube.kinds import WORKLOAD_KINDS
 from exporter.kube.reader import ApiReader, read_object
@@ -26,17 +25,12 @@ _MOST_LOOKUPS, _MOST_FOR_COMPARISON = 50, 300
 
 
 async def explain_live(settings: ExplainSettings) -> Report | WorkloadExplanation:
-    credentials = Credentials(settings.kubeconfig, settings.context, kubeconfig_first=True)
     target = settings.target
-    async with connect(credentials, _TIMEOUT, Retries(most=10, within=60)) as (api, current_namespace):
+    async with connected(settings, _TIMEOUT) as (api, current_namespace):
         namespace = (
             "" if settings.all_namespaces else target.namespace or settings.namespace or current_namespace
         )
-        try:
-            return await _explain(api, target, namespace, settings)
-        except ApiError as error:
-            hint = " Log in again." if error.status == HTTPStatus.UNAUTHORIZED else ""
-            raise CommandError(f"cannot read the cluster: {error}{hint}") from error
+        return await _explain(api, target, namespace, settings)
 
 
 async def _explain(

@@ -4,32 +4,28 @@ import asyncio
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 
 from exporter.cli import logs
+from exporter.cli.connection import connected
+from exporter.cli.progress import progress_line
 from exporter.errors import CommandError, printable
-from exporter.kube.access.credentials import Credentials
-from exporter.kube.api import Api, ApiError, Retries, connect
+from exporter.kube.api import Api, ApiError
 from exporter.kube.dump.take import Progress, Taken, take
 from exporter.kube.dump.write import text_of
 from exporter.kube.kinds import NAMESPACE, Kind
 from exporter.kube.reader import read_object
 from exporter.settings import DumpSettings
 
-_TIMEOUT = 60
-_CLEAR_LINE = "\r\x1b[K"
-
 
 def write_dump(settings: DumpSettings) -> int:
     """Writes nothing until all is read, so that a failure leaves an empty file."""
     logs.configure("critical", "console")
-    on_terminal = sys.stderr.isatty()
-    try:
-        taken = asyncio.run(take_dump(settings, _show_progress if on_terminal else lambda *_: None))
-    finally:
-        print(_CLEAR_LINE * on_terminal, end="", file=sys.stderr)
+    with progress_line() as show:
+        taken = asyncio.run(take_dump(settings, partial(_show_progress, show)))
     for note in _notes(taken):
         print(printable(note), file=sys.stderr)
     try:
@@ -45,16 +41,11 @@ def write_dump(settings: DumpSettings) -> int:
 
 
 async def take_dump(settings: DumpSettings, progress: Progress) -> Taken:
-    credentials = Credentials(settings.kubeconfig, settings.context, kubeconfig_first=True)
     namespace = "" if settings.all_namespaces else settings.namespace
-    async with connect(credentials, _TIMEOUT, Retries(most=10, within=60)) as (api, current_namespace):
-        try:
-            if namespace and await _is_absent(api, namespace):
-                raise CommandError(f"no namespace {namespace}")
-            return await take(api, namespace, current_namespace, progress, settings.cluster_autoscaler_status)
-        except ApiError as error:
-            hint = " Log in again." if error.status == HTTPStatus.UNAUTHORIZED else ""
-            raise CommandError(f"cannot read the cluster: {error}{hint}") from error
+    async with connected(settings) as (api, current_namespace):
+        if namespace and await _is_absent(api, namespace):
+            raise CommandError(f"no namespace {namespace}")
+        return await take(api, namespace, current_namespace, progress, settings.cluster_autoscaler_status)
 
 
 async def _is_absent(api: Api, namespace: str) -> bool:
@@ -64,10 +55,10 @@ async def _is_absent(api: Api, namespace: str) -> bool:
     return False
 
 
-def _show_progress(kind: Kind, read: int) -> None:
+def _show_progress(show: Callable[[str], None], kind: Kind, read: int) -> None:
     if read % 500 == 0:
         so_far = f": {read:,}" if read else ""
-        print(f"{_CLEAR_LINE}Reading {kind.resource}{so_far}", end="", file=sys.stderr, flush=True)
+        show(f"Reading {kind.resource}{so_far}")
 
 
 def _notes(taken: Taken) -> Iterator[str]:

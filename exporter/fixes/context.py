@@ -18,7 +18,7 @@ from exporter.rules.framework.cure_context import CureContext, E
 from exporter.rules.framework.evidence import Blocker
 from exporter.rules.framework.pending_pod import PendingPod
 from exporter.rules.node_resources_fit import NoRoom
-from exporter.simulation.run import Outcome
+from exporter.simulation.outcome import Outcome
 
 
 class Context(CureContext):

@@ -9,7 +9,7 @@ from exporter.model.pod_spec import edited, qos_class
 from exporter.model.policies import HorizontalPodAutoscaler
 from exporter.model.text import count, pod_list
 from exporter.rules.framework.cure import Plan, edits_of, effects_of
-from exporter.simulation.run import Outcome
+from exporter.simulation.outcome import Outcome
 
 _MOST_NAMED = 50
 _QOS_BEST_FIRST = ("Guaranteed", "Burstable", "BestEffort")
@@ -56,7 +56,8 @@ def _of_new_requests(plan: Plan, subject: Subject) -> Iterator[str]:
     if _QOS_BEST_FIRST.index(after) > _QOS_BEST_FIRST.index(before):
         yield f"It loses the {before} QoS class: as {after}, it is evicted sooner, and has no CPUs to itself."
     changed = changed_requests(plan, subject)
-    for name, target, by_utilization in subject.snapshot.nodes.cluster.all(HorizontalPodAutoscaler).values():
+    autoscalers = subject.snapshot.nodes.cluster.all(HorizontalPodAutoscaler)
+    for name, target, by_utilization, *_ in autoscalers.values():
         shares = sorted(by_utilization & changed)
         if shares and subject.top and target == subject.top.key:
             yield (

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from exporter.fixes.subject import Subject
 from exporter.model import causes
+from exporter.model.changes import UpdateNodes
 from exporter.model.labels import PLATFORMS, names_its_nodes
 from exporter.model.node_pools import NodePool
 from exporter.model.nodes import Node, NodeSet, Taint
@@ -24,6 +25,7 @@ from exporter.model.taints import (
     node_state,
     tolerates,
 )
+from exporter.rules.framework.cure import Cure, effects_of
 from exporter.rules.framework.node_index import NodeIndex
 
 _ETCD = "node-role.kubernetes.io/etcd"
@@ -56,6 +58,17 @@ def on_edit(before: bytes, after: bytes, subject: Subject) -> str:
         *_other_platforms(opened, before, after, subject),
     )
     return next(filter(None, guards), "")
+
+
+def on_cure(cure: Cure, subject: Subject) -> str:
+    """For what it does to nodes."""
+    index = subject.index
+    nodes = (
+        (index.first(index.named(name)), update)
+        for names, update in effects_of([cure], UpdateNodes)
+        for name in names
+    )
+    return next(filter(None, (on_nodes(node, update(node), subject) for node, update in nodes)), "")
 
 
 def on_nodes(before: Node, after: Node, subject: Subject) -> str:

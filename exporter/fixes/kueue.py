@@ -39,7 +39,8 @@ def workload_of(subject: Subject) -> KueueWorkload | None:
 def is_managed(subject: Subject) -> bool:
     labels = [*subject.template.labels, *(pair for each in subject.waiting[:1] for pair in each.pod.labels)]
     labels += (pair for each in subject.snapshot.controllers.values() for pair in each.labels)
-    return any(key.startswith(PREFIX) for key, _ in labels) or workload_of(subject) is not None
+    is_to_be = subject.snapshot.flavor is not None
+    return is_to_be or any(key.startswith(PREFIX) for key, _ in labels) or workload_of(subject) is not None
 
 
 def gates_some(subject: Subject) -> bool:

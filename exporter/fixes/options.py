@@ -25,7 +25,8 @@ from exporter.rules.framework.pending_pod import PendingPod
 from exporter.rules.framework.pool_evidence import NO_SUCH_NODE, about_pools, lacks_a_node
 from exporter.rules.node_unschedulable import OutOfService, states_of
 from exporter.simulation.filters import constraints
-from exporter.simulation.run import Outcome, Stuck, simulate
+from exporter.simulation.outcome import Outcome, Stuck
+from exporter.simulation.run import simulate
 
 ReportedBlockers = Sequence[tuple[Blocker, Case]]
 """The blockers that only events and messages show, and that the simulation does not find."""

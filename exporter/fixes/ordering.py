@@ -16,7 +16,6 @@ from exporter.model.changes import (
     Evict,
     NextRun,
     SetQuota,
-    UpdateNodes,
 )
 from exporter.model.events import Refusal
 from exporter.model.selectors import selector_text
@@ -83,14 +82,9 @@ def _actions(cure: Cure) -> list[Action]:
 
 
 def _add(cure: Cure, subject: Subject, steps: Steps) -> None:
-    index = subject.index
-    nodes = (
-        (index.first(index.named(name)), update)
-        for names, update in effects_of([cure], UpdateNodes)
-        for name in names
+    steps.add(
+        cure.cause, cure.text, *_actions(cure), command=cure.command, guard=guards.on_cure(cure, subject)
     )
-    guard = next(filter(None, (guards.on_nodes(node, update(node), subject) for node, update in nodes)), "")
-    steps.add(cure.cause, cure.text, *_actions(cure), command=cure.command, guard=guard)
     if cure.cause is causes.CORDONED and cure.command and "cordons" in subject.snapshot.policies.unread:
         steps.doubts.append(subject.snapshot.policies.unread["cordons"])
 

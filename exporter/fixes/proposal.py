@@ -16,7 +16,7 @@ from exporter.fixes.new_nodes import ADD_NODES
 from exporter.fixes.recovery import awaited
 from exporter.fixes.reported import may_pass, reported_blockers
 from exporter.fixes.search import MOST_FIXES, Search
-from exporter.fixes.steps import FixStep
+from exporter.fixes.steps import FixStep, Steps
 from exporter.fixes.subject import Subject
 from exporter.fixes.trial import Trial
 from exporter.model.causes import Cause, Help
@@ -26,7 +26,7 @@ from exporter.model.text import some_of
 from exporter.rules.framework.cure import effects_of
 from exporter.rules.framework.pool_evidence import NodeGroupEvidence, about_pools
 from exporter.simulation.modelled import doubts_about_pod
-from exporter.simulation.run import Outcome
+from exporter.simulation.outcome import Outcome
 
 MOST_PODS = 2000
 _FITS = (
@@ -98,11 +98,11 @@ def propose(subject: Subject, unchanged: Outcome, cases: Sequence[Case], advised
     reported = lasting if unchanged.missing or lasting else reported
     notes = [_FITS] if subject.sees_other_pods and any(is_modelled(each) for each, _ in reported) else []
     search = Search(subject, reported, shared=advised.platform_is_responsible)
-    trials = search.run(unchanged)
+    trials = search.run(Trial((), Steps(), unchanged))
     if first := _of_node_group(trials, advised, subject):
-        others = (_fix_of(each, subject) for each in trials if ADD_NODES not in each.kinds)
+        others = (fix_of(each, subject) for each in trials if ADD_NODES not in each.kinds)
         return Proposal([first, *others][:MOST_FIXES], notes=notes)
-    if not (fixes := [_fix_of(trial, subject) for trial in trials]):
+    if not (fixes := [fix_of(trial, subject) for trial in trials]):
         why = [_NO_WAY]
         if any(not each.plan for each in search.found):
             why = unchanged.doubts or [_OVERDUE]
@@ -151,7 +151,7 @@ def _about_the_autoscaler(advised: Advised, subject: Subject) -> str:
     return f"{first.removesuffix('.')}."
 
 
-def _fix_of(trial: Trial, subject: Subject) -> ProposedFix:
+def fix_of(trial: Trial, subject: Subject) -> ProposedFix:
     plan, steps, outcome, *_ = trial
     unread = subject.snapshot.policies.unread
     assumed = [f'The simulation cannot try "{each.summary}".' for each in plan if each.is_assumed]

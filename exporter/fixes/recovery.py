@@ -10,7 +10,7 @@ from exporter.model.controllers import Member
 from exporter.model.pods import PodInfo
 from exporter.model.text import count, pod_list, some_of
 from exporter.simulation.kubelet import USUAL_START
-from exporter.simulation.run import Outcome
+from exporter.simulation.outcome import Outcome
 
 _SCHEDULERS_RETRY, _CONTROLLERS_RETRY = 5 * 60 + 30, 1000 + 60
 """In seconds: the longest that each usually takes."""

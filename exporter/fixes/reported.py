@@ -19,7 +19,7 @@ from exporter.rules.admission.resource_quota import QuotaExceeded, QuotaShort
 from exporter.rules.framework.evidence import Blocker, NodeEvidence, OtherPodsEvidence
 from exporter.simulation.admission.pod_security import level_of
 from exporter.simulation.kubelet import USUAL_START
-from exporter.simulation.run import Outcome
+from exporter.simulation.outcome import Outcome
 
 _SIMULATED = NodeEvidence | OtherPodsEvidence | QuotaShort
 _USUAL_VERDICT = 60

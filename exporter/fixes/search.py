@@ -1,7 +1,10 @@
 """Searches for the plans that get all of a workload's pods running."""
 
+from collections.abc import Callable
+
 from exporter.fixes.new_nodes import adds_nodes, is_karpenters, nodes_like_those_of
 from exporter.fixes.options import GIVE_UP, ReportedBlockers, next_blockers, options, renews
+from exporter.fixes.ordering import steps_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
 from exporter.fixes.trial import Trial, try_out
@@ -9,7 +12,6 @@ from exporter.model.changes import AddNodes
 from exporter.model.pods import PodInfo
 from exporter.rules.framework.cure import Cure, Plan, edits_of, effects_of
 from exporter.rules.inter_pod_anti_affinity import Repelled
-from exporter.simulation.run import Outcome
 from exporter.simulation.state import MOST_EFFORT
 
 MOST_FIXES, _MOST_CURES = 3, 12
@@ -26,17 +28,25 @@ class Search:
     if a better one uses only a subset of its kinds of cure.
     """
 
-    def __init__(self, subject: Subject, reported: ReportedBlockers, *, shared: bool) -> None:
-        self._subject, self._reported, self._shared = subject, reported, shared
+    def __init__(
+        self,
+        subject: Subject,
+        reported: ReportedBlockers,
+        *,
+        shared: bool,
+        steps_of: Callable[[Plan, Subject], Steps | None] = steps_of,
+    ) -> None:
+        """`steps_of` gives `None` for a plan that cannot be carried out."""
+        self._subject, self._reported, self._shared, self._steps_of = subject, reported, shared, steps_of
         self._held = {case.pod.name for _, case in reported if case.pod}
-        self._simulations = self._effort = 0
+        self._simulations = self.effort = 0
         self._tried: dict[frozenset[str], bool] = {}
         self.found: list[Trial] = []
         self.cut_short = False
 
-    def run(self, unchanged: Outcome) -> list[Trial]:
+    def run(self, unchanged: Trial) -> list[Trial]:
         """The least harmful first. Empty if the pods run as things are, or no way was found."""
-        self._extend(Trial((), Steps(), unchanged))
+        self._extend(unchanged)
         self.cut_short = self._spent()
         trimmed: list[Trial] = []
         for trial in sorted(self.found, key=lambda each: each.rank):
@@ -58,12 +68,13 @@ class Search:
         )
 
     def _spent(self, allowances: int = 1) -> bool:
-        return self._simulations > allowances * _MOST_SIMULATIONS or self._effort > allowances * MOST_EFFORT
+        return self._simulations > allowances * _MOST_SIMULATIONS or self.effort > allowances * MOST_EFFORT
 
     def _trial(self, plan: Plan) -> Trial | None:
-        trial = try_out(plan, self._subject, self._held)
+        steps = self._steps_of(plan, self._subject)
+        trial = try_out(plan, steps, self._subject, self._held) if steps else None
         self._simulations += 1
-        self._effort += trial.outcome.effort if trial else 0
+        self.effort += trial.outcome.effort if trial else 0
         return trial
 
     def _extend(self, trial: Trial) -> bool:

@@ -10,11 +10,24 @@ from exporter.rules.framework.cure import Harm
 _DECIDE = "Only a person may decide to, so there is no command."
 
 
+class FieldEdit(NamedTuple):
+    """A change to one field of a manifest."""
+
+    file: str
+    line: int
+    field: str
+    value: object
+    """`None` removes the field."""
+    is_only_live: bool = False
+    """The manifest does not have the field that is to go."""
+
+
 class FixStep(NamedTuple):
     cause: Cause
     text: str
     command: str | None = None
     add_nodes: AddNodes | None = None
+    edits: tuple[FieldEdit, ...] = ()
 
 
 @dataclass

@@ -17,7 +17,7 @@ from exporter.rules.admission.refused import Refused
 from exporter.rules.framework.details import Details
 from exporter.rules.framework.node_index import NodeIndex
 from exporter.rules.framework.pending_pod import PendingPod
-from exporter.simulation.admission import Admitted, admit
+from exporter.simulation.admission import Admitted, admit_in
 from exporter.simulation.admission.resource_quota import Quotas
 from exporter.simulation.snapshot import Snapshot
 
@@ -90,7 +90,7 @@ class Subject:
         return template is None or not is_same_template(template, self.template)
 
     def admit(self, spec: bytes) -> Admitted:
-        return admit(self.template._replace(spec=spec), self.snapshot.policies, self.snapshot.sample)
+        return admit_in(self.snapshot, self.template._replace(spec=spec), self.snapshot.policies)
 
     def pending(self, case: Case) -> PendingPod:
         details = self._details

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from exporter.fixes.costs import serves_fewer
-from exporter.fixes.ordering import steps_of
 from exporter.fixes.steps import Steps
 from exporter.fixes.subject import Subject
 from exporter.rules.framework.cure import Plan
-from exporter.simulation.run import Outcome, simulate
+from exporter.simulation.outcome import Outcome
+from exporter.simulation.run import simulate
 
 
 class Trial(NamedTuple):
@@ -30,14 +30,12 @@ class Trial(NamedTuple):
         return self.stops_pods, self.steps.harm + sum(harm for _, harm in distinct)
 
 
-def try_out(plan: Plan, subject: Subject, held: Collection[str]) -> Trial | None:
-    """Simulates the very steps that would be printed. `None` if there are none for such a plan.
+def try_out(plan: Plan, steps: Steps, subject: Subject, held: Collection[str] = ()) -> Trial:
+    """Simulates the very steps that would be printed.
 
     `held` are pods whose blocker the simulation does not see. They start in the simulation only, so
     deleting them loses no work.
     """
-    if (steps := steps_of(plan, subject)) is None:
-        return None
     outcome = simulate(subject.snapshot, steps.change)
     own = (each.pod for each in outcome.interrupted if each.name not in held)
     evictions = outcome.evictions

@@ -1,4 +1,4 @@
-"""Raw reads of the API server, with the status checks and timeouts that the library leaves out."""
+"""Raw requests to the API server, with the status checks and timeouts that the library leaves out."""
 
 import asyncio
 import io
@@ -9,11 +9,11 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from copy import copy
 from http import HTTPStatus
-from typing import Self
+from typing import NamedTuple, Self
 
 import aiohttp
 from aiolimiter import AsyncLimiter
-from pydantic import ValidationError
+from pydantic import AliasPath, Field, ValidationError
 
 from exporter.errors import CommandError
 from exporter.kube.access.credentials import Credentials
@@ -24,6 +24,7 @@ from exporter.kube.discovery import Discovery
 from exporter.model.api import ApiModel
 
 Parameters = Mapping[str, str | int]
+UNREAD = ", so this answer leaves that out."
 _LONGEST_RETRY_AFTER = 120
 _CHUNK, _GATHER_FOR = 1 << 16, 0.2
 """A watch is read at most every 0.2 s: events cost far less CPU in a batch than one by one."""
@@ -34,9 +35,13 @@ _AIOHTTP_JARGON = re.compile(r"\b(?:[A-Z][a-z]*)+Error: | ssl:(?:default|True|Fa
 class ApiError(Exception):
     """A failed read. `status` is 0 when there was no usable reply."""
 
-    def __init__(self, status: int, message: str, retry_after: float = 0) -> None:
+    def __init__(
+        self, status: int, message: str, retry_after: float = 0, fields: Mapping[str, str] = {}
+    ) -> None:
         super().__init__(f"HTTP {status}: {message}" if status else message)
         self.status, self.retry_after = status, retry_after
+        self.message, self.fields = message, fields
+        """The server's own words, and what is wrong with each field of an object that is not valid."""
 
     @property
     def forbidden(self) -> bool:
@@ -45,16 +50,27 @@ class ApiError(Exception):
 
 def unread_note(action: str, error: ApiError) -> str:
     why = f"You may not {action}" if error.forbidden else f"Could not {action} ({error})"
-    return f"{why}, so this answer leaves that out."
+    return why + UNREAD
 
 
 class TooLargeError(Exception):
     pass
 
 
+class StatusCause(ApiModel):
+    field: str = ""
+    message: str = ""
+
+
 class Status(ApiModel):
     code: int = 0
     message: str = ""
+    causes: tuple[StatusCause, ...] = Field((), validation_alias=AliasPath("details", "causes"))
+
+
+class _DryRun(NamedTuple):
+    method: str
+    body: Mapping[str, object]
 
 
 class Allowance:
@@ -112,13 +128,22 @@ class Api:
     async def get(
         self, path: str, parameters: Parameters | None = None, most_bytes: float = math.inf
     ) -> bytes:
+        return await self._retried(path, parameters or {}, most_bytes)
+
+    async def dry_run(self, path: str, new: Mapping[str, object], *, replaces: bool = False) -> bytes:
+        """The object as admission would leave it. This is the only request that is not a GET."""
+        return await self._retried(path, {}, math.inf, _DryRun("PUT" if replaces else "POST", new))
+
+    async def _retried(
+        self, path: str, parameters: Parameters, most_bytes: float, new: _DryRun | None = None
+    ) -> bytes:
         if self._limiter:
             await self._limiter.acquire()
         timeout = min([self._timeout, *(allowance.spend() for allowance in self._allowances)])
         retried = 0
         while True:
             try:
-                return await self._body(path, parameters or {}, timeout, most_bytes)
+                return await self._body(path, parameters, timeout, most_bytes, new)
             except ApiError as error:
                 if not (self._retries and self._retries.allows(error, retried)):
                     raise
@@ -132,8 +157,15 @@ class Api:
         except ValueError as error:
             raise ApiError(0, f"cannot decode the reply: {error}") from error
 
-    async def _body(self, path: str, parameters: Parameters, timeout: float, most_bytes: float) -> bytes:
-        async with self._request(path, parameters, timeout) as reply:
+    async def _body(
+        self,
+        path: str,
+        parameters: Parameters,
+        timeout: float,
+        most_bytes: float,
+        new: _DryRun | None,
+    ) -> bytes:
+        async with self._request(path, parameters, timeout, new) as reply:
             body = io.BytesIO()  # Joining a list of chunks would hold the page twice.
             async for chunk in reply.content.iter_chunked(_CHUNK):
                 body.write(chunk)
@@ -151,14 +183,16 @@ class Api:
 
     @asynccontextmanager
     async def _request(
-        self, path: str, parameters: Parameters, timeout: float
+        self, path: str, parameters: Parameters, timeout: float, new: _DryRun | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        method, query = ("GET", parameters) if new is None else (new.method, {"dryRun": "All"})
         try:
             async with self._session.client(timeout) as used:
                 reply = await used.call_api(
                     path,
-                    "GET",
-                    query_params=list(parameters.items()),
+                    method,
+                    query_params=list(query.items()),
+                    body=new and new.body,
                     header_params={"Accept": "application/json"},
                     auth_settings=["BearerToken"],
                     _preload_content=False,
@@ -167,7 +201,7 @@ class Api:
                 async with reply:
                     if reply.status == HTTPStatus.UNAUTHORIZED:
                         self._session.was_refused(used)
-                    if reply.status != HTTPStatus.OK:
+                    if reply.status not in {HTTPStatus.OK, HTTPStatus.CREATED}:
                         raise await _error_of(reply)
                     yield reply
         except CommandError as error:
@@ -195,15 +229,20 @@ async def connect(
 async def _error_of(reply: aiohttp.ClientResponse) -> ApiError:
     body = await reply.read()
     try:
-        message = Status.model_validate_json(body).message
+        status = Status.model_validate_json(body)
     except ValidationError:  # Proxies and the API server's flow control answer in plain text.
-        message = body.decode(errors="replace").strip()
+        status = Status(message=body.decode(errors="replace").strip())
     wait = reply.headers.get("Retry-After", "")
     return ApiError(
         reply.status,
-        redact(message[:2000])[:500],
+        _short(status.message),
         min(max(1, float(wait)), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0,
+        {each.field: _short(each.message) for each in status.causes if each.field},
     )
+
+
+def _short(message: str) -> str:
+    return redact(message[:2000])[:500]
 
 
 async def _lines(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

@@ -91,8 +91,11 @@ class Kind:
     @property
     def resource(self) -> str:
         """Its name for people. Other projects' names, such as `queues`, are unique only with their group."""
-        is_built_in = "." not in self.group or self.group.endswith(".k8s.io")
-        return self.plural if is_built_in and not self.irregular_plural else f"{self.plural}.{self.group}"
+        return (
+            self.plural
+            if is_built_in(self.group) and not self.irregular_plural
+            else f"{self.plural}.{self.group}"
+        )
 
     @property
     def is_read_by_namespace(self) -> bool:
@@ -100,6 +103,10 @@ class Kind:
 
     def reference(self, namespace: str, name: str, uid: str = "") -> Reference:
         return Reference(self.api_version, self.name, namespace, name, uid)
+
+
+def is_built_in(group: str) -> bool:
+    return "." not in group or group.endswith(".k8s.io")
 
 
 def plural_of(kind: str) -> str:

@@ -52,13 +52,13 @@ class Strategy(NamedTuple):
     """`None` where there is no `rollingUpdate`, which a StatefulSet does not treat as zero."""
 
     def surge(self, replicas: int) -> int:
-        return _pods(self.max_surge, replicas, math.ceil)
+        return pods_in(self.max_surge, replicas, math.ceil)
 
     def unavailable(self, replicas: int, rounded: Callable[[float], int] = math.floor) -> int:
-        return _pods(self.max_unavailable, replicas, rounded) or int(not self.surge(replicas))
+        return pods_in(self.max_unavailable, replicas, rounded) or int(not self.surge(replicas))
 
 
-def _pods(written: str, replicas: int, rounded: Callable[[float], int]) -> int:
+def pods_in(written: str, replicas: int, rounded: Callable[[float], int]) -> int:
     return rounded(int(written[:-1]) * replicas / 100) if written.endswith("%") else int(written)
 
 
@@ -98,6 +98,8 @@ class Controller(NamedTuple):
     failed: int = 0
     ready: int | None = None
     manual_selector: bool = False
+    backoff_limit: int | None = None
+    """`None` if an evicted pod does not count against it."""
 
     # CronJob
     concurrency_policy: str = "Allow"
@@ -136,6 +138,8 @@ class Member(NamedTuple):
     resizable: bool = False
     vertical_autoscaler: str = ""
     """The VerticalPodAutoscaler that set its requests."""
+    finalizers: tuple[str, ...] = ()
+    """Without the Job controller's, which never keeps a pod for long."""
 
     @property
     def name(self) -> str:

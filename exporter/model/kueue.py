@@ -10,6 +10,7 @@ from exporter.model.selectors import LabelPairs, Term
 
 PREFIX = "kueue.x-k8s.io/"
 QUEUE_LABEL, ADMISSION_GATE = f"{PREFIX}queue-name", f"{PREFIX}admission"
+TOPOLOGY_GATE = f"{PREFIX}topology"
 
 
 class PodSet(NamedTuple):
@@ -133,6 +134,10 @@ class ClusterQueue(NamedTuple):
     managed_by: tuple[str, ...] = ()
     usage: tuple[tuple[tuple[str, str], int], ...] = ()
     """What is reserved, by flavor and resource."""
+    checks: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Its admission checks, each with the only flavors that it is for, if it names any."""
+    takes_first_fit: bool = True
+    """Its flavorFungibility is the default."""
 
 
 class ResourceFlavor(NamedTuple):
@@ -140,3 +145,4 @@ class ResourceFlavor(NamedTuple):
     taints: tuple[Taint, ...] = ()
     tolerations: tuple[Toleration, ...] = ()
     """Kueue adds them to the pods."""
+    topology: str = ""

@@ -91,6 +91,8 @@ NODE_CLASSES: dict[str, type[NodeClass]] = {
 """By kind. `Cluster.objects` tells kinds apart by the type of their values."""
 
 DEFAULT_STATUS = "kube-system/cluster-autoscaler-status"
+EXPENDABLE = -10
+"""By default, cluster-autoscaler gives a pod of a lower priority no node."""
 
 
 class NodeGroup(NamedTuple):

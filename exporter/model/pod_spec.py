@@ -32,7 +32,9 @@ def resources(owner: Spec, kind: Literal["requests", "limits"]) -> dict[str, int
 
 
 def is_same_template(one: PodTemplate, other: PodTemplate) -> bool:
-    return one.rest == other.rest and _canonical(one.spec) == _canonical(other.spec)
+    return one.rest == other.rest and (
+        one.spec == other.spec or _canonical(one.spec) == _canonical(other.spec)
+    )
 
 
 @lru_cache(maxsize=64)

@@ -17,7 +17,7 @@ class Namespace(NamedTuple):
     labels: LabelPairs = ()
     annotations: tuple[str, ...] = ()
     """The keys of those that bear on admission."""
-    """Only the keys."""
+    deleting: bool = False
 
 
 class Quota(NamedTuple):
@@ -65,16 +65,38 @@ class RuntimeClass(NamedTuple):
     tolerations: tuple[Mapping[str, object], ...]
 
 
+class Request(NamedTuple):
+    group: str
+    resource: str
+    operation: str
+
+
+NEW_POD, EVICTION = Request("", "pods", "CREATE"), Request("", "pods/eviction", "CREATE")
+
+
+class AdmissionRule(NamedTuple):
+    groups: tuple[str, ...]
+    resources: tuple[str, ...]
+    operations: tuple[str, ...]
+
+    def covers(self, request: Request) -> bool:
+        resource, _, subresource = request.resource.partition("/")
+        names = {request.resource, f"{resource}/*", "*/*", f"*/{subresource}" if subresource else "*"}
+        wanted = {request.group, "*"}, names, {request.operation, "*"}
+        return all(one.intersection(other) for one, other in zip(wanted, self, strict=True))
+
+
 class Webhook(NamedTuple):
-    """A webhook, or an admission policy with a binding, that applies to new pods."""
+    """A webhook, or an admission policy with a binding."""
 
     name: str
     """With its kind in front, ready for a sentence."""
     mutates: bool
     namespaces: Term
-    pods: Term
+    objects: Term
     changed: float
-    configuration: str = ""
+    configuration: str
+    rules: tuple[AdmissionRule, ...]
 
 
 class DisruptionBudget(NamedTuple):
@@ -82,6 +104,12 @@ class DisruptionBudget(NamedTuple):
     name: str
     selector: Term | None
     disruptions_allowed: int
+    healthy: int | None = None
+    """`None` until the disruption controller has written a status."""
+    desired_healthy: int = 0
+    min_available: str = ""
+    max_unavailable: str = ""
+    always_evicts_unhealthy: bool = False
 
 
 class HorizontalPodAutoscaler(NamedTuple):
@@ -90,6 +118,8 @@ class HorizontalPodAutoscaler(NamedTuple):
     """A kind and a name."""
     by_utilization: frozenset[str]
     """The resources whose target is a share of the request."""
+    min_replicas: int = 1
+    max_replicas: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,12 +134,15 @@ class Policies:
     webhooks: Sequence[Webhook] = ()
     unread: Mapping[str, str] = field(default_factory=dict)
     """Why each unread kind could not be read, by its plural. That matters only once the kind is needed."""
+    is_changed: bool = False
+    """The manifests that are checked change the Namespace or a LimitRange, which a dry run does not see."""
 
-    def webhooks_for(self, labels: LabelPairs) -> list[Webhook]:
-        """Those that apply to a pod with these labels, or may if the namespace was not read."""
+    def webhooks_for(self, labels: LabelPairs, request: Request = NEW_POD) -> list[Webhook]:
+        """Those that apply to an object with these labels, or may if the namespace was not read."""
         return [
             each
             for each in self.webhooks
             if ("namespaces" in self.unread or matches(each.namespaces, self.namespace.labels))
-            and matches(each.pods, labels)
+            and matches(each.objects, labels)
+            and any(rule.covers(request) for rule in each.rules)
         ]

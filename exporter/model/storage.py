@@ -81,6 +81,8 @@ class ClaimTemplate(NamedTuple):
     name: str
     storage_class: str | None
     request: ClaimRequest
+    volume: str = ""
+    """Set if it names its volume."""
 
 
 class BoundClaim(NamedTuple):

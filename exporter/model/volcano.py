@@ -6,6 +6,7 @@ from exporter.model.quantities import AmountPairs
 from exporter.model.queues import QueuedJob
 
 API_VERSION = "scheduling.volcano.sh/v1beta1"
+QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
 GROUP_ANNOTATION = "scheduling.k8s.io/group-name"
 
 

@@ -7,8 +7,9 @@ from copy import deepcopy
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
-from exporter.output.model import Explanation, Report, WorkloadExplanation
-from exporter.settings import CommonSettings
+from exporter.output.model import Explanation, Fix, Report, WorkloadExplanation
+from exporter.output.verdicts import Verdicts
+from exporter.settings import ClusterSettings
 
 A = TypeVar("A", bound=Report | Explanation)
 
@@ -28,7 +29,7 @@ class ClusterFlags(NamedTuple):
     """`kubeconfig` is a list of files, which kubectl takes only from the variable KUBECONFIG."""
 
     @classmethod
-    def of(cls, settings: CommonSettings) -> Self:
+    def of(cls, settings: ClusterSettings) -> Self:
         """Paths are made absolute, since a command may be pasted in another folder."""
         whole, *parts = map(os.path.expanduser, [settings.kubeconfig, *settings.kubeconfig.split(os.pathsep)])
         paths = [
@@ -62,16 +63,24 @@ class ClusterFlags(NamedTuple):
             self._add_to(explanation)
         return copy
 
+    def in_verdicts(self, answer: Verdicts) -> Verdicts:
+        for fix in (fix for each in answer.workloads for fix in each.fixes):
+            self._add_to_fix(fix)
+        return answer
+
     def _add_to(self, explanation: Explanation) -> None:
         explanation.next_step = self.in_text(explanation.next_step)
         explanation.notes = list(map(self.in_text, explanation.notes))
         if isinstance(explanation, WorkloadExplanation):
             explanation.awaited = list(map(self.in_text, explanation.awaited))
         for fix in explanation.fixes:
-            fix.summary, fix.cost = self.in_text(fix.summary), self.in_text(fix.cost)
-            fix.notes = list(map(self.in_text, fix.notes))
-            # New steps, since two fixes may share one.
-            fix.steps = [step.model_copy() for step in fix.steps]
-            for step in fix.steps:
-                step.text = self.in_text(step.text)
-                step.command = step.command and self.in_command(step.command)
+            self._add_to_fix(fix)
+
+    def _add_to_fix(self, fix: Fix) -> None:
+        fix.summary, fix.cost = self.in_text(fix.summary), self.in_text(fix.cost)
+        fix.notes = list(map(self.in_text, fix.notes))
+        # New steps, since two fixes may share one.
+        fix.steps = [step.model_copy() for step in fix.steps]
+        for step in fix.steps:
+            step.text = self.in_text(step.text)
+            step.command = step.command and self.in_command(step.command)

@@ -14,7 +14,13 @@ from exporter.model.cluster import Cluster
 from exporter.model.overdue import notes_on
 from exporter.model.text import count, quote
 from exporter.output import words
-from exporter.output.model import Autoscaler, Blocker, Contributing, Explanation, WorkloadExplanation
+from exporter.output.model import (
+    Autoscaler,
+    Blocker,
+    Contributing,
+    Explanation,
+    WorkloadExplanation,
+)
 from exporter.rules.framework.details import NO_DETAILS, Details
 from exporter.rules.framework.evidence import Blocker as Found
 from exporter.rules.framework.evidence import Description

@@ -13,7 +13,8 @@ from exporter.output.explanation import worded
 from exporter.output.model import WorkloadExplanation
 from exporter.rules.framework.evidence import Blocker, Description
 from exporter.rules.framework.pool_evidence import PoolEvidence
-from exporter.simulation.run import Outcome, Stuck, simulate
+from exporter.simulation.outcome import Outcome, Stuck
+from exporter.simulation.run import simulate
 
 _AUTOSCALER = (
     "The autoscaler is adding a node for it. If none joins in 15 minutes, read the autoscaler's log."

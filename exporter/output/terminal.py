@@ -1,29 +1,17 @@
 """Explanations as text for a terminal."""
 
-import re
 import shlex
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from exporter.diagnosis.next_step import SHARED
-from exporter.errors import printable
 from exporter.model.causes import MORE_NODES, REASONS
 from exporter.model.text import age, count
-from exporter.output.model import Explanation, Fix, Report, Shortage, WorkloadExplanation
+from exporter.output.layout import MARGIN, Field, Line, as_text, fix_lines, table
+from exporter.output.model import Explanation, Report, Shortage, WorkloadExplanation
 from exporter.output.words import RECOVERING, cause_of
 
 _MOST_NODES = 10
-_MARGIN = 14
-_UNBROKEN = "\N{NO-BREAK SPACE}"
-
-
-class _Field(NamedTuple):
-    name: str
-    text: str
-
-
-_Line = str | _Field
 
 
 class Terminal(NamedTuple):
@@ -34,11 +22,10 @@ class Terminal(NamedTuple):
 
     def render(self, answer: Report | Explanation) -> str:
         parts = _report(answer, self) if isinstance(answer, Report) else _explanation(answer, self.now)
-        lines = (line for p in parts for line in ([p] if isinstance(p, str) else _wrap(p, self.width)))
-        return "\n".join(printable(line).rstrip() for line in lines)
+        return as_text(parts, self.width)
 
 
-def _report(report: Report, terminal: Terminal) -> Iterator[_Line]:
+def _report(report: Report, terminal: Terminal) -> Iterator[Line]:
     yield f"{count(report.pods, 'pod')} pending. {report.summary}" if report.pods else "No pods are pending."
     if any(workload.fixes or workload.state for workload in report.workloads):
         for workload in report.workloads:
@@ -46,14 +33,14 @@ def _report(report: Report, terminal: Terminal) -> Iterator[_Line]:
     else:
         yield from _list(report, terminal)
     for note in report.notes:
-        yield _Field("Note", note)
+        yield Field("Note", note)
 
 
-def _list(report: Report, terminal: Terminal) -> Iterator[_Line]:
+def _list(report: Report, terminal: Terminal) -> Iterator[Line]:
     for fault in report.shared_faults:
-        yield _Field("Shared", fault.text)
+        yield Field("Shared", fault.text)
     header = ["  WORKLOAD", "PODS", "WAITING", "CAUSE", "MORE NODES", "RESPONSIBLE", "POD"]
-    titles, *rows = _table([header, *(_row(workload, terminal.now) for workload in report.workloads)])
+    titles, *rows = table([header, *(_row(workload, terminal.now) for workload in report.workloads)])
     for position, reason in enumerate(dict.fromkeys(workload.reason for workload in report.workloads)):
         yield from ["", titles] if position == 0 else [""]
         yield f"{reason}: {REASONS[reason]}"
@@ -77,7 +64,7 @@ def _row(workload: WorkloadExplanation, now: float) -> list[str]:
     ]
 
 
-def _explanation(answer: Explanation, now: float) -> Iterator[_Line]:
+def _explanation(answer: Explanation, now: float) -> Iterator[Line]:
     of_pod = answer if isinstance(answer, WorkloadExplanation) else None
     if of_pod and of_pod.state == "recovering":
         yield from _recovery(of_pod)
@@ -85,39 +72,39 @@ def _explanation(answer: Explanation, now: float) -> Iterator[_Line]:
     heading = f"{_subject(of_pod)} waited {_waiting(of_pod, now)}: " if of_pod else ""
     yield from [heading + cause_of(answer), answer.verdict, ""]
     for blocker in answer.blockers:
-        yield _Field(
+        yield Field(
             "Blocker", f"{cause_of(blocker)}: {blocker.text}" if len(answer.blockers) > 1 else blocker.text
         )
     if of_pod:
-        yield _Field("Nodes", " -> ".join(f"{step.nodes} {step.text}" for step in of_pod.funnel))
+        yield Field("Nodes", " -> ".join(f"{step.nodes} {step.text}" for step in of_pod.funnel))
         yield from _shortage(of_pod.shortage) if of_pod.shortage else ()
     blocking = set(map(cause_of, answer.blockers))
-    yield _Field(
+    yield Field(
         "Also", ", ".join(name for name in map(cause_of, answer.contributing) if name not in blocking)
     )
     if answer.possible_reasons:
         others = ", ".join(answer.possible_reasons)
-        yield _Field("Could be", f"The message alone cannot rule out: {others}. The nodes would tell.")
-    yield _Field("Preemption", answer.preemption)
+        yield Field("Could be", f"The message alone cannot rule out: {others}. The nodes would tell.")
+    yield Field("Preemption", answer.preemption)
     if of_pod and of_pod.autoscaler.state != "none":
-        yield _Field("Autoscaler", f"{of_pod.autoscaler.state}: {of_pod.autoscaler.message}")
-    yield _Field("More nodes", MORE_NODES[answer.more_nodes_help])
-    yield _Field("Responsible", f"The {answer.responsible}.")
-    yield _Field(
+        yield Field("Autoscaler", f"{of_pod.autoscaler.state}: {of_pod.autoscaler.message}")
+    yield Field("More nodes", MORE_NODES[answer.more_nodes_help])
+    yield Field("Responsible", f"The {answer.responsible}.")
+    yield Field(
         "Next step", SHARED * answer.next_step.startswith(SHARED) if answer.fixes else answer.next_step
     )
     for note in answer.notes:
-        yield _Field("Note", note)
+        yield Field("Note", note)
     for number, fix in enumerate(answer.fixes):
-        yield from _fix(fix, "Or" if number else "Fix")
+        yield from fix_lines(fix, "Or" if number else "Fix")
 
 
-def _recovery(answer: WorkloadExplanation) -> Iterator[_Line]:
+def _recovery(answer: WorkloadExplanation) -> Iterator[Line]:
     """Without the cause, the advice and the evidence, which are about what is over."""
     yield f"{answer.workload_type} {answer.namespace}/{answer.workload} is recovering."
     yield from [RECOVERING, ""]
-    yield from (_Field("Waiting for", text) for text in answer.awaited)
-    yield from (_Field("Note", note) for note in answer.notes)
+    yield from (Field("Waiting for", text) for text in answer.awaited)
+    yield from (Field("Note", note) for note in answer.notes)
 
 
 def _subject(answer: WorkloadExplanation) -> str:
@@ -127,47 +114,21 @@ def _subject(answer: WorkloadExplanation) -> str:
     return f"{pods} {'has' if answer.pods == 1 else 'have'}"
 
 
-def _fix(fix: Fix, title: str) -> Iterator[_Line]:
-    """A command is never wrapped, so that it can be pasted."""
-    checked = "Checked on a model of the cluster" if fix.checked else "Not checked"
-    yield ""
-    yield _Field(title, f"{fix.summary} ({checked}.)")
-    yield _Field("  Cost", fix.cost)
-    yield from (_Field("  Note", note) for note in fix.notes)
-    for number, step in enumerate(fix.steps, start=1):
-        yield _Field(f"  Step {number}" if fix.steps[1:] else "  How", fix.beyond_summary(step))
-        if step.command:
-            yield " " * _MARGIN + step.command
-
-
-def _shortage(shortage: Shortage) -> Iterator[_Line]:
-    yield _Field("Requests", ", ".join(f"{name} {amount}" for name, amount in shortage.requests.items()))
+def _shortage(shortage: Shortage) -> Iterator[Line]:
+    yield Field("Requests", ", ".join(f"{name} {amount}" for name, amount in shortage.requests.items()))
     rows = [
         [room.node, name, allocatable, room.requested[name], room.free[name], room.used.get(name, "-")]
         for room in shortage.nodes[:_MOST_NODES]
         for name, allocatable in room.allocatable.items()
     ]
     if rows:
-        for line in _table([["NODE", "RESOURCE", "ALLOCATABLE", "REQUESTED", "FREE", "IN USE"], *rows]):
-            yield " " * _MARGIN + line
+        for line in table([["NODE", "RESOURCE", "ALLOCATABLE", "REQUESTED", "FREE", "IN USE"], *rows]):
+            yield " " * MARGIN + line
     if len(shortage.nodes) > _MOST_NODES:
-        yield " " * _MARGIN + f"... and {count(len(shortage.nodes) - _MOST_NODES, 'fuller node')}"
+        yield " " * MARGIN + f"... and {count(len(shortage.nodes) - _MOST_NODES, 'fuller node')}"
     for observation in shortage.observations:
-        yield _Field("Finding", observation.text)
+        yield Field("Finding", observation.text)
 
 
 def _waiting(workload: WorkloadExplanation, now: float) -> str:
     return age(now - workload.since.timestamp())
-
-
-def _wrap(field: _Field, width: int) -> list[str]:
-    """A command in backticks stays on one line, so that it can be pasted."""
-    text = re.sub(r"`[^`]*`", lambda command: command[0].replace(" ", _UNBROKEN), field.text)
-    wrapped = textwrap.wrap(text, width - _MARGIN, break_long_words=False, break_on_hyphens=False)
-    lines = (line.replace(_UNBROKEN, " ") for line in wrapped)
-    return [("" if number else field.name).ljust(_MARGIN) + line for number, line in enumerate(lines)]
-
-
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]

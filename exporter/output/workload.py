@@ -17,7 +17,8 @@ from exporter.fixes.queues import notes_on_queue, queue_fixes
 from exporter.fixes.subject import Subject, with_claims_made
 from exporter.model.changes import LiftQuotas
 from exporter.output.explanation import explain_group, worded
-from exporter.output.model import Fix, NewNodes, Step, WorkloadExplanation
+from exporter.output.fixes import as_fix
+from exporter.output.model import WorkloadExplanation
 from exporter.output.scaling_up import (
     add_limits_ahead,
     awaited_from_autoscaler,
@@ -27,7 +28,8 @@ from exporter.output.scaling_up import (
 from exporter.output.shortage import shortage
 from exporter.rules.admission.resource_quota import QuotaExceeded
 from exporter.rules.framework.evidence import Blocker
-from exporter.simulation.run import Outcome, simulate
+from exporter.simulation.outcome import Outcome
+from exporter.simulation.run import simulate
 
 _MOST_CASES = 100
 
@@ -136,7 +138,7 @@ def _advised(case: Case, explanation: WorkloadExplanation) -> Advised:
 def _stuck(
     explanation: WorkloadExplanation, fixes: Iterable[ProposedFix], notes: Iterable[str]
 ) -> WorkloadExplanation:
-    explanation.state, explanation.fixes = "stuck", list(map(_fix_of, fixes))
+    explanation.state, explanation.fixes = "stuck", list(map(as_fix, fixes))
     explanation.notes += notes
     return explanation
 
@@ -155,17 +157,3 @@ def _recovering(
         "notes": notes,
     }
     return explanation.model_copy(update={**over, **now})
-
-
-def _fix_of(proposed: ProposedFix) -> Fix:
-    steps = [
-        Step(
-            cause=cause.name,
-            text=text,
-            command=command,
-            add_nodes=nodes and NewNodes(like=nodes.like, count=nodes.number),
-        )
-        for cause, text, command, nodes in proposed.steps
-    ]
-    notes = list(proposed.doubts)
-    return Fix(summary=proposed.summary, cost=proposed.cost, checked=not notes, steps=steps, notes=notes)

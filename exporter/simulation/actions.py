@@ -14,6 +14,7 @@ from exporter.model.taints import node_state
 from exporter.rules.framework.node_index import NodeIndex
 from exporter.rules.framework.node_infos import NodeInfos
 from exporter.simulation.admission.resource_quota import pod_usage
+from exporter.simulation.controllers import deployment
 from exporter.simulation.eviction import move
 from exporter.simulation.state import State
 
@@ -27,8 +28,11 @@ def _apply(action: c.Apply, state: State) -> None:
     if (before := state.controllers.get(controller.key)) is None:
         if not state.create(controller, None):
             state.doubts.add(f"A quota leaves no room for another {controller.kind}.")
+            state.unstored.append(state.refusals[None])
             state.put(controller)
         return
+    if controller.kind == "Deployment":
+        deployment.scale(before, controller, state)
     revised = before.revision and not is_same_template(before.template, controller.template)
     state.put(controller._replace(revision=state.new_name("revision") if revised else before.revision))
 
@@ -66,33 +70,39 @@ def _update_nodes(action: c.UpdateNodes, state: State) -> None:
     index, names = state.nodes.index, set(action.names)
     nodes = (action.update(node) if node.name in names else node for node in index.members(index.all))
     state.nodes = state.nodes.changed(NodeIndex(nodes, index.conventions), state.nodes.related)
-    state.opened |= names
+    state.cluster.opened |= names
     state.effort += index.all.bit_length() // 10
 
 
 def _add_nodes(action: c.AddNodes, state: State) -> None:
     names = [state.new_name(action.like) for _ in range(action.number)]
     # The workload's own DaemonSet makes its pods for the new nodes itself.
-    own = {member.pod.key for member in state.members.values()}
-    state.nodes = with_copies(state.nodes, action.like, names, without=own)
-    state.opened.update(names)
-    state.new_nodes |= dict.fromkeys(names, action.like)
+    state.nodes = with_copies(state.nodes, action.like, names, without=state.cluster.owners)
+    state.cluster.opened.update(names)
+    state.cluster.new_nodes |= dict.fromkeys(names, action.like)
     state.effort += state.nodes.index.all.bit_length() // 10
 
 
 def with_copies(
-    infos: NodeInfos, like: str, names: list[str], without: Collection[tuple[str, str]] = ()
+    infos: NodeInfos,
+    like: str,
+    names: list[str],
+    without: Collection[tuple[str, str]] = (),
+    source: NodeInfos | None = None,
 ) -> NodeInfos:
-    """Adds healthy copies of the node `like`, with only its DaemonSet and static pods."""
-    index, related = infos.index, infos.related
-    model, limits = index.first(index.named(like)), related.attach_limits
+    """Adds healthy copies of the node `like`, with only its DaemonSet and static pods.
+
+    `source` has that node, if `infos` may have lost it.
+    """
+    index, related, source = infos.index, infos.related, source or infos
+    model, limits = source.index.first(source.index.named(like)), related.attach_limits
     nodes = [*index.members(index.all), *(_fresh_copy(model, name, index) for name in names)]
     if like in limits:
         related = related._replace(attach_limits={**limits, **dict.fromkeys(names, limits[like])})
     grown = infos.changed(NodeIndex(nodes, index.conventions), related)
     grown.originals = {**infos.originals, **dict.fromkeys(names, infos.originals.get(like, like))}
     residents = [
-        p for p in infos.on(like) if p.stays_with_its_node and not (p.terminating or p.key in without)
+        p for p in source.on(like) if p.stays_with_its_node and not (p.terminating or p.key in without)
     ]
     for name in names:
         for pod in residents:
@@ -107,10 +117,6 @@ def _fresh_copy(node: Node, name: str, index: NodeIndex) -> Node:
     return node._replace(
         name=name, labels={**node.labels, **own_name}, taints=taints, ready=True, conditions=()
     )
-
-
-def _create_claim(action: c.CreateClaim, state: State) -> None:
-    state.volumes.create(state.policies.namespace.name, action.claim, state.nodes.index)
 
 
 def _create_service_account(action: c.CreateServiceAccount, state: State) -> None:
@@ -144,7 +150,7 @@ _ACTIONS: dict[type, Callable[[Any, State], object]] = {
     c.Start: lambda action, state: state.nodes.add(action.pod),
     c.SetQuota: _set_quota,
     c.SetLimitRange: _set_limit_range,
-    c.CreateClaim: _create_claim,
+    c.CreateClaim: lambda action, state: state.create_claim(action.claim),
     c.CreateClaimTemplate: lambda action, state: state.create_claim_template(*action),
     c.ReserveVolume: lambda action, state: state.volumes.reserve(action.volume, action.claim),
     c.CreateServiceAccount: _create_service_account,

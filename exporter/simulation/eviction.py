@@ -12,13 +12,13 @@ from exporter.simulation.snapshot import Snapshot
 from exporter.simulation.state import State
 
 
-def _budgets_of(pod: PodInfo, snapshot: Snapshot) -> list[DisruptionBudget]:
+def budgets_of(pod: PodInfo, snapshot: Snapshot) -> list[DisruptionBudget]:
     budgets = snapshot.nodes.cluster.all(DisruptionBudget).values()
     return [b for b in budgets if b.namespace == pod.namespace and matches(b.selector, pod.labels)]
 
 
 def is_protected(pod: PodInfo, snapshot: Snapshot) -> bool:
-    return any(budget.disruptions_allowed < 1 for budget in _budgets_of(pod, snapshot))
+    return any(budget.disruptions_allowed < 1 for budget in budgets_of(pod, snapshot))
 
 
 def move(pods: Sequence[PodInfo], state: State) -> None:
@@ -40,7 +40,7 @@ def doubts_about_moved(state: State) -> Iterator[str]:
         for node in sorted(places & needed):
             is_there = any(each.key == pod.key for each in state.nodes.on(node))
             if not (is_there or filters.feasible(pod, state, state.nodes.index.named(node))):
-                where = "a new node" if node in state.new_nodes else node
+                where = "a new node" if node in state.cluster.new_nodes else node
                 yield f"The replacement of {pod.namespace}/{pod.name} may take the room on {where}."
                 break
 
@@ -53,28 +53,32 @@ def evict(pods: Sequence[PodInfo], state: State) -> None:
         if (member := state.members.get(pod.name)) and member.pod.key == pod.key:
             state.remove_pod(member)
         state.nodes.remove(pod)
-        state.opened.add(pod.node)
+        state.cluster.opened.add(pod.node)
         state.writes += 1
     for pod in filter(state.snapshot.is_overdue, pods):
-        state.doubts.add(f"What keeps {pod.namespace}/{pod.name} from stopping is not known.")
+        state.side_doubts.add(f"What keeps {pod.namespace}/{pod.name} from stopping is not known.")
     for pod in (pod for pod in pods if not pod.terminating):
         state.evictions.evicted.append(pod)
         _check_budgets(pod, state)
         name, successor = f"{pod.namespace}/{pod.name}", pod._replace(node="")
         elsewhere = filters.feasible(successor, state, filters.suitable(successor, state) & ~vacated)
         if pod.stays_with_its_node or not elsewhere:
-            state.doubts.add(f"No other node is known to take {name}.")
+            state.side_doubts.add(f"No other node is known to take {name}.")
             state.evictions.without_a_place.append(pod)
             if _would_preempt(pod, state):
                 state.evictions.preempt_in_turn.append(pod)
             continue
         if shared := next((each.name for each in pod.device_claims if not each.template), None):
-            state.doubts.add(f"The replacement of {name} may keep the ResourceClaim {shared} where it is.")
+            state.side_doubts.add(
+                f"The replacement of {name} may keep the ResourceClaim {shared} where it is."
+            )
         elif pod.device_claims:
-            state.doubts.add(*doubts_about_devices(successor, index.first(elsewhere).name, state))
+            state.side_doubts.add(*doubts_about_devices(successor, index.first(elsewhere).name, state))
         state.nodes.add(pod._replace(node=index.first(elsewhere).name))
         if pod.workload.type == "statefulset":
-            state.doubts.add(f"{name} is made again only once it has gone, and may then take its old place.")
+            state.side_doubts.add(
+                f"{name} is made again only once it has gone, and may then take its old place."
+            )
 
 
 def _would_preempt(pod: PodInfo, state: State) -> bool:
@@ -83,11 +87,13 @@ def _would_preempt(pod: PodInfo, state: State) -> bool:
 
 
 def _check_budgets(pod: PodInfo, state: State) -> None:
-    state.doubts.add_if_unread("poddisruptionbudgets")
-    budgets = _budgets_of(pod, state.snapshot)
+    state.side_doubts.add_if_unread("poddisruptionbudgets")
+    budgets = budgets_of(pod, state.snapshot)
     for budget in budgets:
-        taken = sum(budget in _budgets_of(each, state.snapshot) for each in state.evictions.evicted)
+        taken = sum(budget in budgets_of(each, state.snapshot) for each in state.evictions.evicted)
         # The API server evicts no pod that two budgets select.
         if taken > budget.disruptions_allowed or len(budgets) > 1:
             name = f"{pod.namespace}/{pod.name}"
-            state.doubts.add(f"The PodDisruptionBudget {budget.name} does not allow the eviction of {name}.")
+            state.side_doubts.add(
+                f"The PodDisruptionBudget {budget.name} does not allow the eviction of {name}."
+            )

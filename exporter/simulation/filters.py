@@ -19,7 +19,7 @@ def constraints(pod: PodInfo, state: State) -> PodInfo:
 
 
 def narrowed(pod: PodInfo, state: State) -> Narrowing:
-    return state.narrow(constraints(pod, state), state.nodes)
+    return state.cluster.narrow(constraints(pod, state), state.nodes)
 
 
 def explained(pod: PodInfo, state: State) -> tuple[Fit, tuple[Blocker, ...]]:

@@ -39,12 +39,16 @@ class Karpenter:
     def __init__(self, state: State) -> None:
         self._state, self._real = state, state.snapshot.nodes
         self._pools = pools_in(self._real.cluster)
-        self._limits = {pool.name: dict(pool.spec.limits) for pool in self._pools}
         self._failing = dict(state.snapshot.failing_pools)
-        self._scaled: dict[str, int] = {}
-        """How many replicas each static pool has been given, and is yet to launch."""
-        self._added: dict[str, Counter[str]] = defaultdict(Counter)
-        self._taken: set[NodeClaim] = set()
+        use = state.cluster.pools
+        self._limits, self._scaled, self._added, self._taken = (
+            use.limits,
+            use.replicas,
+            use.capacity,
+            use.claims,
+        )
+        for pool in self._pools:
+            self._limits.setdefault(pool.name, dict(pool.spec.limits))
         self._offers: dict[Demand, list[Offer]] = {}
         self._latest: dict[Demand, str] = {}
         """The last node that was launched for each kind of pod."""
@@ -217,7 +221,8 @@ class Karpenter:
                 for node in nodes:
                     state.nodes.add(daemon._replace(name=f"{daemon.name}-{node.name}", node=node.name))
             if self._takes(nodes[0], pod):
-                state.opened.update(node.name for node in nodes)
+                state.cluster.opened.update(node.name for node in nodes)
+                state.cluster.launched |= {node.name: f"the NodePool {spec.name}" for node in nodes}
                 self._latest[demand] = nodes[0].name
                 self.launched[spec.name] += number
                 if pod.device_claims and spec.replicas is None:
@@ -234,7 +239,7 @@ class Karpenter:
 
     def _doubt_its_size(self, offered: Offer) -> None:
         """Only a node of the pool's one instance type shows all of a new one: its size and its DaemonSets."""
-        name, index, doubts = offered.pool.name, self._real.index, self._state.doubts
+        name, index, doubts = offered.pool.name, self._real.index, self._state.side_doubts
         like, types = nearest_node(offered, index), offered.sizes.types
         if len(types) != 1:
             doubts.add(f"Which instance type Karpenter would choose in the NodePool {name} is not known.")

@@ -12,10 +12,12 @@ USUAL_START = 600
 
 
 def sync(state: State, *, pods_may_fail: bool) -> None:
-    while state.stopping:
-        state.nodes.remove(pod := state.stopping.pop())
-        state.opened.add(pod.node)
-        state.writes += 1
+    cluster = state.cluster
+    while cluster.stopping:
+        if (pod := cluster.stopping.pop()).key not in cluster.owners:
+            state.nodes.remove(pod)
+            cluster.opened.add(pod.node)
+            state.writes += 1
     stuck = {member.name for member in failing(state)} if pods_may_fail else ()
     for member in [each for each in state.members.values() if each.pod.node and not each.serves]:
         if member.name in stuck:

@@ -1,76 +1,42 @@
-"""Runs the simulation of one change, and reports where the cluster comes to rest."""
+"""Runs a simulation: the controllers, the scheduler, the kubelets and the autoscalers take turns."""
 
-from collections import Counter
-from functools import cached_property
+import math
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from exporter.model.changes import Action, Change, LiftQuotas, NextRun, SetPoolLimits, Wait
-from exporter.model.controllers import Key, Member
+from exporter.model.controllers import Key
 from exporter.model.node_pools import NodePool
-from exporter.rules.filtering import Fit
-from exporter.rules.framework.evidence import Blocker
-from exporter.simulation import actions, controllers, filters, kubelet
+from exporter.simulation import actions, controllers, kubelet
+from exporter.simulation.cluster_state import ClusterState, SnapshotOf
 from exporter.simulation.controllers.job import doubts_about_later_pods, start_next_run
 from exporter.simulation.eviction import doubts_about_moved
 from exporter.simulation.modelled import doubts_about_controller
+from exporter.simulation.outcome import Outcome
+from exporter.simulation.records import Refusal
 from exporter.simulation.scheduler import Scheduler
+from exporter.simulation.scoring import FirstFit, RoundRobin, Scoring
 from exporter.simulation.snapshot import Snapshot
-from exporter.simulation.state import Refusal, State
+from exporter.simulation.state import State
 
 if TYPE_CHECKING:
+    from exporter.simulation.cluster_autoscaler import ClusterAutoscaler
     from exporter.simulation.karpenter import Karpenter
 
 
-class Stuck(NamedTuple):
-    member: Member
-    fit: Fit
-    blockers: tuple[Blocker, ...]
+class Timing(NamedTuple):
+    """Who is faster than whom in one run."""
 
-
-class Outcome:
-    """Where the cluster comes to rest."""
-
-    def __init__(self, state: State, scheduler: Scheduler, karpenter: "Karpenter | None") -> None:
-        self._karpenter = karpenter
-        self.launched = karpenter.launched if karpenter else Counter()
-        """How many nodes Karpenter launches, by NodePool."""
-        self.state, self.others_placed = state, scheduler.others_placed
-        self.missing = 0 if state.gave_up else controllers.missing(state)
-        """How many of the pods that are wanted are not ready."""
-        self.serving = state.serving.history
-        """How many pods serve: at first, and after each change in their number."""
-        self.doubts = list(state.doubts)
-        """What bears on the outcome, and is not modelled or was not read."""
-        self.evictions = state.evictions
-        self.interrupted, self.effort = state.interrupted, state.effort
-        self.new_nodes_used = Counter(
-            like
-            for node, like in state.new_nodes.items()
-            if not all(pod.stays_with_its_node for pod in state.nodes.on(node))
-        )
-        """How many added nodes got a pod, by the name of the node that they copy."""
-
-    @property
-    def refusals(self) -> list[Refusal]:
-        return [each for key, each in self.state.refusals.items() if key not in self.state.disregarded]
-
-    @cached_property
-    def stuck(self) -> list[Stuck]:
-        """The pods that exist and cannot start: one for each equivalence class."""
-        state, seen, stuck = self.state, set(), []
-        for member in sorted(state.members.values(), key=lambda each: -each.created if each.owner else 0):
-            pod = member.pod
-            if member.ready or pod.terminating or member.owner in state.disregarded:
-                continue
-            held = kubelet.disk_held_elsewhere(member, state) if pod.node else None
-            if (held or not pod.node) and (equivalence_key := (pod.needs, pod.claims, pod.node)) not in seen:
-                seen.add(equivalence_key)
-                fit, blockers = filters.explained(pod, state)
-                if self._karpenter and blockers and not pod.node:
-                    blockers = self._karpenter.corrected(pod, fit, blockers)
-                if blockers := (held,) if held else blockers:
-                    stuck.append(Stuck(member, fit, blockers))
-        return stuck
+    one_at_a_time: bool = False
+    """The cluster comes to rest after each step."""
+    batch: float = math.inf
+    """How many pods a workload's controllers create before the next one's turn. It doubles each time."""
+    prompt_kubelets: bool = False
+    """Pods start and stop before the scheduler's next pass."""
+    late_scaling: bool = False
+    """A HorizontalPodAutoscaler, which acts every 15 s, does so only once the rest has rolled out."""
+    backs_off: bool = False
+    """A ReplicaSet that a quota has refused twice does not try again in time."""
 
 
 def simulate(snapshot: Snapshot, change: Change) -> Outcome:
@@ -81,10 +47,10 @@ def simulate(snapshot: Snapshot, change: Change) -> Outcome:
     comes to rest after each step, and the scheduler spreads. A run that leaves pods missing is the result. If
     neither does, the result has the costs and the doubts of both.
     """
-    packed = _Run(snapshot, spreads=False).take(change)
+    packed = _outcome(snapshot, change, FirstFit(), Timing(backs_off=True))
     if packed.missing:
         return packed
-    spread = _Run(snapshot, spreads=True).take(change)
+    spread = _outcome(snapshot, change, RoundRobin(), Timing(one_at_a_time=True, backs_off=True))
     spread.effort += packed.effort
     if not spread.missing:
         spread.serving = min(spread.serving, packed.serving, key=min)
@@ -97,107 +63,173 @@ def simulate(snapshot: Snapshot, change: Change) -> Outcome:
     return spread
 
 
-def _karpenter_in(state: State) -> "Karpenter | None":
-    cluster = state.snapshot.nodes.cluster
-    if not cluster.all(NodePool) or cluster.nodes is None:
-        return None
-    from exporter.simulation.karpenter import Karpenter  # Late, since most clusters have no NodePools.
+def _outcome(snapshot: Snapshot, change: Change, scoring: Scoring, timing: Timing) -> Outcome:
+    run = Run([snapshot], scoring, timing)
+    for step in change:
+        run.take(step, run.states[0])
+        run.come_to_rest() if timing.one_at_a_time else run.react()
+    [outcome] = run.finish()
+    return outcome
 
-    return Karpenter(state)
 
+class Run:
+    """One run, of one workload or of several. Where they compete, the earlier goes first."""
 
-class _Run:
-    def __init__(self, snapshot: Snapshot, *, spreads: bool) -> None:
-        self._state = State(snapshot, spreads=spreads)
-        self._scheduler = Scheduler(self._state)
-        self._karpenter = _karpenter_in(self._state)
+    def __init__(
+        self,
+        snapshots: Sequence[Snapshot],
+        scoring: Scoring,
+        timing: Timing,
+        victims: SnapshotOf | None = None,
+    ) -> None:
+        self.cluster, self.timing = ClusterState(snapshots[0], scoring, victims), timing
+        for snapshot in snapshots:
+            State(snapshot, self.cluster)
+        self.states = self.cluster.states
+        """Those of the snapshots, and then those of the workloads that were preempted."""
+        self.autoscalers: list[ClusterAutoscaler] = []
+        queue = [pod for pod in snapshots[0].queue if pod.key not in self.cluster.owners]
+        self._scheduler = Scheduler(self.cluster, queue)
+        self._karpenters: dict[State, Karpenter] = {}
+        self._idle: dict[State, int] = {}
+        """The workloads whose pods all serve, each with its number of writes, so that a change shows."""
+        self._batches: dict[State, float] = {}
         self._lifts_quotas = False
         self._pods_may_fail = True
 
-    def take(self, change: Change) -> Outcome:
-        state = self._state
-        for controller in state.controllers.values():
-            state.doubts.add(*doubts_about_controller(controller))
-        for step in change:
-            for action in step:
-                self._take(action)
-            if state.spreads:
-                self._come_to_rest()
+    @property
+    def writes(self) -> int:
+        return sum(state.writes for state in self.states)
+
+    def take(self, step: Iterable[Action], state: State) -> None:
+        for action in step:
+            if isinstance(action, LiftQuotas):
+                self._lifts_quotas = True
+            elif isinstance(action, Wait | NextRun):
+                self.come_to_rest(lifting=self._lifts_quotas)
+                if isinstance(action, NextRun) and not controllers.missing(state):
+                    start_next_run(state.controllers[action.key], state)
+            elif isinstance(action, SetPoolLimits) and (karpenter := self._karpenter(state)):
+                karpenter.set_limits(action)
             else:
-                self._react()
-        self._come_to_rest(lifting=self._lifts_quotas)
+                actions.take(action, state)
+            self._idle.pop(state, None)
+            self._scheduler.forget()
+
+    def finish(self) -> list[Outcome]:
+        self.come_to_rest(lifting=self._lifts_quotas)
         self._start_failing_pods()
-        for controller in state.controllers.values():
-            state.doubts.add(*doubts_about_later_pods(controller, state))
-        state.doubts.add(*doubts_about_moved(state))
-        if state.gave_up:
-            state.doubts.add("Its rollout is too long to simulate to the end.")
-        return Outcome(state, self._scheduler, self._karpenter)
+        for state in self.states:
+            for controller in (*state.snapshot.controllers.values(), *state.controllers.values()):
+                state.doubts.add(*doubts_about_controller(controller))
+            for controller in state.controllers.values():
+                state.doubts.add(*doubts_about_later_pods(controller, state))
+            state.doubts.add(*doubts_about_moved(state))
+            if state.gave_up:
+                state.doubts.add("Its rollout is too long to simulate to the end.")
+        others = self._scheduler.others_placed
+        outcomes = [Outcome(state, others, self._karpenters.get(state)) for state in self.states]
+        # Without these cycles, an outcome is freed as soon as it is dropped.
+        self.cluster.states.clear()
+        self.cluster.owners.clear()
+        return outcomes
 
-    def _take(self, action: Action) -> None:
-        state = self._state
-        if isinstance(action, LiftQuotas):
-            self._lifts_quotas = True
-        elif isinstance(action, Wait | NextRun):
-            self._come_to_rest(lifting=self._lifts_quotas)
-            if isinstance(action, NextRun) and not controllers.missing(state):
-                start_next_run(state.controllers[action.key], state)
-        elif isinstance(action, SetPoolLimits) and self._karpenter:
-            self._karpenter.set_limits(action)
-        else:
-            actions.take(action, state)
+    def take_turns(self) -> None:
+        """What the controllers get done before the next object is applied."""
+        for state in self._busy():
+            self._sync(state)
 
-    def _react(self) -> None:
+    def react(self) -> None:
         """Controllers and the scheduler act long before any pod has started or stopped."""
-        state, writes = self._state, -1
-        while writes != state.writes and not state.gave_up:
-            writes = state.writes
-            controllers.sync(state)
-            if writes == state.writes:
-                self._scheduler.run()
-            state.effort += 1 + len(state.members) // 100
+        writes = -1
+        while writes != self.writes and (busy := self._busy()):
+            writes = self.writes
+            for state in busy:
+                self._sync(state)
+            if writes == self.writes and self.timing.prompt_kubelets:
+                self._sync_kubelets()
+            if writes == self.writes:
+                self._scheduler.run(busy)
 
-    def _come_to_rest(self, *, lifting: bool = False) -> None:
-        state, writes, refused_before = self._state, -1, set[Key]()
-        while writes != state.writes and not state.gave_up:
-            self._react()
-            writes = state.writes
-            refused = {key for key in self._over_quota() if key and key[0] == "ReplicaSet"}
+    def come_to_rest(self, *, lifting: bool = False) -> None:
+        writes, refused_before = -1, set[tuple[State, Key]]()
+        while writes != self.writes and self._busy():
+            self.react()
+            writes = self.writes
+            refused = {(state, key) for state, key, _ in self._over_quota() if key and key[0] == "ReplicaSet"}
             # A ReplicaSet's delay doubles until it has all its pods, and no other ReplicaSet's pod wakes it.
             if refused & refused_before and self._lifts_quotas:
                 self._lift_quotas()
                 continue
-            state.backing_off |= refused & refused_before
+            for state, key in refused & refused_before if self.timing.backs_off else ():
+                state.backing_off.add(key)
             refused_before = refused
-            kubelet.sync(state, pods_may_fail=self._pods_may_fail)
-            if writes == state.writes and self._karpenter:
-                self._karpenter.run()
-            if writes == state.writes and lifting:
+            self._sync_kubelets()
+            if writes == self.writes:
+                self._scale_up()
+            if writes == self.writes and lifting:
                 self._lift_quotas()
+
+    def _busy(self) -> list[State]:
+        return [state for state in self.states if self._idle.get(state) != state.writes and not state.gave_up]
+
+    def _sync(self, state: State) -> None:
+        writes, cluster = state.writes, self.cluster
+        state.creations_left = batch = self._batches.get(state, self.timing.batch)
+        controllers.sync(state)
+        self._batches[state] = batch if state.creations_left else 2 * batch
+        state.effort += 1 + len(state.members) // 100
+        is_awaited = state.refusals or cluster.stopping or cluster.opened
+        if writes == state.writes and not is_awaited and all(each.serves for each in state.members.values()):
+            self._idle[state] = writes
+
+    def _sync_kubelets(self) -> None:
+        for state in self._busy():
+            kubelet.sync(state, pods_may_fail=self._pods_may_fail)
+
+    def _scale_up(self) -> None:
+        for state in self._busy():
+            if karpenter := self._karpenter(state):
+                karpenter.run()
+            if self.cluster.opened:  # The next workload may find room on those nodes.
+                self._scheduler.run(self._busy())
+        for autoscaler in self.autoscalers:
+            if autoscaler.run(self._busy(), self._scheduler):
+                return
+
+    def _karpenter(self, state: State) -> "Karpenter | None":
+        cluster = state.snapshot.nodes.cluster
+        if state not in self._karpenters and cluster.all(NodePool) and cluster.nodes is not None:
+            from exporter.simulation.karpenter import Karpenter  # Late, since few clusters have NodePools.
+
+            self._karpenters[state] = Karpenter(state)
+        return self._karpenters.get(state)
 
     def _start_failing_pods(self) -> None:
         """Lets crashing pods become ready, since no fix can. If a controller waited for one, that is a
         doubt."""
-        state = self._state
-        if not (failing := kubelet.failing(state)):
+        if not (failing := {state: pods[0] for state in self.states if (pods := kubelet.failing(state))}):
             return
         self._pods_may_fail = False
-        kubelet.sync(state, pods_may_fail=self._pods_may_fail)
-        writes = state.writes
-        self._come_to_rest(lifting=self._lifts_quotas)
-        if writes != state.writes:
-            name, node = failing[0].name, failing[0].pod.node
-            state.doubts.add(f"Its controller waits for {name}, which does not become ready on {node}.")
+        self._sync_kubelets()
+        writes = {state: state.writes for state in failing}
+        self.come_to_rest(lifting=self._lifts_quotas)
+        for state, member in failing.items():
+            if writes[state] != state.writes:
+                name, node = member.name, member.pod.node
+                state.doubts.add(f"Its controller waits for {name}, which does not become ready on {node}.")
 
-    def _over_quota(self) -> dict[Key | None, Refusal]:
-        state = self._state
-        return {
-            key: each for key, each in state.refusals.items() if each.charges and key not in state.disregarded
-        }
+    def _over_quota(self) -> list[tuple[State, Key | None, Refusal]]:
+        return [
+            (state, key, each)
+            for state in self.states
+            for key, each in state.refusals.items()
+            if each.charges and key not in state.disregarded
+        ]
 
     def _lift_quotas(self) -> None:
         """Raises the quotas just enough to admit one more pod."""
-        for refusal in list(self._over_quota().values())[:1]:
+        for state, _, refusal in self._over_quota()[:1]:
             for charge in refusal.charges:
-                self._state.quotas.make_room_for(*charge)
-            self._state.writes += 1
+                state.quotas.make_room_for(*charge)
+            state.writes += 1

@@ -1,7 +1,9 @@
-"""kube-scheduler. Its scores are not simulated: it packs, or it spreads, and a fix must survive both."""
+"""kube-scheduler: its queue, and the way from a pod to a node."""
 
 import json
-from functools import lru_cache
+import math
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 from exporter.model.cluster import bound_claims_of
 from exporter.model.controllers import Member
@@ -11,6 +13,7 @@ from exporter.model.pods import PodInfo
 from exporter.rules.framework.node_index import union
 from exporter.rules.registry import READ_BY_RULES
 from exporter.simulation import filters
+from exporter.simulation.cluster_state import ClusterState
 from exporter.simulation.devices import doubts_about_devices
 from exporter.simulation.modelled import doubts_about_pod
 from exporter.simulation.preemption import preempt
@@ -20,76 +23,97 @@ ELSEWHERE = "(another node)"
 """Stands for a node whose pods were not read, or which a person is to provide."""
 
 
+class _Queued(NamedTuple):
+    rank: int
+    age: float
+    pod: PodInfo
+    member: Member | None
+    state: State
+
+
 class Scheduler:
-    def __init__(self, state: State) -> None:
-        self._state, self._others = state, list(state.snapshot.queue)
-        self._last_choice = 0
+    def __init__(self, cluster: ClusterState, queue: Sequence[PodInfo]) -> None:
+        self._cluster, self._others = cluster, list(queue)
+        self._refused: set[Hashable] = set()
+        """The equivalence classes that the last pass refused."""
         self.others_placed: list[PodInfo] = []
 
-    def run(self) -> None:
-        """One pass over the queue, by priority. Among equals, other workloads' waiting pods go first."""
-        state, refused = self._state, set[object]()
-        opened = union(map(state.nodes.index.named, state.opened))
-        own = sorted((m for m in state.members.values() if m.is_unscheduled), key=lambda m: m.created)
-        queue: list[tuple[PodInfo, Member | None]] = [(pod, None) for pod in self._others if opened]
-        queue += ((member.pod, member) for member in own)
-        state.opened.clear()
-        for pod, member in sorted(queue, key=lambda each: -each[0].priority):
-            equivalence_key = (
-                pod.namespace,
-                pod.needs,
-                pod.labels,
-                pod.claims,
-                pod.device_claims,
-                member is None,
-            )
-            if equivalence_key in refused:
-                continue
-            if not (self._schedule(member) if member else self._schedule_other(pod, opened)):
-                refused.add(equivalence_key)
+    def forget(self) -> None:
+        self._refused.clear()
 
-    def _schedule_other(self, pod: PodInfo, opened: NodeSet) -> bool:
+    def run(self, states: Sequence[State]) -> None:
+        """One pass over the queue, by priority. Among equals, other workloads' waiting pods go first."""
+        cluster, refused = self._cluster, set[Hashable]()
+        opened = union(map(cluster.nodes.index.named, cluster.opened))
+        cluster.opened.clear()
+        queue = [_Queued(-pod.priority, -math.inf, pod, None, states[0]) for pod in self._others if opened]
+        for state in states:
+            waiting = (each for each in state.members.values() if each.is_unscheduled)
+            queue += (_Queued(-m.pod.priority, m.created - state.began, m.pod, m, state) for m in waiting)
+        for _, _, pod, member, state in sorted(queue, key=lambda each: each[:2]):
+            key = pod.namespace, pod.needs, pod.labels, pod.claims, pod.device_claims, member is None
+            if key in refused or state.gave_up or (member and member.name not in state.members):
+                continue
+            if member is None:
+                is_placed = self._schedule_other(pod, state, opened)
+            else:
+                is_worth_trying = key not in self._refused or self._may_have_a_place(pod, state, opened)
+                is_placed = is_worth_trying and self._schedule(member, state)
+            if not is_placed:
+                refused.add(key)
+        self._refused = refused
+
+    def _may_have_a_place(self, pod: PodInfo, state: State, opened: NodeSet) -> bool:
+        """For a pod that was refused before. Like the scheduler's queueing hints, this spares retries."""
+        infos = state.nodes
+        depends_on_more = pod.needs.rules or pod.claims or pod.device_claims or any(infos.repelling(pod))
+        return bool(
+            depends_on_more or state.assumed or self._cluster.opened or opened & filters.suitable(pod, state)
+        )
+
+    def _schedule_other(self, pod: PodInfo, state: State, opened: NodeSet) -> bool:
         """Another workload's pod is tried only on nodes that changed: the real scheduler refused the rest."""
-        state = self._state
-        if node := self._choose(pod, filters.feasible(pod, state, opened & filters.suitable(pod, state))):
+        if node := _choose(pod, filters.feasible(pod, state, opened & filters.suitable(pod, state)), state):
             state.nodes.add(pod._replace(node=node))
             self._others.remove(pod)
             self.others_placed.append(pod)
         return bool(node)
 
-    def _schedule(self, member: Member) -> bool:
-        state = self._state
-        if node := ELSEWHERE if state.volumes.cluster.nodes is None else self._node_for(member):
+    def _schedule(self, member: Member, state: State) -> bool:
+        if node := ELSEWHERE if state.volumes.cluster.nodes is None else _node_for(member, state):
             _note_doubts(member, node, state)
             state.update_pod(member._replace(pod=member.pod._replace(node=node)))
         return bool(node)
 
-    def _node_for(self, member: Member) -> str:
-        state, pod = self._state, member.pod
-        suitable = filters.suitable(pod, state)
-        if node := self._choose(pod, filters.feasible(pod, state, suitable)):
-            return node
-        if suitable and not suitable & state.nodes.read:
-            state.doubts.add("It is meant for nodes whose pods were not read.")
-            return ELSEWHERE
-        if state.assumed:
-            seen, blockers = filters.explained(pod, state)
-            if not blockers:
-                return state.nodes.index.first(seen.nodes).name if seen.nodes else ELSEWHERE
-        return self._choose(pod, preempt(member, state, suitable))
 
-    def _choose(self, pod: PodInfo, nodes: NodeSet) -> str:
-        """Picks the least favourable of these nodes that can bind the claims. Empty if none can."""
-        state, index = self._state, self._state.nodes.index
-        while nodes:
-            worst = _away_from_its_disks(pod, state, _in_the_smallest_domain(pod, state, nodes))
-            later = worst >> self._last_choice << self._last_choice if state.spreads else 0
-            node = index.first(later or worst)
-            if state.volumes.bind_on(pod, node, index):
-                self._last_choice = index.named(node.name).bit_length()
-                return node.name
-            nodes &= ~index.named(node.name)
-        return ""
+def _node_for(member: Member, state: State) -> str:
+    pod, scoring = member.pod, state.cluster.scoring
+    suitable = filters.suitable(pod, state)
+    for among in dict.fromkeys([scoring.scored(suitable), suitable]):
+        if node := _choose(pod, filters.feasible(pod, state, among), state, member.spec):
+            return node
+    if suitable and not suitable & state.nodes.read:
+        state.doubts.add("It is meant for nodes whose pods were not read.")
+        return ELSEWHERE
+    if state.assumed:
+        seen, blockers = filters.explained(pod, state)
+        if not blockers:
+            return state.nodes.index.first(seen.nodes).name if seen.nodes else ELSEWHERE
+    return _choose(pod, preempt(member, state, suitable), state)
+
+
+def _choose(pod: PodInfo, nodes: NodeSet, state: State, spec: bytes = b"") -> str:
+    """Picks one of these nodes that can bind the claims. Empty if none can."""
+    scoring, index = state.cluster.scoring, state.nodes.index
+    while nodes:
+        among = nodes
+        if scoring.assumes_the_worst:
+            among = _away_from_its_disks(pod, state, _in_the_smallest_domain(pod, state, nodes))
+        node = scoring.best(pod, among, state.nodes, spec)
+        if state.volumes.bind_on(pod, node, index):
+            return node.name
+        nodes &= ~index.named(node.name)
+    return ""
 
 
 def _note_doubts(member: Member, node: str, state: State) -> None:
@@ -112,9 +136,8 @@ def _note_doubts(member: Member, node: str, state: State) -> None:
         doubts.add(f"It is for {wanted}, and may be given {node}, whose kubelet would reject it.")
 
 
-@lru_cache(maxsize=8)
 def _os_of(spec: bytes) -> str:
-    return str(json.loads(spec).get("os", {}).get("name", ""))
+    return str(json.loads(spec).get("os", {}).get("name", "")) if b'"os"' in spec else ""
 
 
 def _in_the_smallest_domain(pod: PodInfo, state: State, nodes: NodeSet) -> NodeSet:

@@ -6,15 +6,25 @@ from functools import cached_property
 from typing import NamedTuple
 
 from exporter.model.controllers import Controller, Key, Member, PodTemplate
+from exporter.model.kueue import ResourceFlavor
 from exporter.model.pods import PodInfo
 from exporter.model.policies import Policies, Quota
 from exporter.model.quantities import Amounts
+from exporter.model.references import WorkloadKey
 from exporter.model.storage import Volume
 from exporter.rules.framework.evidence import Blocker
 from exporter.rules.framework.node_infos import NodeInfos
 
-_KUBELET_SLACK = 60
+KUBELET_SLACK = 60
 """Seconds that a pod may take to go, past its grace period, before it counts as stuck there."""
+
+
+class DryRun(NamedTuple):
+    """What the API server made of a template's pod."""
+
+    template: PodTemplate
+    admitted: Member | None
+    refusal: Blocker | None = None
 
 
 class SamplePod(NamedTuple):
@@ -22,6 +32,7 @@ class SamplePod(NamedTuple):
 
     template: PodTemplate
     member: Member
+    is_dry_run: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +50,26 @@ class Snapshot:
     now: float = 0
     failing_pools: Mapping[str, Blocker] = field(default_factory=dict)
     """The NodePools that only events, or the passing of time, show to give the workload no node."""
+    workload: WorkloadKey = ()
+    """Tells it from the others, where several are simulated together."""
+    phase: int = 0
+    """`check` applies it only once the workloads of lower phases have come to rest."""
+    dry_run: DryRun | None = None
+    flavor: ResourceFlavor | None = None
+    """Set if Kueue admits its pods: all of their flavors in one."""
+    names_used: int = 0
+    """How many names an earlier simulation has made up, if this is where that one came to rest."""
 
     @cached_property
     def quotas(self) -> list[Quota]:
-        return list(self.nodes.cluster.all(Quota).values())
+        prefix = f"{self.policies.namespace.name}/"
+        return [each for key, each in self.nodes.cluster.all(Quota).items() if key.startswith(prefix)]
 
     @cached_property
     def sample(self) -> SamplePod | None:
-        """The workload's newest pod whose template is known."""
+        """The pod of the dry run, or else the workload's newest pod whose template is known."""
+        if self.dry_run and self.dry_run.admitted:
+            return SamplePod(self.dry_run.template, self.dry_run.admitted, is_dry_run=True)
         known = ((template, each) for each in self.members if (template := self.template_of(each)))
         newest = max(known, key=lambda pair: pair[1].created, default=None)
         return SamplePod(*newest) if newest else None
@@ -65,7 +88,7 @@ class Snapshot:
         return [pod for pod in self.nodes.terminating() if pod.key not in own and not self.is_overdue(pod)]
 
     def is_overdue(self, pod: PodInfo) -> bool:
-        return 0 < pod.grace_ends < self.now - _KUBELET_SLACK
+        return 0 < pod.grace_ends < self.now - KUBELET_SLACK
 
     @cached_property
     def free_volumes(self) -> dict[str, Volume]:

@@ -4,6 +4,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
+from exporter.model.cluster import Cluster, claims_of
 from exporter.model.labels import ZONE, names_its_nodes
 from exporter.model.nodes import Node, NodeSet
 from exporter.model.pods import PodInfo
@@ -21,24 +22,36 @@ from exporter.model.volume_matching import mismatches
 from exporter.rules.framework.node_index import NodeIndex, union
 from exporter.simulation.doubts import Doubts
 from exporter.simulation.modelled import doubts_about_claim
+from exporter.simulation.scoring import Scoring
 from exporter.simulation.snapshot import Snapshot
 
 T = TypeVar("T")
+_NEW = "(new for "
+
+
+class Storage:
+    """The claims and volumes of one run, over those of the snapshot."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        real = snapshot.nodes.cluster
+        self.claims: dict[str, Claim] = {}
+        self.volumes: dict[str, Volume] = {}
+        self.free = snapshot.free_volumes
+        self.published = list(real.all(StorageCapacity).values())
+        self.capacity_left = [each.capacity for each in self.published]
+        self.cluster = real._replace(
+            claims=_overlaid(real.claims, self.claims), volumes=_overlaid(real.volumes, self.volumes)
+        )
 
 
 class Volumes:
-    def __init__(self, snapshot: Snapshot, doubts: Doubts) -> None:
-        self._snapshot, self._doubts = snapshot, doubts
-        real = snapshot.nodes.cluster
-        self._claims: dict[str, Claim] = {}
-        self._volumes: dict[str, Volume] = {}
-        self._classes = real.storage_classes or {}
-        self._free = snapshot.free_volumes
-        self._published = list(real.all(StorageCapacity).values())
-        self._capacity_left = [each.capacity for each in self._published]
-        self.cluster = real._replace(
-            claims=_overlaid(real.claims, self._claims), volumes=_overlaid(real.volumes, self._volumes)
-        )
+    """One workload's use of the `Storage`, which gives it its own doubts."""
+
+    def __init__(self, storage: Storage, snapshot: Snapshot, doubts: Doubts, scoring: Scoring) -> None:
+        self._snapshot, self._doubts, self._scoring = snapshot, doubts, scoring
+        self.cluster, self._claims, self._volumes = storage.cluster, storage.claims, storage.volumes
+        self._classes, self._free = self.cluster.storage_classes or {}, storage.free
+        self._published, self._capacity_left = storage.published, storage.capacity_left
 
     def claim(self, namespace: str, name: str) -> Claim | None:
         return (self.cluster.claims or {}).get(f"{namespace}/{name}")
@@ -58,13 +71,17 @@ class Volumes:
             request=template.request,
         )
         storage_class = self._classes.get(name or "")
-        if storage_class and storage_class.waits_for_pod:
-            return
-        if volume := next(self._candidates(key, claim), None):
+        candidates = [each for each in self._candidates(key, claim) if template.volume in {"", each}]
+        reserved = [each for each in candidates if template.volume or self._free[each].claim == key]
+        if not reserved and (template.volume or (storage_class and storage_class.waits_for_pod)):
+            self._claims[key] = claim._replace(volume=template.volume)
+        elif volume := next(iter(reserved or candidates), None):
             self._bind(key, claim, volume, self._free[volume])
         elif storage_class and storage_class.provisioner:
-            self._provision(key, claim, storage_class, storage_class.affinities)
-            if len(index.values_on(ZONE, index.matching(storage_class.affinities))) > 1:
+            zones = sorted(index.values_on(ZONE, index.matching(storage_class.affinities)))
+            zone = self._scoring.zone_among(zones) if zones[1:] else ""
+            self._provision(key, claim, storage_class, (*storage_class.affinities, *_in_zone(zone)))
+            if zone is None:
                 self._doubts.add(
                     f"The class {name} makes each volume at once, in a zone of its own choosing."
                 )
@@ -94,12 +111,11 @@ class Volumes:
             chosen[key] = next(near, "")
             if not (chosen[key] or here & self._provisionable(claim, storage_class, index)):
                 return False
-        zone = [((Requirement(ZONE, "In", (node.labels[ZONE],)),),)] if ZONE in node.labels else []
         for key, claim, storage_class in waiting:
             if name := chosen[key]:
                 self._bind(key, claim, name, self._free[name])
                 continue
-            self._provision(key, claim, storage_class, tuple(zone))
+            self._provision(key, claim, storage_class, _in_zone(node.labels.get(ZONE)))
             for position in [p for p, nodes in self._capacities(claim, index) if nodes & here][:1]:
                 self._capacity_left[position] -= claim.request.size
         return True
@@ -151,12 +167,22 @@ class Volumes:
 
     def _provision(self, key: str, claim: Claim, by: StorageClass, affinities: tuple[Affinity, ...]) -> None:
         volume = Volume(affinities, driver=by.provisioner, attaches_to_one_node=claim.for_one_node)
-        self._bind(key, claim, f"(new for {key})", volume)
+        self._bind(key, claim, f"{_NEW}{key})", volume)
 
     def _bind(self, key: str, claim: Claim, name: str, volume: Volume) -> None:
         self._doubts.add(*doubts_about_claim(claim.request))
         self._volumes[name] = volume._replace(phase="Bound", claim=key)
         self._claims[key] = claim._replace(volume=name, bound=True)
+
+
+def classes_that_provisioned(pod: PodInfo, cluster: Cluster) -> set[str]:
+    """The classes that made a volume for the pod in the simulation."""
+    claims = filter(None, claims_of(pod, cluster).values())
+    return {each.storage_class or "" for each in claims if each.volume.startswith(_NEW)}
+
+
+def _in_zone(zone: str | None) -> tuple[Affinity, ...]:
+    return (((Requirement(ZONE, "In", (zone,)),),),) if zone else ()
 
 
 def _overlaid(real: Mapping[str, T] | None, simulated: dict[str, T]) -> Mapping[str, T] | None:

@@ -2,7 +2,7 @@ apiVersion: v2
 name: pending-pods-exporter
 description: A Prometheus exporter that says why Kubernetes pods are Pending
 type: application
-version: 0.2.0
-appVersion: "0.2.0"
+version: 0.3.0
+appVersion: "0.3.0"
 kubeVersion: ">=1.21.0-0"
 keywords: [prometheus, monitoring, scheduler, pending]

@@ -84,10 +84,10 @@ def test_the_namespaced_mode_has_nothing_cluster_wide():
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        ({}, "localhost/pending-pods-exporter:0.2.0"),
+        ({}, "localhost/pending-pods-exporter:0.3.0"),
         ({"image": {"registry": "r.example", "tag": 7}}, "r.example/pending-pods-exporter:7"),
-        ({"image": {"repository": "r.example/me/p", "sha": "sha256:ab"}}, "r.example/me/p:0.2.0@sha256:ab"),
-        ({"global": {"imageRegistry": "g.example"}, "image": {"repository": "p"}}, "g.example/p:0.2.0"),
+        ({"image": {"repository": "r.example/me/p", "sha": "sha256:ab"}}, "r.example/me/p:0.3.0@sha256:ab"),
+        ({"global": {"imageRegistry": "g.example"}, "image": {"repository": "p"}}, "g.example/p:0.3.0"),
     ],
 )
 def test_the_images_name(values, expected):

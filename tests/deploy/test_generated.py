@@ -7,7 +7,7 @@ import yaml
 from exporter import __version__
 from exporter.flags import flag_of
 from exporter.model.causes import runbook
-from exporter.settings import ExplainSettings, ServeSettings
+from exporter.settings import CheckSettings, ExplainSettings, ServeSettings, WhatIfSettings
 from lab import ROOT
 from lab.chart import CHART
 from tools import generate
@@ -36,9 +36,8 @@ def test_the_docs_list_exactly_the_metrics(exporter):
 
 
 def test_the_docs_list_exactly_the_flags():
-    flags = {
-        flag_of(name) for name in ServeSettings.model_fields | ExplainSettings.model_fields if name != "pod"
-    }
+    commands = ServeSettings, ExplainSettings, CheckSettings, WhatIfSettings
+    flags = {flag_of(name) for each in commands for name in each.model_fields if name != "pod"}
 
     assert set(re.findall(r"^\| (?:`-\w`, )?`(--[a-z-]+)", page("configuration.md"), re.MULTILINE)) == flags
 

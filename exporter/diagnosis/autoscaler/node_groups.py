@@ -20,7 +20,7 @@ from exporter.model.caching import cache_last
 from exporter.model.cluster import Cluster
 from exporter.model.events import Event, PodEvent
 from exporter.model.labels import POOL_LABELS, Intent, intent
-from exporter.model.node_pools import NODE_POOL, NodeGroup, NodePool
+from exporter.model.node_pools import EXPENDABLE, NODE_POOL, NodeGroup, NodePool
 from exporter.model.nodes import NodeSet
 from exporter.model.pods import Pod
 from exporter.model.selectors import requirements_in
@@ -38,8 +38,6 @@ from exporter.rules.framework.pool_evidence import (
 )
 from exporter.rules.node_affinity import UnmetRequirement
 
-_EXPENDABLE = -10
-"""By default, a pod of a lower priority gets no node."""
 _TRIGGERED = re.compile(r"\{(\S+) \d+->\d+")
 _INSUFFICIENT = re.compile(r"\d+ Insufficient ([\w./-]+)")
 _IN_EVERY_TEMPLATE = {"cpu", "memory", "pods"}
@@ -74,7 +72,7 @@ def by_node_groups(
     """`said` is what the events alone show."""
     blockers, groups = diagnosis.blockers, tuple(cluster.all(NodeGroup).values())
     is_new = any(each.cause in NO_SUCH_NODE for each in blockers)
-    if not all(map(lacks_a_node, blockers)) or about_pools(blockers) or pod.priority < _EXPENDABLE:
+    if not all(map(lacks_a_node, blockers)) or about_pools(blockers) or pod.priority < EXPENDABLE:
         return diagnosis, said
     unmet = [each.evidence for each in blockers if isinstance(each.evidence, UnmetRequirement)]
     # Karpenter also refuses the pods that are meant for node groups.
@@ -91,7 +89,7 @@ def by_node_groups(
     needs_another_kind = is_new or any(map(lacks_devices, blockers))
     nodes = 0 if needs_another_kind else diagnosis.funnel.candidates
     has_pools = bool(cluster.all(NodePool))
-    pool, own = _own_groups(groups, _selected_pools(pod, index), nodes, index, has_pools)
+    pool, own = own_groups(groups, _selected_pools(pod, index), nodes, index, has_pools)
     if not (own or index.all or has_pools or pod.needs.affinities):
         own = groups  # The cluster has no node at all, and the pod rules out no group.
     if any(each.is_stale for each in groups):
@@ -245,7 +243,7 @@ def _selected_pools(pod: Pod, index: NodeIndex) -> tuple[str, ...]:
 
 
 @cache_last
-def _own_groups(
+def own_groups(
     groups: tuple[NodeGroup, ...],
     selected: tuple[str, ...],
     nodes: NodeSet,

@@ -22,6 +22,10 @@ class QueueEvidence(Evidence, frozen=True):
         """Whether the blocker's detail names a LocalQueue, which often has the name of its ClusterQueue."""
         return False
 
+    def other_queue(self, blocker: Blocker, pending: PendingPod) -> str | None:
+        """The queue that was probably meant, or that would take the job."""
+        return None
+
     def fixes(self, blocker: Blocker, pending: PendingPod) -> Iterable[Cure]:
         """Alternatives, the best first. Without any, the fix is the description's step."""
         return ()

@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Protocol, TypeVar
+from typing import Annotated, Any, Protocol, TypeVar
 
-from pydantic import AliasPath, Field, ValidateAs, WrapValidator
+from pydantic import AliasPath, ConfigDict, Field, ValidateAs, WrapValidator
 from typing_extensions import TypedDict
 
 from exporter.kube.decode.limits import check_names
@@ -99,6 +99,15 @@ class Object(ApiModel):
     """Only the metadata. It is also the fallback for an object that its kind's decoder refuses."""
 
     metadata: Metadata
+
+
+class WholeObject(Object):
+    model_config = ConfigDict(extra="allow")
+
+    written_metadata: dict[str, Any] = Field(validation_alias=AliasPath("metadata"))
+
+    def value(self) -> dict[str, Any]:
+        return {"metadata": self.written_metadata} | (self.model_extra or {})
 
 
 class Condition(ApiModel):

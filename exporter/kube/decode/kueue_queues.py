@@ -30,6 +30,7 @@ from exporter.model.quantities import parse_quantity
 _LONGEST_MESSAGE = 4096
 _PARENT = AliasChoices("cohortName", "cohort", "parentName", "parent")
 _RESERVED = AliasChoices("flavorsReservation", "flavorsUsage")
+_NEXT = "TryNextFlavor"
 _STOPS = {"Hold", "HoldAndDrain"}
 
 
@@ -66,6 +67,11 @@ class _Group(ApiModel):
         return ResourceGroup(self.covered_resources or tuple(dict.fromkeys(named)), flavors)
 
 
+class _Check(ApiModel):
+    name: _Name = ""
+    on_flavors: tuple[_Name, ...] = ()
+
+
 class _Spec(ApiModel):
     cluster_queue: _Name = ""
     stop_policy: str | None = None
@@ -73,6 +79,12 @@ class _Spec(ApiModel):
     resource_groups: tuple[_Group, ...] | None = None
     queueing_strategy: str = ""
     namespace_selector: LabelSelector | None = None
+    admission_checks: tuple[_Name, ...] = ()
+    checks: tuple[_Check, ...] = Field(
+        (), validation_alias=AliasPath("admissionChecksStrategy", "admissionChecks")
+    )
+    when_can_borrow: str = Field("", validation_alias=AliasPath("flavorFungibility", "whenCanBorrow"))
+    when_can_preempt: str = Field(_NEXT, validation_alias=AliasPath("flavorFungibility", "whenCanPreempt"))
 
     def groups(self) -> tuple[ResourceGroup, ...] | None:
         written = self.resource_groups or ()
@@ -156,6 +168,11 @@ class ClusterQueueObject(_Queue):
             inactive=inactive,
             managed_by=tools_that_apply(self.metadata),
             usage=usage,
+            checks=(
+                *((name, ()) for name in spec.admission_checks),
+                *((each.name, each.on_flavors) for each in spec.checks),
+            ),
+            takes_first_fit=spec.when_can_borrow != _NEXT and spec.when_can_preempt == _NEXT,
         )
 
     def _usage(self) -> tuple[tuple[tuple[str, str], int], ...]:
@@ -178,6 +195,7 @@ class _FlavorSpec(ApiModel):
     node_labels: dict[_Name, _Name] | None = None
     node_taints: tuple[_TaintOrToleration, ...] = ()
     tolerations: tuple[_TaintOrToleration, ...] = ()
+    topology_name: _Name = ""
 
 
 class ResourceFlavorObject(Object):
@@ -190,4 +208,5 @@ class ResourceFlavorObject(Object):
             tuple((spec.node_labels or {}).items()),
             tuple(Taint(each.key, each.value, each.effect) for each in taints),
             tuple(Toleration(each.key, each.operator, each.value, each.effect) for each in spec.tolerations),
+            spec.topology_name,
         )

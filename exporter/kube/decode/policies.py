@@ -6,10 +6,11 @@ from typing import Annotated
 from pydantic import AliasChoices, AliasPath, Field
 
 from exporter.kube.decode.annotations import ANNOTATIONS, Matching, annotation
-from exporter.kube.decode.common import LabelledMetadata, Object
+from exporter.kube.decode.common import Condition, LabelledMetadata, Object
 from exporter.kube.decode.gitops import AppliedMetadata, tools_that_apply
 from exporter.model import overdue
 from exporter.model.api import ApiModel, LabelSelector
+from exporter.model.controllers import PODS_OR_PERCENT
 from exporter.model.parse_needs import AS_TOLERATION
 from exporter.model.policies import (
     ANNOTATIONS_OF_ADMISSION,
@@ -131,7 +132,9 @@ class OwnNamespaceObject(Object):
     def value(self) -> Namespace:
         labels = self.metadata.labels or {}
         set_ones = tuple(key for key, value in self.of_admission.items() if value)
-        return Namespace(self.metadata.name, tuple(labels.items()), set_ones)
+        return Namespace(
+            self.metadata.name, tuple(labels.items()), set_ones, bool(self.metadata.deletion_timestamp)
+        )
 
 
 class ServiceAccountObject(Object):
@@ -142,10 +145,31 @@ class ServiceAccountObject(Object):
 class DisruptionBudgetObject(Object):
     selector: LabelSelector | None = Field(None, validation_alias=AliasPath("spec", "selector"))
     allowed: int = Field(0, validation_alias=AliasPath("status", "disruptionsAllowed"))
+    healthy: int = Field(0, validation_alias=AliasPath("status", "currentHealthy"))
+    desired: int = Field(0, validation_alias=AliasPath("status", "desiredHealthy"))
+    observed: int = Field(0, validation_alias=AliasPath("status", "observedGeneration"))
+    conditions: tuple[Condition, ...] = Field((), validation_alias=AliasPath("status", "conditions"))
+    least: str | None = Field(
+        None, validation_alias=AliasPath("spec", "minAvailable"), pattern=PODS_OR_PERCENT
+    )
+    most: str | None = Field(
+        None, validation_alias=AliasPath("spec", "maxUnavailable"), pattern=PODS_OR_PERCENT
+    )
+    policy: str = Field("", validation_alias=AliasPath("spec", "unhealthyPodEvictionPolicy"))
 
     def value(self) -> DisruptionBudget:
-        selector = self.selector.value() if self.selector else None
-        return DisruptionBudget(self.metadata.namespace, self.metadata.name, selector, self.allowed)
+        has_status = self.observed or self.conditions or self.allowed or self.healthy or self.desired
+        return DisruptionBudget(
+            self.metadata.namespace,
+            self.metadata.name,
+            self.selector.value() if self.selector else None,
+            self.allowed,
+            self.healthy if has_status else None,
+            self.desired,
+            self.least or "",
+            self.most or "",
+            self.policy == "AlwaysAllow",
+        )
 
 
 class _ResourceMetric(ApiModel):
@@ -163,6 +187,8 @@ class HorizontalPodAutoscalerObject(Object):
     target_kind: str = Field("", validation_alias=AliasPath("spec", "scaleTargetRef", "kind"))
     target_name: str = Field("", validation_alias=AliasPath("spec", "scaleTargetRef", "name"))
     metrics: tuple[_Metric, ...] = Field((), validation_alias=AliasPath("spec", "metrics"))
+    least: int = Field(1, validation_alias=AliasPath("spec", "minReplicas"))
+    most: int | None = Field(None, validation_alias=AliasPath("spec", "maxReplicas"))
 
     def value(self) -> HorizontalPodAutoscaler:
         resources = (each.resource for each in self.metrics if each.resource)
@@ -170,5 +196,5 @@ class HorizontalPodAutoscalerObject(Object):
         # An HPA without metrics, as in autoscaling/v1, scales on CPU utilization.
         by_utilization = frozenset(shares if self.metrics else {"cpu"})
         return HorizontalPodAutoscaler(
-            self.metadata.name, (self.target_kind, self.target_name), by_utilization
+            self.metadata.name, (self.target_kind, self.target_name), by_utilization, self.least, self.most
         )

@@ -10,6 +10,7 @@ from exporter.kube.decode.common import shared_text
 from exporter.kube.decode.limits import LONGEST_SPEC, at_most
 from exporter.kube.decode.storage import checked_claim_template
 from exporter.model.api import AS_CLAIM_TEMPLATE, ApiModel, Compared, LabelSelector, ReadAs
+from exporter.model.caching import cache_last
 from exporter.model.parse_needs import AS_NEEDS
 
 _PROGRAMS_OWN = ("env", "envFrom", "command", "args", "volumeMounts")
@@ -116,10 +117,21 @@ WrittenSpec = Annotated[dict[str, Any], ReadAs(_Spec), AS_NEEDS, Compared]
 
 def editable(spec: WrittenSpec) -> bytes:
     """The spec as JSON, without its containers' environment, commands and mounts."""
-    kept: dict[str, Any] = dict(_SPEC.validate_python(without_nulls(spec)))
-    for section in kept.keys() & _SECTIONS:
-        kept[section] = [{k: v for k, v in each.items() if k not in _PROGRAMS_OWN} for each in kept[section]]
-    written = to_json(kept)
+    lists = {section: spec[section] for section in _SECTIONS if isinstance(spec.get(section), list)}
+    return _checked(
+        spec | {section: list(map(_without_programs_own, each)) for section, each in lists.items()}
+    )
+
+
+def _without_programs_own(container: object) -> object:
+    if not isinstance(container, dict):
+        return container
+    return {name: value for name, value in container.items() if name not in _PROGRAMS_OWN}
+
+
+@cache_last  # Replicas come one after another.
+def _checked(spec: WrittenSpec) -> bytes:
+    written = to_json(_SPEC.validate_python(without_nulls(spec)))
     at_most(len(written), LONGEST_SPEC, "bytes of constraints")
     return shared_text(written)
 

@@ -1,23 +1,20 @@
-"""Admission webhooks and policies, decoded only far enough to tell which pods they match."""
+"""Admission webhooks and policies, decoded only far enough to tell what they match."""
 
+from collections.abc import Mapping
+from itertools import chain
 from typing import ClassVar
 
 from pydantic import AliasPath, Field
 
 from exporter.kube.decode.common import FullMetadata, Object
 from exporter.model.api import ApiModel, LabelSelector
-from exporter.model.policies import Webhook
+from exporter.model.policies import AdmissionRule, Webhook
 
 
 class _Rule(ApiModel):
     api_groups: tuple[str, ...] = ()
     operations: tuple[str, ...] = ()
     resources: tuple[str, ...] = ()
-
-    def covers_new_pods(self) -> bool:
-        wanted = ({"", "*"}, {"CREATE", "*"}, {"pods", "pods/*", "*", "*/*"})
-        written = (self.api_groups, self.operations, self.resources)
-        return all(one.intersection(other) for one, other in zip(wanted, written, strict=True))
 
 
 class _Match(ApiModel):
@@ -27,12 +24,13 @@ class _Match(ApiModel):
     namespace_selector: LabelSelector | None = None
     object_selector: LabelSelector | None = None
 
-    def covers_new_pods(self) -> bool:
-        return any(rule.covers_new_pods() for rule in (*self.rules, *self.resource_rules))
-
     def value(self, name: str, metadata: FullMetadata, *, mutates: bool = False) -> Webhook:
-        namespaces, pods = (s.value() if s else () for s in (self.namespace_selector, self.object_selector))
-        return Webhook(name, mutates, namespaces, pods, metadata.changed(), metadata.name)
+        namespaces, objects = (
+            s.value() if s else () for s in (self.namespace_selector, self.object_selector)
+        )
+        written = (*self.rules, *self.resource_rules)
+        rules = tuple(AdmissionRule(each.api_groups, each.resources, each.operations) for each in written)
+        return Webhook(name, mutates, namespaces, objects, metadata.changed(), metadata.name, rules)
 
 
 class ValidatingObject(Object):
@@ -42,8 +40,10 @@ class ValidatingObject(Object):
     webhooks: tuple[_Match, ...] | None = None
 
     def value(self) -> list[Webhook]:
-        asked = (each for each in self.webhooks or () if each.covers_new_pods())
-        return [each.value(f"webhook {each.name}", self.metadata, mutates=self.mutates) for each in asked]
+        return [
+            each.value(f"webhook {each.name}", self.metadata, mutates=self.mutates)
+            for each in self.webhooks or ()
+        ]
 
 
 class MutatingObject(ValidatingObject):
@@ -55,7 +55,7 @@ class AdmissionPolicyObject(Object):
     match: _Match | None = Field(None, validation_alias=AliasPath("spec", "matchConstraints"))
 
     def value(self) -> Webhook | None:
-        if not (self.match and self.match.covers_new_pods()):
+        if not self.match:
             return None
         return self.match.value(f"ValidatingAdmissionPolicy {self.metadata.name}", self.metadata)
 
@@ -71,9 +71,21 @@ class PolicyBindingObject(Object):
         return (self.match or _Match()).value(self.policy, self.metadata) if "Deny" in self.actions else None
 
 
-def bound(policy: Webhook, binding: Webhook) -> Webhook:
+def webhooks_in(
+    mutating: Mapping[str, list[Webhook]],
+    validating: Mapping[str, list[Webhook]],
+    policies: Mapping[str, Webhook],
+    bindings: Mapping[str, Webhook],
+) -> list[Webhook]:
+    return [
+        *chain(*mutating.values(), *validating.values()),
+        *(_bound(policies[each.name], each) for each in bindings.values() if each.name in policies),
+    ]
+
+
+def _bound(policy: Webhook, binding: Webhook) -> Webhook:
     return policy._replace(
         namespaces=policy.namespaces + binding.namespaces,
-        pods=policy.pods + binding.pods,
+        objects=policy.objects + binding.objects,
         changed=max(policy.changed, binding.changed),
     )

@@ -56,6 +56,15 @@ class _Template(ApiModel):
         )
 
 
+class _PodCondition(ApiModel):
+    type: str = ""
+
+
+class _FailureRule(ApiModel):
+    action: str = ""
+    on_pod_conditions: tuple[_PodCondition, ...] | None = None
+
+
 class _Spec(ApiModel):
     template: _Template
     selector: LabelSelector | None = None
@@ -66,6 +75,18 @@ class _Spec(ApiModel):
     volume_claim_templates: tuple[Annotated[object, AS_CLAIM_TEMPLATE], ...] = ()
     completions: int | None = None
     manual_selector: bool = False
+    backoff_limit: int | None = None
+    backoff_limit_per_index: int | None = None
+    failure_rules: tuple[_FailureRule, ...] = Field(
+        (), validation_alias=AliasPath("podFailurePolicy", "rules")
+    )
+
+    def limit_on_evictions(self) -> int | None:
+        for rule in self.failure_rules:
+            is_about_them = any(each.type == "DisruptionTarget" for each in rule.on_pod_conditions or ())
+            if is_about_them and rule.action != "Count":
+                return None if rule.action == "Ignore" else 0
+        return 0 if self.backoff_limit_per_index == 0 else self.backoff_limit
 
 
 class _PlainSelector(ApiModel):
@@ -133,6 +154,7 @@ class WorkloadObject(Object):
             failed=status.failed,
             ready=status.ready,
             manual_selector=spec.manual_selector,
+            backoff_limit=spec.limit_on_evictions(),
             concurrency_policy=self.concurrency_policy,
             active=() if isinstance(status.active, int) else tuple(each.name for each in status.active),
         )
@@ -154,6 +176,7 @@ class MemberObject(PodInfoObject):
     deletion_cost: str = Field("", validation_alias=_DELETION_COST)
     runs: tuple[_Run, ...] = Field((), validation_alias=AliasPath("status", "containerStatuses"))
     init_runs: tuple[_Run, ...] = Field((), validation_alias=AliasPath("status", "initContainerStatuses"))
+    finalizers: tuple[str, ...] = Field((), validation_alias=AliasPath("metadata", "finalizers"))
     vpa_updates: str = Field("", validation_alias=annotation("vpaUpdates"))
 
     def member(self) -> Member | None:
@@ -180,4 +203,5 @@ class MemberObject(PodInfoObject):
             # Pods have had a generation since 1.33, the release from which they can be resized.
             resizable=bool(self.generation),
             vertical_autoscaler=found[1] if (found := _VPA.match(self.vpa_updates)) else "",
+            finalizers=tuple(each for each in self.finalizers if each != "batch.kubernetes.io/job-tracking"),
         )

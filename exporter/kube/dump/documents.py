@@ -8,13 +8,13 @@ import msgspec
 
 from exporter.errors import CommandError, MalformedError
 from exporter.kube.decode.json_repair import repaired
+from exporter.kube.decode.text import as_before_pasting
 from exporter.kube.dump import record
 from exporter.kube.dump.items import Item
 from exporter.kube.dump.record import Record
 from exporter.kube.dump.yaml_documents import yaml_as_json
 
 _IS_JSON = re.compile(r"(?:\s|---)*+(?:[{[]|//|null\s*\Z)")
-_FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)
 _PROBLEM = re.compile(r": (.*) \(byte (\d+)\)")
 
 
@@ -44,9 +44,7 @@ def is_json(text: str) -> bool:
 
 def documents_in(text: str, name: str, implied_kind: str = "") -> list[Document]:
     """`name` is what errors call the text. `implied_kind` is for objects and lists that do not say theirs."""
-    # Text that is copied from a bug report may have no-break spaces and a fence.
-    if fenced := _FENCED.fullmatch(text := text.replace("\xa0", " ")):
-        text = fenced[1]
+    text = as_before_pasting(text)
     written = _json_values(text, name) if is_json(text) else yaml_as_json(text, name)
     return [_document(each, name, implied_kind) for each in written]
 

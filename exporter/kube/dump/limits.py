@@ -4,9 +4,8 @@ from exporter.errors import CommandError
 
 MOST_BYTES = 1 << 30
 """Of all the files that are read, uncompressed. kubectl indents 30,000 pods to about half of that."""
-LONGEST_YAML = 32 << 20
 MOST_YAML = 128 << 20
-"""In one file, and in all. Parsing YAML takes many times the time and memory of JSON."""
+"""In all its files. Parsing YAML takes many times the time and memory of JSON."""
 LONGEST_TAR = 4 << 30
 """Uncompressed, with its logs: a compressed tar must be inflated even to skip them."""
 MOST_MEMBERS = 100_000

@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
 
-from pydantic import AliasPath, ConfigDict, Field
-
 from exporter.kube import kinds, queries
 from exporter.kube.api import Api, ApiError
-from exporter.kube.decode.common import Object
+from exporter.kube.decode.common import WholeObject
 from exporter.kube.dump.node_groups import as_item
 from exporter.kube.dump.record import WHOLE_CLUSTER
 from exporter.kube.dump.selection import IN_ORDER, Selection
@@ -30,15 +28,6 @@ class Taken:
     covers: dict[str, list[str]] = field(default_factory=dict)
     failures: dict[Kind, ApiError] = field(default_factory=dict)
     """Why a kind is not covered, or only in one namespace."""
-
-
-class _Whole(Object):
-    model_config = ConfigDict(extra="allow")
-
-    written_metadata: dict[str, Any] = Field(validation_alias=AliasPath("metadata"))
-
-    def value(self) -> dict[str, Any]:
-        return {"metadata": self.written_metadata} | (self.model_extra or {})
 
 
 async def take(api: Api, namespace: str, fallback: str, progress: Progress, status: str) -> Taken:
@@ -78,7 +67,7 @@ def _can_do_without(kind: Kind, error: ApiError) -> bool:
 
 async def _lines(api: Api, kind: Kind, namespace: str, selection: Selection, progress: Progress) -> list[str]:
     lines, read = list[str](), 0
-    list_watch = ListWatch(api, queries.query(kind, _Whole), namespace)
+    list_watch = ListWatch(api, queries.query(kind, WholeObject), namespace)
 
     def keep(_: str, written: dict[str, Any]) -> None:
         nonlocal read

@@ -7,7 +7,7 @@ from typing import Any
 
 from exporter.kube import kinds, queries
 from exporter.kube.decode.policies import OwnNamespaceObject
-from exporter.kube.decode.webhooks import bound
+from exporter.kube.decode.webhooks import webhooks_in
 from exporter.kube.kinds import Read
 from exporter.kube.snapshot.reads import Reads
 from exporter.model.controllers import WorkloadObjects
@@ -83,8 +83,4 @@ async def _read_device_claims(namespace: str, reads: Reads) -> Objects:
 async def _read_webhooks(reads: Reads) -> list[Webhook]:
     wanted = kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS, kinds.ADMISSION_POLICY
     mutating, validating, policies = await asyncio.gather(*map(reads.all, wanted))
-    bindings = await reads.all(kinds.POLICY_BINDING, needed=policies)
-    return [
-        *chain(*mutating.values(), *validating.values()),
-        *(bound(policies[each.name], each) for each in bindings.values() if each.name in policies),
-    ]
+    return webhooks_in(mutating, validating, policies, await reads.all(kinds.POLICY_BINDING, needed=policies))

@@ -99,7 +99,8 @@ class QuotaShort(Evidence, frozen=True):
         def figures(need: QuotaNeed) -> str:
             used, hard, each, in_all = (exact_quantity(need.resource, amount) for amount in need[1:])
             hard += unit_hint(need.resource, need.hard)
-            return f"{need.resource} has {used} used of {hard}, and its pods need {in_all} more ({each} each)"
+            needs = f"its pods need {in_all} more ({each} each)" if need.in_all > 0 else f"a pod needs {each}"
+            return f"{need.resource} has {used} used of {hard}, and {needs}"
 
         sentences = [f"The quota {self.quota} has too little left: {'; '.join(map(figures, self.needs))}."]
         for need in self.needs[:_MOST_EXPLAINED]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _Pods = tuple[PodInfo, ...]
 _ANYWHERE = ""
+_FEW_MOVES = 200
 
 
 class _AntiAffinity(NamedTuple):
@@ -74,6 +75,8 @@ class NodeInfos:
         self._labels = _LabelIndex(pods, related.namespaces)
         self._moves: list[tuple[PodInfo, bool]] = []
         """Each pod that was added (True) or removed (False) since the snapshot."""
+        self._moves_by_label: dict[tuple[str, str], list[int]] = {}
+        self._moves_indexed = 0
         self._selected: dict[tuple[PodRule, str], tuple[int, _Pods]] = {}
         """For each rule, how many of `_moves` have been applied, and the pods that it selects."""
         self._lacking: dict[tuple[str, int], tuple[NodeSet, NodeSet]] = {}
@@ -102,6 +105,7 @@ class NodeInfos:
         other = copy(self)
         other.index, other.related = index, related
         other._indexed, other._rules, other._moves = dict(self._indexed), dict(self._rules), list(self._moves)
+        other._moves_by_label, other._moves_indexed = {}, 0
         other._requested, other._selected = dict(self._requested), dict(self._selected)
         other._lacking = dict(self._lacking) if index is self.index else {}
         other.read = index.all & ~union(map(index.named, related.unread_nodes))
@@ -119,7 +123,11 @@ class NodeInfos:
             if isinstance(index_key, _AntiAffinity):
                 self._rules[index_key] = None
         self._moves.append((pod, True))
+        before = self._requested.get(pod.node)
         self._recount(pod.node)
+        if before is not None:
+            more = {name: before.get(name, 0) + amount for name, amount in pod.requests.items()}
+            self._requested[pod.node] = {**before, **more}
 
     def remove(self, pod: PodInfo, *, with_devices: bool = True) -> None:
         if with_devices and (pod.device_claims or pod.wanted_claims):
@@ -144,11 +152,25 @@ class NodeInfos:
 
     def selected_by(self, rule: PodRule, home: str) -> _Pods:
         seen, found = self._selected.get((rule, home)) or (0, self._labels.selected_by(rule, home))
-        for pod, has_come in self._moves[seen:]:
+        for pod, has_come in self._moves_since(seen, rule):
             if selects(rule, home, pod, self.related.namespaces):
                 found = (*found, pod) if has_come else _without(pod, found)
         self._selected[rule, home] = len(self._moves), found
         return found
+
+    def _moves_since(self, seen: int, rule: PodRule) -> Iterable[tuple[PodInfo, bool]]:
+        """At least those of pods that the rule selects. A drain makes thousands, of which that is a few."""
+        wanted = next((each for each in rule.selector or () if each.operator == "In"), None)
+        if wanted is None or len(self._moves) - seen < _FEW_MOVES:
+            return self._moves[seen:]
+        for position in range(self._moves_indexed, len(self._moves)):
+            for label in self._moves[position][0].labels:
+                self._moves_by_label.setdefault(label, []).append(position)
+        self._moves_indexed = len(self._moves)
+        positions = (
+            each for value in set(wanted.values) for each in self._moves_by_label.get((wanted.key, value), ())
+        )
+        return [self._moves[each] for each in sorted(positions) if each >= seen]
 
     def pods(self) -> Iterator[PodInfo]:
         return (pod for (kind, _), pods in self._indexed.items() if kind == "node" for pod in pods)

@@ -10,15 +10,13 @@ from pydantic_core import to_json
 from exporter.model import causes
 from exporter.model.causes import Cause
 from exporter.model.controllers import PodTemplate
-from exporter.model.pod_spec import Spec, containers
+from exporter.model.pod_spec import Spec, containers, is_same_template
 from exporter.model.policies import Policies
 from exporter.rules.admission.refused import Refused
 from exporter.rules.framework.evidence import Blocker
-from exporter.simulation.admission import limit_ranger, pod_security, webhooks
+from exporter.simulation.admission import kueue, limit_ranger, pod_security, webhooks
 from exporter.simulation.modelled import doubts_about_namespace
-from exporter.simulation.snapshot import SamplePod
-
-_ALWAYS_CONSULTED = ("limitranges", "resourcequotas")
+from exporter.simulation.snapshot import SamplePod, Snapshot
 
 
 class Admitted(NamedTuple):
@@ -31,20 +29,36 @@ def refusal(cause: Cause, why: str, by: str = "") -> Blocker:
     return Blocker(cause, Refused(why, by, foreseen=True), by if cause.detail else "")
 
 
+def admit_in(snapshot: Snapshot, template: PodTemplate, policies: Policies) -> Admitted:
+    """Only the API server knows what would satisfy a webhook, so no edit ends a refusal of a dry run."""
+    admitted, said = admit(template, policies, snapshot.sample), snapshot.dry_run
+    if snapshot.flavor is not None:
+        admitted = admitted._replace(spec=kueue.let_in(admitted.spec, snapshot.flavor))
+    return (
+        admitted._replace(refusals=(*admitted.refusals, said.refusal)) if said and said.refusal else admitted
+    )
+
+
 @lru_cache(maxsize=32)
 def admit(template: PodTemplate, policies: Policies, sample: SamplePod | None) -> Admitted:
-    spec = json.loads(template.spec)
-    _set_defaults(spec)
-    limit_ranger.set_defaults(spec, policies.limit_ranges)
-    doubts = webhooks.mutate(spec, template, policies, sample)
-    doubts += doubts_about_namespace(policies.namespace.annotations)
-    doubts += filter(None, map(policies.unread.get, _ALWAYS_CONSULTED))
+    asked = sample if sample and sample.is_dry_run and is_same_template(template, sample.template) else None
+    spec = json.loads(asked.member.spec if asked else template.spec)
+    set_defaults(spec, policies)
+    if asked:
+        doubts = list(webhooks.unseen(template, policies, asked))
+    else:
+        doubts = webhooks.mutate(spec, template, policies, sample)
+        doubts += [
+            *doubts_about_namespace(policies.namespace.annotations),
+            policies.unread.get("limitranges", ""),
+        ]
+    doubts.append(policies.unread.get("resourcequotas", ""))
     refusals = []
     for plugin in (_service_account, _priority, _runtime_class):
         for objection in plugin(spec, policies):
             if isinstance(objection, Blocker):
                 refusals.append(objection)
-            else:
+            elif not asked:
                 doubts.append(objection)
     if sample and "priority" not in spec:  # The PriorityClasses were not read.
         spec["priority"] = sample.member.pod.priority
@@ -53,20 +67,26 @@ def admit(template: PodTemplate, policies: Policies, sample: SamplePod | None) -
     refusals += (
         refusal(causes.LIMIT_RANGE, *each) for each in limit_ranger.violations(spec, policies.limit_ranges)
     )
-    level = pod_security.level_of(policies.namespace)
+    # The API server knows which version of the standards a namespace enforces, and who is exempt.
+    level = "privileged" if asked and not policies.is_changed else pod_security.level_of(policies.namespace)
     if broken := pod_security.violations(spec, template, level):
         refusals.append(refusal(causes.POD_SECURITY, f"it forbids {', '.join(broken)}", level))
-    if "namespaces" in policies.unread and pod_security.violations(spec, template, "restricted"):
+    if (
+        "namespaces" in policies.unread
+        and not asked
+        and pod_security.violations(spec, template, "restricted")
+    ):
         doubts.append(policies.unread["namespaces"])
-    return Admitted(to_json(spec), tuple(refusals), tuple(doubts))
+    return Admitted(to_json(spec), tuple(refusals), tuple(filter(None, doubts)))
 
 
-def _set_defaults(spec: Spec) -> None:
-    """The defaults that the API server gives a pod, and not its template."""
+def set_defaults(spec: Spec, policies: Policies) -> None:
+    """The defaults that the API server and its LimitRanges give a pod, and not its template."""
     for container in containers(spec):
         resources = container.get("resources") or {}
         limits = resources.get("limits") or {}
-        container["resources"] = {"requests": limits | (resources.get("requests") or {}), "limits": limits}
+        requests = limits | (resources.get("requests") or {})
+        container["resources"] = resources | {"requests": requests, "limits": limits}
         for port in container.get("ports") or () if spec.get("hostNetwork") else ():
             port.setdefault("hostPort", port.get("containerPort"))
     if whole := spec.get("resources"):
@@ -75,6 +95,7 @@ def _set_defaults(spec: Spec) -> None:
             name: limit for name, limit in (whole.get("limits") or {}).items() if name not in requested
         }
         whole["requests"] = defaulted | (whole.get("requests") or {})
+    limit_ranger.set_defaults(spec, policies.limit_ranges)
 
 
 # Each plugin yields its refusal, or a doubt.

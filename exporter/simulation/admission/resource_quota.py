@@ -29,6 +29,12 @@ class Quotas:
         self._used = {quota.name: Counter(quota.used) for quota in quotas}
         self._largest: Counter[str] = Counter()
 
+    def current(self) -> list[Quota]:
+        return [
+            each._replace(hard=dict(self.hard[name]), used=dict(self._used[name]))
+            for name, each in self._at_first.items()
+        ]
+
     def exceeded_by(self, usage: Amounts, spec: bytes | None) -> list[str]:
         return list(dict.fromkeys(quota for quota, _ in self._overruns(usage, spec)))
 
@@ -65,6 +71,14 @@ class Quotas:
             )
             if needs:
                 yield QuotaShort(quota.name, needs)
+
+    def short_of(self, charges: Iterable[tuple[Amounts, bytes | None]]) -> list[QuotaShort]:
+        """What each quota lacks for these charges alone."""
+        lifted = Quotas(self.current())
+        for charge in charges:
+            lifted.make_room_for(*charge)
+            lifted.charge(*charge)
+        return list(lifted.shortfalls())
 
     def usage_by_pod(self, pods: Sequence[Member], now: float) -> dict[str, list[tuple[PodInfo, Amounts]]]:
         """A pod that has finished, or is past its grace period, counts only as an object."""

@@ -17,15 +17,20 @@ _KINDS = (
 _ADDED_WHOLE = ("affinity", "topologySpreadConstraints", "runtimeClassName", "overhead", "schedulingGates")
 
 
+def unseen(template: PodTemplate, policies: Policies, sample: SamplePod | None) -> Iterator[str]:
+    """A doubt about each webhook of which the sample does not show what it does to this template's pods."""
+    unchanged = sample is not None and is_same_template(template, sample.template)
+    for webhook in policies.webhooks_for(template.labels):
+        has_seen_one = sample is not None and sample.member.created >= webhook.changed
+        if not (has_seen_one and (unchanged or webhook.mutates)):
+            yield f"The {webhook.name} may {'change' if webhook.mutates else 'refuse'} its new pods."
+
+
 def mutate(spec: Spec, template: PodTemplate, policies: Policies, sample: SamplePod | None) -> list[str]:
     """Adds to `spec` what was injected into the sample pod, and returns the doubts."""
     applying = policies.webhooks_for(template.labels)
     doubts = [policies.unread[kind] for kind in _KINDS if kind in policies.unread]
-    unchanged = sample is not None and is_same_template(template, sample.template)
-    for webhook in applying:
-        has_seen_one = sample is not None and sample.member.created >= webhook.changed
-        if not (has_seen_one and (unchanged or webhook.mutates)):
-            doubts.append(f"The {webhook.name} may {'change' if webhook.mutates else 'refuse'} its new pods.")
+    doubts += unseen(template, policies, sample)
     if sample:
         written, live = json.loads(sample.template.spec), json.loads(sample.member.spec)
         if sample.member.pod.workload.type == "daemonset":

@@ -25,7 +25,7 @@ _ON_THE_HOSTS_NETWORK = Toleration("node.kubernetes.io/network-unavailable", "Ex
 
 
 def sync(daemon_set: Controller, state: State) -> None:
-    wanted, may_stay = _nodes(daemon_set.template.spec, state.nodes.index)
+    wanted, may_stay = nodes_of(daemon_set, state)
     by_node = _pods_by_node(daemon_set, state, wanted)
     surge = daemon_set.strategy.surge(len(wanted)) if daemon_set.strategy.type != "OnDelete" else 0
     writes = state.writes
@@ -44,7 +44,7 @@ def sync(daemon_set: Controller, state: State) -> None:
 
 
 def missing(daemon_set: Controller, state: State) -> int:
-    wanted, _ = _nodes(daemon_set.template.spec, state.nodes.index)
+    wanted, _ = nodes_of(daemon_set, state)
     by_node, stays = _pods_by_node(daemon_set, state, wanted), daemon_set.strategy.type == "OnDelete"
     return sum(
         not any(each.serves and (stays or each.revision == daemon_set.revision) for each in by_node[node])
@@ -52,13 +52,22 @@ def missing(daemon_set: Controller, state: State) -> int:
     )
 
 
+def nodes_of(daemon_set: Controller, state: State) -> tuple[list[str], set[str]]:
+    """The nodes that get a pod, and the nodes that may keep one, which a NoSchedule taint allows.
+
+    An autoscaler leaves room for DaemonSets on the nodes that it adds, so those are left out.
+    """
+    wanted, may_stay = _nodes(daemon_set.template.spec, state.nodes.index)
+    launched = state.cluster.launched
+    return [name for name in wanted if name not in launched] if launched else wanted, may_stay
+
+
 def _tolerations(spec: bytes) -> tuple[Toleration, ...]:
     return (*_TOLERATED, *([_ON_THE_HOSTS_NETWORK] if b'"hostNetwork":true' in spec else []))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _nodes(spec: bytes, index: NodeIndex) -> tuple[list[str], set[str]]:
-    """The nodes that get a pod, and the nodes that may keep one, which a NoSchedule taint allows."""
     needs = needs_in(spec)
     tolerations = (*needs.tolerations, *_tolerations(spec))
 

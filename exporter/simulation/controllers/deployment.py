@@ -23,6 +23,15 @@ def sync(deployment: Controller, state: State) -> None:
         replica_set.sync(each, state, successor)
 
 
+def scale(before: Controller, after: Controller, state: State) -> None:
+    """A new number of replicas takes effect first, on the pods of the old template, even during a pause."""
+    children = state.children_of(before)
+    active = [each for each in children if each.replicas] or children[-1:]
+    if before.replicas != after.replicas and len(active) == 1:
+        state.put(active[0]._replace(replicas=after.replicas))
+        replica_set.sync(state.controllers[active[0].key], state)
+
+
 def missing(deployment: Controller, state: State) -> int:
     if deployment.paused:
         return sum(replica_set.missing(each, state) for each in state.children_of(deployment))

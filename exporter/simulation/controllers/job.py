@@ -9,7 +9,7 @@ from exporter.simulation.state import State
 
 def sync(job: Controller, state: State) -> None:
     active = len(state.active_pods_of(job.key))
-    for _ in range(_wanted(job, state) - active):
+    for _ in range(wanted(job, state) - active):
         if not state.create_pod(replica_set.new_pod(job, state), job.template):
             return
 
@@ -23,7 +23,7 @@ def doubts_about_later_pods(job: Controller, state: State) -> Iterator[str]:
 
 
 def missing(job: Controller, state: State) -> int:
-    return max(0, _wanted(job, state) - sum(each.serves for each in state.pods_of(job.key)))
+    return max(0, wanted(job, state) - sum(each.serves for each in state.pods_of(job.key)))
 
 
 def has_later_pods(job: Controller) -> bool:
@@ -50,7 +50,7 @@ def start_next_run(cron_job: Controller, state: State) -> None:
     state.put(run_of(cron_job, state.new_name(cron_job.name)))
 
 
-def _wanted(job: Controller, state: State) -> int:
+def wanted(job: Controller, state: State) -> int:
     if job.paused:
         return 0
     if job.completions is not None:

@@ -57,7 +57,7 @@ def _first_to_go(active: list[Member], state: State, successor: PodInfo | None) 
 
     def rank(member: Member) -> tuple[object, ...]:
         progress = bool(member.pod.node), member.started, member.ready
-        age = member.ready_since if state.spreads else -member.ready_since
+        age = member.ready_since if state.cluster.scoring.spreads else -member.ready_since
         return *progress, member.deletion_cost, -on_same_node[member.pod.node], makes_room(member.pod), age
 
     state.effort += len(active) // 10

@@ -8,7 +8,6 @@ import pytest
 import yaml
 
 from exporter.errors import CommandError
-from exporter.kube.dump import limits
 from lab import objects as o
 from tests.quick.fixes import cluster as c
 from tests.situations.case import DUMPS, blockers_of, explain_dump
@@ -82,7 +81,7 @@ def test_other_input_is_refused_with_its_cause(text, cause):
 
 
 def test_yaml_over_its_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(limits, "LONGEST_YAML", len(YAML))
+    monkeypatch.setattr("exporter.kube.dump.yaml_documents.LONGEST_YAML", len(YAML))
     assert explain_dump(YAML)["pods"] == 1
 
     with pytest.raises(CommandError, match="the dump is over"):

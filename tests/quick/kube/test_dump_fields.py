@@ -40,8 +40,9 @@ def test_every_decoder_is_accounted_for():
     ]
 
     assert len(of_objects) > 70
-    # This one decodes the API server's errors.
-    assert {each.__name__ for each in of_objects if each not in reached} == {"Status"}
+    # These decode the API server's errors, and an object of any kind.
+    unreached = {each.__name__ for each in of_objects if each not in reached}
+    assert unreached == {"Status", "StatusCause", "WholeObject"}
 
 
 class Later(ApiModel):

@@ -79,6 +79,26 @@ class Cohorts:
             self._capacities[queue] = self._capacity(self._queues[queue].quota)
         return self._capacities[queue]
 
+    def unused(self, queue: str, key: FlavorResource) -> int:
+        """What it can be given now, without preemption. Its `capacity` must be known."""
+        own = self._queues[queue]
+        path = self.path(own.quota.parent)
+        tree, used = self._trees[path[-1]] if path else _Tree(), Counter[str]()
+        for each in map(self._queues.__getitem__, tree.queues):
+            used[each.quota.parent] += max(0, dict(each.usage).get(key, 0) - _node(each.quota).kept(key))
+        for name in sorted(tree.nodes, key=lambda name: -len(self.path(name))):
+            used[self._cohort(name).parent] += max(0, used[name] - tree.nodes[name].kept(key))
+        *below, (root, total) = [
+            (_node(own.quota), dict(own.usage).get(key, 0)),
+            *((tree.nodes[name], used[name]) for name in path),
+        ]
+        left = root.subtree[key] - total
+        for node, usage in reversed(below):
+            left += max(0, node.kept(key) - usage)
+            if key in node.quotas and (limit := node.quotas[key].borrowing_limit) is not None:
+                left = min(left, node.subtree[key] + limit - usage)
+        return max(0, left)
+
     def _capacity(self, own: Cohort) -> dict[FlavorResource, int] | None:
         path = self.path(own.parent)
         if path and (not self._is_read or self._cohort(path[-1]).parent):

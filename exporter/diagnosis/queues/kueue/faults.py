@@ -39,7 +39,7 @@ class NoLocalQueue(QueueEvidence, frozen=True):
         create = f"have the LocalQueue {named or 'that it needs'} created in {namespace}"
         if not there:
             return Description(text, f"{create[0].upper()}{create[1:]}, and check the label {QUEUE_LABEL}.")
-        meant = self._meant(named, pending)
+        meant = self.other_queue(blocker, pending)
         text += f" The nearest name is {meant}." if meant and there.keys() - {meant} else ""
         return Description(
             f"{text} The namespace has {some_of(there)}.",
@@ -47,12 +47,12 @@ class NoLocalQueue(QueueEvidence, frozen=True):
         )
 
     def fixes(self, blocker: Blocker, pending: PendingPod) -> Iterator[Cure]:
-        if meant := self._meant(blocker.detail, pending):
+        if meant := self.other_queue(blocker, pending):
             yield move(blocker.cause, pending.cluster.all(KueueWorkload)[self.workload].job, meant, pending)
 
-    def _meant(self, named: str, pending: PendingPod) -> str | None:
+    def other_queue(self, blocker: Blocker, pending: PendingPod) -> str | None:
         """A name like it, or the queue that leads to the ClusterQueue of that name, or the only one."""
-        there = local_queues(pending)
+        named, there = blocker.detail, local_queues(pending)
         leading = [name for name, queue in there.items() if queue.cluster_queue == named]
         only = next((each[0] for each in (leading, list(there)) if len(each) == 1), None)
         return meant_by(named, tuple(sorted(there))) or only

@@ -105,14 +105,20 @@ class DoesNotFit(QueueEvidence, frozen=True):
         else:
             step = self.describe(blocker, pending).step
             yield Cure("extend", blocker.cause, Harm.CAPACITY, step.removesuffix("."), (), "Not known.")
+        if name := self.other_queue(blocker, pending):
+            yield move(blocker.cause, workload.job, name, pending)
+
+    def other_queue(self, blocker: Blocker, pending: PendingPod) -> str | None:
+        cluster = pending.cluster
+        workload = cluster.all(KueueWorkload)[self.workload]
         for name, local in sorted(local_queues(pending).items()):
             if (
                 not local.stop_policy
                 and local.cluster_queue != self.queue
                 and _could_admit(local.cluster_queue, workload, cluster)
             ):
-                yield move(blocker.cause, workload.job, name, pending)
-                return
+                return name
+        return None
 
     def _least_to_raise(self, cluster: Cluster) -> list[TooLarge]:
         """In each resource group, what the nearest flavor lacks. Empty if more quota would not be enough."""

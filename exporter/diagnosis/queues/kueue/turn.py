@@ -57,6 +57,8 @@ class AwaitsChecks(QueueEvidence, frozen=True):
 class AwaitsQuota(QueueEvidence, frozen=True):
     workload: str
     queue: str
+    is_foreseen: bool = False
+    """The Workload is yet to be made."""
 
     def describe(self, blocker: Blocker, pending: PendingPod) -> Description:
         waiting, words = pending.cluster.all(KueueWorkload)[self.workload].waiting, self._its_turn(pending)
@@ -85,6 +87,10 @@ class AwaitsQuota(QueueEvidence, frozen=True):
         text += short
         if least := partial_count(workload):
             text.append(f"It can start with {least}.")
+        if self.is_foreseen:
+            return Description(
+                " ".join(text), "Wait for other jobs to end, or have the queue's quota raised."
+            )
         is_outdated = said.queue_kind or said.excludes_namespace
         if is_outdated or not waiting.message:
             text.append("Kueue has given no verdict on it yet.")

@@ -9,13 +9,12 @@ from exporter.model.quantities import AmountPairs, exact_quantity
 from exporter.model.references import Reference
 from exporter.model.spelling import meant_by
 from exporter.model.text import listed, some_of
-from exporter.model.volcano import API_VERSION, PodGroup, Queue
+from exporter.model.volcano import API_VERSION, QUEUE_ANNOTATION, PodGroup, Queue
 from exporter.rules.framework.cure import Cure, Harm
 from exporter.rules.framework.evidence import Blocker, Description
 from exporter.rules.framework.kubectl import merge_patch, undone_by
 from exporter.rules.framework.pending_pod import PendingPod
 
-_QUEUE_NAME = "scheduling.volcano.sh/queue-name"
 _POD_GROUPS, _QUEUES = "podgroups.scheduling.volcano.sh", "queues.scheduling.volcano.sh"
 """In full, since other projects have kinds of these names too."""
 
@@ -51,7 +50,7 @@ def _move(blocker: Blocker, queue: str, pending: PendingPod, harm: Harm) -> Cure
         return cure._replace(detail=detail + again)
     if name != f"podgroup-{owner.uid}":
         return cure._replace(detail=f"Change it in the {owner.kind} {owner.name}, which makes the PodGroup.")
-    detail = f"Set the annotation {_QUEUE_NAME} on its pods."
+    detail = f"Set the annotation {QUEUE_ANNOTATION} on its pods."
     if not (top and top.kind == "Deployment"):
         return cure._replace(detail=f"{detail} Volcano may keep the PodGroup {name} as it is, until deleted.")
     cure = cure._replace(
@@ -60,7 +59,7 @@ def _move(blocker: Blocker, queue: str, pending: PendingPod, harm: Harm) -> Cure
     may_stop_some = top.strategy.type == "Recreate" or group.started
     if not queue or top.paused or (may_stop_some and any(each.serves for each in pending.details.members)):
         return cure
-    template = {"template": {"metadata": {"annotations": {_QUEUE_NAME: queue}}}}
+    template = {"template": {"metadata": {"annotations": {QUEUE_ANNOTATION: queue}}}}
     return cure._replace(command=merge_patch(top.reference, template))
 
 
@@ -75,9 +74,12 @@ class Missing(QueueEvidence, frozen=True):
         others = f" The open queues are: {some_of(usable)}." if usable else ""
         return Description(text + others, f"Use a queue that exists, or have {self.queue} created.")
 
+    def other_queue(self, blocker: Blocker, pending: PendingPod) -> str | None:
+        return meant_by(self.queue, _usable(hierarchy_of(pending.cluster)))
+
     def fixes(self, blocker: Blocker, pending: PendingPod) -> Iterator[Cure]:
         usable = _usable(hierarchy_of(pending.cluster))
-        if meant := meant_by(self.queue, usable):
+        if meant := self.other_queue(blocker, pending):
             yield _move(blocker, meant, pending, Harm.CORRECTION)
         yield Cure(
             "create queue",

@@ -1,0 +1,1 @@
+"""Grades `check` and `what-if`: predicts, then really applies or drains, and compares."""
