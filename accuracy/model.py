@@ -7,7 +7,7 @@ from collections import defaultdict
 from itertools import count
 from typing import NamedTuple
 
-from accuracy.random_cluster import TEAMS, RandomCluster
+from accuracy.random_cluster import PREFERRED, TEAMS, RandomCluster
 from exporter.diagnosis.question import question_about
 from exporter.explain import read_for
 from exporter.kube.dump import read_dump
@@ -86,9 +86,7 @@ def _probe(kube, pod, cluster, fixtures):
     if refused := sorted(set(cluster.names) - fits_on):
         term = {"matchExpressions": [o.expression(o.HOSTNAME, "In", *refused)]}
         preferences = [{"weight": 100, "preference": term}]
-        pod["spec"]["affinity"]["nodeAffinity"] = {
-            "preferredDuringSchedulingIgnoredDuringExecution": preferences
-        }
+        pod["spec"]["affinity"]["nodeAffinity"] = {PREFERRED: preferences}
     kube.create(pod)
     wait_for(lambda: kube.node_of(name) or kube.verdict(name), what=f"a verdict on {pod}")
     probe = Probe(pod, fits_on, causes, kube.node_of(name), kube.verdict(name))

@@ -5,6 +5,7 @@ from lab import objects as o
 APPS, TRACKS, TEAMS = ("a", "b", "c"), ("old", "new"), ("red", "blue")
 KEYS = (o.HOSTNAME, o.ZONE, o.ZONE, "rack")
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 CLAIMS = [f"disk-{number}" for number in range(5)]
 SOLE_CLAIM = "sole"
 
@@ -47,6 +48,29 @@ class RandomCluster:
         spec["containers"][0]["ports"] = [self._port()] if self._often(0.4) else []
         labels = {"app": chance.choice(APPS)} | ({"track": chance.choice(TRACKS)} if self._often(0.7) else {})
         return {"kind": "Pod", "metadata": {"name": name, "labels": labels}, "spec": spec}
+
+    def pod_with_preferences(self, name):
+        """Small, so that it has several nodes to choose from."""
+        chance, pod = self._chance, self.pod(name, rules=0)
+        spec = o.pod_spec(cpu=chance.choice([None, "100m", "300m"]), memory=chance.choice([None, "1Gi"]))
+        spec["tolerations"] = o.tolerate(*chance.choice([["dedicated"], ["dedicated", "old"]]))
+
+        def some(field, make):
+            terms = range(chance.choice([0, 0, 0, 1, 2]))
+            return {PREFERRED: [{"weight": chance.randint(1, 100), field: make()} for _ in terms]}
+
+        def pool():
+            return {"matchExpressions": [o.expression(o.POOL, "In", chance.choice(["x", "y"]))]}
+
+        spec["affinity"] = {
+            "nodeAffinity": some("preference", pool),
+            "podAffinity": some("podAffinityTerm", self._term)
+            | {REQUIRED: [self._term()] * self._often(0.15)},
+            "podAntiAffinity": some("podAffinityTerm", self._term),
+        }
+        soft = {"whenUnsatisfiable": "ScheduleAnyway", "minDomains": None}
+        spec["topologySpreadConstraints"] = [each | soft for each in self._constraints() if self._often(0.4)]
+        return pod | {"spec": spec}
 
     def _often(self, share):
         return self._chance.random() < share

@@ -14,7 +14,7 @@ class Toleration(NamedTuple):
 
 
 class PodRule(NamedTuple):
-    """A required pod affinity or anti-affinity term, or a DoNotSchedule topology spread constraint."""
+    """A pod affinity or anti-affinity term, or a topology spread constraint."""
 
     kind: Literal["affinity", "anti_affinity", "spread"]
     topology_key: str
@@ -30,6 +30,24 @@ class PodRule(NamedTuple):
     min_domains: int = 0
     honours_affinity: bool = True
     honours_taints: bool = False
+
+
+class WeightedRule(NamedTuple):
+    weight: int
+    """Below zero for an anti-affinity."""
+    rule: PodRule
+
+
+class Preferences(NamedTuple):
+    """The preferred affinities, and the ScheduleAnyway spread constraints."""
+
+    nodes: tuple[tuple[int, Term], ...] = ()
+    """Each with its weight."""
+    pods: tuple[WeightedRule, ...] = ()
+    spread: tuple[PodRule, ...] = ()
+
+
+NO_PREFERENCES = Preferences()
 
 
 class HostPort(NamedTuple):
@@ -73,6 +91,7 @@ class Needs(NamedTuple):
     runtime_class: str = ""
     host_ports: tuple[HostPort, ...] = ()
     rules: tuple[PodRule, ...] = ()
+    """The required terms, and the DoNotSchedule constraints."""
     tiny_memory: tuple[TinyMemory, ...] = ()
     by_container: tuple[ContainerRequests, ...] = ()
     """What `requests` is made of. Empty if one ordinary container has them all."""

@@ -56,3 +56,4 @@ class Node(NamedTuple):
     capacity: tuple[tuple[str, int], ...] = ()
     """Only of the resources that are not all allocatable."""
     system: NodeSystem = NodeSystem()
+    prefer_no_schedule: tuple[Taint, ...] = ()

@@ -12,6 +12,7 @@ from exporter.model.quantities import amounts, parse_quantity
 from exporter.model.selectors import Affinity
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _LEAST_MEMORY = 1000 << 20
 
 
@@ -23,7 +24,7 @@ needs_in = lru_cache(maxsize=64)(parse_needs)
 
 
 def rule_of(written: object, kind: Literal["affinity", "anti_affinity", "spread"]) -> PodRule:
-    return _Rule.model_validate(written).value(kind)
+    return WrittenRule.model_validate(written).value(kind)
 
 
 class _Port(ApiModel):
@@ -52,7 +53,7 @@ class _Container(_Resources):
     ports: tuple[_Port, ...] | None = None
 
 
-class _Rule(ApiModel):
+class WrittenRule(ApiModel):
     topology_key: str = ""
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] | None = None
@@ -97,9 +98,13 @@ class _Needs(_Resources):
     affinity: NodeSelector | None = Field(
         None, validation_alias=AliasPath("affinity", "nodeAffinity", REQUIRED)
     )
-    beside: tuple[_Rule, ...] = Field((), validation_alias=AliasPath("affinity", "podAffinity", REQUIRED))
-    apart: tuple[_Rule, ...] = Field((), validation_alias=AliasPath("affinity", "podAntiAffinity", REQUIRED))
-    topology_spread_constraints: tuple[_Rule, ...] = ()
+    beside: tuple[WrittenRule, ...] = Field(
+        (), validation_alias=AliasPath("affinity", "podAffinity", REQUIRED)
+    )
+    apart: tuple[WrittenRule, ...] = Field(
+        (), validation_alias=AliasPath("affinity", "podAntiAffinity", REQUIRED)
+    )
+    topology_spread_constraints: tuple[WrittenRule, ...] = ()
     tolerations: tuple[_Toleration, ...] = ()
 
     def value(self) -> Needs:

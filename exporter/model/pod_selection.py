@@ -10,11 +10,11 @@ NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
 def rules_of(pod: PodInfo, kind: str) -> list[PodRule]:
-    """The pod's rules of one kind. matchLabelKeys get the pod's own values, in place of any filled in."""
-    return [_with_own_values(rule, pod.labels) for rule in pod.needs.rules if rule.kind == kind]
+    return [with_own_values(rule, pod.labels) for rule in pod.needs.rules if rule.kind == kind]
 
 
-def _with_own_values(rule: PodRule, labels: LabelPairs) -> PodRule:
+def with_own_values(rule: PodRule, labels: LabelPairs) -> PodRule:
+    """matchLabelKeys get the pod's own values, in place of any filled in."""
     if rule.selector is None or not (rule.same_keys or rule.other_keys):
         return rule
     operators = dict.fromkeys(rule.same_keys, "In") | dict.fromkeys(rule.other_keys, "NotIn")

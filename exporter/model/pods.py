@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from exporter.model.devices import WantedClaim
 from exporter.model.labels import names_its_nodes
-from exporter.model.needs import Needs
+from exporter.model.needs import NO_PREFERENCES, Needs, Preferences
 from exporter.model.overdue import UNSET, OverdueAfter
 from exporter.model.references import Reference, Workload
 from exporter.model.selectors import Affinity, LabelPairs
@@ -120,6 +120,8 @@ class PodInfo(NamedTuple):
     """As kubectl's STATUS column, such as CrashLoopBackOff. Empty while the pod runs and is ready."""
     wanted_claims: tuple[WantedClaim, ...] = ()
     """In place of `device_claims`, for a pod that stands for its equivalence class."""
+    preferences: Preferences = NO_PREFERENCES
+    """Only of a pod whose whole spec was read."""
 
     @property
     def key(self) -> tuple[str, str]:

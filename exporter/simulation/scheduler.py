@@ -90,7 +90,7 @@ def _node_for(member: Member, state: State) -> str:
     pod, scoring = member.pod, state.cluster.scoring
     suitable = filters.suitable(pod, state)
     for among in dict.fromkeys([scoring.scored(suitable), suitable]):
-        if node := _choose(pod, filters.feasible(pod, state, among), state, member.spec):
+        if node := _choose(pod, filters.feasible(pod, state, among), state):
             return node
     if suitable and not suitable & state.nodes.read:
         state.doubts.add("It is meant for nodes whose pods were not read.")
@@ -102,14 +102,14 @@ def _node_for(member: Member, state: State) -> str:
     return _choose(pod, preempt(member, state, suitable), state)
 
 
-def _choose(pod: PodInfo, nodes: NodeSet, state: State, spec: bytes = b"") -> str:
+def _choose(pod: PodInfo, nodes: NodeSet, state: State) -> str:
     """Picks one of these nodes that can bind the claims. Empty if none can."""
     scoring, index = state.cluster.scoring, state.nodes.index
     while nodes:
         among = nodes
         if scoring.assumes_the_worst:
             among = _away_from_its_disks(pod, state, _in_the_smallest_domain(pod, state, nodes))
-        node = scoring.best(pod, among, state.nodes, spec)
+        node = scoring.best(pod, among, state.nodes)
         if state.volumes.bind_on(pod, node, index):
             return node.name
         nodes &= ~index.named(node.name)

@@ -8,6 +8,7 @@ from exporter.model.controllers import PodTemplate
 from exporter.model.parse_needs import needs_in
 from exporter.model.pods import DeviceClaim, PodInfo
 from exporter.model.policies import Policies
+from exporter.model.preferences import preferences_in
 from exporter.model.storage import ClaimTemplate
 from exporter.simulation.admission import Admitted, admit_in
 from exporter.simulation.snapshot import Snapshot
@@ -23,6 +24,7 @@ def _pod_like(written: bytes) -> PodInfo:
     spec = json.loads(written)
     return PodInfo(
         needs=needs_in(written),
+        preferences=preferences_in(written),
         priority=spec.get("priority") or 0,
         preempts=spec.get("preemptionPolicy") != "Never",
         runs_to_completion=spec.get("restartPolicy", "Always") != "Always",

@@ -55,9 +55,8 @@ class NodeObject(Object):
     pod_cidr: str = Field("", validation_alias=AliasPath("spec", "podCIDR"))
 
     def value(self) -> Node:
-        taints = {
-            Taint(t.key, t.value, t.effect) for t in self.taints if t.effect in {"NoSchedule", "NoExecute"}
-        }
+        every = sorted(Taint(t.key, t.value, t.effect) for t in self.taints)
+        taints = {each for each in every if each.effect in {"NoSchedule", "NoExecute"}}
         bare_cordon = self.cordoned and CORDON not in taints
         taints.update([CORDON] * bare_cordon)
         readiness = [condition for condition in self.conditions if condition.get("type") == "Ready"]
@@ -76,6 +75,7 @@ class NodeObject(Object):
             conditions=tuple(map(_condition, filter(_is_bad, self.conditions)))[:_MOST_CONDITIONS],
             capacity=shared(tuple(amounts(reserved).items())),
             system=shared(self._system()),
+            prefer_no_schedule=shared(tuple(each for each in every if each.effect == "PreferNoSchedule")),
         )
 
     def _system(self) -> NodeSystem:

@@ -2,16 +2,17 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, AliasPath, ConfigDict, Field, TypeAdapter, with_config
+from pydantic import AfterValidator, ConfigDict, TypeAdapter, with_config
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from exporter.kube.decode.common import shared_text
 from exporter.kube.decode.limits import LONGEST_SPEC, at_most
 from exporter.kube.decode.storage import checked_claim_template
-from exporter.model.api import AS_CLAIM_TEMPLATE, ApiModel, Compared, LabelSelector, ReadAs
+from exporter.model.api import AS_CLAIM_TEMPLATE, Compared, ReadAs
 from exporter.model.caching import cache_last
 from exporter.model.parse_needs import AS_NEEDS
+from exporter.model.preferences import AS_PREFERENCES, preferences_in
 
 _PROGRAMS_OWN = ("env", "envFrom", "command", "args", "volumeMounts")
 """These fields affect nothing that is simulated, and may be long or secret."""
@@ -82,18 +83,6 @@ class _DeviceClaim(TypedDict, total=False):
     resourceClaimTemplateName: str
 
 
-class _Preference(ApiModel):
-    """The copy of a Job follows its new name in these selectors too."""
-
-    selector: LabelSelector | None = Field(
-        None, validation_alias=AliasPath("podAffinityTerm", "labelSelector")
-    )
-
-
-class _Affinity(ApiModel):
-    preferred_during_scheduling_ignored_during_execution: tuple[_Preference, ...] = ()
-
-
 @_open
 class _Spec(TypedDict, total=False):
     containers: list[_Container]
@@ -101,7 +90,6 @@ class _Spec(TypedDict, total=False):
     resources: _Resources
     securityContext: _SecurityContext
     volumes: list[_Volume]
-    affinity: dict[str, Annotated[dict[str, object], ReadAs(_Affinity)]]
     os: dict[str, str]
     serviceAccountName: str
     priorityClassName: str
@@ -112,7 +100,7 @@ class _Spec(TypedDict, total=False):
 
 
 _SPEC = TypeAdapter(_Spec)
-WrittenSpec = Annotated[dict[str, Any], ReadAs(_Spec), AS_NEEDS, Compared]
+WrittenSpec = Annotated[dict[str, Any], ReadAs(_Spec), AS_NEEDS, AS_PREFERENCES, Compared]
 
 
 def editable(spec: WrittenSpec) -> bytes:
@@ -133,6 +121,7 @@ def _without_programs_own(container: object) -> object:
 def _checked(spec: WrittenSpec) -> bytes:
     written = to_json(_SPEC.validate_python(without_nulls(spec)))
     at_most(len(written), LONGEST_SPEC, "bytes of constraints")
+    preferences_in(written)  # Raises now what a simulation would.
     return shared_text(written)
 
 

@@ -15,6 +15,7 @@ from exporter.kube.decode.specs import WrittenSpec, editable, programs_own
 from exporter.kube.decode.storage import checked_claim_template
 from exporter.model.api import AS_CLAIM_TEMPLATE, ApiModel, Compared, LabelSelector, ReadAs
 from exporter.model.controllers import JOB_LABELS, PODS_OR_PERCENT, Controller, Member, PodTemplate, Strategy
+from exporter.model.preferences import preferences_in
 from exporter.model.references import Reference
 
 _DIFFERS_BY_POD = {"nodeName", "hostname", "subdomain", "ephemeralContainers"}
@@ -187,9 +188,10 @@ class MemberObject(PodInfoObject):
         ready = [each for each in self.status.conditions if (each.type, each.status) == ("Ready", "True")]
         spec = {name: value for name, value in self.written.items() if name not in _DIFFERS_BY_POD}
         spec["volumes"] = [v for v in spec.get("volumes", ()) if not str(v["name"]).startswith(_TOKEN_VOLUME)]
+        written = editable(spec)
         return Member(
-            self.info(self.spec.node_name),
-            editable(spec),
+            self.info(self.spec.node_name)._replace(preferences=preferences_in(written)),
+            written,
             owner=(owner.kind, owner.name) if owner else None,
             # A DaemonSet does not say which hash is its template's, but it does say which generation.
             revision=(metadata.labels or {}).get("pod-template-generation") or metadata.revision(owner),

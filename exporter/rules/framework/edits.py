@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from exporter.model.needs import PodRule
-from exporter.model.parse_needs import REQUIRED, rule_of
+from exporter.model.parse_needs import PREFERRED, REQUIRED, rule_of
 from exporter.model.pod_spec import Spec, containers
 from exporter.model.selectors import Requirement
 
 QuantityChange = Callable[[str, dict[str, str]], None]
 """Gets each container's name with its requests, and again with its limits."""
 
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _SECTIONS = {"affinity": "podAffinity", "anti_affinity": "podAntiAffinity"}
 
 
@@ -52,8 +51,8 @@ def make_preferred(rule: PodRule, spec: Spec) -> None:
     for written in written_as(rule, spec):
         if rule.kind != "spread":
             section = spec["affinity"][_SECTIONS[rule.kind]]
-            section[_PREFERRED] = [
-                *(section.get(_PREFERRED) or ()),
+            section[PREFERRED] = [
+                *(section.get(PREFERRED) or ()),
                 {"weight": 100, "podAffinityTerm": written},
             ]
             section[REQUIRED].remove(written)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from exporter.model.cluster import Cluster, RelatedObjects
 from exporter.model.devices import ResourceClaim
-from exporter.model.needs import PodRule
+from exporter.model.needs import PodRule, WeightedRule
 from exporter.model.nodes import Node, NodeSet
-from exporter.model.pod_selection import selects, selects_own_namespace
+from exporter.model.pod_selection import selects, selects_own_namespace, with_own_values
 from exporter.model.pods import PodInfo
 from exporter.model.quantities import Amounts
-from exporter.model.selectors import LabelPairs
+from exporter.model.selectors import LabelPairs, Requirement
 from exporter.rules.framework.node_index import NodeIndex, union
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _Pods = tuple[PodInfo, ...]
 _ANYWHERE = ""
 _FEW_MOVES = 200
+_HARD_POD_AFFINITY_WEIGHT = 1
+_ANY_LABEL = "", ""
 
 
 class _AntiAffinity(NamedTuple):
@@ -29,7 +31,14 @@ class _AntiAffinity(NamedTuple):
     """The namespace of the pods that have the rule, or `_ANYWHERE` if the rule chooses its namespaces."""
 
 
-_IndexKey = tuple[Literal["node", "port", "claim", "devices"], str | int] | _AntiAffinity
+class _ScoredTerm(NamedTuple):
+    """A term that draws the pods which it selects towards its own, or away from them."""
+
+    term: WeightedRule
+    home: str
+
+
+_IndexKey = tuple[Literal["node", "port", "claim", "devices"], str | int] | _AntiAffinity | _ScoredTerm
 
 
 class _LabelIndex:
@@ -47,7 +56,7 @@ class _LabelIndex:
         return self._selected[rule, home]
 
     def _candidates(self, rule: PodRule) -> Iterable[PodInfo]:
-        wanted = next((each for each in rule.selector or () if each.operator == "In"), None)
+        wanted = _first_in(rule)
         if wanted is None:
             return self._pods
         if wanted.key not in self._by_label:
@@ -71,6 +80,10 @@ class NodeInfos:
                 indexed.setdefault(index_key, []).append(pod)
         self._indexed = {index_key: tuple(found) for index_key, found in indexed.items()}
         self._rules = dict.fromkeys(key for key in indexed if isinstance(key, _AntiAffinity))
+        self._scored: dict[tuple[str, str], tuple[_ScoredTerm, ...]] = {}
+        """By a label that a pod needs to be selected."""
+        for index_key in indexed:
+            self._note_if_scored(index_key)
         self._requested: dict[str, Amounts] = {}
         self._labels = _LabelIndex(pods, related.namespaces)
         self._moves: list[tuple[PodInfo, bool]] = []
@@ -105,7 +118,7 @@ class NodeInfos:
         other = copy(self)
         other.index, other.related = index, related
         other._indexed, other._rules, other._moves = dict(self._indexed), dict(self._rules), list(self._moves)
-        other._moves_by_label, other._moves_indexed = {}, 0
+        other._scored, other._moves_by_label, other._moves_indexed = dict(self._scored), {}, 0
         other._requested, other._selected = dict(self._requested), dict(self._selected)
         other._lacking = dict(self._lacking) if index is self.index else {}
         other.read = index.all & ~union(map(index.named, related.unread_nodes))
@@ -119,6 +132,8 @@ class NodeInfos:
             self.allocations.reserve(pod)
         self.lowest_priority = min(self.lowest_priority, pod.priority)
         for index_key in _index_keys(pod):
+            if index_key not in self._indexed:
+                self._note_if_scored(index_key)
             self._indexed[index_key] = (*self._indexed.get(index_key, ()), pod)
             if isinstance(index_key, _AntiAffinity):
                 self._rules[index_key] = None
@@ -160,7 +175,7 @@ class NodeInfos:
 
     def _moves_since(self, seen: int, rule: PodRule) -> Iterable[tuple[PodInfo, bool]]:
         """At least those of pods that the rule selects. A drain makes thousands, of which that is a few."""
-        wanted = next((each for each in rule.selector or () if each.operator == "In"), None)
+        wanted = _first_in(rule)
         if wanted is None or len(self._moves) - seen < _FEW_MOVES:
             return self._moves[seen:]
         for position in range(self._moves_indexed, len(self._moves)):
@@ -187,6 +202,13 @@ class NodeInfos:
             if home in {pod.namespace, _ANYWHERE} and selects(rule, home, pod, self.related.namespaces):
                 yield rule, self._indexed[_AntiAffinity(rule, home)]
 
+    def minding(self, pod: PodInfo) -> Iterator[tuple[WeightedRule, _Pods]]:
+        """Each term that selects the pod and counts in a node's score, and the pods that have it."""
+        for label in (_ANY_LABEL, *pod.labels):
+            for each in self._scored.get(label, ()):
+                if selects(each.term.rule, each.home, pod, self.related.namespaces):
+                    yield each.term, self._indexed[each]
+
     def requested(self, node: str) -> Amounts:
         if node not in self._requested:
             total: Counter[str] = Counter(pods=1000 * len(self.on(node)))
@@ -209,10 +231,20 @@ class NodeInfos:
     def domains_of(self, pods: Collection[PodInfo], key: str) -> NodeSet:
         return union(self.index.domain(key, node) for node in {pod.node for pod in pods})
 
+    def _note_if_scored(self, key: _IndexKey) -> None:
+        if isinstance(key, _ScoredTerm):
+            wanted = _first_in(key.term.rule)
+            for label in {(wanted.key, value) for value in wanted.values} if wanted else [_ANY_LABEL]:
+                self._scored[label] = (*self._scored.get(label, ()), key)
+
     def _recount(self, name: str) -> None:
         self._requested.pop(name, None)
         others = ~self.index.named(name)
         self._lacking = {key: (known & others, short) for key, (known, short) in self._lacking.items()}
+
+
+def _first_in(rule: PodRule) -> Requirement | None:
+    return next((each for each in rule.selector or () if each.operator == "In"), None)
 
 
 def _without(pod: PodInfo, pods: _Pods) -> _Pods:
@@ -228,4 +260,11 @@ def _index_keys(pod: PodInfo) -> set[_IndexKey]:
     for rule in pod.needs.rules:
         if rule.kind == "anti_affinity":
             keys.add(_AntiAffinity(rule, pod.namespace if selects_own_namespace(rule) else _ANYWHERE))
+        elif rule.kind == "affinity":
+            keys.add(_scored_term(_HARD_POD_AFFINITY_WEIGHT, rule, pod))
+    keys.update(_scored_term(weight, rule, pod) for weight, rule in pod.preferences.pods)
     return keys
+
+
+def _scored_term(weight: int, rule: PodRule, pod: PodInfo) -> _ScoredTerm:
+    return _ScoredTerm(WeightedRule(weight, with_own_values(rule, pod.labels)), pod.namespace)
