@@ -67,8 +67,12 @@ class Stage(LiveCluster):
 
     def _retry_scheduler(self) -> None:
         """It may leave a pod untried for five minutes, but tries all when it starts."""
-        if all("nodeName" in pod["spec"] for pod in self.observer.objects("Pod")):
+        if not (waiting := [pod for pod in self.observer.objects("Pod") if "nodeName" not in pod["spec"]]):
             return
+        if any(
+            "persistentVolumeClaim" in each for pod in waiting for each in pod["spec"].get("volumes", ())
+        ):  # It may have a node, and wait for its volume.
+            self.rest(JOB_QUIET)
         kube = self.plane.client
         self.plane.scheduler.stop()
         kube.create(o.pod("probe", pool="none"))

@@ -88,10 +88,10 @@ class Rollout:
             due = [(state, workload) for state, workload in own if workload.phase == phase]
             for state, workload in due:
                 self._end_earlier_runs(workload, state)
-                run.take(_applying(workload, before_scaling=run.timing.late_scaling), state)
-                run.come_to_rest() if run.timing.one_at_a_time else run.take_turns()
-            run.come_to_rest()
-            for state, workload in due if run.timing.late_scaling else ():
+                run.take(_applying(workload, before_scaling=True), state)
+                run.wait_for_next_request()
+            run.wait_for_hpa()
+            for state, workload in due:
                 run.take([] if workload.unscaled is None else _applying(workload), state)
             run.come_to_rest()
             for state, workload in due if phase is Phase.BEFORE else ():

@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
+from itertools import chain
 
 from exporter.model.changes import UpdateNodes
 from exporter.model.controllers import Member, pods_in
@@ -15,6 +16,8 @@ from exporter.rules.framework.node_index import NodeIndex
 from exporter.simulation.records import RefusedEviction
 from exporter.simulation.run import Run
 from exporter.simulation.state import State
+
+_Pods = list[tuple[State, Member]]
 
 
 def must_leave(member: Member, nodes: Collection[str]) -> bool:
@@ -31,38 +34,31 @@ def lose(nodes: Collection[str], run: Run) -> None:
                 cluster.nodes.remove(pod)
         if pool := node.labels.get(NODE_POOL):
             cluster.pools.capacity[pool].subtract({**node.allocatable, **dict(node.capacity), "nodes": 1000})
-    for state in run.states:
-        for member in [each for each in state.members.values() if each.pod.node in nodes]:
-            state.evict_pod(member, at_once=True)
     left = NodeIndex((node for node in index.members(index.all) if node.name not in nodes), index.conventions)
     cluster.nodes = cluster.nodes.changed(left, cluster.nodes.related)
+    for state, member in _in_any_order(run, lambda each: each.pod.node in nodes):
+        if still := _if_still_there(member, state):
+            state.evict_pod(still, at_once=True)
+            run.wait_for_next_eviction()
 
 
 def drain(nodes: Collection[str], run: Run, *, heeds_budgets: bool = True) -> None:
     """Cordons all the nodes, and then retries each eviction for as long as anything moves."""
     run.take([UpdateNodes(tuple(nodes), _cordoned)], run.states[0])
-    budgets, has_moved = _Budgets(run.states, heeds_budgets), True
-    left = {
-        state: [each for each in state.members.values() if must_leave(each, nodes)] for state in run.states
-    }
-    for state in left:
+    budgets, writes = _Budgets(run.states, heeds_budgets), -1
+    for state in run.states:
         state.doubts.add_if_unread("poddisruptionbudgets")
         state.doubts.add(*_doubts_about_leaving(state, nodes))
-    while has_moved:
-        has_moved = False
-        for state, members in left.items():
-            left[state] = [each for each in members if not _evict(each, state, budgets)]
-            if len(left[state]) < len(members):
-                has_moved = True
-                if run.timing.one_at_a_time:
-                    run.come_to_rest()
+    turns = defaultdict[str, _Pods](list)
+    for state, member in _in_any_order(run, lambda each: must_leave(each, nodes)):
+        turns[member.pod.node if run.timing.node_by_node else ""].append((state, member))
+    while writes != run.writes:
         writes = run.writes
-        run.come_to_rest()
-        has_moved |= writes != run.writes
-    for state, members in left.items():
-        state.refused_evictions += filter(
-            None, (budgets.refusal(state.members[each.name]) for each in members)
-        )
+        for node, pods in turns.items():
+            turns[node] = [(state, each) for state, each in pods if not _evict(each, state, budgets, run)]
+            run.come_to_rest()
+    for state, member in chain.from_iterable(turns.values()):
+        state.refused_evictions += filter(None, [budgets.refusal(state.members[member.name])])
     budgets.doubt_recoveries()
 
 
@@ -104,13 +100,24 @@ def _cordoned(node: Node) -> Node:
     return node if CORDON in node.taints else node._replace(taints=(*node.taints, CORDON))
 
 
-def _evict(original: Member, state: State, budgets: "_Budgets") -> bool:
+def _in_any_order(run: Run, is_leaving: Callable[[Member], bool]) -> Sequence[tuple[State, Member]]:
+    pods = [(state, each) for state in run.states for each in state.members.values() if is_leaving(each)]
+    return run.cluster.scoring.in_any_order(pods)
+
+
+def _if_still_there(original: Member, state: State) -> Member | None:
+    """Its controller or the scheduler may have deleted it first."""
     member = state.members.get(original.name)
-    if member is None or member.created != original.created:  # Its controller or the scheduler was first.
+    return member if member and member.created == original.created else None
+
+
+def _evict(original: Member, state: State, budgets: "_Budgets", run: Run) -> bool:
+    if (member := _if_still_there(original, state)) is None:
         return True
     if not member.pod.terminating and budgets.refusal(member):
         return False
     state.evict_pod(member)
+    run.wait_for_next_eviction()
     return True
 
 

@@ -1,5 +1,7 @@
 """The kubelets: pods that were deleted stop, and those that have a node start and become ready."""
 
+from collections.abc import Callable
+
 from exporter.model import causes
 from exporter.model.causes import Finding
 from exporter.model.controllers import Member
@@ -11,7 +13,7 @@ USUAL_START = 600
 """Seconds within which a pod that has its node usually becomes ready."""
 
 
-def sync(state: State, *, pods_may_fail: bool) -> None:
+def sync(state: State, *, pods_may_fail: bool, is_due: Callable[[Member], bool] = lambda _: True) -> None:
     cluster = state.cluster
     while cluster.stopping:
         if (pod := cluster.stopping.pop()).key not in cluster.owners:
@@ -20,7 +22,7 @@ def sync(state: State, *, pods_may_fail: bool) -> None:
             state.writes += 1
     stuck = {member.name for member in failing(state)} if pods_may_fail else ()
     for member in [each for each in state.members.values() if each.pod.node and not each.serves]:
-        if member.name in stuck:
+        if member.name in stuck or not is_due(member):
             continue
         if not member.pod.terminating:
             if not disk_held_elsewhere(member, state):

@@ -4,7 +4,6 @@ Nobody can tell in which order pods will reach the scheduler, or how it will sco
 differ in both, and in who is faster than whom. `make accuracy-check` shows what a change to them costs.
 """
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,16 +14,21 @@ from exporter.model.pods import PodInfo
 from exporter.model.references import WorkloadKey
 from exporter.simulation import filters
 from exporter.simulation.cluster_state import SnapshotOf
+from exporter.simulation.controllers.job import has_failed
 from exporter.simulation.outcome import Outcome
 from exporter.simulation.run import Run, Timing
 from exporter.simulation.scoring import DefaultProfile
 from exporter.simulation.snapshot import Snapshot
+from exporter.simulation.timed_run import TimedRun
 
-MOST_RUNS, _LEAST_RUNS = 32, 3
+MOST_RUNS, _LEAST_RUNS = 64, 3
+_STUCK_IN_ORDER, _STUCK_IN_ANY_ORDER = 48, 62
+"""How many failures make a workload stuck. Manifests have a likely order, and evictions have none."""
 _NOISES = 2, 2, 10, 30
 """In the scheduler's points. With only the least, some real outcomes come up in no run."""
 _EFFORT = 30_000
 """No further run begins after so much, once `least_runs` are done."""
+_SMALL_RUN = 1_000
 _RUNS_EACH, _MOST_RIVALS = 2, 50
 
 
@@ -39,7 +43,7 @@ class Prediction:
     is_certain: bool = False
     """Every run went alike for it."""
     is_stuck: bool = False
-    """It failed in every run, or in all but one of many, or it `is_likeliest`."""
+    """It failed in every run, or in enough of many, or it `is_likeliest`."""
     is_likeliest: bool = False
     """Every run leaves some workload stuck, though none always, and this one most often."""
     rivals: set[WorkloadKey] = field(default_factory=set)
@@ -69,7 +73,7 @@ def predict(
 ) -> Predictions:
     """`play` makes the change. The snapshots are `in_order` if that is the likely order of their pods."""
     found, always_fails, close_calls = Predictions(), True, list[tuple[WorkloadKey, WorkloadKey]]()
-    for run in _runs(snapshots, victims, in_order) if snapshots else ():
+    for run in _runs(snapshots, victims, in_order, found) if snapshots else ():
         progress(found.runs + 1)
         play(run)
         outcomes = run.finish()
@@ -86,7 +90,7 @@ def predict(
     for each in found.workloads.values():
         is_alike = each.failures == found.runs or not (each.failures or each.rivals)
         each.is_certain = is_alike and each.losses in {0, found.runs}
-        each.is_stuck = each.failures >= min(found.runs, MOST_RUNS - 1)
+        each.is_stuck = each.failures >= min(found.runs, _STUCK_IN_ORDER if in_order else _STUCK_IN_ANY_ORDER)
     own = [found.workloads[each.workload] for each in snapshots]
     if own and always_fails and not (worst := max(own, key=lambda each: each.failures)).is_stuck:
         worst.is_stuck = worst.is_likeliest = True
@@ -100,34 +104,30 @@ def fails(outcome: Outcome) -> bool:
 def lost_pods(outcome: Outcome) -> list[Member]:
     """Those that nothing makes again: they have no owner, or their Job fails."""
     state = outcome.state
-    evicted = Counter(each.owner for each in state.evicted)
-    failing = {
-        key
-        for key, job in state.controllers.items()
-        if job.kind == "Job"
-        and job.backoff_limit is not None
-        and job.failed + evicted[key] > job.backoff_limit
-    }
+    failing = {key for key, each in state.controllers.items() if has_failed(each, state)}
     return [each for each in state.evicted if each.owner is None or each.owner in failing]
 
 
-def _runs(snapshots: Sequence[Snapshot], victims: SnapshotOf, in_order: bool) -> Iterator[Run]:
-    """A large cluster gets only the first few. Small pods first is the worst order, and last the best."""
+def _runs(
+    snapshots: Sequence[Snapshot], victims: SnapshotOf, in_order: bool, found: Predictions
+) -> Iterator[Run]:
+    """In the first runs everything comes at once. Small pods first is the worst order, and last the best.
+
+    The others are timed, unless the first show that this would leave effort for too few.
+    """
     random, by_size = Random(0), sorted(snapshots, key=_size)
     first = [snapshots] if in_order else [snapshots, by_size, by_size[::-1]]
-    disorder = 1 if in_order else 10 * len(snapshots)
+    disorder, is_small = 1 if in_order else 10 * len(snapshots), False
     for number in range(MOST_RUNS):
-        places = {each: random.gauss(position, disorder) for position, each in enumerate(snapshots)}
-        order = first[number] if first[number:] else sorted(snapshots, key=places.__getitem__)
-        timing = Timing(
-            one_at_a_time=random.random() < 0.15,
-            batch=random.choice([1, 2, 4, math.inf]),
-            prompt_kubelets=random.random() < 0.25,
-        )
         noise = random.choice(_NOISES)
         scoring = DefaultProfile(random.getrandbits(32), noise, assumes_the_worst=number % 8 == 1)
-        timing = timing if number >= _LEAST_RUNS else Timing()
-        yield Run(order, scoring, timing._replace(late_scaling=number % 4 != 1), victims)
+        is_small |= number == len(first) and found.effort < number * _SMALL_RUN
+        if is_small:
+            yield TimedRun(snapshots, scoring, victims, random.getrandbits(32))
+        else:
+            places = {each: random.gauss(position, disorder) for position, each in enumerate(snapshots)}
+            order = first[number] if first[number:] else sorted(snapshots, key=places.__getitem__)
+            yield Run(order, scoring, Timing(late_scaling=number % 4 != 1), victims)
 
 
 def _size(snapshot: Snapshot) -> tuple[int, int]:
@@ -136,10 +136,10 @@ def _size(snapshot: Snapshot) -> tuple[int, int]:
 
 
 def _record(outcome: Outcome, prediction: Prediction) -> None:
-    state, has_failed, has_lost = outcome.state, fails(outcome), bool(lost_pods(outcome))
-    if (has_failed or has_lost) and not (prediction.failures or prediction.losses):
+    state, went_badly, has_lost = outcome.state, fails(outcome), bool(lost_pods(outcome))
+    if (went_badly or has_lost) and not (prediction.failures or prediction.losses):
         prediction.outcome = outcome
-    prediction.failures += has_failed
+    prediction.failures += went_badly
     prediction.losses += has_lost
     prediction.doubts |= dict.fromkeys(state.doubts)
     prediction.victims.update(set(outcome.evictions.preempted))

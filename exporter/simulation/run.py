@@ -1,6 +1,5 @@
 """Runs a simulation: the controllers, the scheduler, the kubelets and the autoscalers take turns."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -29,10 +28,8 @@ class Timing(NamedTuple):
 
     one_at_a_time: bool = False
     """The cluster comes to rest after each step."""
-    batch: float = math.inf
-    """How many pods a workload's controllers create before the next one's turn. It doubles each time."""
-    prompt_kubelets: bool = False
-    """Pods start and stop before the scheduler's next pass."""
+    node_by_node: bool = False
+    """It comes to rest after each node of a drain."""
     late_scaling: bool = False
     """A HorizontalPodAutoscaler, which acts every 15 s, does so only once the rest has rolled out."""
     backs_off: bool = False
@@ -93,7 +90,6 @@ class Run:
         self._karpenters: dict[State, Karpenter] = {}
         self._idle: dict[State, int] = {}
         """The workloads whose pods all serve, each with its number of writes, so that a change shows."""
-        self._batches: dict[State, float] = {}
         self._lifts_quotas = False
         self._pods_may_fail = True
 
@@ -134,10 +130,14 @@ class Run:
         self.cluster.owners.clear()
         return outcomes
 
-    def take_turns(self) -> None:
-        """What the controllers get done before the next object is applied."""
-        for state in self._busy():
-            self._sync(state)
+    def wait_for_next_request(self) -> None:
+        """In this run no time passes between two objects that are applied."""
+
+    def wait_for_next_eviction(self) -> None:
+        """Nor between two pods that are evicted."""
+
+    def wait_for_hpa(self) -> None:
+        self.come_to_rest() if self.timing.late_scaling else self.react()
 
     def react(self) -> None:
         """Controllers and the scheduler act long before any pod has started or stopped."""
@@ -146,8 +146,6 @@ class Run:
             writes = self.writes
             for state in busy:
                 self._sync(state)
-            if writes == self.writes and self.timing.prompt_kubelets:
-                self._sync_kubelets()
             if writes == self.writes:
                 self._scheduler.run(busy)
 
@@ -175,9 +173,7 @@ class Run:
 
     def _sync(self, state: State) -> None:
         writes, cluster = state.writes, self.cluster
-        state.creations_left = batch = self._batches.get(state, self.timing.batch)
         controllers.sync(state)
-        self._batches[state] = batch if state.creations_left else 2 * batch
         state.effort += 1 + len(state.members) // 100
         is_awaited = state.refusals or cluster.stopping or cluster.opened
         if writes == state.writes and not is_awaited and all(each.serves for each in state.members.values()):

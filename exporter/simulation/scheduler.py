@@ -30,6 +30,11 @@ class _Queued(NamedTuple):
     member: Member | None
     state: State
 
+    @property
+    def equivalence_key(self) -> Hashable:
+        pod = self.pod
+        return pod.namespace, pod.needs, pod.labels, pod.claims, pod.device_claims, self.member is None
+
 
 class Scheduler:
     def __init__(self, cluster: ClusterState, queue: Sequence[PodInfo]) -> None:
@@ -42,7 +47,7 @@ class Scheduler:
         self._refused.clear()
 
     def run(self, states: Sequence[State]) -> None:
-        """One pass over the queue, by priority. Among equals, other workloads' waiting pods go first."""
+        """One pass over the queue. Among equals, other workloads' waiting pods go first."""
         cluster, refused = self._cluster, set[Hashable]()
         opened = union(map(cluster.nodes.index.named, cluster.opened))
         cluster.opened.clear()
@@ -50,8 +55,8 @@ class Scheduler:
         for state in states:
             waiting = (each for each in state.members.values() if each.is_unscheduled)
             queue += (_Queued(-m.pod.priority, m.created - state.began, m.pod, m, state) for m in waiting)
-        for _, _, pod, member, state in sorted(queue, key=lambda each: each[:2]):
-            key = pod.namespace, pod.needs, pod.labels, pod.claims, pod.device_claims, member is None
+        for queued in self._in_turn(queue):
+            (_, _, pod, member, state), key = queued, queued.equivalence_key
             if key in refused or state.gave_up or (member and member.name not in state.members):
                 continue
             if member is None:
@@ -62,6 +67,15 @@ class Scheduler:
             if not is_placed:
                 refused.add(key)
         self._refused = refused
+
+    def _in_turn(self, queue: list[_Queued]) -> list[_Queued]:
+        """By priority and age. But the pods that were refused return as their back-offs end, in any order."""
+        queue.sort(key=lambda each: each.age)
+        places = [place for place, each in enumerate(queue) if each.equivalence_key in self._refused]
+        retried = self._cluster.scoring.in_any_order([queue[place] for place in places])
+        for place, each in zip(places, retried, strict=True):
+            queue[place] = each
+        return sorted(queue, key=lambda each: each.rank)
 
     def _may_have_a_place(self, pod: PodInfo, state: State, opened: NodeSet) -> bool:
         """For a pod that was refused before. Like the scheduler's queueing hints, this spares retries."""

@@ -26,7 +26,8 @@ class Scoring(ABC):
     """By default it takes the worst case wherever that is known, and breaks ties by name."""
 
     assumes_the_worst = True
-    spreads = False
+    by_age = -1
+    """Which pod a ReplicaSet deletes first: the newest (-1), the oldest (1), or any (0)."""
 
     @abstractmethod
     def best(self, pod: PodInfo, nodes: NodeSet, infos: NodeInfos) -> Node: ...
@@ -53,7 +54,7 @@ class FirstFit(Scoring):
 
 
 class RoundRobin(Scoring):
-    spreads = True
+    by_age = 1
     _last = 0
 
     def best(self, pod: PodInfo, nodes: NodeSet, infos: NodeInfos) -> Node:
@@ -64,11 +65,12 @@ class RoundRobin(Scoring):
 
 class DefaultProfile(Scoring):
     """kube-scheduler's default scores, in its own points. `noise` stands for those that are not simulated,
-    such as for the images on a node. A pod with preferences of its own may be drawn to any node."""
+    such as for the images on a node."""
+
+    by_age = 0
 
     def __init__(self, seed: int, noise: float, *, assumes_the_worst: bool = False) -> None:
         self._random, self._noise, self.assumes_the_worst = Random(seed), noise, assumes_the_worst
-        self.spreads = bool(seed % 2)
 
     def best(self, pod: PodInfo, nodes: NodeSet, infos: NodeInfos) -> Node:
         scored = infos.index.members(self.scored(nodes))

@@ -119,6 +119,7 @@ def _replace(daemon_set: Controller, by_node: dict[str, list[Member]], allowed: 
                 candidates.append(member)
             else:
                 state.delete_pod(member)
+    candidates = [*state.cluster.scoring.in_any_order(candidates)]
     for member in candidates[: max(0, allowed)]:
         state.delete_pod(member)
     # Nodes are independent. So if every node has a serving pod, the later waves of a long rollout are like
@@ -139,7 +140,7 @@ def _surge(daemon_set: Controller, by_node: dict[str, list[Member]], allowed: in
     # Without a quota nodes are independent, and a surge stops no pod: all waves can go at once.
     if allowed > 0 and not state.snapshot.quotas and len(candidates) > _MOST_WAVES * allowed:
         allowed = len(candidates)
-    for node in (*unready, *candidates[: max(0, allowed)]):
+    for node in (*unready, *state.cluster.scoring.in_any_order(candidates)[: max(0, allowed)]):
         if not _create(daemon_set, node, state):
             return
 

@@ -8,8 +8,10 @@ from exporter.simulation.state import State
 
 
 def sync(job: Controller, state: State) -> None:
-    active = len(state.active_pods_of(job.key))
-    for _ in range(wanted(job, state) - active):
+    active = state.active_pods_of(job.key)
+    for member in active if has_failed(job, state) else ():
+        state.delete_pod(member)
+    for _ in range(wanted(job, state) - len(active)):
         if not state.create_pod(replica_set.new_pod(job, state), job.template):
             return
 
@@ -24,6 +26,14 @@ def doubts_about_later_pods(job: Controller, state: State) -> Iterator[str]:
 
 def missing(job: Controller, state: State) -> int:
     return max(0, wanted(job, state) - sum(each.serves for each in state.pods_of(job.key)))
+
+
+def has_failed(job: Controller, state: State) -> bool:
+    """Evictions have taken it past its backoffLimit."""
+    if job.kind != "Job" or job.backoff_limit is None:
+        return False
+    evicted = sum(each.owner == job.key for each in state.evicted)
+    return evicted > 0 and job.failed + evicted > job.backoff_limit
 
 
 def has_later_pods(job: Controller) -> bool:
@@ -51,7 +61,7 @@ def start_next_run(cron_job: Controller, state: State) -> None:
 
 
 def wanted(job: Controller, state: State) -> int:
-    if job.paused:
+    if job.paused or has_failed(job, state):
         return 0
     if job.completions is not None:
         return min(job.replicas, job.completions - job.succeeded)

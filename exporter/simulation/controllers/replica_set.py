@@ -40,11 +40,12 @@ def new_pod(controller: Controller, state: State) -> Member:
 def _first_to_go(active: list[Member], state: State, successor: PodInfo | None) -> list[Member]:
     """The order in which the controller deletes pods.
 
-    It breaks ties by age on a logarithmic scale, and then by UID. That order changes as pods age, so the
-    worst is assumed: the pods whose going makes no room for a successor go first.
+    It breaks ties by age on a logarithmic scale, and then by UID. That order changes as pods age, so it
+    is left to chance. At worst, the pods whose going makes no room for a successor go first.
     """
     on_same_node = Counter(each.pod.node for each in state.members.values() if not each.pod.terminating)
-    suitable = filters.suitable(successor, state) if successor else 0
+    scoring = state.cluster.scoring
+    suitable = filters.suitable(successor, state) if successor and scoring.assumes_the_worst else 0
 
     def makes_room(pod: PodInfo) -> bool:
         node = suitable & state.nodes.index.named(pod.node)
@@ -57,8 +58,8 @@ def _first_to_go(active: list[Member], state: State, successor: PodInfo | None) 
 
     def rank(member: Member) -> tuple[object, ...]:
         progress = bool(member.pod.node), member.started, member.ready
-        age = member.ready_since if state.cluster.scoring.spreads else -member.ready_since
+        age = member.ready_since * scoring.by_age
         return *progress, member.deletion_cost, -on_same_node[member.pod.node], makes_room(member.pod), age
 
     state.effort += len(active) // 10
-    return sorted(active, key=rank)
+    return sorted(scoring.in_any_order(active), key=rank)

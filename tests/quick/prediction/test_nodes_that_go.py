@@ -194,3 +194,24 @@ def test_a_budget_does_not_hide_the_lack_of_room_behind_it(cluster):
 
 def test_a_misspelt_namespace_is_an_error(cluster):
     assert "did you mean shop?" in cluster(NODES).what_if("--drain", "web-0", "-n", "shpo").errors
+
+
+def test_a_job_that_fails_frees_the_room_of_its_other_pods(cluster):
+    def drained(backoff_limit):
+        job, *pods = c.job(["web-0", "web-1"], name="batch", cpu="2")
+        job["spec"]["backoffLimit"] = backoff_limit
+        workloads = job, *pods, app("api", "web-0", cpu="2"), c.running("cache", "web-1", cpu="2")
+        return cluster(o.nodes("web", 2), *workloads).what_if("--drain", "web-0").verdicts
+
+    assert drained(0) == {"api": "fits", "batch": "lost"}
+    assert drained(6) == {"api": "stuck", "batch": "stuck"}
+
+
+def test_a_workload_that_only_some_orders_of_eviction_strand_is_unknown(cluster):
+    small = [app(f"small-{number}", "old", cpu="500m") for number in range(5)]
+    nodes = o.node("old", cpu="8"), o.node("a"), o.node("b", cpu="3")
+
+    result = cluster(*nodes, small, app("large", "old", cpu="3600m")).what_if("--drain", "old")
+
+    assert result.verdicts["large"] == "unknown"
+    assert "the order in which pods come and go" in result.notes

@@ -1,5 +1,9 @@
 """The verdicts of `check` that turn on more than one workload, on autoscalers, or on chance."""
 
+import re
+
+import pytest
+
 from lab import autoscalers as a
 from lab import objects as o
 from tests.quick.fixes import cluster as c
@@ -14,7 +18,7 @@ def test_workloads_that_fit_alone_and_not_together_fail_the_command(cluster):
 
     assert [one.check(each).status for each in (first, second)] == [0, 0]
     assert (result.status, result.verdicts) == (3, {"first": "unknown", "second": "stuck"})
-    assert "Some pod is left without a place in any order" in result.notes
+    assert "It competes with deployment shop/first" in result.notes
 
 
 def test_what_the_scheduler_may_give_away_is_unknown(cluster):
@@ -26,6 +30,56 @@ def test_what_the_scheduler_may_give_away_is_unknown(cluster):
 
     assert (result.status, result.verdicts) == (0, {"any": "fits", "db": "unknown"})
     assert "the scheduler's scoring" in result.notes
+
+
+def preferring(label, operator):
+    term = {"weight": 1, "preference": {"matchExpressions": [o.expression(label, operator)]}}
+    return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+@pytest.mark.parametrize(
+    ("taints", "affinity", "verdict"),
+    [
+        ([], preferring("disk", "DoesNotExist"), "fits"),
+        ([], preferring("disk", "Exists"), "stuck"),
+        (["costly:PreferNoSchedule"], {}, "fits"),
+    ],
+)
+def test_preferences_decide_what_the_scheduler_gives_away(cluster, taints, affinity, verdict):
+    nodes = cluster(o.node("plain"), o.node("fast", labels={"disk": "ssd"}, taints=taints))
+
+    result = nodes.check(
+        o.deployment("any", 1, cpu="3", affinity=affinity),
+        o.deployment("db", 1, cpu="3", nodeSelector={"disk": "ssd"}),
+    )
+
+    assert result.verdicts["db"] == verdict
+
+
+def test_a_pod_is_drawn_to_the_pods_that_need_it(cluster):
+    client = c.running("client", "fast", affinity=o.inter_pod("podAffinity", "any"))
+    nodes = cluster(o.node("plain", cpu="5"), o.node("fast", labels={"disk": "ssd"}), client)
+
+    result = nodes.check(
+        o.deployment("any", 1, cpu="3"), o.deployment("db", 1, cpu="3", nodeSelector={"disk": "ssd"})
+    )
+
+    assert result.verdicts["db"] == "stuck"
+
+
+def test_a_workload_that_loses_in_most_orders_is_stuck(cluster):
+    result = cluster(o.node("only")).check(*(o.deployment(name, 1, cpu="3") for name in "abc"))
+
+    assert (result.verdicts["b"], result.verdicts["c"]) == ("stuck", "stuck")
+    assert re.search(r"shop/b: .* it failed in \d+ of 64 simulations", result.notes)
+
+
+def test_a_refused_workload_may_take_the_quota_that_a_stateful_sets_member_frees(cluster):
+    live = cluster(o.node("only"), c.stateful_set(["only"] * 3), c.quota({"pods": "3"}, {"pods": "3"}))
+    db = revised(o.stateful_set("stuck", 3))
+
+    assert live.check(db).verdicts == {"stuck": "fits"}
+    assert live.check(db, o.deployment("web", 1)).verdicts["stuck"] in {"unknown", "stuck"}
 
 
 def test_none_of_many_workloads_fits_if_any_of_them_may_be_the_one_too_many(cluster):
@@ -246,4 +300,4 @@ def test_what_an_autoscaler_adds_comes_after_the_other_workloads(cluster):
         o.deployment("last", 1),
     )
 
-    assert (result.verdicts["web"], result.verdicts["last"]) == ("stuck", "unknown")
+    assert (result.verdicts["web"], result.verdicts["last"]) == ("stuck", "fits")
