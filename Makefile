@@ -57,9 +57,9 @@ accuracy-devices: $(READY)  ## The model of the DRA allocator against the schedu
 accuracy-reports: $(READY)  ## Whether the answer names the deciding fact of rebuilt public reports; takes DRAW, ONLY (part of a name) and SAVE (a folder)
 	$(BIN)/python -m accuracy.reports $(if $(DRAW),--draw $(DRAW)) $(if $(ONLY),--only "$(ONLY)") $(if $(SAVE),--save "$(SAVE)")
 
-accuracy-check accuracy-what-if: $(READY)  ## Predict, then really apply or drain; takes SEED, WORKLOADS, FULLEST (percent), ONLY (rounds) and SAVE (a folder)
+accuracy-check accuracy-what-if: $(READY)  ## Predict, then really apply or drain; takes SEED, WORKLOADS, NODES, FULLEST (percent), ONLY (rounds) and SAVE (a folder)
 	$(BIN)/python -m accuracy.predictions $(@:accuracy-%=%) --seed $(or $(SEED),1) --workloads $(or $(WORKLOADS),200) \
-		$(if $(FULLEST),--fullest $(FULLEST)) $(if $(ONLY),--only $(ONLY)) $(if $(SAVE),--save "$(SAVE)")
+		$(if $(NODES),--nodes $(NODES)) $(if $(FULLEST),--fullest $(FULLEST)) $(if $(ONLY),--only $(ONLY)) $(if $(SAVE),--save "$(SAVE)")
 
 accuracy-charts: $(READY)  ## The same for `check` on the rendered charts in FILES; takes SEED and SAVE
 	$(BIN)/python -m accuracy.predictions charts $(FILES) --seed $(or $(SEED),1) $(if $(SAVE),--save "$(SAVE)")

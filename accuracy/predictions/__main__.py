@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from accuracy.predictions import report, suite
+from accuracy.predictions.cluster import Size
 from accuracy.predictions.outcome import Round
 
 shared = argparse.ArgumentParser(add_help=False)
@@ -17,6 +18,7 @@ commands = parser.add_subparsers(dest="command", required=True)
 for name in ("check", "what-if"):
     command = commands.add_parser(name, parents=[shared])
     command.add_argument("--workloads", type=int, default=200)
+    command.add_argument("--nodes", type=int, default=5, help="the most nodes of the general pool")
     command.add_argument(
         "--fullest", type=int, default=90, help="the most of the CPU that is requested, in percent"
     )
@@ -38,9 +40,9 @@ if arguments.command == "charts":
     rounds = suite.run_charts(arguments.files, arguments.seed, arguments.planes, tell)
 else:
     planes = min(arguments.planes, len(arguments.only) or arguments.planes)
-    requested = 0.4, arguments.fullest / 100
+    size = Size(arguments.nodes, (0.4, arguments.fullest / 100))
     rounds = suite.run(
-        arguments.command, arguments.seed, arguments.workloads, planes, tell, arguments.only, requested
+        arguments.command, arguments.seed, arguments.workloads, planes, tell, size, arguments.only
     )
 for played in rounds:
     for line in report.details(played, everything=bool(arguments.only)):

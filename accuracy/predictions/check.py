@@ -4,14 +4,14 @@ from random import Random
 
 from accuracy.predictions.apply import apply, as_yaml, kubectl
 from accuracy.predictions.changes import objects_of, plan_input
-from accuracy.predictions.cluster import Requested, build, plan_cluster
+from accuracy.predictions.cluster import Size, build, plan_cluster
 from accuracy.predictions.outcome import FITS, NO_ANSWER, STUCK, Outcome, Round, dump, evidence, predict
 from accuracy.predictions.stage import Stage
 from accuracy.predictions.workload import KINDS, Manifest, Workload
 
 
-def play(stage: Stage, seed: int, number: int, requested: Requested) -> Round:
-    plan = plan_cluster(Random(f"check/{seed}/{number}"), number, requested)
+def play(stage: Stage, seed: int, number: int, size: Size) -> Round:
+    plan = plan_cluster(Random(f"check/{seed}/{number}"), number, size)
     chosen = plan_input(plan)
     build(stage, plan)
     return grade(stage, str(number), objects_of(chosen), {each.workload: each.traits for each in chosen})

@@ -1,6 +1,8 @@
 """A random cluster as people have them: its plan, and building it."""
 
+import math
 from random import Random
+from typing import NamedTuple
 
 from accuracy.harm.checks.guards import POD_SECURITY
 from accuracy.harm.cluster import LINUX, PRIORITY_CLASSES, RESERVED, control_plane_node, limit_range
@@ -13,19 +15,24 @@ from accuracy.predictions.storage import CSI_DRIVER, DEFAULT_CLASS
 from accuracy.predictions.workload import Manifest
 from lab import objects as o
 
-Requested = tuple[float, float]
-"""The least and the most of the nodes' CPU that is requested before the change."""
 _KINDS = {"Deployment": 62, "StatefulSet": 20, "Job": 8, "CronJob": 4, "Pod": 6}
 
 
-def plan_cluster(chance: Random, number: int, requested: Requested) -> Plan:
+class Size(NamedTuple):
+    most_nodes: int = 5
+    """Of the general pool, which has at least half as many."""
+    requested: tuple[float, float] = 0.4, 0.9
+    """The least and the most of the nodes' CPU that is requested before the change."""
+
+
+def plan_cluster(chance: Random, number: int, size: Size) -> Plan:
     """Namespaces have the round's `number`, since admission remembers those of the last."""
     plan = Plan(chance, setting=[*PRIORITY_CLASSES, CSI_DRIVER, DEFAULT_CLASS])
-    _plan_nodes(plan)
+    _plan_nodes(plan, size.most_nodes)
     for team in chance.sample(["shop", "search", "data", "billing"], chance.randint(2, 4)):
         _plan_namespace(plan, f"{team}-{number}")
     plan.drafts += [random_draft(plan, "DaemonSet", PLATFORM) for _ in range(chance.randint(0, 2))]
-    spare = sum(map(cpu_of, plan.open_nodes())) * (1 - chance.uniform(*requested))
+    spare = sum(map(cpu_of, plan.open_nodes())) * (1 - chance.uniform(*size.requested))
     while plan.free_cpu() > spare:
         draft = random_draft(plan, plan.one_of(_KINDS))
         if draft.cpu * draft.replicas < plan.free_cpu() - spare / 2:
@@ -63,10 +70,10 @@ def namespace_object(name: str, level: str) -> Manifest:
     return {"kind": "Namespace", "metadata": {"name": name, "labels": labels}}
 
 
-def _plan_nodes(plan: Plan) -> None:
+def _plan_nodes(plan: Plan, most: int) -> None:
     zones = "abc"[: plan.one_of({1: 1, 2: 2, 3: 4})]
     counts = {
-        GENERAL: plan.chance.randint(3, 5),
+        GENERAL: plan.chance.randint(math.ceil(most / 2), most),
         SPOT: plan.one_of({0: 3, 1: 1, 2: 1}),
         BATCH: plan.one_of({0: 3, 1: 1, 2: 1}),
         ACCELERATED: plan.one_of({0: 4, 1: 1}),
@@ -84,7 +91,7 @@ def _plan_nodes(plan: Plan) -> None:
             zone = zones[len(plan.nodes) % len(zones)]
             options = {"zone": zone, "labels": LINUX, "taints": taints.get(pool, ()), "offers": offers}
             plan.nodes.append(o.node(f"{pool}-{index}", pool=pool, **options, **sizes))
-    if len(plan.nodes) < 10 and plan.sometimes(0.3):
+    if len(plan.nodes) < most + 5 and plan.sometimes(0.3):
         plan.nodes.append(control_plane_node("kubeadm"))
 
 

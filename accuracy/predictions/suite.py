@@ -6,7 +6,7 @@ from itertools import count, product, takewhile
 from pathlib import Path
 
 from accuracy.predictions import charts, check, what_if
-from accuracy.predictions.cluster import Requested
+from accuracy.predictions.cluster import Size
 from accuracy.predictions.outcome import Round
 from accuracy.predictions.stage import stage
 
@@ -20,8 +20,8 @@ def run(
     workloads: int,
     planes: int,
     tell: Tell,
+    size: Size,
     only: Iterable[int] = (),
-    requested: Requested = (0.4, 0.9),
 ) -> list[Round]:
     """The rounds in `only`, or else as many as it takes to count that many workloads."""
     rounds: list[Round] = []
@@ -37,7 +37,7 @@ def run(
         with stage() as running:
             for number in numbers:
                 try:
-                    played = _PLAYS[command](running, seed, number, requested)
+                    played = _PLAYS[command](running, seed, number, size)
                 except Exception as error:
                     failed = True
                     error.add_note(f"In --seed {seed} --only {number}")

@@ -4,7 +4,7 @@ from random import Random
 
 from accuracy.harm.cluster import budget
 from accuracy.harm.observer import name_of, uid
-from accuracy.predictions.cluster import Requested, build, plan_cluster
+from accuracy.predictions.cluster import Size, build, plan_cluster
 from accuracy.predictions.drain import drain, lose
 from accuracy.predictions.outcome import FITS, LOST, STUCK, Outcome, Round, dump, evidence, predict
 from accuracy.predictions.plan import Draft, Plan
@@ -13,8 +13,8 @@ from accuracy.predictions.workload import workloads_in
 from lab import objects as o
 
 
-def play(stage: Stage, seed: int, number: int, requested: Requested) -> Round:
-    plan = plan_cluster(Random(f"what-if/{seed}/{number}"), number, requested)
+def play(stage: Stage, seed: int, number: int, size: Size) -> Round:
+    plan = plan_cluster(Random(f"what-if/{seed}/{number}"), number, size)
     for draft in plan.drafts:
         if plan.sometimes(0.45 if draft.scales else 0.1) and draft.kind != "DaemonSet":
             _add_budget(plan, draft)

@@ -36,7 +36,14 @@ class PoolUse:
 
 
 class ClusterState:
-    def __init__(self, snapshot: Snapshot, scoring: Scoring, snapshot_of: SnapshotOf | None = None) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        scoring: Scoring,
+        snapshot_of: SnapshotOf | None = None,
+        *,
+        victims_take_time: bool = False,
+    ) -> None:
         """The snapshots of one run have the same nodes, so any of them will do."""
         self.scoring, self.snapshot_of, real = scoring, snapshot_of, snapshot.nodes
         self.narrow = cache(narrow)
@@ -50,6 +57,9 @@ class ClusterState:
         self.owners: dict[tuple[str, str], State] = {}
         """The workload of each simulated pod, by the pod's key."""
         self.stopping = list(snapshot.stopping)
+        self.victims_take_time = victims_take_time
+        self.nominated: dict[tuple[str, str], PodInfo] = {}
+        """If so, the pods that wait for their victims to stop, each as though it had its node."""
 
         self.opened: set[str] = set()
         """The nodes that were added, changed or left by a pod since the scheduler last ran."""
@@ -57,3 +67,12 @@ class ClusterState:
         """Each added node's name, and that of the node which it copies."""
         self.launched: dict[str, str] = {}
         """Each node that an autoscaler has added, and its pool or group in words."""
+
+    def keep_room(self, pod: PodInfo, node: str) -> None:
+        """On that node, or on none if it is empty."""
+        if not self.victims_take_time:
+            return
+        if (before := self.nominated.pop(pod.key, None)) and before.node != node:
+            self.opened.add(before.node)
+        if node:
+            self.nominated[pod.key] = pod._replace(node=node)

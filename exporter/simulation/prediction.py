@@ -22,13 +22,14 @@ from exporter.simulation.snapshot import Snapshot
 from exporter.simulation.timed_run import TimedRun
 
 MOST_RUNS, _LEAST_RUNS = 64, 3
-_STUCK_IN_ORDER, _STUCK_IN_ANY_ORDER = 48, 62
-"""How many failures make a workload stuck. Manifests have a likely order, and evictions have none."""
+_STUCK_IN_ORDER, _STUCK_IN_ANY_ORDER = 3 / 4, 31 / 32
+"""The share of the runs that a stuck workload fails in. Manifests have a likely order, and evictions none."""
 _NOISES = 2, 2, 10, 30
 """In the scheduler's points. With only the least, some real outcomes come up in no run."""
 _EFFORT = 30_000
 """No further run begins after so much, once `least_runs` are done."""
 _SMALL_RUN = 1_000
+"""The effort of some hundred pods."""
 _RUNS_EACH, _MOST_RIVALS = 2, 50
 
 
@@ -43,7 +44,7 @@ class Prediction:
     is_certain: bool = False
     """Every run went alike for it."""
     is_stuck: bool = False
-    """It failed in every run, or in enough of many, or it `is_likeliest`."""
+    """It failed in enough of the runs, or it `is_likeliest`."""
     is_likeliest: bool = False
     """Every run leaves some workload stuck, though none always, and this one most often."""
     rivals: set[WorkloadKey] = field(default_factory=set)
@@ -90,7 +91,7 @@ def predict(
     for each in found.workloads.values():
         is_alike = each.failures == found.runs or not (each.failures or each.rivals)
         each.is_certain = is_alike and each.losses in {0, found.runs}
-        each.is_stuck = each.failures >= min(found.runs, _STUCK_IN_ORDER if in_order else _STUCK_IN_ANY_ORDER)
+        each.is_stuck = each.failures >= found.runs * (_STUCK_IN_ORDER if in_order else _STUCK_IN_ANY_ORDER)
     own = [found.workloads[each.workload] for each in snapshots]
     if own and always_fails and not (worst := max(own, key=lambda each: each.failures)).is_stuck:
         worst.is_stuck = worst.is_likeliest = True
@@ -119,9 +120,9 @@ def _runs(
     first = [snapshots] if in_order else [snapshots, by_size, by_size[::-1]]
     disorder, is_small = 1 if in_order else 10 * len(snapshots), False
     for number in range(MOST_RUNS):
-        noise = random.choice(_NOISES)
-        scoring = DefaultProfile(random.getrandbits(32), noise, assumes_the_worst=number % 8 == 1)
         is_small |= number == len(first) and found.effort < number * _SMALL_RUN
+        noise, seed = random.choice(_NOISES), random.getrandbits(32)
+        scoring = DefaultProfile(seed, noise, scores_many=is_small, assumes_the_worst=number % 8 == 1)
         if is_small:
             yield TimedRun(snapshots, scoring, victims, random.getrandbits(32))
         else:

@@ -8,6 +8,7 @@ from exporter.model.pods import PodInfo
 from exporter.model.quantities import total_of
 from exporter.simulation import filters
 from exporter.simulation.eviction import evict, is_protected
+from exporter.simulation.nominations import nominate
 from exporter.simulation.state import State
 
 _MOST_CANDIDATES = 20
@@ -29,7 +30,12 @@ def preempt(member: Member, state: State, suitable: NodeSet) -> NodeSet:
         state.side_doubts.add(f"The scheduler may choose its victims on any of {len(nodes):,} nodes.")
     # A pod that is stopping costs as much as one that is not, and the scheduler may pass it over.
     least, name, victims = min(choices, key=lambda c: (c[0], all(each.terminating for each in c[2])))
-    # Among several workloads victims go at once, which stands for the room that is kept for a nominated pod.
+    if state.cluster.victims_take_time:
+        evict([each for each in victims if not _evict_from_its_workload(each, state)], state)
+        state.evictions.preempted += (each for each in victims if not each.terminating)
+        nominate(member, name, state)
+        return 0
+    # Otherwise, among several workloads victims go at once, which stands for a nomination.
     waits = state.cluster.snapshot_of is None
     is_own = {each: waits and state.cluster.owners.get(each.key) is state for each in victims}
     for each in filter(is_own.get, victims):  # A new revision that has a higher priority evicts the old one.
@@ -54,7 +60,7 @@ def _evict_from_its_workload(pod: PodInfo, state: State) -> bool:
     if pod.key not in cluster.owners and cluster.snapshot_of and (snapshot := cluster.snapshot_of(pod)):
         State(snapshot, cluster)
     if owner := cluster.owners.get(pod.key):
-        owner.evict_pod(owner.members[pod.name], at_once=True)
+        owner.evict_pod(owner.members[pod.name], at_once=not cluster.victims_take_time)
     return bool(owner)
 
 

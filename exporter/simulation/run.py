@@ -30,6 +30,8 @@ class Timing(NamedTuple):
     """The cluster comes to rest after each step."""
     node_by_node: bool = False
     """It comes to rest after each node of a drain."""
+    victims_take_time: bool = False
+    """Preempted pods stop like any others. That is too slow for thousands."""
     late_scaling: bool = False
     """A HorizontalPodAutoscaler, which acts every 15 s, does so only once the rest has rolled out."""
     backs_off: bool = False
@@ -79,7 +81,10 @@ class Run:
         timing: Timing,
         victims: SnapshotOf | None = None,
     ) -> None:
-        self.cluster, self.timing = ClusterState(snapshots[0], scoring, victims), timing
+        self.cluster = ClusterState(
+            snapshots[0], scoring, victims, victims_take_time=timing.victims_take_time
+        )
+        self.timing = timing
         for snapshot in snapshots:
             State(snapshot, self.cluster)
         self.states = self.cluster.states

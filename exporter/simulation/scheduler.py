@@ -12,7 +12,7 @@ from exporter.model.pod_selection import rules_of
 from exporter.model.pods import PodInfo
 from exporter.rules.framework.node_index import union
 from exporter.rules.registry import READ_BY_RULES
-from exporter.simulation import filters
+from exporter.simulation import filters, nominations
 from exporter.simulation.cluster_state import ClusterState
 from exporter.simulation.devices import doubts_about_devices
 from exporter.simulation.modelled import doubts_about_pod
@@ -32,8 +32,9 @@ class _Queued(NamedTuple):
 
     @property
     def equivalence_key(self) -> Hashable:
-        pod = self.pod
-        return pod.namespace, pod.needs, pod.labels, pod.claims, pod.device_claims, self.member is None
+        pod, is_another = self.pod, self.member is None
+        nominated = self.state.cluster.nominated.get(pod.key)
+        return pod.namespace, pod.needs, pod.labels, pod.claims, pod.device_claims, is_another, nominated
 
 
 class Scheduler:
@@ -63,8 +64,8 @@ class Scheduler:
                 is_placed = self._schedule_other(pod, state, opened)
             else:
                 is_worth_trying = key not in self._refused or self._may_have_a_place(pod, state, opened)
-                is_placed = is_worth_trying and self._schedule(member, state)
-            if not is_placed:
+                is_placed = is_worth_trying and self._schedule(state.members[member.name], state)
+            if not is_placed and key == queued.equivalence_key:  # Or it has just preempted, as the next may.
                 refused.add(key)
         self._refused = refused
 
@@ -94,16 +95,22 @@ class Scheduler:
         return bool(node)
 
     def _schedule(self, member: Member, state: State) -> bool:
-        if node := ELSEWHERE if state.volumes.cluster.nodes is None else _node_for(member, state):
+        with nominations.room_kept_from(member.pod, state):
+            node = ELSEWHERE if state.volumes.cluster.nodes is None else _node_for(member, state)
+        if node:
             _note_doubts(member, node, state)
             state.update_pod(member._replace(pod=member.pod._replace(node=node)))
+        else:
+            nominations.give_up_if_in_vain(member.name, state)
         return bool(node)
 
 
 def _node_for(member: Member, state: State) -> str:
     pod, scoring = member.pod, state.cluster.scoring
     suitable = filters.suitable(pod, state)
-    for among in dict.fromkeys([scoring.scored(suitable), suitable]):
+    index = state.nodes.index
+    tries = [suitable & index.named(member.nominated_node)] if pod.key in state.cluster.nominated else []
+    for among in dict.fromkeys([*tries, scoring.scored(pod, suitable, index), suitable]):
         if node := _choose(pod, filters.feasible(pod, state, among), state):
             return node
     if suitable and not suitable & state.nodes.read:
@@ -112,7 +119,7 @@ def _node_for(member: Member, state: State) -> str:
     if state.assumed:
         seen, blockers = filters.explained(pod, state)
         if not blockers:
-            return state.nodes.index.first(seen.nodes).name if seen.nodes else ELSEWHERE
+            return index.first(seen.nodes).name if seen.nodes else ELSEWHERE
     return _choose(pod, preempt(member, state, suitable), state)
 
 
@@ -123,6 +130,7 @@ def _choose(pod: PodInfo, nodes: NodeSet, state: State) -> str:
         among = nodes
         if scoring.assumes_the_worst:
             among = _away_from_its_disks(pod, state, _in_the_smallest_domain(pod, state, nodes))
+        state.effort += scoring.effort(among)
         node = scoring.best(pod, among, state.nodes)
         if state.volumes.bind_on(pod, node, index):
             return node.name

@@ -12,13 +12,14 @@ from typing import TypeVar
 
 from exporter.model.nodes import Node, NodeSet
 from exporter.model.pods import PodInfo
+from exporter.rules.framework.node_index import NodeIndex
 from exporter.rules.framework.node_infos import NodeInfos
 from exporter.simulation.score_plugins import scores
 
 T = TypeVar("T")
 
-_SCORED = 12
-"""The real scheduler, too, scores only some of a large cluster's nodes."""
+_FEW, _MANY = 12, 100
+"""How many nodes are scored. The real scheduler, too, scores only some of more than 100."""
 _TIME_TO_START = 30
 
 
@@ -32,9 +33,13 @@ class Scoring(ABC):
     @abstractmethod
     def best(self, pod: PodInfo, nodes: NodeSet, infos: NodeInfos) -> Node: ...
 
-    def scored(self, nodes: NodeSet) -> NodeSet:
+    def scored(self, pod: PodInfo, nodes: NodeSet, index: NodeIndex) -> NodeSet:
         """The nodes to filter first. The rest count only if none of these passes."""
         return nodes
+
+    def effort(self, nodes: NodeSet) -> int:
+        """That of choosing among them."""
+        return 0
 
     def in_any_order(self, tied: Sequence[T]) -> Sequence[T]:
         return tied
@@ -69,25 +74,33 @@ class DefaultProfile(Scoring):
 
     by_age = 0
 
-    def __init__(self, seed: int, noise: float, *, assumes_the_worst: bool = False) -> None:
+    def __init__(
+        self, seed: int, noise: float, *, scores_many: bool = False, assumes_the_worst: bool = False
+    ) -> None:
         self._random, self._noise, self.assumes_the_worst = Random(seed), noise, assumes_the_worst
+        self._most_scored = _MANY if scores_many else _FEW
 
     def best(self, pod: PodInfo, nodes: NodeSet, infos: NodeInfos) -> Node:
-        scored = infos.index.members(self.scored(nodes))
+        scored = infos.index.members(self.scored(pod, nodes, infos.index))
         if not scored[1:]:
             return scored[0]
         points = [each + self._random.uniform(0, self._noise) for each in scores(pod, scored, infos)]
         return scored[points.index(max(points))]
 
-    def scored(self, nodes: NodeSet) -> NodeSet:
-        if nodes.bit_count() <= _SCORED:
+    def scored(self, pod: PodInfo, nodes: NodeSet, index: NodeIndex) -> NodeSet:
+        if nodes.bit_count() <= self._most_scored:
             return nodes
+        preferred = nodes & index.matching([tuple(term for _, term in pod.preferences.nodes)])
         chosen = 0
-        for _ in range(_SCORED // 2):
-            start = self._random.randrange(nodes.bit_length())
-            later = nodes >> start << start
+        for turn in range(self._most_scored // 2):
+            among = preferred if preferred and turn % 2 else nodes
+            start = self._random.randrange(among.bit_length())
+            later = among >> start << start
             chosen |= later & -later
         return chosen
+
+    def effort(self, nodes: NodeSet) -> int:
+        return max(0, min(nodes.bit_count(), self._most_scored) - _FEW) // 4
 
     def in_any_order(self, tied: Sequence[T]) -> Sequence[T]:
         return self._random.sample(tied, len(tied))

@@ -268,6 +268,7 @@ class State:
     def remove_pod(self, member: Member) -> None:
         del self.members[member.name], self._owned[member.owner][member.name]
         self.cluster.owners.pop(member.pod.key, None)
+        self.cluster.keep_room(member.pod, "")
         self.quotas.release(self.usage_of(member), member.spec)
         if member.pod.node:
             self.nodes.remove(member.pod)
@@ -277,6 +278,7 @@ class State:
     def _store(self, member: Member) -> None:
         self.members[member.name] = self._owned[member.owner][member.name] = member
         self.cluster.owners[member.pod.key] = self
+        self.cluster.keep_room(member.pod, member.nominated_node if member.is_unscheduled else "")
 
     def now(self) -> float:
         """A creation time that is later than every one before it."""

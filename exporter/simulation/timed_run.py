@@ -33,7 +33,8 @@ class _Kubelets(NamedTuple):
     to_stop: tuple[float, float]
 
 
-_WHILE_APPLYING, _AFTER_APPLYING = _Kubelets((6, 10), (3, 6)), _Kubelets((100, 400), (20, 400))
+_FAST, _SLOW = _Kubelets((6, 10), (3, 6)), _Kubelets((100, 400), (20, 400))
+"""Pods start while later objects are still being applied, or only after the last."""
 _PodChange = tuple[str, float, bool]
 """A pod's name and time of creation, and whether it is to stop or to start."""
 
@@ -43,9 +44,10 @@ class TimedRun(Run):
         self, snapshots: Sequence[Snapshot], scoring: Scoring, victims: SnapshotOf, seed: int
     ) -> None:
         self._random = random = Random(seed)
-        super().__init__(snapshots, scoring, Timing(node_by_node=random.random() < 0.75), victims)
+        timing = Timing(node_by_node=random.random() < 0.75, victims_take_time=True)
+        super().__init__(snapshots, scoring, timing, victims)
         self._between_requests = random.choice(_BETWEEN_REQUESTS)
-        kubelets = random.choice([_WHILE_APPLYING, _AFTER_APPLYING])
+        kubelets = random.choice([_FAST, _SLOW])
         self._to_start = defaultdict[State, float](lambda: random.uniform(*kubelets.to_start))
         self._to_stop = defaultdict[State, float](lambda: random.uniform(*kubelets.to_stop))
         self._to_provision = random.uniform(*_TO_PROVISION)
@@ -152,7 +154,7 @@ class TimedRun(Run):
         self._plan_kubelets(state)
 
     def _is_due(self, state: State, member: Member) -> bool:
-        return self._pods_due[state][_change_of(member)] <= self._now
+        return self._pods_due[state].get(_change_of(member), math.inf) <= self._now
 
 
 def _change_of(member: Member) -> _PodChange:

@@ -3,12 +3,13 @@
 import pytest
 
 from accuracy.predictions import report, suite
+from accuracy.predictions.cluster import Size
 from accuracy.predictions.outcome import FITS, NO_ANSWER, STUCK
 
 
 @pytest.mark.parametrize(("command", "numbers"), [("check", [5]), ("what-if", [2])])
 def test_predictions_come_true(command, numbers):
-    rounds = suite.run(command, seed=1, workloads=0, planes=1, tell=lambda _: None, only=numbers)
+    rounds = suite.run(command, seed=1, workloads=0, planes=1, tell=lambda _: None, size=Size(), only=numbers)
 
     outcomes = report.outcomes_in(rounds)
     details = "\n".join(line for each in rounds for line in report.details(each))

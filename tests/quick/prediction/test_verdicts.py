@@ -56,6 +56,18 @@ def test_preferences_decide_what_the_scheduler_gives_away(cluster, taints, affin
     assert result.verdicts["db"] == verdict
 
 
+@pytest.mark.parametrize("others", [30, 300])
+def test_a_preferred_node_is_found_among_many(cluster, others):
+    nodes = cluster(o.nodes("web", others), o.node("fast", labels={"disk": "ssd"}))
+
+    result = nodes.check(
+        o.deployment("any", 1, cpu="3", affinity=preferring("disk", "Exists")),
+        o.deployment("db", 1, cpu="3", nodeSelector={"disk": "ssd"}),
+    )
+
+    assert result.verdicts["db"] == "stuck"
+
+
 def test_a_pod_is_drawn_to_the_pods_that_need_it(cluster):
     client = c.running("client", "fast", affinity=o.inter_pod("podAffinity", "any"))
     nodes = cluster(o.node("plain", cpu="5"), o.node("fast", labels={"disk": "ssd"}), client)
@@ -301,3 +313,14 @@ def test_what_an_autoscaler_adds_comes_after_the_other_workloads(cluster):
     )
 
     assert (result.verdicts["web"], result.verdicts["last"]) == ("stuck", "fits")
+
+
+def test_pods_preempt_side_by_side_and_keep_the_room_while_their_victims_stop(cluster):
+    victims = [c.of_a_replica_set(f"low-{n}", f"web-{n}", cpu="4") for n in range(2)]
+    full = cluster(o.nodes("web", 2), victims, c.priority_class("high", 100))
+
+    result = full.check(o.deployment("web", 2, cpu="3", priorityClassName="high"), o.job("late", cpu="2"))
+
+    assert result.verdicts == {"web": "fits", "late": "stuck"}
+    assert "It would preempt shop/low-0" in result.notes
+    assert result.of("web")["preempts"] == ["shop/low-0", "shop/low-1"]
