@@ -50,8 +50,10 @@ def drain(nodes: Collection[str], run: Run, *, heeds_budgets: bool = True) -> No
         state.doubts.add_if_unread("poddisruptionbudgets")
         state.doubts.add(*_doubts_about_leaving(state, nodes))
     turns = defaultdict[str, _Pods](list)
+    if run.timing.drains == "by name":
+        turns.update({node: [] for node in sorted(nodes)})
     for state, member in _in_any_order(run, lambda each: must_leave(each, nodes)):
-        turns[member.pod.node if run.timing.node_by_node else ""].append((state, member))
+        turns["" if run.timing.drains == "at once" else member.pod.node].append((state, member))
     while writes != run.writes:
         writes = run.writes
         for node, pods in turns.items():

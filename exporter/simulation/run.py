@@ -1,7 +1,7 @@
 """Runs a simulation: the controllers, the scheduler, the kubelets and the autoscalers take turns."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from exporter.model.changes import Action, Change, LiftQuotas, NextRun, SetPoolLimits, Wait
 from exporter.model.controllers import Key
@@ -28,8 +28,8 @@ class Timing(NamedTuple):
 
     one_at_a_time: bool = False
     """The cluster comes to rest after each step."""
-    node_by_node: bool = False
-    """It comes to rest after each node of a drain."""
+    drains: Literal["at once", "by name", "in any order"] = "at once"
+    """Unless they go at once, the cluster comes to rest after each node."""
     victims_take_time: bool = False
     """Preempted pods stop like any others. That is too slow for thousands."""
     late_scaling: bool = False

@@ -44,7 +44,7 @@ class TimedRun(Run):
         self, snapshots: Sequence[Snapshot], scoring: Scoring, victims: SnapshotOf, seed: int
     ) -> None:
         self._random = random = Random(seed)
-        timing = Timing(node_by_node=random.random() < 0.75, victims_take_time=True)
+        timing = Timing(drains=random.choice(["at once", "by name", "in any order"]), victims_take_time=True)
         super().__init__(snapshots, scoring, timing, victims)
         self._between_requests = random.choice(_BETWEEN_REQUESTS)
         kubelets = random.choice([_FAST, _SLOW])
