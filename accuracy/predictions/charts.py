@@ -8,7 +8,7 @@ from random import Random
 import yaml
 
 from accuracy.predictions.check import grade
-from accuracy.predictions.cluster import build, plan_cluster
+from accuracy.predictions.cluster import Size, build, plan_cluster
 from accuracy.predictions.outcome import Round
 from accuracy.predictions.stage import stage
 from accuracy.predictions.workload import KINDS, Manifest, pod_template
@@ -21,9 +21,9 @@ _LEFT_OUT = {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "
 def play(path: Path, seed: int, room: str) -> Iterator[Round]:
     """On a control plane of its own, since a chart leaves objects of every kind behind."""
     items = _read(path)
-    name = f"{path.stem}-{room}"
+    name, size = f"{path.stem}-{room}", Size(requested=(REQUESTED[room], REQUESTED[room]))
     with stage() as running:
-        build(running, plan_cluster(Random(f"charts/{seed}/{name}"), 0, (REQUESTED[room], REQUESTED[room])))
+        build(running, plan_cluster(Random(f"charts/{seed}/{name}"), 0, size))
         for namespace in {each["metadata"].get("namespace") for each in items} - {None}:
             running.plane.client.within(namespace)
         running.wait_for_admission({each["metadata"]["namespace"] for each in items if each["kind"] in KINDS})
