@@ -1,6 +1,6 @@
 """Simulates several workloads together, many times, and keeps what the runs say of each.
 
-Nobody can tell in which order pods will reach the scheduler, or how it will score the nodes. So the runs
+Nobody can tell in which order pods will reach the scheduler, or how it will break ties. So the runs
 differ in both, and in who is faster than whom. `make accuracy-check` shows what a change to them costs.
 """
 

@@ -1,6 +1,6 @@
 """Which of the feasible nodes the scheduler takes.
 
-Its real scores turn on its configuration, on preferences and images, and on chance. So each run of a
+Its real scores turn on its configuration, on images, and on chance. So each run of a
 simulation has one of these, and an answer is what the runs agree on.
 """
 

@@ -102,10 +102,8 @@ class TimedRun(Run):
 
     def _plan_controllers(self, state: State) -> None:
         """A Job waits before it replaces a pod, and so comes after the other workloads."""
-        if self._evictions_seen[state] < len(state.evicted) and state.snapshot.workload[1] in {
-            "job",
-            "cronjob",
-        }:
+        is_job = state.snapshot.workload[1] in {"job", "cronjob"}
+        if is_job and self._evictions_seen[state] < len(state.evicted):
             self._evictions_seen[state] = len(state.evicted)
             self._resumes[state] = self._now + self._random.uniform(*_JOB_BACKOFF)
         soonest = self._now + 0.5 + self._random.expovariate(2)
@@ -116,9 +114,8 @@ class TimedRun(Run):
         self._refused_since = {s: self._refused_since.get(s, self._now) for s in self.states if s.refusals}
         for state, since in self._refused_since.items():
             if (self._sync_in_batches, state) not in self._planned and not state.gave_up:
-                self._plan(
-                    self._sync_in_batches, state, self._now + self._random.uniform(0, self._now - since + 2)
-                )
+                delay = self._random.uniform(0, self._now - since + 2)
+                self._plan(self._sync_in_batches, state, self._now + delay)
 
     def _plan_kubelets(self, state: State) -> None:
         known, claims = self._pods_due[state], state.snapshot.nodes.cluster.claims or {}
