@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from exporter.fixes.manifest_edits import ManifestFixes, Source
 from exporter.kube import kinds
-from exporter.kube.decode.redaction import REDACTED
 from exporter.kube.manifests.kinds import Input
 from exporter.model.changes import Action, Apply, CreateClaim, Delete
 from exporter.model.controllers import Member
@@ -17,7 +16,7 @@ from exporter.model.storage import ClaimTemplate
 from exporter.model.text import some_of
 from exporter.output.fixes import as_editing_fixes
 from exporter.output.verdicts import WorkloadVerdict
-from exporter.predict import blockers, rejections
+from exporter.predict import blockers, redacted, rejections
 from exporter.predict.applied import MOST_PODS, Applied, Phase
 from exporter.predict.autoscalers import Autoscalers
 from exporter.predict.source import ClusterSource
@@ -167,14 +166,9 @@ class Rollout:
 
     def _hidden_taints(self, workload: Applied, outcome: Outcome) -> Iterator[str]:
         if self._source.is_redacted and fails(outcome):
-            index, tolerations = (
-                self._cluster.infos.index,
-                needs_in(workload.controller.template.spec).tolerations,
-            )
-            taints = {taint for node in index.members(index.all) for taint in node.taints}
-            hidden = {taint.key for taint in taints if taint.value.startswith(REDACTED)}
-            for key in sorted(hidden & {each.key for each in tolerations if each.value}):
-                yield f"A dump hides the value of the taint {key}, which it may tolerate."
+            index, needs = self._cluster.infos.index, needs_in(workload.controller.template.spec)
+            taints = (taint for node in index.members(index.all) for taint in node.taints)
+            yield from sorted(set(redacted.about_taints(taints, needs.tolerations)))
 
 
 def _about_its_pods(workload: Applied, outcome: Outcome, wanted: int) -> Iterator[str]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from exporter.diagnosis.queues.kueue.accepted import accepted_in
 from exporter.diagnosis.queues.kueue.cohorts import cohorts_in
 from exporter.diagnosis.queues.kueue.flavors import request_of, uncovered
-from exporter.kube.decode.redaction import REDACTED
 from exporter.model import causes
 from exporter.model.cluster import Cluster
 from exporter.model.kueue import ClusterQueue, ResourceFlavor
 from exporter.model.text import some_of
+from exporter.predict import redacted
 from exporter.predict.queues import submissions
 from exporter.predict.queues.entry import Entry
 from exporter.predict.queues.quota import Assignment, Quota
@@ -29,11 +29,9 @@ def about_reads(name: str, cluster: Cluster, unread: Mapping[str, str]) -> list[
 
 
 def hidden_taints(entry: Entry, blocker: Blocker, cluster: Cluster) -> Iterator[str]:
-    taints = (one for each in cluster.all(ResourceFlavor).values() for one in each.taints)
-    hidden = {each.key for each in taints if each.value.startswith(REDACTED)}
-    for each in entry.pod_set.needs.tolerations if blocker.cause is causes.QUEUE_TOO_SMALL else ():
-        if each.value and each.key in hidden:
-            yield f"A dump hides the value of the taint {each.key}, which it may tolerate."
+    if blocker.cause is causes.QUEUE_TOO_SMALL:
+        taints = (one for each in cluster.all(ResourceFlavor).values() for one in each.taints)
+        yield from redacted.about_taints(taints, entry.pod_set.needs.tolerations)
 
 
 def about_flavors(entry: Entry, queue: ClusterQueue, quota: Quota, found: Assignment) -> Iterator[str]:

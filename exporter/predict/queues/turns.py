@@ -8,6 +8,7 @@ from exporter.diagnosis.queues.kueue.verdict import held
 from exporter.model import causes
 from exporter.model.cluster import Cluster
 from exporter.model.kueue import ClusterQueue, KueueWorkload, LocalQueue, PodSet, ResourceFlavor
+from exporter.model.pod_selection import NAMESPACE_NAME
 from exporter.model.selectors import matches
 from exporter.model.text import count, some_of
 from exporter.predict.applied import Applied
@@ -105,7 +106,6 @@ class Turns:
             self._hold(
                 entry, waits, f"It would get its quota, and then wait for the admission check {names}."
             )
-            self._put(entry, None)
         else:
             self._let_in(entry, name, quota, found)
         self._put(entry, None)
@@ -167,7 +167,7 @@ class Turns:
         if queue.namespace_selector is None:
             return queue.quota.groups is not None
         namespace = self._snapshots.policies[entry.workload.key[0]].namespace
-        labels = {**dict(namespace.labels), "kubernetes.io/metadata.name": namespace.name}
+        labels = {**dict(namespace.labels), NAMESPACE_NAME: namespace.name}
         return "namespaces" not in self._unread and not matches(
             queue.namespace_selector, tuple(labels.items())
         )
